@@ -1,0 +1,1 @@
+fempinn_module(autodiff fempinn_core)

@@ -1,0 +1,1 @@
+fempinn_module(check fempinn_cpu)

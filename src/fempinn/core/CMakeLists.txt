@@ -1,0 +1,1 @@
+fempinn_module(core fmt::fmt Threads::Threads)

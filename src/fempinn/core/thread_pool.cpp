@@ -1,0 +1,86 @@
+#include <fempinn/core/thread_pool.hpp>
+
+#include <sched.h>
+
+#include <algorithm>
+#include <fstream>
+
+namespace fempinn::detail {
+namespace {
+
+/// Returns once `value` differs from `old`. The kernels of a step follow each other within microseconds, far less
+/// than it takes to wake a thread, so poll for a while first; yielding keeps that polite on a busy machine.
+void await_change(const std::atomic<int>& value, int old) {
+  constexpr int polls = 400;
+  for (int poll = 0; poll < polls; ++poll) {
+    if (value.load(std::memory_order_acquire) != old) return;
+    std::this_thread::yield();
+  }
+  value.wait(old, std::memory_order_acquire);
+}
+
+}  // namespace
+
+int usable_cores() {
+  cpu_set_t allowed;
+  int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                  ? CPU_COUNT(&allowed)
+                  : static_cast<int>(std::thread::hardware_concurrency());
+  Index quota = 0;
+  Index period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
+    cores = static_cast<int>(std::min<Index>(cores, divide_up(quota, period)));
+  }
+  return std::max(cores, 1);
+}
+
+ThreadPool::ThreadPool(int threads) {
+  if (threads <= 0) threads = usable_cores();
+  for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this, worker] { serve(worker); });
+}
+
+ThreadPool::~ThreadPool() {
+  stopping_ = true;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::for_each(Index tasks, FunctionRef<void(Index, int)> body) {
+  if (workers_.empty() || tasks <= 1) {
+    for (Index task = 0; task < tasks; ++task) body(task, 0);
+    return;
+  }
+  body_ = &body;
+  tasks_ = tasks;
+  unfinished_.store(static_cast<int>(tasks), std::memory_order_relaxed);
+  unclaimed_.store(tasks, std::memory_order_release);
+  round_.fetch_add(1, std::memory_order_release);
+  round_.notify_all();
+  take_tasks(0);
+  // Waiting for tasks, not for workers: one that the system has not woken yet holds nobody up.
+  while (const int left = unfinished_.load(std::memory_order_acquire)) await_change(unfinished_, left);
+}
+
+void ThreadPool::for_ranges(Index count, Index grain, FunctionRef<void(Index, Index)> body) {
+  for_each(divide_up(count, grain), [&](Index task, int) { body(task * grain, std::min(count, (task + 1) * grain)); });
+}
+
+void ThreadPool::serve(int worker) {
+  for (int seen = 0;;) {
+    await_change(round_, seen);
+    seen = round_.load(std::memory_order_acquire);
+    if (stopping_) return;
+    take_tasks(worker);
+  }
+}
+
+void ThreadPool::take_tasks(int worker) {
+  // A claim that succeeds belongs to the current loop, which cannot end before the task does.
+  for (Index left; (left = unclaimed_.fetch_sub(1, std::memory_order_acq_rel)) > 0;) {
+    (*body_)(tasks_ - left, worker);
+    if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1) unfinished_.notify_one();
+  }
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,1 @@
+fempinn_module(cuda fempinn_fem fempinn_nn)

@@ -1,0 +1,1 @@
+fempinn_module(fem fempinn_autodiff)

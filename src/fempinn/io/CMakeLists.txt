@@ -1,0 +1,1 @@
+fempinn_module(io fempinn_train HDF5::HDF5)

@@ -1,0 +1,1 @@
+fempinn_module(nn fempinn_autodiff)

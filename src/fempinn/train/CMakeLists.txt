@@ -1,0 +1,1 @@
+fempinn_module(train fempinn_fem fempinn_nn)

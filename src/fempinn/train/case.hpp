@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fempinn/fem/mesh.hpp>
+#include <fempinn/train/settings.hpp>
+
+namespace fempinn {
+
+/// Values that may differ from sample to sample. They are fetched one sample at a time, so a case may be far larger
+/// than memory. Copies share their source.
+class SampleField {
+ public:
+  using Reader = std::function<void(Index sample, std::span<double> values)>;
+
+  SampleField() = default;
+  /// `size` values for each of `samples`. With one sample, they serve every sample of the case.
+  SampleField(Index samples, Index size, Reader reader);
+  /// From an array of [samples, size].
+  explicit SampleField(std::vector<double> values, Index samples = 1);
+
+  explicit operator bool() const { return samples_ > 0; }
+  Index samples() const { return samples_; }
+  Index size() const { return size_; }
+  bool varies() const { return samples_ > 1; }
+  void read(Index sample, std::span<double> values) const { reader_(varies() ? sample : 0, values); }
+
+ private:
+  Index samples_ = 0;
+  Index size_ = 0;
+  Reader reader_;
+};
+
+/// A family of problems on one mesh, in any consistent units. Stresses are ordered xx, yy, zz, xy, yz, xz.
+struct Case {
+  std::string name = "the case";  ///< What messages call it: its file.
+  Mesh mesh;
+
+  SampleField young;                ///< [E]. Absent if the case has no material.
+  std::vector<double> poisson;      ///< [E]
+  std::vector<std::uint8_t> fixed;  ///< [N, 3], non-zero where the displacement is prescribed; may be empty.
+  SampleField prescribed;           ///< [N, 3]; zero if absent.
+  SampleField forces;               ///< [N, 3]; zero if absent.
+
+  SampleField inputs;                 ///< [C, N], optional.
+  SampleField observed_displacement;  ///< [N, 3], optional; NaN where there is no measurement.
+  SampleField observed_stress;        ///< [N, 6], likewise.
+
+  Settings settings;
+  /// What the reader has to tell the user about how it understood the source, a line each.
+  std::vector<std::string> notes;
+
+  /// The most samples that any field has.
+  Index samples() const;
+};
+
+/// Refuses a case whose sizes disagree, or that holds a value with no meaning, naming the dataset and the sample, node
+/// or element. It reads every sample once.
+void validate(const Case& problem);
+
+}  // namespace fempinn

@@ -1,0 +1,89 @@
+// What the commands tell their caller, while they work and when they end. The library itself prints nothing.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fempinn/autodiff/memory_plan.hpp>
+#include <fempinn/train/results.hpp>
+
+namespace fempinn {
+
+struct PlanReport {
+  std::string device;  ///< "cpu" or "cuda".
+  std::string device_description;
+  Settings settings;  ///< With the defaults filled in.
+  Index parameters = 0;
+  MemoryPlan memory;
+  std::size_t budget_bytes = 0;
+  /// Bounds the process's peak resident memory, set-up included; for "cuda", the device's.
+  std::size_t predicted_peak_bytes = 0;
+  std::size_t predicted_host_bytes = 0;  ///< For "cuda": the same for the host.
+  int batch_parts = 1;                   ///< Gradients are accumulated over so many parts of a batch.
+  bool streams_samples = false;
+  /// What the planner chose, and which figures are estimates, a line each.
+  std::vector<std::string> notes;
+};
+
+struct Progress {
+  Index step;  ///< Done so far.
+  double fraction;
+  double seconds;
+  double seconds_left;
+  double learning_rate;
+  HistoryRow latest;
+};
+
+struct Observer {
+  std::function<void(const std::string& line)> warning;
+  /// Once, before the arena is allocated.
+  std::function<void(const PlanReport& plan)> planned;
+  /// After every training step. Returning false ends training there; the results are still written.
+  std::function<bool(const Progress& progress)> progress;
+  /// After each sample that is written.
+  std::function<void(Index done, Index total)> sample_done;
+
+  void warn(const std::string& line) const {
+    if (warning) warning(line);
+  }
+};
+
+/// A row of the table that ends an `energy` run: means over the samples written.
+struct MethodFigures {
+  std::string method;  ///< "network", "network off", "solve".
+  double error_bound;
+  double seconds_per_sample;
+};
+
+struct RunReport {
+  PlanReport plan;
+  Index steps = 0;
+  double step_ms = 0;  ///< The median.
+  double loss = 0;     ///< The last.
+  double training_seconds = 0;
+  Index samples_written = 0;
+  bool samples_were_held_out = false;
+  /// `equilibrium`: the norm of the force residual over that of the applied forces, as a mean over those samples.
+  std::optional<double> residual;
+  std::vector<MethodFigures> methods;
+};
+
+/// Of `solve` and `predict`.
+struct SolveReport {
+  std::string device;
+  Index samples = 0;
+  Index unknowns = 0;
+  int iterations = 0;                 ///< The most that a sample took.
+  std::optional<double> error_bound;  ///< The largest.
+  std::optional<double> residual;     ///< Of a prediction in `equilibrium`, as in RunReport.
+  double seconds = 0;
+  std::size_t arena_bytes = 0;
+  /// Of the first sample.
+  std::array<double, 3> total_load{};
+  std::array<double, 3> total_reaction{};
+};
+
+}  // namespace fempinn

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fempinn/fem/mesh.hpp>
+#include <fempinn/train/settings.hpp>
+
+namespace fempinn {
+
+/// The fields of one sample, in the case's units and order. Those that a formulation does not have are empty.
+struct SampleResult {
+  Index sample = 0;
+  std::span<const double> displacement;    ///< [N, 3]
+  std::span<const double> reaction;        ///< [N, 3]
+  std::span<const double> internal_force;  ///< [N, 3]
+  std::span<const double> stress;          ///< [N, 6]
+  std::span<const double> von_mises;       ///< [N]
+  std::span<const double> modulus;         ///< [E], the sample's Young's modulus.
+  std::span<const double> error_density;   ///< [E], each element's part of error_bound squared, over its volume.
+  std::optional<double> error_bound;
+};
+
+struct HistoryRow {
+  double loss;
+  std::size_t resident_bytes;
+  std::size_t device_bytes;  ///< 0 on the CPU.
+};
+
+/// All that `predict` needs, as plain data.
+struct Model {
+  struct Array {
+    Shape shape;
+    std::vector<double> values;
+  };
+
+  Settings settings;  ///< Those that shape the network and the elements, with their defaults filled in.
+  Mesh mesh;
+  std::map<std::string, Array> arrays;  ///< Weights, scales and the reference body. Names may hold slashes.
+};
+
+/// Takes results as they are made, so that no command holds more than a batch of them.
+class ResultSink {
+ public:
+  virtual ~ResultSink() = default;
+  virtual void add_sample(const SampleResult& result) = 0;
+  /// The next steps, in order.
+  virtual void add_history(std::span<const HistoryRow> /*rows*/) {}
+  virtual void set_model(const Model& /*model*/) {}
+};
+
+}  // namespace fempinn

@@ -1,0 +1,26 @@
+find_package(Catch2 REQUIRED)
+
+# Tests spend their time in the library, so they are compiled for a quick build.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+add_library(test_support STATIC support/main.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+target_link_libraries(test_support PUBLIC fempinn_options Catch2::Catch2)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_compile_definitions(test_support PUBLIC FEMPINN_CATCH2_V3)
+endif()
+
+# fempinn_test(NAME library...) builds test_NAME from the .cpp files in the current folder.
+function(fempinn_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
