@@ -27,8 +27,10 @@ struct Row {
   std::vector<RowInput> inputs;
   /// Called for each engine and type. It makes the tables that the expression needs, which keeps them alive.
   std::function<Expression(Engine& engine, DType dtype)> build;
-  /// Relative L2 error allowed in float32; in float64 it is 1e-7 of this.
+  /// Relative L2 error allowed in float32; in float64 it is 1e-7 of this, and against finite differences 0.1 of it.
   double tolerance = 1e-5;
+  /// False for an operation that has no derivative: only the value is checked.
+  bool differentiable = true;
 };
 
 /// A Row::build for an expression that needs no tables.
@@ -42,6 +44,17 @@ std::vector<Row> sparse_rows();
 std::vector<Row> network_rows();
 /// All of the above.
 std::vector<Row> all_rows();
+
+struct RowValues {
+  std::vector<double> value;
+  /// Of a randomly weighted sum of the value, for each input.
+  std::vector<std::vector<double>> gradients;
+  bool operator==(const RowValues&) const = default;
+};
+
+/// Runs a row once. Its inputs are the same numbers in either type and on any back end.
+RowValues evaluate_row(const Row& row, const std::shared_ptr<Backend>& backend, DType dtype,
+                       const EngineOptions& options = {});
 
 struct RowResult {
   std::string name;

@@ -1,0 +1,14 @@
+// The kernels of the general tensor operations. Each function is a KernelFactory.
+#pragma once
+
+#include <fempinn/cpu/kernels.hpp>
+
+namespace fempinn::detail::cpu {
+
+std::unique_ptr<Kernel> reference_loop(const KernelRequest& request, ThreadPool& pool);
+std::unique_ptr<Kernel> reference_concatenate(const KernelRequest& request, ThreadPool& pool);
+std::unique_ptr<Kernel> reference_gather(const KernelRequest& request, ThreadPool& pool);
+std::unique_ptr<Kernel> reference_scatter_add(const KernelRequest& request, ThreadPool& pool);
+std::unique_ptr<Kernel> reference_matmul(const KernelRequest& request, ThreadPool& pool);
+
+}  // namespace fempinn::detail::cpu
