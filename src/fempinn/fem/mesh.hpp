@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include <fempinn/core/shape.hpp>
@@ -32,4 +34,36 @@ struct ElementRule {
   std::int32_t gauss_order = 2;  ///< Points an axis: 1, 2 or 3.
 };
 
+/// A box with one corner at the origin. In the numbering of nodes and of elements, z runs fastest.
+Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& size);
+
+/// Refuses a mesh with no element, a node out of range, a coordinate that is not finite, or an element whose Jacobian
+/// is not positive at the Gauss points of this order. Messages start with `name`. All other functions take a valid
+/// mesh.
+void validate(const Mesh& mesh, std::string_view name, int gauss_order = 2);
+
+namespace detail {
+
+/// The box around the nodes that elements use.
+struct Bounds {
+  std::array<double, 3> low, high;
+};
+Bounds bounds(const Mesh& mesh);
+
+/// Centres the mesh and scales its largest extent to 1; unused nodes go to the centre. Returns the length unit, which
+/// is that extent as it was.
+double normalize(Mesh& mesh);
+
+std::vector<double> element_volumes(const Mesh& mesh);  ///< [E]
+std::vector<double> nodal_volumes(const Mesh& mesh);    ///< [N]: the integral of each shape function.
+std::vector<double> centroids(const Mesh& mesh);        ///< [E, 3]: the mean of the corners.
+
+/// The elements at each node. Node n has corners[offsets[n]] to corners[offsets[n + 1] - 1], in ascending order.
+struct Incidence {
+  std::vector<std::int32_t> offsets;  ///< [N + 1]
+  std::vector<std::int32_t> corners;  ///< [8 E]: positions in Mesh::elements, 8 element + corner.
+};
+Incidence incidence(const Mesh& mesh);
+
+}  // namespace detail
 }  // namespace fempinn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include <fempinn/autodiff/engine.hpp>
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn {
+
+/// A mesh and its elements as tables in an engine. A table is made when an operation that reads it is first recorded,
+/// in that operation's precision, and gets its values in Engine::bind. Copies share their tables.
+class Body {
+ public:
+  /// The mesh is borrowed: it has to outlive the body and Engine::bind. `poisson` is [E], or one value for all. A body
+  /// without it has `full` elements, and serves only the operations that need no material.
+  Body(Engine& engine, const Mesh& mesh, const ElementRule& rule = {}, std::span<const double> poisson = {});
+  Body(Engine&, Mesh&&, const ElementRule& = {}, std::span<const double> = {}) = delete;
+
+  Engine& engine() const;
+  const Mesh& mesh() const;
+  const ElementRule& rule() const;
+  Index node_count() const { return mesh().node_count(); }
+  Index element_count() const { return mesh().element_count(); }
+  bool has_material() const;
+  double poisson(Index element) const;
+
+  /// [1, E]
+  Tensor volumes(Tape& tape, DType dtype) const;
+  /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
+  Tensor corner_shares(Tape& tape, DType dtype) const;
+  /// What every element operation reads; element_table.hpp gives the layout.
+  std::array<Tensor, 3> tables(Tape& tape, DType dtype) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace fempinn

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn::detail {
+
+/// One line for the user if this kind of element is likely to be far too stiff on this mesh: through a Poisson's ratio
+/// ([E], or one for all) near 0.5, or through bending of a part that has few or flat elements across it.
+std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind);
+
+}  // namespace fempinn::detail
