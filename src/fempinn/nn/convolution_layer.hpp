@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include <fempinn/nn/parameters.hpp>
+
+namespace fempinn {
+
+struct ConvolutionOptions {
+  Index inputs = 0;   ///< Channels.
+  Index outputs = 0;  ///< Channels.
+  int kernel = 3;     ///< Odd, and the same along each axis.
+  int stride = 1;
+  bool zero = false;  ///< Starts as zeros, and not at random.
+};
+
+/// A convolution with the weights "NAME.weight" and "NAME.bias".
+class Convolution {
+ public:
+  Convolution(Parameters& parameters, std::string name, const ConvolutionOptions& options);
+
+  /// [B, D, H, W, inputs] to [B, D / stride, H / stride, W / stride, outputs], rounded up.
+  Tensor operator()(const Tensor& image) const;
+  /// The SiLU of that, under the layer's name in the memory plan.
+  Tensor activated(const Tensor& image) const;
+
+ private:
+  std::string name_;
+  int stride_;
+  Variable weight_, bias_;
+};
+
+}  // namespace fempinn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <fempinn/nn/parameters.hpp>
+
+namespace fempinn {
+
+enum class Architecture {
+  unet,  ///< Residual 3x3x3 convolutions on the lattice and on `depth` coarser ones, each of half the extents.
+  cnn,   ///< `depth` 3x3x3 convolutions, each followed by SiLU, then a 1x1x1 one.
+};
+
+struct NetworkOptions {
+  Architecture kind = Architecture::unet;
+  Index inputs = 0;   ///< Channels.
+  Index outputs = 0;  ///< Channels.
+  Index channels = 16;
+  int depth = 1;
+  bool zero_head = false;  ///< The last layer starts as zeros, so the untrained network gives zeros.
+};
+
+/// Maps an image [B, D, H, W, inputs] of any extents to [B, D, H, W, outputs].
+class Network {
+ public:
+  virtual ~Network() = default;
+  virtual Tensor operator()(const Tensor& image) const = 0;
+};
+
+/// Adds the network's weights to `parameters`, as "NAME.LAYER.weight" and "NAME.LAYER.bias".
+std::unique_ptr<Network> make_network(Parameters& parameters, const std::string& name, const NetworkOptions& options);
+
+}  // namespace fempinn
