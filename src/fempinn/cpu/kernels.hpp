@@ -2,10 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <utility>
 #include <vector>
 
-#include <fempinn/autodiff/backend.hpp>
+#include <fempinn/autodiff/make_kernel.hpp>
 #include <fempinn/core/thread_pool.hpp>
 
 namespace fempinn::detail::cpu {
@@ -26,27 +25,5 @@ std::vector<KernelEntry> network_kernels();
 
 /// All of the above: every operation that can run.
 const std::vector<KernelEntry>& all_kernels();
-
-/// A kernel from a callable that takes the Buffers.
-template <class Body>
-std::unique_ptr<Kernel> make_kernel(Body body, std::size_t workspace_bytes = 0) {
-  class Closure final : public Kernel {
-   public:
-    Closure(Body body, std::size_t bytes) : body_(std::move(body)), bytes_(bytes) {}
-    std::size_t workspace_bytes() const override { return bytes_; }
-    void run(const Buffers& buffers) const override { body_(buffers); }
-
-   private:
-    Body body_;
-    std::size_t bytes_;
-  };
-  return std::make_unique<Closure>(std::move(body), workspace_bytes);
-}
-
-/// Calls visit(float{}) or visit(double{}).
-template <class Visitor>
-auto with_real(DType dtype, Visitor&& visit) {
-  return dtype == DType::float64 ? visit(double{}) : visit(float{});
-}
 
 }  // namespace fempinn::detail::cpu
