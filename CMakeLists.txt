@@ -8,6 +8,7 @@ option(FEMPINN_WERROR "Treat compiler warnings as errors" OFF)
 set(FEMPINN_SANITIZERS "" CACHE STRING "The value of -fsanitize=, or nothing")
 
 include(cmake/modules.cmake)
+include(cmake/cuda.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <fempinn/autodiff/backend.hpp>
+
+namespace fempinn {
+
+struct CudaOptions {
+  bool tf32 = true;  ///< Whether float32 convolutions may round their operands to TF32.
+  /// Fills memory with NaN before its first write and after its last read.
+  bool checking = false;
+};
+
+/// The first GPU that CUDA_VISIBLE_DEVICES leaves. Without one that works it fails with Failure::device.
+std::shared_ptr<Backend> cuda_backend(const CudaOptions& options = {});
+
+/// Plans for the GPU that the file describes, or for an H100 if no file is named. It needs no GPU and runs nothing.
+std::shared_ptr<Backend> cuda_planner(const std::string& description_file, const CudaOptions& options = {});
+
+/// The JSON text of such a file, for the GPU that cuda_backend would take.
+std::string describe_gpu();
+
+}  // namespace fempinn

@@ -1,0 +1,65 @@
+// The two __global__ functions of this back end, and its one use of CUB. A .cu file includes this and its bodies, and
+// names each of them, inside the namespace:
+//
+//     FEMPINN_THREAD_KERNEL(Gather<float>);   // for Stream::launch
+//     FEMPINN_TEAM_KERNEL(Matmul<float>);     // for Stream::reduce
+#pragma once
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/warp/warp_reduce.cuh>
+
+#include <fempinn/cuda/stream.hpp>
+
+namespace fempinn::detail::cuda {
+
+template <class Body>
+__global__ void __launch_bounds__(threads_per_block, 1) each_thread(const __grid_constant__ Body body, Index threads) {
+  const Index thread = Index{blockIdx.x} * threads_per_block + threadIdx.x;
+  if (thread < threads) body(thread);
+}
+
+template <int members, class Value, class Join>
+__device__ Value join_in_warp(Value part, Join join) {
+  using Reduce = cub::WarpReduce<Value, members>;
+  __shared__ typename Reduce::TempStorage storage[static_cast<int>(Team::block) / members];
+  return Reduce(storage[threadIdx.x / members]).Reduce(part, join);
+}
+
+template <class Body>
+__global__ void __launch_bounds__(static_cast<int>(Team::block), 1)
+    each_team(const __grid_constant__ Body body, Index rows, int members) {
+  constexpr int block = static_cast<int>(Team::block);
+  const Index row = (Index{blockIdx.x} * block + threadIdx.x) >> (__ffs(members) - 1);
+  const int member = static_cast<int>(threadIdx.x) & (members - 1);
+
+  using Value = decltype(body.part(row, member, members));
+  Value value{};
+  if (row < rows) value = body.part(row, member, members);
+
+  const auto join = [&](const Value& a, const Value& b) { return body.join(a, b); };
+  if (members == static_cast<int>(Team::octet)) {
+    value = join_in_warp<static_cast<int>(Team::octet)>(value, join);
+  } else if (members == static_cast<int>(Team::warp)) {
+    value = join_in_warp<static_cast<int>(Team::warp)>(value, join);
+  } else if (members == block) {
+    using Reduce = cub::BlockReduce<Value, block>;
+    __shared__ typename Reduce::TempStorage storage;
+    value = Reduce(storage).Reduce(value, join);
+  }
+  if (row < rows && member == 0) body.finish(row, value);
+}
+
+template <class Body>
+const void* thread_entry_point() {
+  return reinterpret_cast<const void*>(&each_thread<Body>);
+}
+
+template <class Body>
+const void* team_entry_point() {
+  return reinterpret_cast<const void*>(&each_team<Body>);
+}
+
+}  // namespace fempinn::detail::cuda
+
+#define FEMPINN_THREAD_KERNEL(...) template const void* thread_entry_point<__VA_ARGS__>()
+#define FEMPINN_TEAM_KERNEL(...) template const void* team_entry_point<__VA_ARGS__>()

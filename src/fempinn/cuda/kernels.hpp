@@ -1,0 +1,39 @@
+// The table of CUDA kernels. A factory is ordinary host code: it chooses a body (see stream.hpp) and a workspace.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <fempinn/autodiff/make_kernel.hpp>
+#include <fempinn/cuda/stream.hpp>
+
+namespace fempinn::detail::cuda {
+
+class Cudnn;
+
+/// What kernels need of their GPU. It outlives them. When planning, the GPU is only a description.
+struct Gpu {
+  Stream stream;
+  int multiprocessors = 0;
+  bool tf32 = true;
+  Cudnn* cudnn = nullptr;
+
+  /// About the threads that keep this GPU busy.
+  Index busy_threads() const { return Index{multiprocessors} * 512; }
+  /// The team for `rows` rows of about `length` terms, of which neighbours are close in memory.
+  Team team_for(Index rows, Index length) const;
+};
+
+using KernelFactory = std::unique_ptr<Kernel> (*)(const KernelRequest& request, const Gpu& gpu);
+
+struct KernelEntry {
+  const Operation* operation;
+  KernelFactory make;
+};
+
+std::vector<KernelEntry> tensor_kernels();
+std::vector<KernelEntry> element_kernels();
+std::vector<KernelEntry> sparse_kernels();
+std::vector<KernelEntry> network_kernels();
+
+}  // namespace fempinn::detail::cuda
