@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,12 +20,24 @@ struct Mesh {
   std::vector<std::int64_t> element_ids;
   int index_base = 0;
 
+  /// Where the ids start again: named runs of nodes and elements, in order. Empty if no id is used twice.
+  struct Part {
+    std::string name;
+    Index first_node;
+    Index first_element;
+  };
+  std::vector<Part> parts;
+
   Index node_count() const { return static_cast<Index>(nodes.size()) / 3; }
   Index element_count() const { return static_cast<Index>(elements.size()) / 8; }
   std::int64_t node_id(Index node) const { return node_ids.empty() ? node + index_base : node_ids[node]; }
   std::int64_t element_id(Index element) const {
     return element_ids.empty() ? element + index_base : element_ids[element];
   }
+
+  /// For messages: "7", or "7 of BOLT-2" where the id alone does not tell which is meant.
+  std::string node_name(Index node) const;
+  std::string element_name(Index element) const;
 };
 
 enum class ElementKind : std::int32_t { full, bbar, incompatible };
