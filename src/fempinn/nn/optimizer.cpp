@@ -1,0 +1,51 @@
+#include <fempinn/nn/optimizer.hpp>
+
+#include <fempinn/autodiff/elementwise.hpp>
+#include <fempinn/core/fail.hpp>
+
+namespace fempinn {
+
+Optimizer::Optimizer(Engine& engine, std::span<const Variable> weights)
+    : engine_(&engine), weights_(weights.begin(), weights.end()) {
+  if (weights.empty()) detail::refuse("an optimiser needs at least one weight");
+  for (const Variable& weight : weights) {
+    if (weight.dtype() == weights[0].dtype()) continue;
+    detail::refuse("an optimiser's weights must share a type, but '{}' is {} and '{}' is {}", weights[0].name(),
+                   name_of(weights[0].dtype()), weight.name(), name_of(weight.dtype()));
+  }
+}
+
+void Optimizer::update(std::span<const Tensor> gradients, const Tensor& learning_rate, int variant) const {
+  if (gradients.size() != weights_.size()) {
+    detail::refuse("the optimiser has {} weights, but was given {} gradients", weights_.size(), gradients.size());
+  }
+  for (std::size_t k = 0; k < weights_.size(); ++k) {
+    if (gradients[k].shape() == weights_[k].shape()) continue;
+    detail::refuse("the weight '{}' is {}, but its gradient is {}", weights_[k].name(), weights_[k].shape().text(),
+                   gradients[k].shape().text());
+  }
+  if (learning_rate.shape().rank() != 0) {
+    detail::refuse("the learning rate must be a scalar, not {}", learning_rate.shape().text());
+  }
+  if (variant < 0 || variant >= variant_count()) {
+    detail::refuse("the optimiser has the variants 0 to {}, but not {}", variant_count() - 1, variant);
+  }
+  Tape& tape = learning_rate.tape();
+  const NoGradient constant(tape);
+  const Label label(tape, "optimizer");
+  record(gradients, cast(learning_rate, weights_[0].dtype()), variant);
+}
+
+Variable Optimizer::add_state(std::string name, const Shape& shape) {
+  return state_.emplace_back(engine_->variable(std::move(name), Role::optimizer, shape, weights_[0].dtype()));
+}
+
+Tensor Optimizer::blend(const Variable& average, const Tensor& value, double decay) {
+  Tape& tape = value.tape();
+  const Tensor kept = decay * tape.read(average);
+  const Tensor blended = kept + (1 - decay) * value;
+  tape.assign(average, blended);
+  return blended;
+}
+
+}  // namespace fempinn

@@ -1,0 +1,45 @@
+#include <fempinn/nn/parameters.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <fempinn/core/fail.hpp>
+
+namespace fempinn {
+namespace {
+
+void fill_uniformly(const Variable& weight, double bound, Random random) {
+  std::array<double, 2048> piece{};
+  const Index size = weight.shape().size();
+  for (Index offset = 0; offset < size; offset += std::ssize(piece)) {
+    const std::span values(piece.data(), std::min(std::ssize(piece), size - offset));
+    for (double& value : values) value = random.uniform(-bound, bound);
+    weight.write(std::span<const double>(values), offset);
+  }
+}
+
+}  // namespace
+
+Variable Parameters::add(std::string name, const Shape& shape, double bound) {
+  if (find(name)) detail::refuse("the model already has a weight named '{}'", name);
+  const Variable weight = engine_->variable(std::move(name), Role::weights, shape, dtype_);
+  const Random random(random_.bits());
+  if (bound != 0) engine_->defer([=] { fill_uniformly(weight, bound, random); });
+  weights_.push_back(weight);
+  return weight;
+}
+
+Variable Parameters::find(std::string_view name) const {
+  for (const Variable& weight : weights_) {
+    if (weight.name() == name) return weight;
+  }
+  return {};
+}
+
+Index Parameters::size() const {
+  Index values = 0;
+  for (const Variable& weight : weights_) values += weight.shape().size();
+  return values;
+}
+
+}  // namespace fempinn
