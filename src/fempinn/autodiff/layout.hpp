@@ -1,4 +1,5 @@
-// Operations that rearrange values. Negative axes count from the end.
+// Operations that rearrange values. Negative axes count from the end. Of these, only reshape, unsqueeze, concatenate
+// and gather take int32 values.
 #pragma once
 
 #include <initializer_list>

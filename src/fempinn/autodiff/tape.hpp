@@ -23,7 +23,11 @@ struct Node {
   const char* label = "";
 
   std::span<const int> inputs() const { return {input_nodes.data(), static_cast<std::size_t>(input_count)}; }
-  bool operator==(const Node&) const = default;
+  /// Names do not count.
+  bool operator==(const Node& other) const {
+    return operation == other.operation && type == other.type && input_count == other.input_count &&
+           input_nodes == other.input_nodes && attributes == other.attributes;
+  }
 };
 
 struct Assignment {
