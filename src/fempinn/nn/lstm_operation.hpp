@@ -27,8 +27,8 @@ struct LstmSizes {
 /// Attributes: LstmSizes. Inputs: x [T, B, I] and the weights. Output: h [T, B, H], followed by the kernel's reserve.
 extern const Operation lstm_operation;
 
-/// Attributes: LstmSizes. Inputs: x, the weights, h with its reserve (which the kernel may overwrite), and the
-/// gradient of h. Output, flat: the gradient of the weights, then that of x.
+/// Attributes: LstmSizes. Inputs: x, the weights, h with its reserve, and the gradient of h. Output, flat: the
+/// gradient of the weights, then that of x. The reserve must stay as it is: a tape may have two backward passes.
 extern const Operation lstm_backward_operation;
 
 /// h [T, B, H] for x [T, B, I], W [4H, I], U [4H, H] and b [4H].
