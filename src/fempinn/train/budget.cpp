@@ -1,0 +1,62 @@
+#include <fempinn/train/budget.hpp>
+
+#include <algorithm>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/process_memory.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr std::size_t mebibyte = 1 << 20;
+/// For code that has not been paged in yet, the lists of kernel calls, the history, and the buffers of HDF5.
+constexpr std::size_t host_allowance = 10 * mebibyte;
+/// The resident memory of two launches of one command differs a little.
+constexpr std::size_t launch_scatter = 3 * mebibyte;
+
+}  // namespace
+
+MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap)
+    : device_(backend.memory()),
+      capped_(cap.has_value()),
+      limit_(cap.value_or(device_.available_bytes + (device_.is_host ? resident_bytes() : 0))),
+      earlier_peak_(peak_resident_bytes()) {}
+
+std::size_t MemoryBudget::host_beside_arena(const MemoryPlan& plan) const {
+  release_free_heap();
+  return resident_bytes() + plan.setup_bytes + device_.host_overhead_bytes + host_allowance;
+}
+
+std::size_t MemoryBudget::host_peak(const MemoryPlan& plan) const {
+  // A program that uses the library may have had a higher peak of its own long before; that is not ours to budget.
+  const std::size_t so_far = peak_resident_bytes();
+  return std::max(so_far > earlier_peak_ ? so_far : 0,
+                  host_beside_arena(plan) + (device_.is_host ? plan.arena_bytes : 0));
+}
+
+std::size_t MemoryBudget::peak(const MemoryPlan& plan) const {
+  return device_.is_host ? host_peak(plan) : plan.arena_bytes + device_.overhead_bytes;
+}
+
+std::size_t MemoryBudget::room_for_arena(const MemoryPlan& plan) const {
+  // Fitting again leaves a little more on the host's heap.
+  const std::size_t beside = device_.is_host ? host_beside_arena(plan) + mebibyte : device_.overhead_bytes;
+  return limit_ - std::min(limit_, beside);
+}
+
+void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan) const {
+  std::vector<PlannedTensor> largest(std::min<std::size_t>(plan.tensors.size(), 5));
+  std::partial_sort_copy(plan.tensors.begin(), plan.tensors.end(), largest.begin(), largest.end(),
+                         [](const PlannedTensor& a, const PlannedTensor& b) { return a.bytes > b.bytes; });
+  std::string list;
+  for (const PlannedTensor& tensor : largest) {
+    list += fmt::format("\n  {:>10}  {} {}", bytes_text(tensor.bytes), tensor.name,
+                        tensor.role == Role::workspace ? "" : tensor.type.shape.text());
+  }
+  const std::size_t needed = peak(plan) + launch_scatter + peak(plan) / 200;
+  fail(Failure::memory,
+       "{} does not fit in {} {}. The smallest budget that would do is --memory {}MiB. The largest tensors:{}", name,
+       capped_ ? "the budget of" : "the free memory,", bytes_text(limit_), divide_up(needed, mebibyte), list);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <fempinn/autodiff/backend.hpp>
+#include <fempinn/autodiff/memory_plan.hpp>
+
+namespace fempinn::detail {
+
+/// Turns the plan of an arena into the peak of the whole process, and holds that to a limit. Make it before planning
+/// starts, so that what planning itself takes is counted.
+class MemoryBudget {
+ public:
+  /// Without a cap, the limit is what the machine, the container or the device has free.
+  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap);
+
+  std::size_t limit() const { return limit_; }
+  const std::vector<std::string>& notes() const { return device_.notes; }
+
+  /// Bounds the peak of the limited memory, the host's or the device's, if this plan is bound now.
+  std::size_t peak(const MemoryPlan& plan) const;
+  /// The same for the host's resident memory, whatever the device.
+  std::size_t host_peak(const MemoryPlan& plan) const;
+  bool fits(const MemoryPlan& plan) const { return peak(plan) <= limit_; }
+  /// The largest arena that would fit in the place of this plan's.
+  std::size_t room_for_arena(const MemoryPlan& plan) const;
+
+  /// Fails with Failure::memory, naming the smallest budget that would do and the plan's largest tensors. `plan` is
+  /// the smallest that the work allows.
+  [[noreturn]] void reject(const std::string& name, const MemoryPlan& plan) const;
+
+ private:
+  std::size_t host_beside_arena(const MemoryPlan& plan) const;
+
+  DeviceMemory device_;
+  bool capped_;
+  std::size_t limit_;
+  std::size_t earlier_peak_;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
+
+namespace fempinn::detail {
+
+/// The case's settings for a training run, with every one that its formulation uses filled in (`steps` stays empty in a
+/// run that only has a time limit). It refuses those that cannot be met, and warns of those that would do nothing.
+Settings with_defaults(const Case& problem, const Observer& observer);
+
+/// The samples that are trained on are the first so many.
+inline Index training_samples(const Case& problem, const Settings& settings) {
+  return problem.samples() - settings.held_out.value_or(0);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,44 @@
+#include <fempinn/train/formulation.hpp>
+
+#include <fempinn/core/fail.hpp>
+
+namespace fempinn::detail {
+
+const FormulationParts& formulation_of(const Model& model) {
+  if (model.settings.formulation == Formulation::energy) refuse("the energy formulation is not in this version");
+  return equilibrium_formulation;
+}
+
+NetworkOptions network_options(const Model& model, Index inputs, Index outputs) {
+  const Settings& settings = model.settings;
+  if (!settings.network || !settings.channels || !settings.depth) refuse("the model does not say what network it has");
+  return {.kind = settings.network == NetworkKind::cnn ? Architecture::cnn : Architecture::unet,
+          .inputs = inputs,
+          .outputs = outputs,
+          .channels = *settings.channels,
+          .depth = *settings.depth};
+}
+
+std::span<const double> model_array(const Model& model, const std::string& name, Index size) {
+  const auto found = model.arrays.find(name);
+  if (found == model.arrays.end()) refuse("the model has no array '{}'", name);
+  const std::vector<double>& values = found->second.values;
+  if (size >= 0 && static_cast<Index>(values.size()) != size) {
+    refuse("the model's array '{}' has {} values, and its mesh and settings call for {}", name, values.size(), size);
+  }
+  return values;
+}
+
+void save_weights(const Parameters& parameters, Model& model) {
+  for (const Variable& weight : parameters.all()) {
+    model.arrays["weights/" + weight.name()] = {weight.shape(), weight.values()};
+  }
+}
+
+void load_weights(const Model& model, const Parameters& parameters) {
+  for (const Variable& weight : parameters.all()) {
+    weight.write(model_array(model, "weights/" + weight.name(), weight.shape().size()));
+  }
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,70 @@
+// What a formulation gives the training loop and the commands. One is added by implementing these, in one file.
+#pragma once
+
+#include <memory>
+
+#include <fempinn/nn/network.hpp>
+#include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
+#include <fempinn/train/sample_table.hpp>
+
+namespace fempinn::detail {
+
+/// What a formulation builds on. All of it outlives what is built.
+struct Site {
+  const Case& problem;
+  const Model& model;
+  Engine& engine;
+  Parameters& parameters;
+};
+
+class Objective {
+ public:
+  virtual ~Objective() = default;
+  /// The sum of the samples' losses, a float64 scalar.
+  virtual Tensor loss(const Batch& batch) const = 0;
+};
+
+/// The samples from `first` to the one before `end`.
+struct SampleRange {
+  Index first;
+  Index end;
+  Index size() const { return end - first; }
+};
+
+/// Its constructor records its programs, and its methods run them.
+class Predictor {
+ public:
+  virtual ~Predictor() = default;
+  virtual SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) = 0;
+  /// Sets the network beside the other ways to the same answer, if there are any.
+  virtual std::vector<MethodFigures> compare(SampleRange /*samples*/) { return {}; }
+};
+
+struct FormulationParts {
+  /// Checks that the case suits the formulation, and adds to the model its units and all else but the weights.
+  void (*calibrate)(const Case& problem, Model& model, const Observer& observer);
+  /// Refuses a case, on the model's mesh, that the model was not made for.
+  void (*check_fit)(const Case& problem, const Model& model);
+  /// Null where there is nothing to learn.
+  std::unique_ptr<Objective> (*objective)(const Site& site, SampleTable& samples);
+  /// With a tolerance, it iterates on from each prediction until the error bound is that low.
+  std::unique_ptr<Predictor> (*predictor)(const Site& site, std::optional<double> tolerance);
+};
+
+extern const FormulationParts energy_formulation;
+extern const FormulationParts equilibrium_formulation;
+
+const FormulationParts& formulation_of(const Model& model);
+
+/// The network that the model's settings ask for.
+NetworkOptions network_options(const Model& model, Index inputs, Index outputs);
+
+/// The model's array of this name, which must hold `size` values unless that is negative.
+std::span<const double> model_array(const Model& model, const std::string& name, Index size = -1);
+
+/// Copies the weights into the model, or out of it.
+void save_weights(const Parameters& parameters, Model& model);
+void load_weights(const Model& model, const Parameters& parameters);
+
+}  // namespace fempinn::detail

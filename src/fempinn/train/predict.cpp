@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/train/budget.hpp>
+#include <fempinn/train/commands.hpp>
+#include <fempinn/train/inference.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+void check_same_mesh(const Case& problem, const Mesh& trained) {
+  const Mesh& mesh = problem.mesh;
+  if (mesh.node_count() != trained.node_count() || mesh.element_count() != trained.element_count()) {
+    refuse("{}: /mesh has {} nodes and {} elements, and the model was trained on {} nodes and {} elements",
+           problem.name, mesh.node_count(), mesh.element_count(), trained.node_count(), trained.element_count());
+  }
+  const auto corner = std::mismatch(mesh.elements.begin(), mesh.elements.end(), trained.elements.begin()).first;
+  if (corner != mesh.elements.end()) {
+    refuse("{}: /mesh/elements: element {} has other nodes than in the mesh that the model was trained on",
+           problem.name, mesh.element_name((corner - mesh.elements.begin()) / 8));
+  }
+
+  // Loose enough for coordinates that were saved as float32 or as text.
+  const Bounds box = bounds(trained);
+  double tolerance = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    tolerance = std::max(tolerance, 1e-5 * (box.high[axis] - box.low[axis]) + 2e-7 * std::abs(box.high[axis]));
+  }
+  for (Index k = 0; k < 3 * mesh.node_count(); ++k) {
+    if (std::abs(mesh.nodes[k] - trained.nodes[k]) <= tolerance) continue;
+    refuse("{}: /mesh/nodes: node {} has {} = {}, and in the mesh that the model was trained on, {}", problem.name,
+           mesh.node_name(k / 3), "xyz"[k % 3], mesh.nodes[k], trained.nodes[k]);
+  }
+}
+
+}  // namespace
+
+SolveReport predict(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
+                    ResultSink& results, const Observer& observer) {
+  check_same_mesh(problem, model.mesh);
+  formulation_of(model).check_fit(problem, model);
+  const MemoryBudget budget(*backend, problem.settings.memory);
+  Inference inference(problem, model, backend, problem.settings.tolerance);
+  if (!budget.fits(inference.plan())) budget.reject(problem.name, inference.plan());
+  return inference.predict({0, problem.samples()}, results, observer);
+}
+
+}  // namespace fempinn::detail
