@@ -1,7 +1,19 @@
-#include <fempinn/cpu/kernels.hpp>
+#include <fempinn/cpu/network/factories.hpp>
+#include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/orthonormalize.hpp>
+#include <fempinn/nn/upsample.hpp>
 
 namespace fempinn::detail::cpu {
 
-std::vector<KernelEntry> network_kernels() { return {}; }
+std::vector<KernelEntry> network_kernels() {
+  return {
+      {&convolution_operation, tuned_convolution, reference_convolution},
+      {&convolution_input_gradient_operation, tuned_convolution, reference_convolution},
+      {&convolution_weight_gradient_operation, tuned_convolution, reference_convolution},
+      {&upsample_operation, tuned_upsample, reference_upsample},
+      {&upsample_adjoint_operation, tuned_upsample, reference_upsample},
+      {&orthonormalize_operation, orthonormalize_kernel, orthonormalize_kernel},
+  };
+}
 
 }  // namespace fempinn::detail::cpu

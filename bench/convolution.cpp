@@ -1,0 +1,130 @@
+// The speed of the three passes of a convolution, beside this core's peak.
+//
+//     convolution [THREADS [float64]]
+//
+// Rates count the operations of the defining sum, so Winograd's algorithm can exceed the peak.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+
+#include <fempinn/autodiff/make_kernel.hpp>
+#include <fempinn/core/function_ref.hpp>
+#include <fempinn/core/random.hpp>
+#include <fempinn/core/stopwatch.hpp>
+#include <fempinn/cpu/backend.hpp>
+#include <fempinn/nn/convolution.hpp>
+
+namespace {
+
+using namespace fempinn;
+using namespace fempinn::detail;
+
+/// The least time of a call, of those that fit in a tenth of a second. One thread is timed by its own clock.
+double best_seconds(int threads, FunctionRef<void()> call) {
+  const Stopwatch wall;
+  const auto now = [&] {
+    timespec time{};
+    clock_gettime(threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &time);
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  };
+  double best = INFINITY;
+  for (int calls = 0; calls < 3 || wall.seconds() < 0.1; ++calls) {
+    const double start = now();
+    call();
+    best = std::min(best, now() - start);
+  }
+  return best;
+}
+
+using Floats4 [[gnu::vector_size(16)]] = float;
+using Floats8 [[gnu::vector_size(32)]] = float;
+using Floats16 [[gnu::vector_size(64)]] = float;
+
+/// Independent chains of float32 multiply-adds. Returns their floating-point operations.
+template <class Vector>
+[[gnu::always_inline]] inline double multiply_add_chains() {
+  constexpr int chains = 12, rounds = 100'000;
+  static volatile float seed = 0.5F;
+  const Vector factor = Vector{} + seed;
+  Vector sums[chains];
+#pragma GCC unroll 12
+  for (Vector& sum : sums) sum = Vector{} + seed;
+  for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
+    for (Vector& sum : sums) sum = sum * factor + factor;
+  }
+#pragma GCC unroll 12
+  for (const Vector& sum : sums) seed = sum[0] / 2;
+  return 2.0 * chains * rounds * sizeof(Vector) / sizeof(float);
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx512f")]] double avx512_chains() { return multiply_add_chains<Floats16>(); }
+[[gnu::target("avx2,fma")]] double avx2_chains() { return multiply_add_chains<Floats8>(); }
+#endif
+
+double widest_chains() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return avx512_chains();
+  if (__builtin_cpu_supports("avx2")) return avx2_chains();
+#endif
+  return multiply_add_chains<Floats4>();
+}
+
+struct Layer {
+  Shape image;
+  Index outputs, kernel;
+  int stride;
+};
+
+std::shared_ptr<std::byte> random_array(Backend& backend, const TensorType& type) {
+  std::shared_ptr<std::byte> array = backend.allocate(type.bytes());
+  Random random(1);
+  with_real(type.dtype, [&]<class Real>(Real) {
+    std::generate_n(reinterpret_cast<Real*>(array.get()), type.shape.size(), [&] { return random.uniform(-1, 1); });
+  });
+  return array;
+}
+
+void print_pass(Backend& backend, int threads, const Operation& operation, const std::array<TensorType, 2>& inputs,
+                const TensorType& output, int stride) {
+  const auto kernel = backend.prepare({&operation, Attributes(stride), inputs, output, nullptr, SIZE_MAX});
+  const auto first = random_array(backend, inputs[0]), second = random_array(backend, inputs[1]);
+  const auto result = backend.allocate(output.bytes()), workspace = backend.allocate(kernel->workspace_bytes());
+  const Buffers buffers{{first.get(), second.get()}, result.get(), workspace.get()};
+  const double seconds = best_seconds(threads, [&] { kernel->run(buffers); });
+  fmt::print(" |{:7.3f}{:8.0f}{:6}", 1e3 * seconds, operation.cost(inputs, output) / seconds / 1e9,
+             kernel->workspace_bytes() >> 10);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const int threads = argc > 1 ? std::atoi(argv[1]) : 1;
+  const DType dtype = argc > 2 ? DType::float64 : DType::float32;
+  const std::shared_ptr<Backend> backend = cpu_backend({.threads = threads});
+  const double peak = widest_chains() / best_seconds(1, [] { widest_chains(); }) / 1e9 * sizeof(float) / size_of(dtype);
+  fmt::print("{}, {}; one core's peak is {:.0f} GFLOP/s\n\n", backend->description(), name_of(dtype), peak);
+  fmt::print("{:42} |{:^21} |{:^21} |{:^21}\n", "", "forward", "input gradient", "weight gradient");
+  fmt::print("{0:20}{1:>8}{2:>7}{3:>7}{4}{4}{4}\n", "image", "outputs", "kernel", "stride", " |     ms GFLOP/s   KiB");
+
+  const std::vector<Layer> layers{
+      {{4, 33, 17, 17, 4}, 16, 3, 1},  {{4, 33, 17, 17, 16}, 16, 3, 1}, {{4, 33, 17, 17, 16}, 6, 1, 1},
+      {{1, 65, 33, 33, 16}, 16, 3, 1}, {{1, 33, 17, 17, 32}, 32, 3, 1}, {{1, 17, 17, 17, 64}, 64, 3, 1},
+      {{4, 25, 9, 9, 14}, 16, 3, 1},   {{4, 25, 9, 9, 16}, 16, 3, 1},   {{4, 25, 9, 9, 16}, 32, 3, 2},
+      {{4, 13, 5, 5, 32}, 32, 3, 1},   {{4, 65, 65, 2, 16}, 16, 3, 1},  {{4, 2, 65, 65, 16}, 16, 3, 1},
+      {{4, 1, 65, 65, 16}, 16, 3, 1}};
+  for (const Layer& layer : layers) {
+    const TensorType image{layer.image, dtype};
+    const TensorType weights{{layer.outputs, layer.kernel, layer.kernel, layer.kernel, layer.image[4]}, dtype};
+    TensorType result{layer.image.with(4, layer.outputs), dtype};
+    for (int axis = 1; axis <= 3; ++axis) result.shape[axis] = divide_up<Index>(layer.image[axis], layer.stride);
+    fmt::print("{:20}{:8}{:7}{:7}", layer.image.text(), layer.outputs, layer.kernel, layer.stride);
+    print_pass(*backend, threads, convolution_operation, {image, weights}, result, layer.stride);
+    print_pass(*backend, threads, convolution_input_gradient_operation, {result, weights}, image, layer.stride);
+    print_pass(*backend, threads, convolution_weight_gradient_operation, {image, result}, weights, layer.stride);
+    fmt::print("\n");
+  }
+}

@@ -1,0 +1,87 @@
+// Copies between an image and a small dense box, in which the arithmetic meets no edges and no part-filled vectors.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include <fempinn/core/shape.hpp>
+
+namespace fempinn::detail::cpu {
+
+/// Point p of the box is the image's point first + step p. It may lie outside the image.
+struct Window {
+  std::array<Index, 3> image_extents, first, step, extents;
+  Index image_channels;
+  Index channels;  ///< Those that are copied.
+  Index pitch;     ///< Values from one point of the box to the next along W.
+  Index line;      ///< Values from one line of the box to the next.
+
+  /// The points [begin, end) along W that lie in the image.
+  Index begin() const { return std::min(end(), divide_up(std::max<Index>(-first[2], 0), step[2])); }
+  Index end() const { return std::clamp<Index>(divide_up(image_extents[2] - first[2], step[2]), 0, extents[2]); }
+
+  /// The offset in the image of the line's point `w`, or -1 if the line lies outside.
+  Index image_offset(Index d, Index h, Index w) const {
+    d = first[0] + step[0] * d;
+    h = first[1] + step[1] * h;
+    if (d < 0 || d >= image_extents[0] || h < 0 || h >= image_extents[1]) return -1;
+    return ((d * image_extents[1] + h) * image_extents[2] + first[2] + step[2] * w) * image_channels;
+  }
+};
+
+template <class Real>
+void copy_points(const Real* from, Index from_step, Real* to, Index to_step, Index points, Index channels) {
+  if (from_step == channels && to_step == channels) {
+    std::memcpy(to, from, points * channels * sizeof(Real));
+    return;
+  }
+  // Pieces of a fixed size are single moves, where a call for each point would cost more than its arithmetic.
+  constexpr Index piece = 16 / sizeof(Real);
+  for (Index point = 0; point < points; ++point, from += from_step, to += to_step) {
+    if (channels < piece) {
+      for (Index k = 0; k < piece - 1; ++k) {
+        if (k < channels) to[k] = from[k];
+      }
+      continue;
+    }
+    for (Index k = 0; k < channels - piece; k += piece) std::memcpy(to + k, from + k, 16);
+    std::memcpy(to + channels - piece, from + channels - piece, 16);
+  }
+}
+
+/// Fills the box, with zeros wherever the image has no value.
+template <class Real>
+void load_window(const Window& window, const Real* image, Real* box) {
+  const Index begin = window.begin(), end = window.end();
+  for (Index d = 0; d < window.extents[0]; ++d) {
+    for (Index h = 0; h < window.extents[1]; ++h, box += window.line) {
+      const Index offset = begin < end ? window.image_offset(d, h, begin) : -1;
+      if (offset < 0 || window.channels < window.pitch) {
+        std::fill_n(box, window.line, Real(0));
+      } else {
+        std::fill_n(box, begin * window.pitch, Real(0));
+        std::fill(box + end * window.pitch, box + window.line, Real(0));
+      }
+      if (offset < 0) continue;
+      copy_points(image + offset, window.step[2] * window.image_channels, box + begin * window.pitch, window.pitch,
+                  end - begin, window.channels);
+    }
+  }
+}
+
+/// Writes the points of the box that lie in the image.
+template <class Real>
+void store_window(const Window& window, const Real* box, Real* image) {
+  const Index begin = window.begin(), end = window.end();
+  for (Index d = 0; d < window.extents[0]; ++d) {
+    for (Index h = 0; h < window.extents[1]; ++h, box += window.line) {
+      const Index offset = window.image_offset(d, h, begin);
+      if (offset < 0) continue;
+      copy_points(box + begin * window.pitch, window.pitch, image + offset, window.step[2] * window.image_channels,
+                  end - begin, window.channels);
+    }
+  }
+}
+
+}  // namespace fempinn::detail::cpu

@@ -1,0 +1,1 @@
+fempinn_test(nn fempinn_cpu)
