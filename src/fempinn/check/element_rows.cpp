@@ -1,7 +1,69 @@
+#include <fmt/core.h>
+
 #include <fempinn/check/table.hpp>
+#include <fempinn/core/random.hpp>
+#include <fempinn/fem/elasticity.hpp>
 
 namespace fempinn::detail {
+namespace {
 
-std::vector<Row> element_rows() { return {}; }
+/// Distorted, with a node that no element uses. Its 36 elements fill one block of a table and part of the next.
+std::shared_ptr<const Mesh> element_row_mesh() {
+  auto mesh = std::make_shared<Mesh>(block_mesh({4, 3, 3}, {4, 3, 2}));
+  mesh->nodes.insert(mesh->nodes.end(), {9, 9, 9});
+  Random random(1);
+  for (double& x : mesh->nodes) x += random.uniform(-0.15, 0.15);
+  return mesh;
+}
+
+using BodyExpression = Tensor (*)(const Body&, std::span<const Tensor>);
+
+}  // namespace
+
+std::vector<Row> element_rows() {
+  const auto mesh = element_row_mesh();
+  const Index nodes = mesh->node_count(), elements = mesh->element_count();
+  const RowInput u{{2, nodes, 3}}, nodal{{2, nodes, 6}}, constant{{2, elements, 6}};
+  const RowInput weight{{2, elements}, 0.5, 2}, shared_weight{{1, elements}, 0.5, 2};
+  std::vector<double> poisson(elements);
+  Random random(2);
+  for (double& ratio : poisson) ratio = random.uniform(0.1, 0.45);
+
+  std::vector<Row> rows;
+  const auto add = [&](const char* name, ElementRule rule, bool has_material, std::vector<RowInput> inputs,
+                       BodyExpression expression) {
+    const char* kind = std::array{"full", "bbar", "incompatible"}[static_cast<int>(rule.kind)];
+    const auto build = [=, ratios = has_material ? poisson : std::vector<double>{}](Engine& engine, DType) {
+      return [body = Body(engine, *mesh, rule, ratios), expression](auto x) { return expression(body, x); };
+    };
+    rows.push_back({fmt::format("{}, {}, order {}", name, kind, rule.gauss_order), std::move(inputs), build});
+  };
+
+  for (const int order : {1, 2, 3}) {
+    add("internal_force without a material", {ElementKind::full, order}, false, {nodal},
+        [](const Body& body, auto x) { return internal_force(body, x[0]); });
+  }
+  for (const ElementRule rule :
+       {ElementRule{ElementKind::full, 2}, ElementRule{ElementKind::bbar, 2}, ElementRule{ElementKind::incompatible, 2},
+        ElementRule{ElementKind::incompatible, 3}}) {
+    add("internal_force", rule, true, {nodal, weight},
+        [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
+    add("stiffness_product", rule, true, {u, weight},
+        [](const Body& body, auto x) { return stiffness_product(body, x[0], x[1]); });
+    add("recovered_stress", rule, true, {u, shared_weight},
+        [](const Body& body, auto x) { return recovered_stress(body, x[0], x[1]); });
+  }
+  add("strain_moments", {}, false, {u, shared_weight},
+      [](const Body& body, auto x) { return strain_moments(body, x[0], x[1]); });
+  add("element_energy", {}, true, {u, u}, [](const Body& body, auto x) { return element_energy(body, x[0], x[1]); });
+  add("element_strain", {ElementKind::full, 1}, false, {u},
+      [](const Body& body, auto x) { return element_strain(body, x[0]); });
+  add("element_stress", {ElementKind::incompatible, 2}, true, {u, weight},
+      [](const Body& body, auto x) { return element_stress(body, x[0], x[1]); });
+  add("element_stress_force", {ElementKind::bbar, 3}, true, {constant, shared_weight},
+      [](const Body& body, auto x) { return element_stress_force(body, x[0], x[1]); });
+  rows.push_back({"von_mises", {{{2, 5, 6}}}, plain([](auto x) { return von_mises(x[0]); })});
+  return rows;
+}
 
 }  // namespace fempinn::detail

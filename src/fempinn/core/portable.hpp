@@ -7,3 +7,12 @@
 #else
 #define FEMPINN_PORTABLE inline __attribute__((always_inline))
 #endif
+
+/// Before a loop of constant length over an array that is to stay in registers.
+#if defined(__CUDA_ARCH__)
+#define FEMPINN_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define FEMPINN_UNROLL
+#else
+#define FEMPINN_UNROLL _Pragma("GCC unroll 32")
+#endif

@@ -10,13 +10,6 @@
 
 struct CUstream_st;
 
-/// Before a loop of constant length over an array that is to stay in registers.
-#ifdef __CUDA_ARCH__
-#define FEMPINN_UNROLL _Pragma("unroll")
-#else
-#define FEMPINN_UNROLL
-#endif
-
 namespace fempinn::detail::cuda {
 
 inline constexpr int threads_per_block = 128;

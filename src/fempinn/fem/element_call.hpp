@@ -1,0 +1,114 @@
+// One call of an element operation, as every back end's kernel sees it. A back end supplies only the way in which
+// values travel between memory and an element.
+#pragma once
+
+#include <fempinn/autodiff/backend.hpp>
+#include <fempinn/fem/elastic_element.hpp>
+
+namespace fempinn::detail {
+
+/// The five pieces of arithmetic that the operations come to.
+enum class ElementPass { stiffness, nodal_force, constant_force, moments, integral };
+
+template <class T>
+struct ElementCall {
+  ElementForm form;
+  Quadrature<T> quadrature;
+  ElementPass pass;
+  bool is_work;
+  int property_rows;
+  Index samples, nodes, elements;
+  /// The values a sample of each operand and of the result; 0 for a weight that all samples share.
+  Index first_stride, second_stride = 0, result_stride;
+
+  const T* properties = nullptr;
+  const std::int32_t* connectivity = nullptr;
+  const std::int32_t* node_offsets = nullptr;
+  const std::int32_t* node_corners = nullptr;
+  const T* first = nullptr;
+  const T* second = nullptr;  ///< Null if there is no weight.
+  T* result = nullptr;
+
+  explicit ElementCall(const KernelRequest& request)
+      : form(request.attributes.as<ElementForm>()),
+        quadrature(form.rule.gauss_order),
+        is_work(request.operation == &element_work_operation),
+        property_rows(static_cast<int>(request.inputs[element_input::properties].shape[1])),
+        samples(request.output.shape[0]),
+        first_stride(request.inputs[element_input::first].shape.inner(0)),
+        result_stride(request.output.shape.inner(0)),
+        has_second_(request.inputs.size() > element_input::second) {
+    const bool transposed = request.operation == &element_strain_operation, constant = form.field == Field::element;
+    if (form.field == Field::displacement) {
+      pass = ElementPass::stiffness;
+    } else if (transposed) {
+      pass = constant ? ElementPass::integral : ElementPass::moments;
+    } else {
+      pass = constant ? ElementPass::constant_force : ElementPass::nodal_force;
+    }
+    const Shape& displacement = transposed ? request.inputs[element_input::first].shape
+                                : is_work  ? request.inputs[element_input::second].shape
+                                           : request.output.shape;
+    nodes = displacement[1];
+    elements = (request.inputs[element_input::incidence].shape.size() - nodes - 1) / 8;
+    if (has_second_ && request.inputs[element_input::second].shape[0] > 1) {
+      second_stride = request.inputs[element_input::second].shape.inner(0);
+    }
+  }
+
+  /// Whether elements add their results at their nodes, rather than each having its own.
+  bool assembles() const { return !is_work && pass != ElementPass::integral; }
+
+  ElementCall bound_to(const Buffers& buffers) const {
+    ElementCall call = *this;
+    call.properties = buffers.input<T>(element_input::properties);
+    call.connectivity = buffers.input<std::int32_t>(element_input::connectivity);
+    call.node_offsets = buffers.input<std::int32_t>(element_input::incidence);
+    call.node_corners = call.node_offsets + nodes + 1;
+    call.first = buffers.input<T>(element_input::first);
+    call.second = has_second_ ? buffers.input<T>(element_input::second) : nullptr;
+    call.result = buffers.result<T>();
+    return call;
+  }
+
+ private:
+  bool has_second_;
+};
+
+/// Evaluates the elements of `lanes`, from `element` on, for one sample. For fields of `width` values, Lanes has:
+///
+///     read_corners<width>(nodal)       read_element<width>(field)
+///     assemble(nodal, corner values)   write_element(field, values)
+template <ElementPass pass, class Real, class T, class Lanes>
+FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample, Index element, const Lanes& lanes) {
+  const T* first = call.first + sample * call.first_stride;
+  const T* second = call.second + sample * call.second_stride;
+  T* result = call.result + sample * call.result_stride;
+  const ElasticElement<Real, T> hex(call.properties + table_column(element, call.property_rows), call.form,
+                                    call.quadrature);
+  const Real weight = second && !call.is_work ? lanes.template read_element<1>(second)[0] : Real{} + T(1);
+
+  if constexpr (pass == ElementPass::moments) {
+    lanes.assemble(result, to_corners(weight * hex.moments(to_modes(lanes.template read_corners<3>(first)))));
+  } else if constexpr (pass == ElementPass::integral) {
+    lanes.write_element(result, weight * hex.integral(to_modes(lanes.template read_corners<3>(first))));
+  } else {
+    Octet<Vec3<Real>> force;
+    if constexpr (pass == ElementPass::stiffness) {
+      force = hex.stiffness_product(to_modes(lanes.template read_corners<3>(first)));
+    } else if constexpr (pass == ElementPass::nodal_force) {
+      force = hex.force(to_modes(lanes.template read_corners<6>(first)));
+    } else {
+      force = hex.force(lanes.template read_element<6>(first));
+    }
+    if (!call.is_work) return lanes.assemble(result, to_corners(weight * force));
+
+    const Octet<Vec3<Real>> v = to_modes(lanes.template read_corners<3>(second));
+    SmallVector<Real, 1> work{};
+    FEMPINN_UNROLL
+    for (int mode = 1; mode < 8; ++mode) work[0] += dot(force[mode], v[mode]);
+    lanes.write_element(result, work);
+  }
+}
+
+}  // namespace fempinn::detail

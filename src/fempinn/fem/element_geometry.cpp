@@ -1,0 +1,32 @@
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/element_geometry.hpp>
+
+namespace fempinn::detail {
+
+Octet<Point> element_shape(const Mesh& mesh, Index element) {
+  // Differences first, so that a small element far from the origin keeps its digits.
+  const Point origin = position(mesh, mesh.elements[8 * element]);
+  Octet<Point> corners;
+  for (int corner = 0; corner < 8; ++corner) {
+    corners[corner] = position(mesh, mesh.elements[8 * element + corner]) - origin;
+  }
+  Octet<Point> shape = to_modes(corners);
+  shape[0] += origin;
+  return shape;
+}
+
+double element_volume(const Octet<Point>& shape, int gauss_order) {
+  // The divergence of the position is 3.
+  const Octet<Point> integrals = gradient_integrals(shape, gauss_rule(gauss_order).mean_square);
+  double divergence = 0;
+  for (int mode = 1; mode < 8; ++mode) divergence += dot(integrals[mode], shape[mode]);
+  return divergence / 3;
+}
+
+const Quadrature<double>& gauss_rule(int order) {
+  static const std::array rules{Quadrature<double>(1), Quadrature<double>(2), Quadrature<double>(3)};
+  if (order < 1 || order > 3) refuse("gauss_order is {}, but it must be 1, 2 or 3", order);
+  return rules[order - 1];
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,27 @@
+// One element of a mesh, on the host.
+#pragma once
+
+#include <cmath>
+
+#include <fempinn/fem/hex8.hpp>
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn::detail {
+
+using Point = Vec3<double>;
+
+inline double norm(const Point& vector) { return std::sqrt(dot(vector, vector)); }
+
+inline Point position(const Mesh& mesh, Index node) {
+  return {mesh.nodes[3 * node], mesh.nodes[3 * node + 1], mesh.nodes[3 * node + 2]};
+}
+
+/// The modes of an element's coordinates. Mode 0 is the mean of its corners.
+Octet<Point> element_shape(const Mesh& mesh, Index element);
+
+double element_volume(const Octet<Point>& shape, int gauss_order = 2);
+
+/// The Gauss rule with 1, 2 or 3 points an axis. Any other order is refused.
+const Quadrature<double>& gauss_rule(int order);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,71 @@
+// The three element operations, and the tables that they read.
+//
+// All of small-strain elasticity is one form, linear in each of a field x, a displacement v and a weight w:
+//
+//     a(x, v, w) = sum over elements of w_e times the integral of (B v) . stress(x)
+//
+// The operations are its three partial derivatives, so the derivative of each is one of the other two.
+#pragma once
+
+#include <cstdint>
+
+#include <fempinn/autodiff/operation.hpp>
+#include <fempinn/core/portable.hpp>
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn::detail {
+
+/// What x is, and how it gives a stress at a Gauss point.
+enum class Field : std::int32_t {
+  displacement,  ///< [B, N, 3]: C B x.
+  nodal,         ///< [B, N, 6], interpolated.
+  element,       ///< [B, E, 6], constant in each element.
+  recovered,     ///< [B, N, 6], by the transpose of extrapolation from the Gauss points, in place of an integral.
+};
+
+/// The attributes of an element operation.
+struct ElementForm {
+  ElementRule rule;
+  Field field;
+  std::int32_t elastic;  ///< 1 if the stress is C times the field, or times its strain.
+};
+
+/// The inputs of each are a Body's three tables, and then:
+extern const Operation element_force_operation;   ///< x and optionally w; the result is [B, N, 3].
+extern const Operation element_strain_operation;  ///< v and optionally w; the result is like x, not a displacement.
+extern const Operation element_work_operation;    ///< x and v; the result is [B, E].
+
+namespace element_input {
+enum : int {
+  /// Real [blocks, rows, element_block]. A body without a material has only the shape's rows, and only one of
+  /// incompatible elements has the compliance.
+  properties,
+  /// int32 [blocks, 9, element_block]: the eight nodes, and the last element that shares a node with this one.
+  connectivity,
+  /// int32 [N + 1 + 8 E]: Incidence::offsets, then Incidence::corners.
+  incidence,
+  first,
+  second,
+};
+}  // namespace element_input
+
+/// Tables hold this many elements side by side, so that a warp or a SIMD pack reads a row in one piece. The last
+/// block is filled up with copies of the last element.
+inline constexpr int element_block = 32;
+
+namespace property_row {
+inline constexpr int shape = 0;        ///< Modes 1 to 7 of the coordinates, three rows each.
+inline constexpr int material = 21;    ///< Lambda and mu for a Young's modulus of one.
+inline constexpr int compliance = 23;  ///< As incompatible_compliance gives it.
+inline constexpr int end = 68;
+}  // namespace property_row
+
+inline constexpr int reach_row = 8;
+inline constexpr int connectivity_rows = 9;
+
+/// Where row 0 of an element is in a table. Its other rows follow at intervals of element_block.
+FEMPINN_PORTABLE Index table_column(Index element, int rows) {
+  return (element & -element_block) * rows + (element & (element_block - 1));
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn {
+
+Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& size) {
+  const auto [nx, ny, nz] = cells;
+  if (std::min({nx, ny, nz}) < 1 || 8.0 * nx * ny * nz > std::numeric_limits<std::int32_t>::max()) {
+    detail::refuse("a block cannot have {} x {} x {} cells", nx, ny, nz);
+  }
+  Mesh mesh;
+  mesh.nodes.reserve(3 * (nx + 1) * (ny + 1) * (nz + 1));
+  mesh.elements.reserve(8 * nx * ny * nz);
+  for (Index i = 0; i <= nx; ++i) {
+    for (Index j = 0; j <= ny; ++j) {
+      for (Index k = 0; k <= nz; ++k) {
+        const std::array index{i, j, k};
+        for (int axis = 0; axis < 3; ++axis) {
+          mesh.nodes.push_back(size[axis] * (static_cast<double>(index[axis]) / static_cast<double>(cells[axis])));
+        }
+        if (i == nx || j == ny || k == nz) continue;
+        for (int corner = 0; corner < 8; ++corner) {
+          const int bits = detail::lexicographic(corner);
+          const Index node = ((i + (bits & 1)) * (ny + 1) + j + (bits >> 1 & 1)) * (nz + 1) + k + (bits >> 2);
+          mesh.elements.push_back(static_cast<std::int32_t>(node));
+        }
+      }
+    }
+  }
+  return mesh;
+}
+
+namespace detail {
+
+Bounds bounds(const Mesh& mesh) {
+  constexpr double far = std::numeric_limits<double>::infinity();
+  Bounds box{{far, far, far}, {-far, -far, -far}};
+  for (const Index node : mesh.elements) {
+    for (int axis = 0; axis < 3; ++axis) {
+      box.low[axis] = std::min(box.low[axis], mesh.nodes[3 * node + axis]);
+      box.high[axis] = std::max(box.high[axis], mesh.nodes[3 * node + axis]);
+    }
+  }
+  return box;
+}
+
+double normalize(Mesh& mesh) {
+  const auto [low, high] = bounds(mesh);
+  const double length = std::max({high[0] - low[0], high[1] - low[1], high[2] - low[2]});
+  std::vector<bool> used(mesh.node_count());
+  for (const Index node : mesh.elements) used[node] = true;
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    for (int axis = 0; axis < 3; ++axis) {
+      double& x = mesh.nodes[3 * node + axis];
+      x = used[node] ? (x - std::midpoint(low[axis], high[axis])) / length : 0;
+    }
+  }
+  return length;
+}
+
+std::vector<double> element_volumes(const Mesh& mesh) {
+  std::vector<double> volumes(mesh.element_count());
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    volumes[element] = element_volume(element_shape(mesh, element));
+  }
+  return volumes;
+}
+
+std::vector<double> nodal_volumes(const Mesh& mesh) {
+  std::vector<double> volumes(mesh.node_count());
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    const Octet<Point> shape = element_shape(mesh, element);
+    Octet<double> moments{};
+    for (const auto& point : gauss_rule(2)) {
+      add_value(moments, point.at, point.weight * frame_at(shape, point.at).jacobian);
+    }
+    const Octet<double> shares = to_corners(moments);
+    for (int corner = 0; corner < 8; ++corner) volumes[mesh.elements[8 * element + corner]] += shares[corner];
+  }
+  return volumes;
+}
+
+std::vector<double> centroids(const Mesh& mesh) {
+  std::vector<double> centres(3 * mesh.element_count());
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    std::copy_n(element_shape(mesh, element)[0].values, 3, &centres[3 * element]);
+  }
+  return centres;
+}
+
+Incidence incidence(const Mesh& mesh) {
+  Incidence table{std::vector<std::int32_t>(mesh.node_count() + 1), std::vector<std::int32_t>(mesh.elements.size())};
+  for (const Index node : mesh.elements) ++table.offsets[node];
+  std::partial_sum(table.offsets.begin(), table.offsets.end(), table.offsets.begin());
+  // Filling from the back leaves each node's corners ascending, and its offset at their start.
+  for (auto corner = static_cast<std::int32_t>(mesh.elements.size()); corner-- > 0;) {
+    table.corners[--table.offsets[mesh.elements[corner]]] = corner;
+  }
+  return table;
+}
+
+}  // namespace detail
+}  // namespace fempinn

@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/element_geometry.hpp>
+
+namespace fempinn {
+namespace detail {
+namespace {
+
+/// How many of an element's Gauss points have a Jacobian of each sign, beyond rounding.
+struct JacobianSigns {
+  int points = 0, positive = 0, negative = 0;
+
+  bool valid() const { return positive == points; }
+  bool mirrored() const { return negative == points; }
+};
+
+JacobianSigns jacobian_signs(const Octet<Point>& shape, int gauss_order) {
+  double size = 0;
+  for (int mode = 1; mode < 8; ++mode) size = std::max(size, dot(shape[mode], shape[mode]));
+  const double rounding = 1e-12 * size * std::sqrt(size);
+
+  JacobianSigns signs;
+  const auto count = [&](const Quadrature<double>& rule) {
+    for (const auto& point : rule) {
+      const double jacobian = frame_at(shape, point.at).jacobian;
+      ++signs.points;
+      signs.positive += jacobian > rounding;
+      signs.negative += jacobian < -rounding;
+    }
+  };
+  count(gauss_rule(2));  // Volumes use this rule whatever the elements do.
+  if (gauss_order != 2) count(gauss_rule(gauss_order));
+  return signs;
+}
+
+std::string jacobian_fault(const Mesh& mesh, Index element, int gauss_order) {
+  const JacobianSigns signs = jacobian_signs(element_shape(mesh, element), gauss_order);
+  if (signs.mirrored()) {
+    return "is inverted. Its corners are in mirrored order: seen from corner 5, corners 1 to 4 must run anticlockwise";
+  }
+  Octet<Point> reordered;
+  for (int corner = 0; corner < 8; ++corner) {
+    reordered[corner] = position(mesh, mesh.elements[8 * element + lexicographic(corner)]);
+  }
+  const JacobianSigns reordered_signs = jacobian_signs(to_modes(reordered), gauss_order);
+  if (reordered_signs.valid() || reordered_signs.mirrored()) {
+    return "is inverted. Its corners seem to be in tensor-product order: they must run around each of the two faces, "
+           "as in Abaqus and VTK";
+  }
+  if (signs.negative == 0) return "is degenerate: it has no volume at a Gauss point";
+  return fmt::format("is inverted: its Jacobian is negative at {} of {} Gauss points. Check its nodes and their order",
+                     signs.negative, signs.points);
+}
+
+void validate_mesh_tables(const Mesh& mesh, std::string_view name) {
+  if (mesh.nodes.size() % 3 != 0) refuse("{}: the nodes must have three coordinates each", name);
+  if (mesh.elements.size() % 8 != 0) refuse("{}: the elements must have eight nodes each", name);
+  if (mesh.elements.empty()) refuse("{}: the mesh has no elements", name);
+  if (mesh.nodes.empty()) refuse("{}: the mesh has no nodes", name);
+  if (mesh.elements.size() + mesh.node_count() >= std::numeric_limits<std::int32_t>::max()) {
+    refuse("{}: {} elements are more than 32-bit tables can number", name, mesh.element_count());
+  }
+  if ((!mesh.node_ids.empty() && std::ssize(mesh.node_ids) != mesh.node_count()) ||
+      (!mesh.element_ids.empty() && std::ssize(mesh.element_ids) != mesh.element_count())) {
+    refuse("{}: the mesh must have one id for each node or element, or none", name);
+  }
+  for (Index k = 0; k < std::ssize(mesh.nodes); ++k) {
+    if (!std::isfinite(mesh.nodes[k])) {
+      refuse("{}: the {} coordinate of node {} is {}", name, "xyz"[k % 3], mesh.node_name(k / 3),
+             std::isnan(mesh.nodes[k]) ? "NaN" : "infinite");
+    }
+  }
+  for (Index k = 0; k < std::ssize(mesh.elements); ++k) {
+    const Index node = mesh.elements[k];
+    if (node < 0 || node >= mesh.node_count()) {
+      refuse("{}: element {} has node {}, which is out of range: the nodes are numbered from {} to {}", name,
+             mesh.element_name(k / 8), node + mesh.index_base, mesh.index_base,
+             mesh.node_count() - 1 + mesh.index_base);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+void validate(const Mesh& mesh, std::string_view name, int gauss_order) {
+  detail::validate_mesh_tables(mesh, name);
+
+  Index first = 0, faulty = 0;
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    if (detail::jacobian_signs(detail::element_shape(mesh, element), gauss_order).valid()) continue;
+    if (faulty++ == 0) first = element;
+  }
+  if (faulty == 0) return;
+  const std::string others =
+      faulty > 1 ? fmt::format(" ({} of the {} elements are invalid)", faulty, mesh.element_count()) : "";
+  detail::refuse("{}: element {} {}{}", name, mesh.element_name(first),
+                 detail::jacobian_fault(mesh, first, gauss_order), others);
+}
+
+}  // namespace fempinn
