@@ -1,7 +1,8 @@
-// Rows for the general tensor operations. Sizes are odd, so that no vector or tile divides them, and some are large
-// enough to be split among threads.
+// Rows for the general tensor operations and the LSTM. Sizes are odd, so that no vector or tile divides them, and some
+// are large enough to be split among threads.
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/random.hpp>
+#include <fempinn/nn/lstm_operation.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -193,11 +194,25 @@ std::vector<Row> fused_rows() {
   };
 }
 
+Row lstm_row(const char* name, const LstmSizes& n) {
+  const RowInput x{{n.length, n.batch, n.inputs}};
+  return tensor_row(name, {x, {{n.gates(), n.inputs}}, {{n.gates(), n.hidden}, -0.3, 0.3}, {{n.gates()}}},
+                    [](Arguments t) { return lstm(t[0], t[1], t[2], t[3]); });
+}
+
+std::vector<Row> lstm_rows() {
+  return {
+      lstm_row("lstm", {.length = 5, .batch = 9, .inputs = 3, .hidden = 19}),
+      lstm_row("lstm of a long sequence", {.length = 70, .batch = 2, .inputs = 1, .hidden = 8}),
+      lstm_row("lstm of one step", {.length = 1, .batch = 1, .inputs = 2, .hidden = 1}),
+  };
+}
+
 }  // namespace
 
 std::vector<Row> tensor_rows() {
   std::vector<Row> rows;
-  for (const auto part : {elementwise_rows, reduction_rows, layout_rows, matmul_rows, fused_rows}) {
+  for (const auto part : {elementwise_rows, reduction_rows, layout_rows, matmul_rows, fused_rows, lstm_rows}) {
     for (Row& row : part()) rows.push_back(std::move(row));
   }
   return rows;
