@@ -1,0 +1,1 @@
+fempinn_test(check fempinn_check hwy::hwy)
