@@ -180,8 +180,9 @@ class EquilibriumObjective final : public Objective {
  public:
   EquilibriumObjective(const Site& site, SampleTable& samples)
       : field_(site, samples),
-        observed_(samples, "observed stress", site.problem.observed_stress, 6, field_.stress_unit(),
-                  training_samples(site.problem, site.model.settings)),
+        observed_(samples, "observed stress", site.problem.observed_stress, 6,
+                  training_samples(site.problem, site.model.settings),
+                  in_units(site.problem.observed_stress, field_.stress_unit())),
         delta_(site.model.settings.huber_delta.value_or(1)) {
     const std::vector<std::uint8_t>& fixed = site.problem.fixed;
     const auto held = std::count_if(fixed.begin(), fixed.end(), [](std::uint8_t flag) { return flag != 0; });

@@ -33,11 +33,12 @@ SampleTable::Source in_units(const SampleField& field, double unit) {
 }
 
 Observations::Observations(SampleTable& table, const std::string& name, const SampleField& field, Index components,
-                           double unit, Index samples) {
-  const FieldStatistics measured = statistics_of(field, samples);
+                           Index samples, const SampleTable::Source& source) {
+  if (!field) return;
+  const FieldStatistics measured = statistics_of(SampleField(samples, field.size(), source), samples);
   if (measured.values_per_sample == 0) return;
-  field_ = table.add(name, {field.size() / components, components}, field.varies(), in_units(field, unit));
-  const double scale = measured.root_mean_square > 0 ? measured.root_mean_square / unit : 1;
+  field_ = table.add(name, {field.size() / components, components}, true, source);
+  const double scale = measured.root_mean_square > 0 ? measured.root_mean_square : 1;
   weight_ = 1 / (measured.values_per_sample * scale * scale);
 }
 

@@ -22,9 +22,9 @@ SampleTable::Source in_units(const SampleField& field, double unit);
 /// Measurements of a nodal field, with gaps.
 class Observations {
  public:
-  /// `field` is [N, components], and predictions come in multiples of `unit`.
-  Observations(SampleTable& table, const std::string& name, const SampleField& field, Index components, double unit,
-               Index samples);
+  /// `field` is [N, components], and `source` gives it in the units of the predictions.
+  Observations(SampleTable& table, const std::string& name, const SampleField& field, Index components, Index samples,
+               const SampleTable::Source& source);
 
   /// The squared error over the measured values, relative to their mean square in one sample, and summed over the
   /// batch: a float64 scalar. It is zero if nothing was measured.

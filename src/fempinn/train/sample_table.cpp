@@ -17,6 +17,10 @@ Shape stacked(Index count, const Shape& shape) {
 
 SampleTable::SampleTable(Engine& engine, DType dtype, std::vector<Index> part_sizes, Index resident)
     : engine_(engine), dtype_(dtype), part_sizes_(std::move(part_sizes)), resident_(resident) {
+  engine.defer([this] {
+    load(false, 0, 0, 0);
+    for (Index sample = 0; sample < resident_; ++sample) load(true, sample, 0, sample);
+  });
   if (resident_ == 0) return;
   for (Index size : part_sizes_) selected_.push_back(engine.variable("batch", Role::data, {size}, DType::int32));
   numbers_.resize(*std::max_element(part_sizes_.begin(), part_sizes_.end()));
@@ -29,18 +33,17 @@ SampleTable::Field SampleTable::add(const std::string& name, const Shape& shape,
     column.variables.push_back(engine_.variable(name, Role::data, stacked(rows, shape), dtype_));
   }
   values_.resize(std::max<std::size_t>(values_.size(), shape.size()));
-  const std::size_t index = columns_.size();
   columns_.push_back(std::move(column));
-  engine_.defer([this, index, held] {
-    for (Index sample = 0; sample < held; ++sample) load(columns_[index], sample, columns_[index].variables[0], sample);
-  });
-  return static_cast<Field>(index);
+  return static_cast<Field>(columns_.size() - 1);
 }
 
-void SampleTable::load(const Column& column, Index sample, const Variable& variable, Index row) {
-  const std::span values = std::span(values_).first(column.shape.size());
-  column.source(sample, values);
-  variable.write(values, row * column.shape.size());
+void SampleTable::load(bool varying, Index sample, std::size_t part, Index row) {
+  for (const Column& column : columns_) {
+    if (column.varies != varying) continue;
+    const std::span values = std::span(values_).first(column.shape.size());
+    column.source(sample, values);
+    column.variables[part].write(values, row * column.shape.size());
+  }
 }
 
 void SampleTable::select(std::span<const Index> samples) {
@@ -50,9 +53,7 @@ void SampleTable::select(std::span<const Index> samples) {
       std::copy_n(samples.begin(), size, numbers_.begin());
       selected_[part].write(std::span<const std::int32_t>(numbers_).first(size));
     } else {
-      for (const Column& column : columns_) {
-        for (Index row = 0; column.varies && row < size; ++row) load(column, samples[row], column.variables[part], row);
-      }
+      for (Index row = 0; row < size; ++row) load(true, samples[row], part, row);
     }
     samples = samples.subspan(size);
   }

@@ -40,7 +40,8 @@ class SampleTable {
     std::vector<Variable> variables;  ///< One, or in a streamed field that varies, one a part.
   };
 
-  void load(const Column& column, Index sample, const Variable& variable, Index row);
+  /// Writes one sample of the fields that vary, or of those that do not.
+  void load(bool varying, Index sample, std::size_t part, Index row);
 
   Engine& engine_;
   DType dtype_;

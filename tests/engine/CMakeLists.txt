@@ -1,0 +1,1 @@
+fempinn_test(engine fempinn_cpu)
