@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(fempinn VERSION 0.1.0 LANGUAGES C CXX)
 
-option(FEMPINN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+find_package(Catch2 QUIET)
+include(CMakeDependentOption)
+cmake_dependent_option(FEMPINN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} Catch2_FOUND OFF)
 option(FEMPINN_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FEMPINN_CUDA "Build the CUDA back end where the toolkit and cuDNN are found" ON)
 option(FEMPINN_WERROR "Treat compiler warnings as errors" OFF)

@@ -1,5 +1,3 @@
-find_package(Catch2 REQUIRED)
-
 # Tests spend their time in the library, so they are compiled for a quick build.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
