@@ -29,6 +29,8 @@ template <class Body>
 __global__ void __launch_bounds__(static_cast<int>(Team::block), 1)
     each_team(const __grid_constant__ Body body, Index rows, int members) {
   constexpr int block = static_cast<int>(Team::block);
+  constexpr bool fixed_team = requires { Body::team; };
+  if constexpr (fixed_team) members = static_cast<int>(Body::team);
   const Index row = (Index{blockIdx.x} * block + threadIdx.x) >> (__ffs(members) - 1);
   const int member = static_cast<int>(threadIdx.x) & (members - 1);
 
@@ -37,7 +39,9 @@ __global__ void __launch_bounds__(static_cast<int>(Team::block), 1)
   if (row < rows) value = body.part(row, member, members);
 
   const auto join = [&](const Value& a, const Value& b) { return body.join(a, b); };
-  if (members == static_cast<int>(Team::octet)) {
+  if constexpr (fixed_team) {
+    if constexpr (Body::team != Team::thread) value = join_in_warp<static_cast<int>(Body::team)>(value, join);
+  } else if (members == static_cast<int>(Team::octet)) {
     value = join_in_warp<static_cast<int>(Team::octet)>(value, join);
   } else if (members == static_cast<int>(Team::warp)) {
     value = join_in_warp<static_cast<int>(Team::warp)>(value, join);

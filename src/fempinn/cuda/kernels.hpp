@@ -36,4 +36,7 @@ std::vector<KernelEntry> element_kernels();
 std::vector<KernelEntry> sparse_kernels();
 std::vector<KernelEntry> network_kernels();
 
+/// Looks the operation up in all of the above.
+std::unique_ptr<Kernel> prepare_kernel(const KernelRequest& request, const Gpu& gpu);
+
 }  // namespace fempinn::detail::cuda

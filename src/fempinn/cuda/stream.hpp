@@ -13,9 +13,11 @@ struct CUstream_st;
 namespace fempinn::detail::cuda {
 
 inline constexpr int threads_per_block = 128;
+inline constexpr int cell_bytes = 16;
 
-/// How many threads share one row of a reduction.
-enum class Team : int { thread = 1, octet = 8, warp = 32, block = 256 };
+/// How many threads share one row of a reduction. A body that always has the same may say so, as `Body::team`; only
+/// such a body can have quads.
+enum class Team : int { thread = 1, quad = 4, octet = 8, warp = 32, block = 256 };
 
 template <class Body>
 const void* thread_entry_point();
@@ -27,26 +29,27 @@ class Stream {
   explicit Stream(CUstream_st* handle = nullptr) : handle_(handle) {}
   CUstream_st* handle() const { return handle_; }
 
-  /// Starts body(thread) for each Index in [0, threads), in any order. Neighbouring threads share a warp.
+  /// Starts body(thread) for each Index in [0, threads), in any order. Neighbouring threads share a warp. `cells` is
+  /// for a body that uses Cells.
   template <class Body>
-  void launch(Index threads, const Body& body) const {
+  void launch(Index threads, const Body& body, int cells = 0) const {
     static_assert(std::is_trivially_copyable_v<Body>);
-    start(thread_entry_point<Body>(), divide_up<Index>(threads, threads_per_block), threads_per_block, &body, threads);
+    start(thread_entry_point<Body>(), &body, threads, 1, threads_per_block, cells);
   }
 
   /// For each Index in [0, rows), every member of a team computes body.part(row, member, members). CUB joins the
   /// parts with body.join(a, b), in an order that the team's size fixes, and one member calls body.finish(row, total).
   template <class Body>
-  void reduce(Index rows, Team team, const Body& body) const {
+  void reduce(Index rows, Team team, const Body& body, int cells = 0) const {
     static_assert(std::is_trivially_copyable_v<Body>);
-    constexpr int block = static_cast<int>(Team::block);
-    const int members = static_cast<int>(team);
-    start(team_entry_point<Body>(), divide_up<Index>(rows, block / members), block, &body, rows, members);
+    start(team_entry_point<Body>(), &body, rows, static_cast<int>(team), static_cast<int>(Team::block), cells);
   }
 
+  /// Sets every byte.
+  void fill(void* device, int byte, std::size_t bytes) const;
+
  private:
-  void start(const void* entry_point, Index blocks, int block_size, const void* body, Index count,
-             int members = 1) const;
+  void start(const void* entry_point, const void* body, Index rows, int members, int block_size, int cells) const;
 
   CUstream_st* handle_;
 };

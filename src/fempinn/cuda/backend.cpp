@@ -1,0 +1,167 @@
+#include <fempinn/cuda/backend.hpp>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/process_memory.hpp>
+#include <fempinn/cuda/cudnn.hpp>
+#include <fempinn/cuda/description.hpp>
+#include <fempinn/cuda/graph.hpp>
+#include <fempinn/cuda/kernels.hpp>
+#include <fempinn/cuda/staging.hpp>
+
+namespace fempinn {
+namespace detail::cuda {
+namespace {
+
+// Allowances, with room above what an H100 takes with CUDA 13.0 and cuDNN 9.19.
+/// The context, the code of the kernels, the graphs, and rounding the arena up to whole pages.
+constexpr std::size_t device_allowance = std::size_t{1} << 30;
+/// What starting the driver adds to the host, and then loading cuDNN's kernels and building graphs.
+constexpr std::size_t driver_host_allowance = std::size_t{384} << 20;
+constexpr std::size_t library_host_allowance = std::size_t{640} << 20;
+
+/// What planning needs of a GPU, whether it is here or not.
+class GpuBackend : public Backend {
+ public:
+  const char* name() const final { return "cuda"; }
+  std::string description() const final { return description_.name; }
+
+  std::unique_ptr<Kernel> prepare(const KernelRequest& request) final {
+    return with_footprint(prepare_kernel(request, gpu_), request);
+  }
+
+ protected:
+  GpuBackend(Cudnn cudnn, Description description, Stream stream, const CudaOptions& options)
+      : cudnn_(std::move(cudnn)),
+        description_(std::move(description)),
+        gpu_{stream, description_.multiprocessors, options.tf32, &cudnn_} {}
+
+  static DeviceMemory with_allowances(std::size_t available, std::size_t host_allowance) {
+    return {false,
+            available,
+            device_allowance,
+            host_allowance,
+            {fmt::format("Estimates: the driver and cuDNN are allowed {} on the device and {} more on the host.",
+                         bytes_text(device_allowance), bytes_text(host_allowance))}};
+  }
+
+  Cudnn cudnn_;
+  Description description_;
+  Gpu gpu_;
+};
+
+class DescribedGpu final : public GpuBackend {
+ public:
+  DescribedGpu(Cudnn cudnn, const Description& description, const CudaOptions& options)
+      : GpuBackend(std::move(cudnn), description, Stream(), options) {}
+
+  DeviceMemory memory() const override {
+    DeviceMemory memory = with_allowances(description_.memory_bytes, driver_host_allowance + library_host_allowance);
+    memory.notes.emplace_back(
+        "Planned from a description of the GPU, with all its memory free. Workspaces are cuDNN's own figures for it, "
+        "but an LSTM's is an estimate.");
+    return memory;
+  }
+  std::size_t used_bytes() const override { return 0; }
+
+  std::shared_ptr<std::byte> allocate(std::size_t /*bytes*/) override { refuse_to_run(); }
+  std::unique_ptr<Executable> bind(std::vector<KernelCall> /*calls*/) override { refuse_to_run(); }
+  void upload(std::span<const std::byte> /*host*/, std::byte* /*device*/) override { refuse_to_run(); }
+  void download(const std::byte* /*device*/, std::span<std::byte> /*host*/) override { refuse_to_run(); }
+
+ private:
+  [[noreturn]] void refuse_to_run() const {
+    fail(Failure::device, "this {} is only a description, for planning", description_.name);
+  }
+};
+
+/// A base class of its own, so that the stream outlives cuDNN's handle.
+struct OwnedStream {
+  Owned<cudaStream_t, cudaStreamDestroy> owned_stream;
+};
+
+class PresentGpu final : OwnedStream, public GpuBackend {
+ public:
+  PresentGpu(OwnedStream stream, const Cudnn& cudnn, const CudaOptions& options)
+      : OwnedStream(std::move(stream)),
+        GpuBackend(cudnn, parse_description(cudnn.description(), "cuDNN's answer"), Stream(owned_stream.get()),
+                   options),
+        staging_(owned_stream.get()),
+        checking_(options.checking) {}
+  ~PresentGpu() override { static_cast<void>(cudaStreamSynchronize(owned_stream.get())); }
+
+  const std::string& json() const { return description_.json; }
+
+  DeviceMemory memory() const override { return with_allowances(free_and_total().first, library_host_allowance); }
+  std::size_t used_bytes() const override {
+    const auto [free, total] = free_and_total();
+    return total - free;
+  }
+
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
+    void* arena = nullptr;
+    check(cudaMalloc(&arena, bytes), fmt::format("allocating {}", bytes_text(bytes)).c_str());
+    std::shared_ptr<std::byte> owner(static_cast<std::byte*>(arena), Release<void*, cudaFree>());
+    gpu_.stream.fill(arena, 0, bytes);
+    return owner;
+  }
+
+  std::unique_ptr<Executable> bind(std::vector<KernelCall> calls) override {
+    return capture_graph(calls, gpu_.stream, checking_);
+  }
+  void upload(std::span<const std::byte> host, std::byte* device) override { staging_.upload(host, device); }
+  void download(const std::byte* device, std::span<std::byte> host) override { staging_.download(device, host); }
+
+ private:
+  static std::pair<std::size_t, std::size_t> free_and_total() {
+    std::size_t free = 0, total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return {free, total};
+  }
+
+  Staging staging_;
+  bool checking_;
+};
+
+void require_supported_gpu() {
+  int driver = 0, count = 0, major = 0;
+  check(cudaDriverGetVersion(&driver), "asking for the driver's version");
+  if (driver == 0) fail(Failure::device, "no NVIDIA driver is installed");
+  if (driver / 1000 < CUDART_VERSION / 1000) {
+    fail(Failure::device, "the NVIDIA driver is for CUDA {}, and this build needs {}", driver / 1000,
+         CUDART_VERSION / 1000);
+  }
+  check(cudaGetDeviceCount(&count), "looking for a GPU");
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0), "asking for the GPU's kind");
+  if (major < 8) fail(Failure::device, "the GPU has compute capability {}, and fempinn needs 8 or more", major);
+}
+
+std::shared_ptr<PresentGpu> open_gpu(const CudaOptions& options) try {
+  require_supported_gpu();
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "starting");
+  OwnedStream owner{Owned<cudaStream_t, cudaStreamDestroy>(stream)};
+  const Cudnn cudnn(stream);
+  return std::make_shared<PresentGpu>(std::move(owner), cudnn, options);
+} catch (const Error& error) {
+  throw Error(Failure::device, error.what());
+}
+
+}  // namespace
+}  // namespace detail::cuda
+
+std::shared_ptr<Backend> cuda_backend(const CudaOptions& options) { return detail::cuda::open_gpu(options); }
+
+std::shared_ptr<Backend> cuda_planner(const std::string& description_file, const CudaOptions& options) {
+  using namespace detail::cuda;
+  const Description description = read_description(description_file);
+  try {
+    return std::make_shared<DescribedGpu>(Cudnn(description.json), description, options);
+  } catch (const Error& error) {
+    if (error.failure() == Failure::device || description_file.empty()) throw;
+    detail::refuse("{}: cuDNN does not accept this description: {}", description_file, error.what());
+  }
+}
+
+std::string describe_gpu() { return detail::cuda::open_gpu({})->json() + '\n'; }
+
+}  // namespace fempinn

@@ -1,0 +1,30 @@
+#include <fempinn/cuda/kernels.hpp>
+
+#include <fempinn/core/fail.hpp>
+
+namespace fempinn::detail::cuda {
+
+Team Gpu::team_for(Index rows, Index length) const {
+  // A team grows while its loads are too narrow to coalesce or the GPU has idle threads, as long as most members
+  // get a term.
+  const auto outgrows = [&](Team team, Index coalesced) {
+    const Index members = static_cast<int>(team);
+    return length > 3 * members && (length >= coalesced || rows * members < busy_threads());
+  };
+  if (!outgrows(Team::thread, 16)) return Team::thread;
+  if (!outgrows(Team::octet, 256)) return Team::octet;
+  return outgrows(Team::warp, 16384) ? Team::block : Team::warp;
+}
+
+std::unique_ptr<Kernel> prepare_kernel(const KernelRequest& request, const Gpu& gpu) {
+  static const std::vector<KernelEntry> tables[] = {tensor_kernels(), element_kernels(), sparse_kernels(),
+                                                    network_kernels()};
+  for (const auto& table : tables) {
+    for (const KernelEntry& entry : table) {
+      if (entry.operation == request.operation) return entry.make(request, gpu);
+    }
+  }
+  fail(Failure::device, "the operation '{}' has no CUDA kernel", request.operation->name);
+}
+
+}  // namespace fempinn::detail::cuda
