@@ -43,7 +43,7 @@ struct Case {
   SampleField young;                ///< [E]. Absent if the case has no material.
   std::vector<double> poisson;      ///< [E]
   std::vector<std::uint8_t> fixed;  ///< [N, 3], non-zero where the displacement is prescribed; may be empty.
-  SampleField prescribed;           ///< [N, 3]; zero if absent.
+  SampleField prescribed;           ///< [N, 3]; zero if absent, and wherever nothing is fixed.
   SampleField forces;               ///< [N, 3]; zero if absent.
 
   SampleField inputs;                 ///< [C, N], optional.
@@ -53,6 +53,8 @@ struct Case {
   Settings settings;
   /// What the reader has to tell the user about how it understood the source, a line each.
   std::vector<std::string> notes;
+  /// Every file that it was read from, so that no output takes the place of one.
+  std::vector<std::string> sources;
 
   /// The most samples that any field has.
   Index samples() const;

@@ -54,6 +54,19 @@ struct Settings {
   std::vector<std::pair<std::string, std::string>> chosen() const;
 };
 
+/// What a setting bears on. A trained model fixes those of `network` and `element`.
+enum class SettingGroup { network, training, element, solving, resources };
+
+struct SettingDescription {
+  std::string name;
+  SettingGroup group;
+  std::string values;  ///< As "N" or "unet|cnn".
+  std::string help;
+};
+
+/// Every name that Settings::set takes.
+std::vector<SettingDescription> describe_settings();
+
 const char* name_of(Formulation formulation);
 const char* name_of(NetworkKind network);
 const char* name_of(OptimizerKind optimizer);

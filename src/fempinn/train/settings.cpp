@@ -1,0 +1,261 @@
+#include <fempinn/train/settings.hpp>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/spelling.hpp>
+
+namespace fempinn {
+namespace {
+
+using detail::canonical_name;
+using detail::refuse;
+
+// In the order of their enumerations.
+constexpr std::array formulation_words{"energy", "equilibrium"};
+constexpr std::array network_words{"unet", "cnn"};
+constexpr std::array optimizer_words{"adam", "soap"};
+constexpr std::array element_words{"full", "bbar", "incompatible"};
+constexpr std::array device_words{"auto", "cpu", "cuda"};
+constexpr std::array precision_words{"float32", "float64"};
+
+/// Takes a finite number off the front of `text`.
+std::optional<double> take_setting_number(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || !std::isfinite(value)) return std::nullopt;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return value;
+}
+
+std::optional<double> setting_number(std::string_view text) {
+  const std::optional<double> value = take_setting_number(text);
+  return canonical_name(text).empty() ? value : std::nullopt;
+}
+
+// A syntax says what values look like, parses one, and writes one so that it parses to the same.
+
+struct ChoiceSyntax {
+  explicit ChoiceSyntax(std::span<const char* const> choices, const char* unsupported_choice = nullptr)
+      : words(choices.begin(), choices.end()), unsupported(unsupported_choice) {}
+
+  std::string values() const { return detail::join(words, "|"); }
+  int parse(std::string_view name, std::string_view text) const {
+    const auto letters = [](std::string word) { return std::erase(word, '_'), word; };  // "U-Net", "B-bar".
+    const std::string typed = letters(canonical_name(text));
+    const auto found = std::find(words.begin(), words.end(), typed);
+    if (found != words.end()) return static_cast<int>(found - words.begin());
+    if (unsupported && typed == unsupported) {
+      refuse("{} '{}' is not supported by this version; expected one of {}", name, unsupported, detail::join(words));
+    }
+    refuse("unknown {} '{}'; {}", name, text, detail::suggestion(text, words));
+  }
+  template <class Enum>
+  std::string write(Enum value) const {
+    return words.at(static_cast<std::size_t>(value));
+  }
+
+  std::vector<std::string> words;
+  const char* unsupported;
+};
+
+struct WholeSyntax {
+  std::string values() const { return "N"; }
+  std::uint64_t parse(std::string_view name, std::string_view text) const {
+    std::uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    bool whole = error == std::errc() && end == text.data() + text.size();
+    if (!whole) {  // MATLAB stores 600 as 600.0, and people type 1e3.
+      const double number = setting_number(text).value_or(-1);
+      whole = number >= 0 && number < 0x1p64 && number == std::floor(number);
+      if (whole) value = static_cast<std::uint64_t>(number);
+    }
+    if (!whole || value < least || value > most) {
+      refuse("{} must be a whole number from {} to {}, not '{}'", name, least, most, text);
+    }
+    return value;
+  }
+  std::string write(std::uint64_t value) const { return std::to_string(value); }
+
+  std::uint64_t least;
+  std::uint64_t most;
+};
+
+struct PositiveSyntax {
+  std::string values() const { return "X"; }
+  double parse(std::string_view name, std::string_view text) const {
+    const double value = setting_number(text).value_or(0);
+    if (value <= 0 || value >= limit) refuse("{} must be {}, not '{}'", name, meaning, text);
+    return value;
+  }
+  std::string write(double value) const { return fmt::format("{}", value); }
+
+  const char* meaning = "a positive number";
+  double limit = std::numeric_limits<double>::infinity();
+};
+
+struct SizeSyntax {
+  std::string values() const { return "SIZE"; }
+  std::size_t parse(std::string_view name, std::string_view text) const {
+    // A bare K, M, G or T is a power of 1,024, as it is to Slurm and Docker.
+    constexpr std::array<std::pair<std::string_view, double>, 14> units{{{"", 1},
+                                                                         {"b", 1},
+                                                                         {"kb", 1e3},
+                                                                         {"mb", 1e6},
+                                                                         {"gb", 1e9},
+                                                                         {"tb", 1e12},
+                                                                         {"kib", 0x1p10},
+                                                                         {"mib", 0x1p20},
+                                                                         {"gib", 0x1p30},
+                                                                         {"tib", 0x1p40},
+                                                                         {"k", 0x1p10},
+                                                                         {"m", 0x1p20},
+                                                                         {"g", 0x1p30},
+                                                                         {"t", 0x1p40}}};
+    std::string_view rest = text;
+    const double count = take_setting_number(rest).value_or(-1);
+    for (const auto& [unit, bytes] : units) {
+      if (canonical_name(rest) == unit && count >= 0 && count * bytes < 0x1p63) {
+        return static_cast<std::size_t>(std::round(count * bytes));
+      }
+    }
+    refuse("{} must be a size such as 512MiB, 2GB or a number of bytes, not '{}'", name, text);
+  }
+  std::string write(std::size_t value) const { return std::to_string(value); }
+};
+
+struct SwitchSyntax {
+  std::string values() const { return "true|false"; }
+  bool parse(std::string_view name, std::string_view text) const {
+    const std::string word = canonical_name(text);
+    if (word == "true" || word == "on" || word == "yes" || setting_number(text) == 1) return true;
+    if (word == "false" || word == "off" || word == "no" || setting_number(text) == 0) return false;
+    refuse("{} must be true or false, not '{}'", name, text);
+  }
+  std::string write(bool value) const { return value ? "true" : "false"; }
+};
+
+struct PathSyntax {
+  std::string values() const { return "FILE"; }
+  std::string parse(std::string_view /*name*/, std::string_view text) const { return std::string(text); }
+  std::string write(const std::string& value) const { return value; }
+};
+
+struct SettingRow {
+  SettingDescription description;
+  std::function<void(Settings& settings, std::string_view text)> set;
+  /// Nothing where the value is that of a new Settings.
+  std::function<std::optional<std::string>(const Settings& settings)> get;
+};
+
+template <class T>
+const T& setting_value(const T& value) {
+  return value;
+}
+
+template <class T>
+const T& setting_value(const std::optional<T>& value) {
+  return *value;
+}
+
+template <class Member, class Syntax>
+SettingRow setting_row(const char* name, Member Settings::*member, SettingGroup group, const Syntax& syntax,
+                       const char* help) {
+  using Value = std::remove_cvref_t<decltype(setting_value(Settings().*member))>;
+  return {{name, group, syntax.values(), help},
+          [=](Settings& settings, std::string_view text) {
+            settings.*member = static_cast<Value>(syntax.parse(name, text));
+          },
+          [=](const Settings& settings) -> std::optional<std::string> {
+            static const Settings untouched;
+            if (settings.*member == untouched.*member) return std::nullopt;
+            return syntax.write(setting_value(settings.*member));
+          }};
+}
+
+const std::vector<SettingRow>& setting_table() {
+  using enum SettingGroup;
+  constexpr std::uint64_t trillion = 1'000'000'000'000;
+  static const std::vector<SettingRow> table{
+      setting_row("formulation", &Settings::formulation, network, ChoiceSyntax(formulation_words, "inverse"),
+                  "What is minimised. Default: energy if the case has a material"),
+      setting_row("network", &Settings::network, network, ChoiceSyntax(network_words), "The architecture"),
+      setting_row("channels", &Settings::channels, network, WholeSyntax{1, 4096}, "Channels on the finest lattice"),
+      setting_row("depth", &Settings::depth, network, WholeSyntax{1, 1024}, "Convolutions of a cnn, levels of a unet"),
+      setting_row("stages", &Settings::stages, network, WholeSyntax{1, 64}, "Network corrections in energy"),
+
+      setting_row("steps", &Settings::steps, training, WholeSyntax{0, trillion}, "Training steps"),
+      setting_row("time_limit", &Settings::time_limit, training, PositiveSyntax{"a positive number of seconds"},
+                  "Seconds of training"),
+      setting_row("batch", &Settings::batch, training, WholeSyntax{1, 1 << 20}, "Samples a step"),
+      setting_row("optimizer", &Settings::optimizer, training, ChoiceSyntax(optimizer_words, "lbfgs"), "The optimiser"),
+      setting_row("learning_rate", &Settings::learning_rate, training, PositiveSyntax{}, "The peak of the schedule"),
+      setting_row("huber_delta", &Settings::huber_delta, training, PositiveSyntax{},
+                  "Where the loss of equilibrium turns linear, in root-mean-square applied forces"),
+      setting_row("held_out", &Settings::held_out, training, WholeSyntax{0, trillion},
+                  "How many of the last samples are kept out of training"),
+      setting_row("seed", &Settings::seed, training, WholeSyntax{0, std::numeric_limits<std::uint64_t>::max()},
+                  "Of the first weights and the order of samples"),
+
+      setting_row("element", &Settings::element, element, ChoiceSyntax(element_words), "The hexahedron. Default: full"),
+      setting_row("gauss_order", &Settings::gauss_order, element, WholeSyntax{1, 3},
+                  "Gauss points an axis: 2 (default), 3, or in equilibrium 1"),
+
+      setting_row("tolerance", &Settings::tolerance, solving, PositiveSyntax{"a number between 0 and 1", 1},
+                  "The relative error bound to reach. Default: 1e-8 in solve, none in predict"),
+
+      setting_row("device", &Settings::device, resources, ChoiceSyntax(device_words), "Where to compute"),
+      setting_row("device_description", &Settings::device_description, resources, PathSyntax{},
+                  "The GPU to plan for, as describe-device wrote it"),
+      setting_row("tf32", &Settings::tf32, resources, SwitchSyntax{}, "Whether GPU convolutions may round to TF32"),
+      setting_row("threads", &Settings::threads, resources, WholeSyntax{0, 1024}, "CPU threads. Default: every core"),
+      setting_row("precision", &Settings::precision, resources, ChoiceSyntax(precision_words),
+                  "Of the network and its training"),
+      setting_row("memory", &Settings::memory, resources, SizeSyntax{},
+                  "Caps the predicted peak, as 512MiB or 2GB. Default: what is free"),
+      setting_row("workspace", &Settings::workspace, resources, SizeSyntax{}, "Caps the workspace of any one kernel"),
+  };
+  return table;
+}
+
+}  // namespace
+
+void Settings::set(std::string_view name, std::string_view value) {
+  const std::string wanted = canonical_name(name);
+  std::vector<std::string> names;
+  for (const SettingRow& row : setting_table()) {
+    if (row.description.name == wanted) return row.set(*this, value);
+    names.push_back(row.description.name);
+  }
+  if (wanted == "checkpoint_every")
+    refuse("checkpoint_every is not supported by this version, which has no checkpoints");
+  refuse("unknown setting '{}'; {}", name, detail::suggestion(name, names));
+}
+
+std::vector<std::pair<std::string, std::string>> Settings::chosen() const {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (const SettingRow& row : setting_table()) {
+    if (const auto text = row.get(*this)) pairs.emplace_back(row.description.name, *text);
+  }
+  return pairs;
+}
+
+std::vector<SettingDescription> describe_settings() {
+  std::vector<SettingDescription> descriptions;
+  descriptions.reserve(setting_table().size());
+  for (const SettingRow& row : setting_table()) descriptions.push_back(row.description);
+  return descriptions;
+}
+
+const char* name_of(Formulation formulation) { return formulation_words[static_cast<std::size_t>(formulation)]; }
+const char* name_of(NetworkKind network) { return network_words[static_cast<std::size_t>(network)]; }
+const char* name_of(OptimizerKind optimizer) { return optimizer_words[static_cast<std::size_t>(optimizer)]; }
+const char* name_of(ElementKind element) { return element_words[static_cast<std::size_t>(element)]; }
+
+}  // namespace fempinn
