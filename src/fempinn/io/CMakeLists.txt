@@ -1,1 +1,5 @@
-fempinn_module(io fempinn_train HDF5::HDF5)
+find_package(liblzf REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+fempinn_module(io fempinn_train)
+target_link_libraries(fempinn_io PRIVATE HDF5::HDF5 liblzf::liblzf tomlplusplus::tomlplusplus)

@@ -1,0 +1,92 @@
+#include <fempinn/io/case_file.hpp>
+
+#include <algorithm>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/spelling.hpp>
+#include <fempinn/io/deck.hpp>
+#include <fempinn/io/problem_file.hpp>
+#include <fempinn/io/staged_file.hpp>
+#include <fempinn/io/stored_mesh.hpp>
+
+namespace fempinn {
+namespace {
+
+using detail::Hdf5Object;
+
+enum class SampleAxis { where_needed, always };
+
+void write_case_field(const Hdf5Object& root, const char* path, const SampleField& field, const Shape& shape,
+                      SampleAxis axis) {
+  if (!field) return;
+  std::vector<double> values(field.size());
+  if (!field.varies() && axis == SampleAxis::where_needed) {
+    field.read(0, values);
+    root.add_dataset(path, shape, values.data());
+    return;
+  }
+  const Hdf5Object series = root.add_series(path, shape, detail::Hdf5Values::Type::float64);
+  for (Index sample = 0; sample < field.samples(); ++sample) {
+    field.read(sample, values);
+    series.append(1, values.data());
+  }
+}
+
+void write_case_datasets(const Hdf5Object& root, const Case& problem) {
+  using enum SampleAxis;
+  const Index nodes = problem.mesh.node_count(), elements = problem.mesh.element_count();
+  detail::write_stored_mesh(root, problem.mesh);
+  detail::write_stored_settings(root.add_group("settings"), problem.settings);
+  if (problem.young) {
+    const std::vector<double>& poisson = problem.poisson;
+    const bool uniform = std::count(poisson.begin(), poisson.end(), poisson[0]) == elements;
+    root.add_dataset("material/poisson", uniform ? Shape{} : Shape{elements}, poisson.data());
+  }
+  if (!problem.fixed.empty()) root.add_dataset("supports/fixed", {nodes, 3}, problem.fixed.data());
+
+  // Readers other than fempinn count on the forces, which only a prediction from /inputs can do without.
+  const SampleField no_forces = problem.prescribed ? SampleField(std::vector<double>(3 * nodes)) : SampleField();
+  write_case_field(root, "material/young", problem.young, {elements}, where_needed);
+  write_case_field(root, "supports/displacement", problem.prescribed, {nodes, 3}, where_needed);
+  write_case_field(root, "loads/forces", problem.forces ? problem.forces : no_forces, {nodes, 3}, where_needed);
+  write_case_field(root, "inputs", problem.inputs, {problem.inputs.size() / nodes, nodes}, always);
+  write_case_field(root, "observations/displacement", problem.observed_displacement, {nodes, 3}, always);
+  write_case_field(root, "observations/stress", problem.observed_stress, {nodes, 6}, always);
+}
+
+}  // namespace
+
+void detail::check_hdf5_name(const std::filesystem::path& path) {
+  const std::string extension = canonical_name(path.extension().string());
+  for (const char* other : {".inp", ".toml", ".msh", ".vtu", ".pvd"}) {
+    if (extension == other) refuse("{} would be an HDF5 file, so its name must not end in {}", path.string(), other);
+  }
+}
+
+Case read_case(const std::filesystem::path& path) {
+  const std::string extension = detail::canonical_name(path.extension().string());
+  if (extension == ".msh") {
+    detail::refuse(
+        "{} holds only a mesh. Give a problem file (.toml) that has mesh = \"{}\", a material, supports and loads",
+        path.string(), path.filename().string());
+  }
+  Case problem = extension == ".inp"    ? detail::read_deck(path)
+                 : extension == ".toml" ? detail::read_problem(path)
+                                        : detail::read_hdf5_case(path);
+  problem.sources.push_back(path.string());
+  return problem;
+}
+
+void write_case(const Case& problem, const std::filesystem::path& path) {
+  detail::check_hdf5_name(path);
+  detail::StagedFile staged(path);
+  validate(problem);
+  {
+    const Hdf5Object root = Hdf5Object::create(staged.path(), path.string());
+    write_case_datasets(root, problem);
+    root.flush();
+  }
+  staged.commit();
+}
+
+}  // namespace fempinn

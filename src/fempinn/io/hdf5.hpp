@@ -1,0 +1,81 @@
+// The part of HDF5 that fempinn uses. Every failure is an Error of one line; HDF5 itself prints nothing.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fempinn/core/shape.hpp>
+
+namespace fempinn::detail {
+
+/// The root attribute `format_version` of the files that this version writes, and the newest that it reads.
+inline constexpr int file_format_version = 1;
+
+/// Dense row-major values in memory, stored in the type that they have.
+struct Hdf5Values {
+  enum class Type { uint8, int32, int64, float64 };
+
+  Hdf5Values(const std::uint8_t* values) : type(Type::uint8), data(values) {}
+  Hdf5Values(const std::int32_t* values) : type(Type::int32), data(values) {}
+  Hdf5Values(const std::int64_t* values) : type(Type::int64), data(values) {}
+  Hdf5Values(const double* values) : type(Type::float64), data(values) {}
+
+  Type type;
+  const void* data;
+};
+
+/// An open group, dataset or attribute. Copies share it, and a file stays open as long as anything in it does.
+class Hdf5Object {
+ public:
+  /// The root of a file, to read.
+  static Hdf5Object open(const std::filesystem::path& file);
+  /// The root of a new file, which messages call `shown_name`.
+  static Hdf5Object create(const std::filesystem::path& file, const std::string& shown_name);
+
+  /// As "/mesh/nodes", or "/settings attribute steps".
+  const std::string& path() const { return path_; }
+  /// For messages: the file, then the path.
+  std::string place() const;
+
+  bool is_group() const;
+  std::vector<std::string> member_names() const;
+  bool has_member(const std::string& name) const;
+  Hdf5Object member(const std::string& name) const;
+  std::vector<std::string> attribute_names() const;
+  std::optional<Hdf5Object> attribute(const std::string& name) const;
+
+  Shape shape() const;
+  /// Of a dataset that is compressed, the extents of the pieces that can only be read whole.
+  std::optional<Shape> compressed_chunk() const;
+  /// Every value of a dataset or an attribute, from any integer, boolean or floating-point type.
+  std::vector<double> numbers() const;
+  /// Likewise `count` slices of a dataset along one axis, from `first` on.
+  void read_slices(int axis, Index first, Index count, std::span<double> values) const;
+  /// One string of any kind, or one number, as a user would type it.
+  std::string text() const;
+
+  /// The paths that these take may hold slashes; the groups on the way are made.
+  Hdf5Object add_group(const std::string& path) const;
+  Hdf5Object add_dataset(const std::string& path, const Shape& shape, Hdf5Values values) const;
+  /// A dataset of [0, row...] that `append` lengthens.
+  Hdf5Object add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const;
+  void append(Index rows, Hdf5Values values) const;
+  void set_attribute(const std::string& name, const std::string& value) const;
+  void set_attribute(const std::string& name, Hdf5Values number) const;
+  /// Writes out all that HDF5 still holds of this file.
+  void flush() const;
+
+ private:
+  friend class Hdf5Call;
+
+  std::shared_ptr<const std::int64_t> id_;
+  std::string file_;
+  std::string path_;
+};
+
+}  // namespace fempinn::detail

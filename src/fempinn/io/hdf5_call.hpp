@@ -1,0 +1,60 @@
+// What the reading and the writing halves of Hdf5Object share.
+#pragma once
+
+#include <hdf5.h>
+
+#include <fempinn/io/hdf5.hpp>
+
+namespace fempinn::detail {
+
+/// Keeps HDF5 from printing its error stack, and then gives the caller's own handler back.
+class Hdf5Silence {
+ public:
+  Hdf5Silence() {
+    H5Eget_auto2(H5E_DEFAULT, &handler_, &data_);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  }
+  Hdf5Silence(const Hdf5Silence&) = delete;
+  Hdf5Silence& operator=(const Hdf5Silence&) = delete;
+  ~Hdf5Silence() { H5Eset_auto2(H5E_DEFAULT, handler_, data_); }
+
+ private:
+  H5E_auto2_t handler_ = nullptr;
+  void* data_ = nullptr;
+};
+
+/// One operation on an object. It turns HDF5's statuses into errors, and closes the identifiers that it was handed.
+class Hdf5Call {
+ public:
+  enum Kind { reading, writing };
+
+  Hdf5Call(const Hdf5Object& object, Kind kind) : object_(object), kind_(kind) {}
+  ~Hdf5Call();
+
+  hid_t id() const { return *object_.id_; }
+
+  template <class Status>
+  Status check(Status status) const {
+    if (status < 0) report();
+    return status;
+  }
+  /// Checks an identifier, which then lasts as long as this call.
+  hid_t hold(hid_t id) { return held_.emplace_back(check(id)); }
+  /// Checks an identifier, and makes it an object of the same file.
+  Hdf5Object adopt(hid_t id, std::string path) const;
+
+  /// File access whose caches have a small fixed size, so that memory does not grow with the file.
+  hid_t bounded_access();
+
+ private:
+  [[noreturn]] void report() const;
+
+  Hdf5Silence silence_;
+  const Hdf5Object& object_;
+  Kind kind_;
+  std::vector<hid_t> held_;
+};
+
+inline std::vector<hsize_t> hdf5_extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+}  // namespace fempinn::detail

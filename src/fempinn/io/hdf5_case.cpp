@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/spelling.hpp>
+#include <fempinn/io/case_file.hpp>
+#include <fempinn/io/case_group.hpp>
+#include <fempinn/io/stored_mesh.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// The root, or the one struct that holds the case where MATLAB saved it without '-struct'.
+Hdf5Object case_root(const Hdf5Object& file) {
+  std::vector<CaseEntry> entries = case_entries(file);
+  std::erase_if(entries, [](const CaseEntry& entry) { return entry.is_attribute; });
+  const bool wrapped = entries.size() == 1 && entries[0].object.is_group() && entries[0].object.has_member("mesh");
+  return wrapped ? entries[0].object : file;
+}
+
+/// Some users give displacements at every node, or NaN where they are free. Only those at fixed ones count, and where
+/// there are none such, the rest stay for `validate` to refuse: they were surely meant to act.
+SampleField at_fixed_only(const SampleField& given, const std::vector<std::uint8_t>& fixed,
+                          std::vector<std::string>& notes) {
+  bool any_fixed = false, any_free = false;
+  std::vector<double> values(given.size());
+  for (Index sample = 0; sample < given.samples(); ++sample) {
+    given.read(sample, values);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (values[i] != 0 && !std::isnan(values[i])) (fixed[i] ? any_fixed : any_free) = true;
+    }
+  }
+  if (any_fixed && any_free) notes.emplace_back("/supports/displacement is used only where /supports/fixed is set");
+  return {given.samples(), given.size(), [given, fixed, any_fixed](Index sample, std::span<double> out) {
+            given.read(sample, out);
+            for (std::size_t i = 0; i < out.size(); ++i) {
+              if (!fixed[i] && (any_fixed || std::isnan(out[i]))) out[i] = 0;
+            }
+          }};
+}
+
+class Hdf5CaseReader {
+ public:
+  explicit Hdf5CaseReader(const Hdf5Object& root) {
+    const CaseGroup top(
+        root, {{"mesh", "material", "supports", "loads", "inputs", "observations", "settings"}, {"index_base"}},
+        problem_.notes);
+    if (!top.find("mesh")) refuse("{}: /mesh/nodes and /mesh/elements are missing", root.place());
+    problem_.mesh = read_stored_mesh(top.require("mesh"), top.find("index_base"), habits_, problem_.notes);
+    if (const auto group = top.find("supports")) read_supports(*group);
+    if (const auto group = top.find("material")) read_material(*group);
+    if (const auto group = top.find("loads")) read_loads(*group);
+    if (const auto group = top.find("observations")) read_observations(*group);
+    if (const auto dataset = top.find("inputs")) read_inputs(*dataset);
+    if (const auto group = top.find("settings")) problem_.settings = read_stored_settings(*group);
+    for (const SettingDescription& setting : describe_settings()) {
+      if (!root.attribute(setting.name)) continue;
+      problem_.notes.push_back(
+          fmt::format("the root's attribute {} is not used: settings belong to /settings", setting.name));
+    }
+  }
+
+  Case take() { return std::move(problem_); }
+
+ private:
+  StoredArray array(const Hdf5Object& dataset, const ArrayForm& form) {
+    return {dataset, form, habits_, problem_.notes};
+  }
+
+  SampleField nodal_field(const Hdf5Object& dataset, Index components) {
+    const Index nodes = problem_.mesh.node_count();
+    const std::string description = fmt::format("[N, {0}] or [S, N, {0}], with N = {1} nodes", components, nodes);
+    return array(dataset, {{ArrayForm::any, nodes, components}, description}).field();
+  }
+
+  SampleField element_field(const Hdf5Object& dataset, Index samples, const char* shapes) {
+    const Index elements = problem_.mesh.element_count();
+    if (dataset.shape().size() == 1) return SampleField(std::vector<double>(elements, dataset.numbers()[0]));
+    return array(dataset, {{samples, elements, 1}, fmt::format("{}, with E = {} elements", shapes, elements)}).field();
+  }
+
+  void read_material(const Hdf5Object& group) {
+    const CaseGroup material(group, {{"young", "poisson"}, {"model"}}, problem_.notes);
+    if (const auto model = material.find("model")) {
+      const std::string name = canonical_name(model->text());
+      if (name == "neo_hookean" || name == "neohookean") {
+        refuse("{}: neo-hookean is not supported by this version, whose only model is linear", model->place());
+      }
+      if (name != "linear") refuse("{}: unknown model '{}'; expected linear", model->place(), model->text());
+    }
+    problem_.young = element_field(material.require("young"), ArrayForm::any, "one value, [E] or [S, E]");
+    problem_.poisson.resize(problem_.mesh.element_count());
+    element_field(material.require("poisson"), 1, "one value or [E]").read(0, problem_.poisson);
+  }
+
+  void read_supports(const Hdf5Object& group) {
+    const CaseGroup supports(group, {.members = {"fixed", "displacement"}, .closed = true}, problem_.notes);
+    if (!supports.find("fixed") && !supports.find("displacement")) return;
+    const Hdf5Object fixed = supports.require("fixed");
+    const Index nodes = problem_.mesh.node_count();
+    for (const double flag : array(fixed, {{1, nodes, 3}, fmt::format("[N, 3], with N = {} nodes", nodes)}).values()) {
+      if (std::isnan(flag)) {
+        refuse("{} is NaN at node {}", fixed.place(), problem_.mesh.node_name(std::ssize(problem_.fixed) / 3));
+      }
+      problem_.fixed.push_back(flag != 0 ? 1 : 0);
+    }
+    if (const auto given = supports.find("displacement")) {
+      problem_.prescribed = at_fixed_only(nodal_field(*given, 3), problem_.fixed, problem_.notes);
+    }
+  }
+
+  void read_loads(const Hdf5Object& group) {
+    const CaseGroup loads(group, {.members = {"forces"}, .closed = true}, problem_.notes);
+    if (const auto forces = loads.find("forces")) problem_.forces = nodal_field(*forces, 3);
+  }
+
+  void read_observations(const Hdf5Object& group) {
+    const CaseGroup observations(group, {.members = {"displacement", "stress"}, .closed = true}, problem_.notes);
+    if (const auto dataset = observations.find("displacement"))
+      problem_.observed_displacement = nodal_field(*dataset, 3);
+    if (const auto dataset = observations.find("stress")) problem_.observed_stress = nodal_field(*dataset, 6);
+  }
+
+  void read_inputs(const Hdf5Object& dataset) {
+    const Index nodes = problem_.mesh.node_count();
+    const std::string description = fmt::format("[S, C, N] or [S, C, 1, N], with N = {} nodes", nodes);
+    problem_.inputs = array(dataset, {{ArrayForm::any, ArrayForm::any, nodes}, description}).field();
+  }
+
+  Case problem_;
+  AxisHabits habits_;
+};
+
+}  // namespace
+
+Case read_hdf5_case(const std::filesystem::path& path) {
+  const Hdf5Object file = Hdf5Object::open(path);
+  check_format_version(file);
+  if (file.has_member("samples") && file.has_member("internal_force") && !file.has_member("loads")) {
+    refuse("{} is a results file, but a case is needed here", path.string());
+  }
+  Case problem = Hdf5CaseReader(case_root(file)).take();
+  problem.name = path.string();
+  return problem;
+}
+
+}  // namespace fempinn::detail

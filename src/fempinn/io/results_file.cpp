@@ -1,0 +1,142 @@
+#include <fempinn/io/results_file.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/io/case_file.hpp>
+#include <fempinn/io/staged_file.hpp>
+#include <fempinn/io/stored_mesh.hpp>
+
+namespace fempinn {
+
+using detail::Hdf5Object;
+using detail::Hdf5Values;
+
+struct ResultsFile::State {
+  State(const std::filesystem::path& path, const Mesh& mesh)
+      : staged(path),
+        root(Hdf5Object::create(staged.path(), path.string())),
+        nodes(mesh.node_count()),
+        elements(mesh.element_count()) {}
+
+  /// The first rows make the dataset.
+  void append(std::string_view path, const Shape& row, Index rows, Hdf5Values values) {
+    auto found = series.find(path);
+    if (found == series.end()) found = series.emplace(path, root.add_series(std::string(path), row, values.type)).first;
+    if (rows > 0) found->second.append(rows, values);
+  }
+
+  void append_field(const char* path, const Shape& shape, std::span<const double> values) {
+    if (values.empty()) return;
+    if (std::ssize(values) != shape.size()) {
+      detail::fail(Failure::computation, "/{} has {} values, but its shape is {}", path, values.size(), shape.text());
+    }
+    append(path, shape, 1, values.data());
+  }
+
+  detail::StagedFile staged;
+  Hdf5Object root;
+  std::map<std::string, Hdf5Object, std::less<>> series;
+  Index nodes;
+  Index elements;
+};
+
+ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
+  detail::check_hdf5_name(path);
+  state_ = std::make_unique<State>(path, mesh);
+  detail::write_stored_mesh(state_->root, mesh);
+  state_->append("samples", {}, 0, static_cast<const std::int64_t*>(nullptr));
+  state_->root.flush();
+}
+
+ResultsFile::~ResultsFile() = default;
+
+void ResultsFile::add_sample(const SampleResult& result) {
+  State& file = *state_;
+  file.append("samples", {}, 1, &result.sample);
+  file.append_field("displacement", {file.nodes, 3}, result.displacement);
+  file.append_field("reaction", {file.nodes, 3}, result.reaction);
+  file.append_field("internal_force", {file.nodes, 3}, result.internal_force);
+  file.append_field("stress", {file.nodes, 6}, result.stress);
+  file.append_field("von_mises", {file.nodes}, result.von_mises);
+  file.append_field("modulus", {file.elements}, result.modulus);
+  file.append_field("error_density", {file.elements}, result.error_density);
+  if (result.error_bound) file.append("error_bound", {}, 1, &*result.error_bound);
+}
+
+void ResultsFile::add_history(std::span<const HistoryRow> rows) {
+  constexpr std::size_t block = 512;
+  std::array<double, block> loss{};
+  std::array<std::int64_t, block> resident{}, device{};
+  do {
+    const std::size_t count = std::min(rows.size(), block);
+    for (std::size_t i = 0; i < count; ++i) {
+      loss[i] = rows[i].loss;
+      resident[i] = static_cast<std::int64_t>(rows[i].resident_bytes);
+      device[i] = static_cast<std::int64_t>(rows[i].device_bytes);
+    }
+    state_->append("history/loss", {}, static_cast<Index>(count), loss.data());
+    state_->append("history/resident_bytes", {}, static_cast<Index>(count), resident.data());
+    state_->append("history/device_bytes", {}, static_cast<Index>(count), device.data());
+    rows = rows.subspan(count);
+  } while (!rows.empty());
+}
+
+void ResultsFile::set_model(const Model& model) {
+  add_history({});  // A run of no steps has a history too.
+  detail::write_stored_settings(state_->root.add_group("model/settings"), model.settings);
+  const Hdf5Object arrays = state_->root.add_group("model/arrays");
+  for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());
+}
+
+void ResultsFile::commit() {
+  state_->root.flush();
+  state_->series.clear();
+  state_->root = {};
+  state_->staged.commit();
+}
+
+namespace {
+
+void read_model_arrays(const Hdf5Object& group, const std::string& prefix, Model& model) {
+  constexpr int deepest = 16;  // HDF5 groups can be linked in a ring.
+  if (std::count(prefix.begin(), prefix.end(), '/') > deepest) detail::refuse("{} is nested too deeply", group.place());
+  for (const std::string& name : group.member_names()) {
+    const Hdf5Object member = group.member(name);
+    if (member.is_group()) {
+      read_model_arrays(member, prefix + name + "/", model);
+    } else {
+      model.arrays[prefix + name] = {member.shape(), member.numbers()};
+    }
+  }
+}
+
+}  // namespace
+
+Hdf5Object detail::open_results(const std::filesystem::path& path) {
+  Hdf5Object root = Hdf5Object::open(path);
+  check_format_version(root);
+  if (!root.has_member("samples")) {
+    refuse("{} is not a results file: it has no /samples. Results are what run, solve and predict write",
+           path.string());
+  }
+  return root;
+}
+
+Mesh detail::read_results_mesh(const Hdf5Object& root) {
+  AxisHabits habits;
+  std::vector<std::string> notes;
+  return read_stored_mesh(root.member("mesh"), std::nullopt, habits, notes);
+}
+
+Model read_model(const std::filesystem::path& path) {
+  const Hdf5Object root = detail::open_results(path);
+  if (!root.has_member("model")) detail::refuse("{} has no /model: only run writes one", path.string());
+  const Hdf5Object group = root.member("model");
+  Model model{detail::read_stored_settings(group.member("settings")), detail::read_results_mesh(root)};
+  read_model_arrays(group.member("arrays"), "", model);
+  return model;
+}
+
+}  // namespace fempinn

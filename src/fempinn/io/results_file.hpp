@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include <fempinn/train/results.hpp>
+
+namespace fempinn {
+
+/// Writes results to an HDF5 file as they come, in memory that does not grow with their number. The file gets its
+/// name only in `commit`, so a failed run leaves an earlier one as it was.
+class ResultsFile final : public ResultSink {
+ public:
+  /// An output that cannot be written is refused here, before any work is spent on it.
+  ResultsFile(const std::filesystem::path& path, const Mesh& mesh);
+  ~ResultsFile() override;
+
+  void add_sample(const SampleResult& result) override;
+  void add_history(std::span<const HistoryRow> rows) override;
+  void set_model(const Model& model) override;
+  /// The last call.
+  void commit();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The model that `run` left in a results file.
+Model read_model(const std::filesystem::path& path);
+
+namespace detail {
+
+class Hdf5Object;
+
+/// Refuses a file that is not the output of `run`, `solve` or `predict`.
+Hdf5Object open_results(const std::filesystem::path& path);
+Mesh read_results_mesh(const Hdf5Object& root);
+
+}  // namespace detail
+}  // namespace fempinn

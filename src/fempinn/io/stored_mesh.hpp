@@ -1,0 +1,20 @@
+// What case files and results files have in common: the group /mesh, settings, and the version of the format.
+#pragma once
+
+#include <fempinn/io/stored_array.hpp>
+
+namespace fempinn::detail {
+
+/// `file_index_base` is the root's attribute, if it has one.
+Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& file_index_base, AxisHabits& habits,
+                      std::vector<std::string>& notes);
+/// Writes /mesh, counted from 0.
+void write_stored_mesh(const Hdf5Object& root, const Mesh& mesh);
+
+Settings read_stored_settings(const Hdf5Object& group);
+void write_stored_settings(const Hdf5Object& group, const Settings& settings);
+
+/// Refuses a file of a later format.
+void check_format_version(const Hdf5Object& root);
+
+}  // namespace fempinn::detail
