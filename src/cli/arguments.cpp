@@ -1,0 +1,196 @@
+#include <cli/arguments.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <CLI/CLI.hpp>
+
+#include <fempinn/api/fempinn.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/spelling.hpp>
+
+namespace fempinn::cli {
+namespace {
+
+using detail::refuse;
+
+constexpr const char* case_help = "An HDF5 case, a deck (.inp) or a problem file (.toml)";
+
+std::string as_flag(std::string_view name) {
+  std::string flag = detail::canonical_name(name);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
+class Grammar {
+ public:
+  explicit Grammar(Arguments& arguments) : arguments_(arguments) {
+    using enum SettingGroup;
+    app_.option_defaults()->take_last();
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", std::string("fempinn ") + version());
+    app_.footer("Exit status: 0 done, 1 failed, 2 bad input, 3 does not fit in memory, 4 no such device.");
+    add_reporting(app_);
+
+    CLI::App& run = add(Command::run, "run", "Train a model, and write it with the fields of the held-out samples");
+    add_file(run, "CASE", arguments.case_path, case_help);
+    add_output(run, "results");
+    run.add_option("--log", arguments.log, "Write a line of JSON for each step")->type_name("FILE");
+    add_settings(run, {network, training, element, resources});
+
+    // It takes all that `run` does, so that one word turns a run into its plan.
+    CLI::App& plan = add(Command::plan, "plan", "Say what run would need, without allocating it");
+    add_file(plan, "CASE", arguments.case_path, case_help);
+    plan.add_option("-o,--output", arguments.output)->group("");
+    plan.add_option("--log", arguments.log)->group("");
+    add_settings(plan, {network, training, element, resources});
+
+    CLI::App& solve = add(Command::solve, "solve", "Solve every sample by ordinary finite elements");
+    add_file(solve, "CASE", arguments.case_path, case_help);
+    add_output(solve, "solution");
+    add_settings(solve, {element, solving, resources});
+
+    CLI::App& predict = add(Command::predict, "predict", "Apply a trained model to every sample");
+    add_file(predict, "RESULTS", arguments.results_path, "What run wrote");
+    add_file(predict, "CASE", arguments.case_path, case_help);
+    add_output(predict, "prediction");
+    add_settings(predict, {solving, resources});
+
+    CLI::App& import = add(Command::import_case, "import", "Write an HDF5 case from a deck or a problem file");
+    add_file(import, "SOURCE", arguments.case_path, case_help);
+    add_file(import, "CASE", arguments.output, "The case to write, with any settings given here");
+    add_settings(import, {network, training, element, solving, resources});
+
+    CLI::App& fields = add(Command::export_fields, "export", "Write fields for ParaView");
+    add_file(fields, "RESULTS", arguments.results_path, "What run, solve or predict wrote");
+    add_file(fields, "FILE", arguments.output, "A .vtu for one sample, or a .pvd for all as a series");
+    fields.add_option("--sample", arguments.sample, "Which of the written samples, from 0 (default)")->type_name("K");
+
+    add_example(add(Command::example, "example", "Write a ready case, or with no name list them"));
+    add_settings(add(Command::selftest, "selftest", "Check every operation and its gradient on a device"), {resources});
+    add(Command::describe_device, "describe-device", "Describe this machine's GPU, to plan for it elsewhere")
+        .add_option("FILE", arguments.output, "Default: standard output")
+        ->type_name("");
+  }
+
+  bool parse(std::vector<std::string> words) {
+    if (words.empty()) refuse("a command is needed\n\n{}", app_.help());
+    check_spelling(words);
+    std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
+    try {
+      app_.parse(words);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return false;
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      refuse("{} (see fempinn {}--help)", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    }
+    return true;
+  }
+
+ private:
+  CLI::App& add(Command command, const char* name, const char* help) {
+    CLI::App& app = *app_.add_subcommand(name, help);
+    app.callback([this, command] { arguments_.command = command; });
+    add_reporting(app);
+    return app;
+  }
+
+  void add_reporting(CLI::App& app) {
+    app.add_flag("--json", arguments_.json, "Print the summary as one JSON object");
+    app.add_flag("-q,--quiet", arguments_.quiet, "Print no progress");
+  }
+
+  static void add_file(CLI::App& app, const char* name, std::string& path, const char* help) {
+    app.add_option(name, path, help)->required()->type_name("");
+  }
+
+  void add_output(CLI::App& app, const char* kind) {
+    app.add_option("-o,--output", arguments_.output, fmt::format("Default: for case.h5, case.{}.h5", kind))
+        ->type_name("FILE");
+  }
+
+  /// Every setting is a flag of every command, but the help shows only the groups that matter to it.
+  void add_settings(CLI::App& app, std::initializer_list<SettingGroup> shown) {
+    constexpr std::array headings{"Network", "Training", "Elements", "Accuracy", "Resources"};
+    for (const SettingDescription& setting : describe_settings()) {
+      const auto take = [this, setting](const std::string& value) {
+        Settings().set(setting.name, value);  // A bad value is refused before any file is read.
+        arguments_.settings.push_back({setting, value});
+      };
+      const bool matters = std::find(shown.begin(), shown.end(), setting.group) != shown.end();
+      app.add_option_function<std::string>("--" + as_flag(setting.name), take, setting.help)
+          ->type_name(setting.values)
+          ->group(matters ? headings[static_cast<std::size_t>(setting.group)] : "");
+    }
+  }
+
+  void add_example(CLI::App& app) {
+    using enum SettingGroup;
+    ExampleOptions& options = arguments_.example_options;
+    app.add_option("NAME", arguments_.example)->type_name("");
+    app.add_option("CASE", arguments_.output, "The case to write, with any settings given here")->type_name("");
+    app.add_option("--cells", options.cells, "Along x, y and z. Default: 24 8 8")->type_name("NX NY NZ");
+    app.add_option("--samples", options.samples, "Default: 528")->type_name("N");
+    app.add_option("--contrast", options.contrast, "The stiffest over the softest modulus. Default: 10")
+        ->type_name("X");
+    add_settings(app, {network, training, element, solving, resources});
+  }
+
+  /// Brings the command and the flags to the form that CLI11 knows, and suggests the nearest for one that is unknown.
+  void check_spelling(std::vector<std::string>& words) {
+    const CLI::App* scope = &app_;
+    for (std::string& word : words) {
+      if (word == "--") return;
+      if (word.starts_with("--")) {
+        const std::size_t length = std::min(word.find('='), word.size());
+        const std::string flag = as_flag(word.substr(0, length));
+        check_flag(*scope, flag);
+        word.replace(0, length, flag);
+      } else if (scope == &app_ && !word.starts_with('-')) {
+        scope = &find_command(word);
+        word = scope->get_name();
+      }
+    }
+  }
+
+  const CLI::App& find_command(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands(nullptr)) {
+      if (command->get_name() == as_flag(word)) return *command;
+      names.push_back(command->get_name());
+    }
+    refuse("unknown command '{}'; {}", word, detail::suggestion(word, names));
+  }
+
+  void check_flag(const CLI::App& scope, const std::string& flag) const {
+    if (scope.get_option_no_throw(flag)) return;
+    if (flag == "--resume" || flag == "--checkpoint-every") {
+      refuse("{} is not supported by this version, which has no checkpoints", flag);
+    }
+    if (&scope == &app_) refuse("{} must come after a command that takes it (see fempinn --help)", flag);
+    std::vector<std::string> names;
+    for (const CLI::Option* option : scope.get_options()) {
+      names.insert(names.end(), option->get_lnames().begin(), option->get_lnames().end());
+    }
+    const std::string nearest = detail::nearest_name(flag.substr(2), names);
+    if (nearest.empty()) refuse("unknown flag {} (see fempinn {} --help)", flag, scope.get_name());
+    refuse("unknown flag {}; did you mean --{}?", flag, nearest);
+  }
+
+  Arguments& arguments_;
+  CLI::App app_{"Neural networks trained on the finite-element equations of a hexahedral mesh.", "fempinn"};
+};
+
+}  // namespace
+
+std::string SettingFlag::flag() const { return "--" + as_flag(setting.name); }
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  if (!Grammar(arguments).parse({words + 1, words + count})) return std::nullopt;
+  return arguments;
+}
+
+}  // namespace fempinn::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fempinn/api/example_cases.hpp>
+
+namespace fempinn::cli {
+
+enum class Command { run, plan, solve, predict, import_case, export_fields, example, selftest, describe_device };
+
+struct SettingFlag {
+  SettingDescription setting;
+  std::string value;
+
+  /// As "--learning-rate".
+  std::string flag() const;
+};
+
+struct Arguments {
+  Command command = Command::run;
+  std::string case_path;
+  std::string results_path;  ///< That `predict` and `export` read.
+  std::string output;        ///< Empty for the default.
+  std::string log;
+  std::vector<SettingFlag> settings;
+  std::optional<Index> sample;
+  std::string example;
+  ExampleOptions example_options;
+  bool json = false;
+  bool quiet = false;
+};
+
+/// Returns nothing where it has printed the help or the version, and that is all that was asked.
+std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace fempinn::cli

@@ -1,0 +1,45 @@
+// What a command has to say when it is done, for people and for programs.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <fempinn/api/fempinn.hpp>
+
+namespace fempinn::cli {
+
+struct CaseSize {
+  Index nodes;
+  Index elements;
+  Index samples;
+};
+
+struct CaseWritten {
+  ElementKind element;
+  std::array<double, 3> total_load;  ///< Of the first sample.
+};
+
+struct FieldsExported {
+  Index samples;
+};
+
+struct DeviceDescribed {
+  std::string json;
+};
+
+struct Summary {
+  std::variant<PlanReport, RunReport, SolveReport, SelftestReport, CaseWritten, FieldsExported, DeviceDescribed,
+               std::vector<ExampleDescription>>
+      report;
+  std::optional<CaseSize> size;
+  std::string output;  ///< Empty if no file was written.
+};
+
+std::string summary_text(const Summary& summary);
+std::string summary_json(const Summary& summary, const std::vector<std::string>& notes,
+                         const std::vector<std::string>& warnings);
+
+}  // namespace fempinn::cli

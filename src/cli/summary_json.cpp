@@ -1,0 +1,132 @@
+#include <cli/summary.hpp>
+
+#include <nlohmann/json.hpp>
+
+namespace fempinn::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+class JsonSummary {
+ public:
+  void operator()(const PlanReport& plan) {
+    add_plan(plan);
+    for (const std::string& note : plan.notes) object["notes"].push_back(note);
+    Json& tensors = object["tensors"] = Json::array();
+    for (const PlannedTensor& tensor : plan.memory.tensors) {
+      Json& entry = tensors.emplace_back();
+      entry["name"] = tensor.name;
+      entry["role"] = name_of(tensor.role);
+      entry["shape"] = std::vector<Index>(tensor.type.shape.begin(), tensor.type.shape.end());
+      entry["dtype"] = name_of(tensor.type.dtype);
+      entry["offset"] = tensor.offset;
+      entry["bytes"] = tensor.bytes;
+      entry["program"] = tensor.program.empty() ? Json() : Json(tensor.program);
+      entry["first"] = tensor.first;
+      entry["last"] = tensor.last;
+    }
+  }
+
+  void operator()(const RunReport& run) {
+    add_plan(run.plan);
+    object["steps"] = run.steps;
+    object["step_ms"] = run.step_ms;
+    object["loss"] = run.loss;
+    object["training_seconds"] = run.training_seconds;
+    object["peak_resident_bytes"] = peak_resident_bytes();
+    object["samples_written"] = run.samples_written;
+    object["samples_were_held_out"] = run.samples_were_held_out;
+    if (run.residual) object["residual"] = *run.residual;
+    for (const MethodFigures& method : run.methods) {
+      Json& entry = object["methods"].emplace_back();
+      entry["method"] = method.method;
+      entry["error_bound"] = method.error_bound;
+      entry["seconds_per_sample"] = method.seconds_per_sample;
+    }
+  }
+
+  void operator()(const SolveReport& solve) {
+    object["device"] = solve.device;
+    object["unknowns"] = solve.unknowns;
+    object["iterations"] = solve.iterations;
+    object["seconds"] = solve.seconds;
+    object["arena_bytes"] = solve.arena_bytes;
+    object["peak_resident_bytes"] = peak_resident_bytes();
+    if (solve.residual) object["residual"] = *solve.residual;
+    if (!solve.error_bound) return;
+    object["error_bound"] = *solve.error_bound;
+    object["total_load"] = solve.total_load;
+    object["total_reaction"] = solve.total_reaction;
+  }
+
+  void operator()(const SelftestReport& selftest) {
+    object["device"] = selftest.device;
+    object["device_description"] = selftest.device_description;
+    object["failures"] = selftest.failures();
+    for (const OperationCheck& check : selftest.checks) {
+      Json& entry = object["checks"].emplace_back();
+      entry["name"] = check.name;
+      entry["value_error"] = check.value_error;
+      entry["gradient_error"] = check.gradient_error;
+      entry["finite_difference_error"] = check.finite_difference_error;
+      if (!check.fault.empty()) entry["fault"] = check.fault;
+    }
+  }
+
+  void operator()(const CaseWritten& written) {
+    object["element"] = name_of(written.element);
+    object["total_load"] = written.total_load;
+  }
+
+  void operator()(const FieldsExported& exported) { object["samples"] = exported.samples; }
+
+  void operator()(const DeviceDescribed& device) { object = Json::parse(device.json); }
+
+  void operator()(const std::vector<ExampleDescription>& examples) {
+    for (const ExampleDescription& example : examples) object["examples"][example.name] = example.summary;
+  }
+
+  Json object;
+
+ private:
+  void add_plan(const PlanReport& plan) {
+    object["device"] = plan.device;
+    object["device_description"] = plan.device_description;
+    object["parameters"] = plan.parameters;
+    object["arena_bytes"] = plan.memory.arena_bytes;
+    object["lower_bound_bytes"] = plan.memory.lower_bound_bytes;
+    object["workspace_bytes"] = plan.memory.workspace_bytes;
+    object["predicted_peak_bytes"] = plan.predicted_peak_bytes;
+    object["predicted_host_bytes"] = plan.device == "cpu" ? plan.predicted_peak_bytes : plan.predicted_host_bytes;
+    object["budget_bytes"] = plan.budget_bytes;
+    object["batch_parts"] = plan.batch_parts;
+    object["recomputed_calls"] = plan.memory.recomputed_calls;
+    object["streams_samples"] = plan.streams_samples;
+    for (int role = 0; role < role_count; ++role) {
+      object["bytes_by_role"][name_of(static_cast<Role>(role))] = plan.memory.bytes_by_role[role];
+    }
+    for (const auto& [name, text] : plan.settings.chosen()) {
+      const Json value = Json::parse(text, nullptr, false);
+      object["settings"][name] = value.is_number() || value.is_boolean() ? value : Json(text);
+    }
+  }
+};
+
+}  // namespace
+
+std::string summary_json(const Summary& summary, const std::vector<std::string>& notes,
+                         const std::vector<std::string>& warnings) {
+  JsonSummary out;
+  out.object["notes"] = notes;
+  out.object["warnings"] = warnings;
+  if (summary.size) {
+    out.object["nodes"] = summary.size->nodes;
+    out.object["elements"] = summary.size->elements;
+    out.object["samples"] = summary.size->samples;
+  }
+  if (!summary.output.empty()) out.object["output"] = summary.output;
+  std::visit(out, summary.report);
+  return out.object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace fempinn::cli

@@ -1,0 +1,179 @@
+#include <cli/summary.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <cli/console.hpp>
+
+namespace fempinn::cli {
+namespace {
+
+std::string counted(Index count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// Components that are rounding beside the largest are shown as 0.
+std::string vector_text(const std::array<double, 3>& vector) {
+  const double largest = std::max({std::abs(vector[0]), std::abs(vector[1]), std::abs(vector[2])});
+  const auto shown = [&](int axis) { return std::abs(vector[axis]) <= 1e-7 * largest ? 0 : vector[axis]; };
+  return fmt::format("({:.6g}, {:.6g}, {:.6g})", shown(0), shown(1), shown(2));
+}
+
+std::string bound_text(double bound) {
+  return bound >= 1e-4 && bound < 9.99 ? fmt::format("{:.3g}%", 100 * bound) : fmt::format("{:.2e}", bound);
+}
+
+class TextSummary {
+ public:
+  template <class... Values>
+  void line(fmt::format_string<Values...> format, Values&&... values) {
+    text += fmt::vformat(format, fmt::make_format_args(values...)) + "\n";
+  }
+  void row(const char* label, const std::string& value) { line("{:<19}{}", label, value); }
+
+  void operator()(const PlanReport& plan) {
+    describe_training(plan);
+    row("Device", fmt::format("{} ({})", plan.device, plan.device_description));
+    add_roles(plan.memory);
+    add_largest_tensors(plan.memory);
+    line("");
+    row("Largest workspace", bytes_text(plan.memory.workspace_bytes));
+    if (plan.batch_parts > 1) row("Batch", fmt::format("in {} parts", plan.batch_parts));
+    row("Samples", plan.streams_samples ? "streamed from the case" : "held in memory");
+    row("Predicted peak",
+        fmt::format("{}, of a budget of {}", bytes_text(plan.predicted_peak_bytes), bytes_text(plan.budget_bytes)));
+    if (plan.device != "cpu") row("On the host", bytes_text(plan.predicted_host_bytes));
+    for (const std::string& note : plan.notes) line("note: {}", note);
+  }
+
+  void operator()(const RunReport& run) {
+    const PlanReport& plan = run.plan;
+    describe_training(plan);
+    if (run.steps > 0) {
+      row("Trained",
+          fmt::format("{} in {} on {}, {} a step; last loss {:.4e}", counted(run.steps, "step"),
+                      duration_text(run.training_seconds), plan.device, duration_text(run.step_ms / 1e3), run.loss));
+    }
+    row("Peak memory", plan.device == "cpu"
+                           ? fmt::format("{}, of {} predicted", bytes_text(peak_resident_bytes()),
+                                         bytes_text(plan.predicted_peak_bytes))
+                           : fmt::format("{} predicted on the GPU; {} on the host",
+                                         bytes_text(plan.predicted_peak_bytes), bytes_text(peak_resident_bytes())));
+    const std::string samples =
+        counted(run.samples_written, run.samples_were_held_out ? "held-out sample" : "training sample");
+    if (run.residual) row("Force residual", fmt::format("{:.4g} of the applied forces, on {}", *run.residual, samples));
+    if (run.methods.empty()) return;
+    line("\n{:<28}{:>12}{:>16}", "Mean of " + samples, "error bound", "time a sample");
+    for (const MethodFigures& method : run.methods) {
+      line("  {:<26}{:>12}{:>16}", method.method, bound_text(method.error_bound),
+           duration_text(method.seconds_per_sample));
+    }
+    line("");
+  }
+
+  void operator()(const SolveReport& solve) {
+    row("Computed", fmt::format("{} of {} unknowns in {} on {}", counted(solve.samples, "sample"), solve.unknowns,
+                                duration_text(solve.seconds), solve.device));
+    if (solve.iterations > 0) row("Iterations", fmt::format("at most {}", solve.iterations));
+    if (solve.residual) row("Force residual", fmt::format("{:.4g} of the applied forces", *solve.residual));
+    if (!solve.error_bound) return;
+    row("Error bound", fmt::format("at most {}", bound_text(*solve.error_bound)));
+    const char* which = solve.samples > 1 ? " in sample 0" : "";
+    row("Total load", vector_text(solve.total_load) + which);
+    row("Total reaction", vector_text(solve.total_reaction) + which);
+  }
+
+  void operator()(const SelftestReport& selftest) {
+    std::size_t width = 9;
+    for (const OperationCheck& check : selftest.checks) width = std::max(width, check.name.size());
+    line("{:<{}}{:>10}{:>10}{:>13}", "Operation", width, "value", "gradient", "differences");
+    for (const OperationCheck& check : selftest.checks) {
+      line("{:<{}}{:>10.1e}{:>10.1e}{:>13.1e}  {}", check.name, width, check.value_error, check.gradient_error,
+           check.finite_difference_error, check.fault.empty() ? "ok" : "FAILED: " + check.fault);
+    }
+    line("{} of {} checks passed on {} ({})", std::ssize(selftest.checks) - selftest.failures(), selftest.checks.size(),
+         selftest.device, selftest.device_description);
+  }
+
+  void operator()(const CaseWritten& written) {
+    row("Element", name_of(written.element));
+    row("Total load", vector_text(written.total_load));
+  }
+
+  void operator()(const FieldsExported& exported) { row("Exported", counted(exported.samples, "sample")); }
+
+  void operator()(const DeviceDescribed& device) { line("{}", device.json); }
+
+  void operator()(const std::vector<ExampleDescription>& examples) {
+    for (const ExampleDescription& example : examples) line("{:<13}{}", example.name, example.summary);
+  }
+
+  std::string text;
+
+ private:
+  void describe_training(const PlanReport& plan) {
+    const Settings& settings = plan.settings;
+    std::string method = name_of(settings.formulation.value_or(Formulation::energy));
+    if (settings.formulation == Formulation::energy && settings.stages)
+      method += " in " + counted(*settings.stages, "stage");
+    row("Formulation", fmt::format("{}, {} elements", method, name_of(settings.element.value_or(ElementKind::full))));
+    if (!settings.network || !settings.optimizer || plan.parameters == 0) return;
+    row("Network", fmt::format("{}, {} channels, depth {}: {} parameters; {}, batch {}", name_of(*settings.network),
+                               settings.channels.value_or(0), settings.depth.value_or(0), plan.parameters,
+                               name_of(*settings.optimizer), settings.batch.value_or(0)));
+  }
+
+  void add_roles(const MemoryPlan& memory) {
+    const auto share = [&](const char* name, std::size_t bytes) {
+      line("  {:<17}{:>10}{:>6.0f}%", name, bytes_text(bytes),
+           100 * static_cast<double>(bytes) / static_cast<double>(std::max<std::size_t>(memory.arena_bytes, 1)));
+    };
+    line("\nThe arena at its fullest");
+    for (int role = 0; role < role_count; ++role) share(name_of(static_cast<Role>(role)), memory.bytes_by_role[role]);
+    share("gaps", memory.arena_bytes - memory.lower_bound_bytes);
+    share("total", memory.arena_bytes);
+  }
+
+  void add_largest_tensors(const MemoryPlan& memory) {
+    constexpr std::size_t most_shown = 10;
+    // Programs share the arena, so a tensor that several of them have is one entry.
+    std::map<std::string, const PlannedTensor*> by_name;
+    for (const PlannedTensor& tensor : memory.tensors) {
+      const PlannedTensor*& largest = by_name[tensor.name];
+      if (!largest || tensor.bytes > largest->bytes) largest = &tensor;
+    }
+    std::vector<const PlannedTensor*> tensors;
+    tensors.reserve(by_name.size());
+    for (const auto& entry : by_name) tensors.push_back(entry.second);
+    std::stable_sort(tensors.begin(), tensors.end(), [](const auto* a, const auto* b) { return a->bytes > b->bytes; });
+    tensors.resize(std::min(tensors.size(), most_shown));
+
+    std::size_t width = 0;
+    for (const PlannedTensor* tensor : tensors) width = std::max(width, tensor->name.size());
+    line("\nThe largest tensors");
+    for (const PlannedTensor* tensor : tensors) {
+      const TensorType& type = tensor->type;
+      line("  {:<{}}{:>11}  {:<12}{}", tensor->name, width, bytes_text(tensor->bytes), name_of(tensor->role),
+           tensor->role == Role::workspace ? "" : fmt::format(" {} {}", name_of(type.dtype), type.shape.text()));
+    }
+  }
+};
+
+}  // namespace
+
+std::string summary_text(const Summary& summary) {
+  TextSummary out;
+  if (summary.size) {
+    out.row("Case", fmt::format("{}, {}, {}", counted(summary.size->nodes, "node"),
+                                counted(summary.size->elements, "element"), counted(summary.size->samples, "sample")));
+  }
+  std::visit(out, summary.report);
+  if (!summary.output.empty()) out.row("Wrote", summary.output);
+  return out.text;
+}
+
+}  // namespace fempinn::cli
