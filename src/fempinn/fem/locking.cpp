@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/locking.hpp>
+#include <fempinn/fem/topology.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// From about here `full` elements are a tenth too stiff, or more.
+constexpr double locking_poisson = 0.48;
+/// In bending, false shear adds about 0.4 (element length / thickness)^2 to the stiffness: 8% at this ratio.
+constexpr double locking_length_ratio = 0.45;
+/// A part bends where it is this many times as long as it is thick.
+constexpr double bending_slenderness = 4;
+/// A few such elements, in a rib or at a corner, do not decide the answer.
+constexpr double locking_volume_share = 0.1;
+
+double mean_edge(const Octet<Point>& shape, int axis) { return 2 * norm(shape[1 << axis]); }
+
+/// [E, 3]: the length of the row of elements that runs through each one along each of its axes.
+std::vector<float> chord_lengths(const Mesh& mesh, double unit) {
+  const FaceNeighbours neighbours(mesh);
+  constexpr float unseen = -1;
+  std::vector<float> lengths(3 * mesh.element_count(), unseen);
+  std::vector<Index> chord;
+  for (Index start = 0; start < std::ssize(lengths); ++start) {
+    if (lengths[start] != unseen) continue;
+    chord.assign(1, start);
+    lengths[start] = 0;
+    for (const int side : {0, 1}) {
+      auto face = neighbours.across({start / 3, static_cast<int>(start % 3), side});
+      while (face && lengths[3 * face->element + face->axis] == unseen) {
+        lengths[chord.emplace_back(3 * face->element + face->axis)] = 0;
+        face = neighbours.across({face->element, face->axis, 1 - face->side});
+      }
+    }
+    double length = 0;
+    for (const Index link : chord) length += mean_edge(element_shape(mesh, link / 3), static_cast<int>(link % 3));
+    for (const Index link : chord) lengths[link] = static_cast<float>(length / unit);
+  }
+  return lengths;
+}
+
+/// The share of the volume in elements that are too long, or too few, for the thickness of a slender region.
+double shear_locking_share(const Mesh& mesh) {
+  const double unit = mean_edge(element_shape(mesh, 0), 0);
+  const std::vector<float> chords = chord_lengths(mesh, unit);
+  double locked = 0, total = 0;
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    const Octet<Point> shape = element_shape(mesh, element);
+    bool locks = false;
+    for (int across = 0; across < 3; ++across) {
+      const double thickness = unit * chords[3 * element + across];
+      const bool single_layer = thickness < 1.001 * mean_edge(shape, across);
+      for (const int along : {(across + 1) % 3, (across + 2) % 3}) {
+        if (unit * chords[3 * element + along] < bending_slenderness * thickness) continue;
+        locks = locks || single_layer || mean_edge(shape, along) > locking_length_ratio * thickness;
+      }
+    }
+    const double volume = element_volume(shape);
+    locked += locks ? volume : 0;
+    total += volume;
+  }
+  return locked / total;
+}
+
+}  // namespace
+
+std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
+  if (kind == ElementKind::incompatible) return {};
+  const double highest = poisson.empty() ? 0 : *std::max_element(poisson.begin(), poisson.end());
+  if (kind == ElementKind::full && highest >= locking_poisson) {
+    return fmt::format(
+        "`full` elements are likely to lock, and be too stiff, at a Poisson's ratio of {}: use --element bbar",
+        highest);
+  }
+  const double share = shear_locking_share(mesh);
+  if (share < locking_volume_share) return {};
+  return fmt::format(
+      "{:.0f}% of the part is thin, with few or flat elements across it, so `{}` elements are likely to lock, and be "
+      "too stiff, if it bends: use --element incompatible",
+      100 * share, kind == ElementKind::full ? "full" : "bbar");
+}
+
+}  // namespace fempinn::detail
