@@ -191,7 +191,7 @@ TextbookElement textbook_element(const ElementCall<T>& call, Index element) {
 
 template <class T>
 void run_textbook_elements(const ElementCall<T>& call, double* sums) {
-  const bool transposed = call.pass == ElementPass::moments || call.pass == ElementPass::integral;
+  const bool transposed = gives_moments(call.pass) || call.pass == ElementPass::integral;
   const Field field = call.form.field;
   const int width = field == Field::displacement ? 3 : 6, columns = field == Field::element ? 6 : 8 * width;
   std::fill_n(sums, call.samples * call.result_stride, 0.0);

@@ -31,28 +31,12 @@ HWY_NOINLINE void evaluate_pass(const ElementCall<T>& call, Index sample, Index 
   }
 }
 
-template <class T>
-void evaluate_range(const ElementCall<T>& call, Index sample, Index begin, Index end) {
-  switch (call.pass) {
-    case ElementPass::stiffness:
-      return evaluate_pass<ElementPass::stiffness>(call, sample, begin, end);
-    case ElementPass::nodal_force:
-      return evaluate_pass<ElementPass::nodal_force>(call, sample, begin, end);
-    case ElementPass::constant_force:
-      return evaluate_pass<ElementPass::constant_force>(call, sample, begin, end);
-    case ElementPass::moments:
-      return evaluate_pass<ElementPass::moments>(call, sample, begin, end);
-    case ElementPass::integral:
-      return evaluate_pass<ElementPass::integral>(call, sample, begin, end);
-  }
-}
-
 void evaluate_float32(const ElementCall<float>& call, Index sample, Index begin, Index end) {
-  evaluate_range(call, sample, begin, end);
+  with_pass(call.pass, [&](auto pass) { evaluate_pass<pass()>(call, sample, begin, end); });
 }
 
 void evaluate_float64(const ElementCall<double>& call, Index sample, Index begin, Index end) {
-  evaluate_range(call, sample, begin, end);
+  with_pass(call.pass, [&](auto pass) { evaluate_pass<pass()>(call, sample, begin, end); });
 }
 
 }  // namespace

@@ -1,7 +1,56 @@
+#include <algorithm>
+
+#include <fempinn/cuda/elements.hpp>
 #include <fempinn/cuda/kernels.hpp>
 
 namespace fempinn::detail::cuda {
+namespace {
 
-std::vector<KernelEntry> element_kernels() { return {}; }
+/// Launches of this many corner bytes fill any GPU, so further samples wait their turn rather than take more memory.
+constexpr std::size_t ample_corner_bytes = std::size_t{256} << 20;
+
+/// As many samples at a time as the workspace holds; under a cap that is too tight for one, a part of the mesh at a
+/// time. Every sum keeps its order, so the bits are the same.
+template <ElementPass pass, class T>
+std::unique_ptr<Kernel> tiled_element_kernel(const ElementCall<T>& unbound, std::size_t cap, const Gpu& gpu) {
+  constexpr int width = gives_moments(pass) ? 6 : 3;
+  constexpr std::size_t block_bytes = sizeof(T) * 8 * width * element_block;
+  Index samples = unbound.samples, blocks = divide_up<Index>(unbound.elements, element_block);
+  if (unbound.assembles()) {
+    samples = std::clamp<Index>(std::min(cap, ample_corner_bytes) / (blocks * block_bytes), 1, samples);
+    blocks = std::clamp<Index>(cap / block_bytes, 1, blocks);
+  }
+
+  const auto run = [unbound, samples, length = blocks * element_block, &gpu](const Buffers& buffers) {
+    const ElementCall<T> call = unbound.bound_to(buffers);
+    for (Index sample = 0; sample < call.samples; sample += samples) {
+      for (Index begin = 0; begin < call.elements; begin += length) {
+        const ElementTile<T> tile{sample, Divisor(std::min(samples, call.samples - sample)), begin,
+                                  std::min(begin + length, call.elements), static_cast<T*>(buffers.workspace)};
+        gpu.stream.launch(tile.threads(tile.end - begin), EvaluateElements<pass, T>{call, tile});
+        if (!call.assembles()) continue;
+        gpu.stream.launch(tile.threads(call.nodes),
+                          SumAtNodes<width, T>{tile, call.nodes, call.node_offsets, call.node_corners, call.result});
+      }
+    }
+  };
+  return make_kernel(run, unbound.assembles() ? samples * blocks * block_bytes : 0);
+}
+
+std::unique_ptr<Kernel> element_kernel(const KernelRequest& request, const Gpu& gpu) {
+  return with_real(request.output.dtype, [&](auto real) {
+    const ElementCall<decltype(real)> call(request);
+    return with_pass(call.pass,
+                     [&](auto pass) { return tiled_element_kernel<pass()>(call, request.workspace_cap, gpu); });
+  });
+}
+
+}  // namespace
+
+std::vector<KernelEntry> element_kernels() {
+  return {{&element_force_operation, element_kernel},
+          {&element_strain_operation, element_kernel},
+          {&element_work_operation, element_kernel}};
+}
 
 }  // namespace fempinn::detail::cuda

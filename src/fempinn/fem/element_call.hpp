@@ -7,8 +7,22 @@
 
 namespace fempinn::detail {
 
-/// The five pieces of arithmetic that the operations come to.
-enum class ElementPass { stiffness, nodal_force, constant_force, moments, integral };
+/// The pieces of arithmetic that the operations come to. The plain ones are the assembly of a nodal stress on `full`
+/// elements and its transpose, compiled without what other forms need, which frees a GPU's registers.
+enum class ElementPass { stiffness, force, moments, plain_force, plain_moments, constant_force, integral };
+
+constexpr bool gives_moments(ElementPass pass) {
+  return pass == ElementPass::moments || pass == ElementPass::plain_moments;
+}
+
+/// Calls `visit` with the pass as a compile-time constant.
+template <ElementPass candidate = ElementPass::stiffness, class Visitor>
+auto with_pass(ElementPass pass, const Visitor& visit) {
+  if constexpr (candidate != ElementPass::integral) {
+    if (pass != candidate) return with_pass<ElementPass{static_cast<int>(candidate) + 1}>(pass, visit);
+  }
+  return visit(std::integral_constant<ElementPass, candidate>{});
+}
 
 template <class T>
 struct ElementCall {
@@ -38,13 +52,15 @@ struct ElementCall {
         first_stride(request.inputs[element_input::first].shape.inner(0)),
         result_stride(request.output.shape.inner(0)),
         has_second_(request.inputs.size() > element_input::second) {
-    const bool transposed = request.operation == &element_strain_operation, constant = form.field == Field::element;
+    const bool transposed = request.operation == &element_strain_operation;
     if (form.field == Field::displacement) {
       pass = ElementPass::stiffness;
-    } else if (transposed) {
-      pass = constant ? ElementPass::integral : ElementPass::moments;
+    } else if (form.field == Field::element) {
+      pass = transposed ? ElementPass::integral : ElementPass::constant_force;
+    } else if (form.field == Field::nodal && form.rule.kind == ElementKind::full && !form.elastic) {
+      pass = transposed ? ElementPass::plain_moments : ElementPass::plain_force;
     } else {
-      pass = constant ? ElementPass::constant_force : ElementPass::nodal_force;
+      pass = transposed ? ElementPass::moments : ElementPass::force;
     }
     const Shape& displacement = transposed ? request.inputs[element_input::first].shape
                                 : is_work  ? request.inputs[element_input::second].shape
@@ -84,11 +100,12 @@ FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample
   const T* first = call.first + sample * call.first_stride;
   const T* second = call.second + sample * call.second_stride;
   T* result = call.result + sample * call.result_stride;
-  const ElasticElement<Real, T> hex(call.properties + table_column(element, call.property_rows), call.form,
-                                    call.quadrature);
+  constexpr bool plain = pass == ElementPass::plain_force || pass == ElementPass::plain_moments;
+  const ElasticElement<Real, T> hex(call.properties + table_column(element, call.property_rows),
+                                    plain ? ElementForm{{}, Field::nodal, 0} : call.form, call.quadrature);
   const Real weight = second && !call.is_work ? lanes.template read_element<1>(second)[0] : Real{} + T(1);
 
-  if constexpr (pass == ElementPass::moments) {
+  if constexpr (gives_moments(pass)) {
     lanes.assemble(result, to_corners(weight * hex.moments(to_modes(lanes.template read_corners<3>(first)))));
   } else if constexpr (pass == ElementPass::integral) {
     lanes.write_element(result, weight * hex.integral(to_modes(lanes.template read_corners<3>(first))));
@@ -96,10 +113,10 @@ FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample
     Octet<Vec3<Real>> force;
     if constexpr (pass == ElementPass::stiffness) {
       force = hex.stiffness_product(to_modes(lanes.template read_corners<3>(first)));
-    } else if constexpr (pass == ElementPass::nodal_force) {
-      force = hex.force(to_modes(lanes.template read_corners<6>(first)));
-    } else {
+    } else if constexpr (pass == ElementPass::constant_force) {
       force = hex.force(lanes.template read_element<6>(first));
+    } else {
+      force = hex.force(to_modes(lanes.template read_corners<6>(first)));
     }
     if (!call.is_work) return lanes.assemble(result, to_corners(weight * force));
 
