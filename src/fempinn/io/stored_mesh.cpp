@@ -34,16 +34,21 @@ Index element_table_columns(const Shape& shape, const AxisHabits& habits) {
 }
 
 /// From the node numbers alone: only a table that counts from 0 has a 0, and only one that counts from 1 reaches N.
-int infer_index_base(const Hdf5Object& dataset, const std::vector<std::int32_t>& numbers, Index nodes) {
-  const bool has_zero = std::find(numbers.begin(), numbers.end(), 0) != numbers.end();
+int infer_index_base(const Hdf5Object& dataset, const Mesh& mesh) {
+  const std::vector<std::int32_t>& numbers = mesh.elements;
+  const Index nodes = mesh.node_count();
+  const auto zero = std::find(numbers.begin(), numbers.end(), 0);
   const auto [least, most] = std::minmax_element(numbers.begin(), numbers.end());
-  if (has_zero && *most == nodes) {
+  if (zero != numbers.end() && *most == nodes) {
     refuse(
-        "{} holds both node 0 and node {}, so one is out of range: with {} nodes they run from 0 to {}, or from 1 to "
-        "{}",
-        dataset.place(), nodes, nodes, nodes - 1, nodes);
+        "{}: element {} has node 0 and element {} has node {}, so one is out of range: the {} nodes run from 0 to {}, "
+        "or "
+        "from 1 to {}",
+        dataset.place(), mesh.element_name((zero - numbers.begin()) / 8),
+        mesh.element_name((most - numbers.begin()) / 8), nodes, nodes, nodes - 1, nodes);
   }
-  if (has_zero || *least < 0 || *most >= nodes) return has_zero ? 0 : 1;
+  if (zero != numbers.end()) return 0;
+  if (*least < 0 || *most >= nodes) return 1;
   refuse("{} uses nodes {} to {} of {}, which could be counted from 0 or from 1; give it the attribute index_base",
          dataset.place(), *least, *most, nodes);
 }
@@ -71,7 +76,7 @@ void read_element_table(const Hdf5Object& dataset, const std::optional<Hdf5Objec
     if (text != "0" && text != "1") refuse("{} must be 0 or 1, not '{}'", stated_base->place(), text);
     mesh.index_base = text == "1" ? 1 : 0;
   } else {
-    mesh.index_base = infer_index_base(dataset, mesh.elements, mesh.node_count());
+    mesh.index_base = infer_index_base(dataset, mesh);
   }
   for (Index i = 0; i < std::ssize(mesh.elements); ++i) {
     const Index node = Index{mesh.elements[i]} - mesh.index_base;
