@@ -23,6 +23,14 @@ double element_volume(const Octet<Point>& shape, int gauss_order) {
   return divergence / 3;
 }
 
+Octet<double> corner_volumes(const Octet<Point>& shape) {
+  Octet<double> moments{};
+  for (const auto& point : gauss_rule(2)) {
+    add_value(moments, point.at, point.weight * frame_at(shape, point.at).jacobian);
+  }
+  return to_corners(moments);
+}
+
 const Quadrature<double>& gauss_rule(int order) {
   static const std::array rules{Quadrature<double>(1), Quadrature<double>(2), Quadrature<double>(3)};
   if (order < 1 || order > 3) refuse("gauss_order is {}, but it must be 1, 2 or 3", order);

@@ -21,6 +21,9 @@ Octet<Point> element_shape(const Mesh& mesh, Index element);
 
 double element_volume(const Octet<Point>& shape, int gauss_order = 2);
 
+/// The integral of each corner's shape function.
+Octet<double> corner_volumes(const Octet<Point>& shape);
+
 /// The Gauss rule with 1, 2 or 3 points an axis. Any other order is refused.
 const Quadrature<double>& gauss_rule(int order);
 

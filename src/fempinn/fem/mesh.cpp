@@ -74,12 +74,7 @@ std::vector<double> element_volumes(const Mesh& mesh) {
 std::vector<double> nodal_volumes(const Mesh& mesh) {
   std::vector<double> volumes(mesh.node_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    const Octet<Point> shape = element_shape(mesh, element);
-    Octet<double> moments{};
-    for (const auto& point : gauss_rule(2)) {
-      add_value(moments, point.at, point.weight * frame_at(shape, point.at).jacobian);
-    }
-    const Octet<double> shares = to_corners(moments);
+    const Octet<double> shares = corner_volumes(element_shape(mesh, element));
     for (int corner = 0; corner < 8; ++corner) volumes[mesh.elements[8 * element + corner]] += shares[corner];
   }
   return volumes;
