@@ -1,0 +1,179 @@
+#include <fempinn/io/abaqus/assembly.hpp>
+
+#include <cmath>
+#include <numbers>
+
+#include <fempinn/io/abaqus/element_types.hpp>
+#include <fempinn/io/model/grouped_mesh.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+void translate_instance(const DataLine& line, std::span<double> nodes) {
+  const Point shift = Fields(line, 3, "the three components of a translation").vector(0, "the translation");
+  for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] += shift.values[i % 3];
+}
+
+/// Right-handed about the axis from a to b, by Rodrigues' formula.
+void rotate_instance(const DataLine& line, std::span<double> nodes) {
+  const Fields fields(line, 7, "two points on an axis and an angle");
+  const Point a = fields.vector(0, "a point on the axis"), b = fields.vector(3, "a point on the axis");
+  const double angle = fields.real(6, "the angle of rotation") * std::numbers::pi / 180;
+  if (angle == 0) return;
+  if (norm(b - a) == 0) refuse_at(line.place, "the two points on the axis of rotation are the same");
+  const Point k = 1 / norm(b - a) * (b - a);
+  const double cosine = std::cos(angle), sine = std::sin(angle);
+  for (std::size_t i = 0; i < nodes.size(); i += 3) {
+    const Point r = Point{nodes[i], nodes[i + 1], nodes[i + 2]} - a;
+    const Point turned = a + cosine * r + sine * cross(k, r) + (1 - cosine) * dot(k, r) * k;
+    std::copy_n(turned.values, 3, &nodes[i]);
+  }
+}
+
+void place_instance(const Card& card, std::span<double> nodes) {
+  std::span<const DataLine> lines = card.lines;
+  // With no translation, the first line may have been left blank.
+  if (!lines.empty() && Fields(lines.front()).size() != 7) {
+    translate_instance(lines.front(), nodes);
+    lines = lines.subspan(1);
+  }
+  if (lines.size() > 1) refuse_at(lines[1].place, "*INSTANCE takes one translation and then one rotation");
+  if (!lines.empty()) rotate_instance(lines.front(), nodes);
+}
+
+void seal_ids(IdTable& ids, const Scope& scope, std::string_view keyword, std::string_view item) {
+  const std::optional<std::int64_t> twice = ids.seal();
+  if (!twice) return;
+  Place last;
+  for (const Card* card : scope.cards) {
+    if (card->keyword != keyword) continue;
+    for (const DataLine& line : card->lines) {
+      if (parse_integer(Fields(line)[0]) == twice) last = line.place;
+    }
+  }
+  refuse_at(last, "{} {} is defined twice", item, *twice);
+}
+
+bool has_repeated_ids(std::vector<std::int64_t> ids) {
+  std::sort(ids.begin(), ids.end());
+  return std::adjacent_find(ids.begin(), ids.end()) != ids.end();
+}
+
+}  // namespace
+
+DeckAssembly::DeckAssembly(const Outline& outline, const Place& file)
+    : outline_(outline), numberings_(outline.scopes.size()) {
+  for (std::size_t i = 0; i < numberings_.size(); ++i) {
+    const Scope& scope = outline.scopes[i];
+    if (scope.instance && !instances_.emplace(label_key(scope.instance->value("NAME")), &scope).second) {
+      refuse_at(scope.instance->place, "*INSTANCE {} is defined twice", excerpt(scope.name));
+    }
+    mesh.parts.push_back({scope.name, mesh.node_count(), mesh.element_count()});
+    add_scope(scope, numberings_[i]);
+  }
+  if (mesh.elements.empty()) refuse_at(file, "the deck has no 8-node hexahedra (*ELEMENT, TYPE=C3D8)");
+  if (instances_.empty() || (!has_repeated_ids(mesh.node_ids) && !has_repeated_ids(mesh.element_ids))) {
+    mesh.parts.clear();
+  }
+}
+
+void DeckAssembly::add_scope(const Scope& scope, Numbering& numbering) {
+  auto& [node_ids, element_ids] = numbering.ids;
+  numbering.defined.resize(scope.cards.size());
+  const std::size_t first = mesh.nodes.size();
+  for (std::size_t i = 0; i < scope.cards.size(); ++i) {
+    if (scope.cards[i]->keyword == "NODE") add_nodes(*scope.cards[i], node_ids, numbering.defined[i]);
+  }
+  seal_ids(node_ids, scope, "NODE", "node");
+  if (scope.instance) place_instance(*scope.instance, std::span(mesh.nodes).subspan(first));
+  for (std::size_t i = 0; i < scope.cards.size(); ++i) {
+    if (scope.cards[i]->keyword == "ELEMENT") add_elements(scope, *scope.cards[i], element_ids, numbering.defined[i]);
+  }
+  seal_ids(element_ids, scope, "ELEMENT", "element");
+}
+
+void DeckAssembly::add_nodes(const Card& card, IdTable& ids, std::vector<std::int32_t>& defined) {
+  if (mesh.node_count() + std::ssize(card.lines) > most_mesh_items) {
+    refuse_at(card.place, "the deck has more than {} nodes", most_mesh_items);
+  }
+  for (const DataLine& line : card.lines) {
+    const Fields fields(line, 4, "a node's id and three coordinates");
+    if (fields.size() == 0) continue;
+    defined.push_back(static_cast<std::int32_t>(mesh.node_count()));
+    mesh.node_ids.push_back(fields.integer(0, "the node's id"));
+    ids.add(mesh.node_ids.back(), defined.back());
+    for (const double coordinate : fields.vector(1, "a coordinate").values) mesh.nodes.push_back(coordinate);
+  }
+}
+
+void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& ids,
+                                std::vector<std::int32_t>& defined) {
+  if (mesh.element_count() + std::ssize(markers) + std::ssize(card.lines) > most_mesh_items) {
+    refuse_at(card.place, "the deck has more than {} elements", most_mesh_items);
+  }
+  const std::string type = label_key(card.required("TYPE"));
+  const bool hexahedra = is_hexahedron(type);
+  const std::size_t corners = hexahedra ? 8 : is_skin(type) ? 4 : 0;  // 0: as many as are on the line.
+
+  std::vector<std::int32_t> nodes;
+  for (auto line = card.lines.begin(); line != card.lines.end(); ++line) {
+    Fields fields(*line);
+    if (fields.size() == 0) continue;
+    const Place place = line->place;
+    const std::int64_t id = fields.integer(0, "the element's id");
+    const auto take_nodes = [&](std::size_t from) {
+      for (std::size_t i = from; i < fields.size(); ++i) {
+        Reference node = reference(scope, fields[i]);
+        if (!node.scope) node = {&scope, fields.integer(i, "a node of the element")};
+        const std::optional<std::int32_t> number = this->ids(Item::node, *node.scope).find(node.id);
+        if (!number) refuse_at(fields.place(), "element {} has node {}, which no *NODE defines", id, node.id);
+        nodes.push_back(*number);
+      }
+    };
+    nodes.clear();
+    take_nodes(1);
+    while (nodes.size() < corners && line + 1 != card.lines.end() && nodes.size() + Fields(line[1]).size() <= corners) {
+      fields = Fields(*++line);
+      take_nodes(0);
+    }
+    if (corners > 0 && nodes.size() != corners) {
+      refuse_at(place, "element {} has {} nodes, but a {} has {}", id, nodes.size(), type, corners);
+    }
+
+    if (hexahedra) {
+      defined.push_back(static_cast<std::int32_t>(mesh.element_count()));
+      mesh.elements.insert(mesh.elements.end(), nodes.begin(), nodes.end());
+      mesh.element_ids.push_back(id);
+    } else {
+      defined.push_back(~static_cast<std::int32_t>(markers.size()));
+      markers.push_back({id, nodes});
+    }
+    ids.add(id, defined.back());
+  }
+  if (hexahedra && !defined.empty()) hexahedra_by_type[type] += std::ssize(defined);
+}
+
+const Scope* DeckAssembly::instance(const std::string& key) const {
+  const auto found = instances_.find(key);
+  return found == instances_.end() ? nullptr : found->second;
+}
+
+DeckAssembly::Reference DeckAssembly::reference(const Scope& scope, std::string_view text) const {
+  // A label begins with a letter, and "1e3" or "2D1" is a label to anyone who uses it.
+  if (text.find_first_not_of("+-.0123456789") == std::string_view::npos) {
+    if (const std::optional<std::int64_t> id = parse_integer(text)) return {&scope, *id};
+  }
+  const std::string key = within_assembly(label_key(text));
+  const std::size_t dot = key.rfind('.');
+  if (scope.instance || dot == std::string::npos) return {};
+  const std::optional<std::int64_t> id = parse_integer(std::string_view(key).substr(dot + 1));
+  return id ? Reference{instance(key.substr(0, dot)), *id} : Reference{};
+}
+
+std::string DeckAssembly::within_assembly(const std::string& key) const {
+  const std::string& name = outline_.assembly;
+  const bool has_prefix = !name.empty() && key.starts_with(name + '.') && !instance(name);
+  return has_prefix ? key.substr(name.size() + 1) : key;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fempinn/fem/mesh.hpp>
+#include <fempinn/io/abaqus/outline.hpp>
+#include <fempinn/io/model/id_table.hpp>
+
+namespace fempinn::detail {
+
+enum class Item { node, element };
+
+/// An element that is not a hexahedron: a skin, or, when only the mesh is wanted, any point, line or face. It only
+/// marks nodes and faces. Among the elements, the marker at position k has the number ~k, which is negative.
+struct Marker {
+  std::int64_t id;
+  std::vector<std::int32_t> nodes;
+};
+
+/// The nodes and elements of every instance, in their places, as one mesh.
+class DeckAssembly {
+ public:
+  explicit DeckAssembly(const Outline& outline, const Place& file);
+
+  Mesh mesh;
+  std::vector<Marker> markers;
+  std::map<std::string, Index> hexahedra_by_type;
+
+  const Outline& outline() const { return outline_; }
+  const IdTable& ids(Item item, const Scope& scope) const { return numbering(scope).ids[static_cast<int>(item)]; }
+  /// The numbers of what the *NODE or *ELEMENT at `scope.cards[card]` defines.
+  const std::vector<std::int32_t>& defined_by(const Scope& scope, std::size_t card) const {
+    return numbering(scope).defined[card];
+  }
+  /// By its name as a key; null if there is none.
+  const Scope* instance(const std::string& key) const;
+
+  /// Reads "7" as an id of `scope`, and "BOLT-1.7" as one of that instance. Null if `text` is neither.
+  struct Reference {
+    const Scope* scope = nullptr;
+    std::int64_t id = 0;
+  };
+  Reference reference(const Scope& scope, std::string_view text) const;
+  /// A key without the assembly's name in front.
+  std::string within_assembly(const std::string& key) const;
+
+ private:
+  struct Numbering {
+    IdTable ids[2];
+    std::vector<std::vector<std::int32_t>> defined;
+  };
+
+  const Numbering& numbering(const Scope& scope) const { return numberings_[&scope - outline_.scopes.data()]; }
+  void add_scope(const Scope& scope, Numbering& numbering);
+  void add_nodes(const Card& card, IdTable& ids, std::vector<std::int32_t>& defined);
+  void add_elements(const Scope& scope, const Card& card, IdTable& ids, std::vector<std::int32_t>& defined);
+
+  const Outline& outline_;
+  std::vector<Numbering> numberings_;
+  std::map<std::string, const Scope*> instances_;
+};
+
+}  // namespace fempinn::detail

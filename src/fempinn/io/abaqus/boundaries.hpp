@@ -1,0 +1,12 @@
+#pragma once
+
+#include <fempinn/io/abaqus/sets.hpp>
+#include <fempinn/io/abaqus/step.hpp>
+#include <fempinn/train/case.hpp>
+
+namespace fempinn::detail {
+
+/// Sets the fixed and the prescribed displacements of `problem`.
+void read_boundaries(const DeckStep& step, const DeckAssembly& assembly, DeckSets& sets, Case& problem);
+
+}  // namespace fempinn::detail

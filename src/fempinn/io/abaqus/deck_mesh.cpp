@@ -1,0 +1,77 @@
+#include <fempinn/io/abaqus/deck_mesh.hpp>
+
+#include <fempinn/io/abaqus/keywords.hpp>
+#include <fempinn/io/abaqus/sets.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Meshers write their groups of points, lines and faces as sets of such elements.
+void add_markers(const DeckSet& set, const DeckAssembly& assembly, DeckSets& sets, Group& group) {
+  for (const std::int32_t element : set.members) {
+    const Marker& marker = assembly.markers[~element];
+    group.nodes.insert(group.nodes.end(), marker.nodes.begin(), marker.nodes.end());
+    if (const std::optional<Facet> facet = sets.facet_under(element)) {
+      group.faces.push_back(facet->face);
+    } else if (marker.nodes.size() > 2) {
+      group.face_flaw = fmt::format("its element {} does not lie on a face of a hexahedron", marker.id);
+    }
+  }
+}
+
+std::vector<Group> groups_of_deck(const DeckAssembly& assembly, DeckSets& sets) {
+  std::map<std::string, Group> by_key;
+  const auto open = [&](const std::string& key, const Labelled& source) -> Group& {
+    Group& group = by_key.try_emplace(key, Group{source.name, {source.alias}}).first->second;
+    if (group.flaw.empty()) group.flaw = source.flaw;
+    return group;
+  };
+  for (const auto& [key, set] : sets.sets(Item::node)) open(key, set).nodes = set.members;
+  for (const auto& [key, set] : sets.sets(Item::element)) {
+    Group& group = open(key, set);
+    group.elements.assign(std::lower_bound(set.members.begin(), set.members.end(), 0), set.members.end());
+    if (group.elements.empty()) add_markers(set, assembly, sets, group);
+  }
+  for (const auto& [key, surface] : sets.surfaces()) {
+    Group& group = open(key, surface);
+    group.nodes.insert(group.nodes.end(), surface.nodes.begin(), surface.nodes.end());
+    for (const Facet& facet : surface.facets) group.faces.push_back(facet.face);
+  }
+  for (const Scope& scope : assembly.outline().scopes) {
+    if (!scope.instance) continue;
+    const auto [entry, is_new] = by_key.try_emplace(label_key(scope.instance->value("NAME")), Group{scope.name});
+    for (std::size_t card = 0; is_new && card < scope.cards.size(); ++card) {
+      if (scope.cards[card]->keyword != "ELEMENT") continue;
+      const std::vector<std::int32_t>& defined = assembly.defined_by(scope, card);
+      std::copy_if(defined.begin(), defined.end(), std::back_inserter(entry->second.elements),
+                   [](std::int32_t element) { return element >= 0; });
+    }
+  }
+
+  std::vector<Group> groups;
+  for (auto& [key, group] : by_key) {
+    make_set(group.nodes);
+    make_set(group.faces);
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+}  // namespace
+
+GroupedMesh read_deck_mesh(const std::filesystem::path& path) {
+  Deck deck(path);
+  const Outline outline = outline_of(deck);
+  screen(outline, DeckUse::mesh);
+  DeckAssembly assembly(outline, deck.file());
+  DeckSets sets(assembly, deck.allowance());
+  std::vector<Group> groups = groups_of_deck(assembly, sets);
+
+  std::string note = path.string() + " gives only its mesh and sets, not its element type, materials or loads";
+  if (!assembly.markers.empty()) {
+    note += fmt::format("; its {} elements that are not hexahedra have no stiffness", assembly.markers.size());
+  }
+  return {std::move(assembly.mesh), std::move(groups), deck.files(), {note}};
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,154 @@
+#include <fempinn/io/abaqus/keywords.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include <fempinn/core/spelling.hpp>
+#include <fempinn/io/abaqus/element_types.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr std::size_t most_keywords_reported = 10;
+
+struct ReadKeyword {
+  std::string_view keyword;
+  DeckUse use;
+  /// Those that are understood or make no difference. After '=' come the only values that are.
+  std::string_view parameters;
+};
+
+constexpr ReadKeyword read_keywords[] = {
+    {"INSTANCE", DeckUse::mesh, "NAME PART"},
+    {"NODE", DeckUse::mesh, "NSET INPUT SYSTEM=R"},
+    {"ELEMENT", DeckUse::mesh, "TYPE ELSET INPUT"},
+    {"NSET", DeckUse::mesh, "NSET ELSET INSTANCE GENERATE INTERNAL UNSORTED"},
+    {"ELSET", DeckUse::mesh, "ELSET INSTANCE GENERATE INTERNAL UNSORTED"},
+    {"SOLIDSECTION", DeckUse::analysis, "ELSET MATERIAL ORIENTATION CONTROLS"},
+    {"SURFACESECTION", DeckUse::analysis, "ELSET"},
+    {"STEP", DeckUse::analysis,
+     "NAME NLGEOM=NO PERTURBATION INC INCF UNSYMM SOLVER EXTRAPOLATION CONVERTSDI AMPLITUDE=RAMP|STEP"},
+    {"STATIC", DeckUse::analysis, "SOLVER DIRECT TIMERESET TOTALTIMEATSTART"},
+    {"BOUNDARY", DeckUse::analysis, "OP=NEW|MOD TYPE=DISPLACEMENT"},
+    {"CLOAD", DeckUse::analysis, "OP=NEW|MOD FOLLOWER"},
+    {"DLOAD", DeckUse::analysis, "OP=NEW|MOD FOLLOWER CONSTANTRESULTANT"},
+    {"DSLOAD", DeckUse::analysis, "OP=NEW|MOD FOLLOWER CONSTANTRESULTANT"},
+    // With no *TEMPERATURE, which is refused, an initial temperature never changes.
+    {"INITIALCONDITIONS", DeckUse::analysis, "TYPE=TEMPERATURE"},
+    {"RESTART", DeckUse::analysis, "WRITE FREQUENCY OVERLAY NUMBERINTERVAL TIMEMARKS"}};
+
+/// Output requests, solver controls, and definitions that do nothing until a refused keyword or parameter names them.
+/// Materials and surfaces are judged where they are used.
+constexpr std::string_view passed_keywords =
+    "HEADING PREPRINT ENDASSEMBLY ENDSTEP MATERIAL SURFACE "
+    "OUTPUT NODEOUTPUT ELEMENTOUTPUT CONTACTOUTPUT ENERGYOUTPUT INTEGRATEDOUTPUT INTEGRATEDOUTPUTSECTION "
+    "NODEPRINT ELPRINT CONTACTPRINT ENERGYPRINT SECTIONPRINT FACEPRINT NODEFILE ELFILE CONTACTFILE ENERGYFILE "
+    "SECTIONFILE FILEFORMAT FILEOUTPUT ELEMENTMATRIXOUTPUT PRINT MONITOR TIMEPOINTS FILTER "
+    "CONTROLS SOLVERCONTROLS SECTIONCONTROLS HOURGLASSSTIFFNESS CONSTRAINTCONTROLS PHYSICALCONSTANTS UNITSYSTEM "
+    "AMPLITUDE ORIENTATION DISTRIBUTION DISTRIBUTIONTABLE "
+    "SURFACEINTERACTION SURFACEBEHAVIOR FRICTION GAPCONDUCTANCE CONTACTDAMPING";
+
+constexpr std::string_view harmless_material_options =
+    "ELASTIC DENSITY EXPANSION CONDUCTIVITY SPECIFICHEAT LATENTHEAT DAMPING DEPVAR INELASTICHEATFRACTION "
+    "JOULEHEATFRACTION ELECTRICALCONDUCTIVITY MAGNETICPERMEABILITY DIELECTRIC DIFFUSIVITY SOLUBILITY PERMEABILITY "
+    "FAILSTRESS FAILSTRAIN USEROUTPUTVARIABLES";
+
+constexpr std::string_view unsupported_material_options =
+    "PLASTIC CYCLICHARDENING RATEDEPENDENT POTENTIAL DEFORMATIONPLASTICITY CREEP SWELLING VISCOUS VISCOELASTIC "
+    "HYPERELASTIC ANISOTROPICHYPERELASTIC HYPERFOAM HYPOELASTIC POROUSELASTIC MULLINSEFFECT UNIAXIALTESTDATA "
+    "BIAXIALTESTDATA PLANARTESTDATA VOLUMETRICTESTDATA USERMATERIAL USERDEFINEDFIELD DRUCKERPRAGER "
+    "DRUCKERPRAGERHARDENING MOHRCOULOMB MOHRCOULOMBHARDENING CONCRETEDAMAGEDPLASTICITY CONCRETECOMPRESSIONHARDENING "
+    "CONCRETETENSIONSTIFFENING CONCRETECOMPRESSIONDAMAGE CONCRETETENSIONDAMAGE DAMAGEINITIATION DAMAGEEVOLUTION "
+    "NOTENSION NOCOMPRESSION PIEZOELECTRIC EOS";
+
+/// These make or move nodes and elements, so even the mesh cannot be taken without them.
+constexpr std::string_view mesh_making_keywords = "SYSTEM NGEN NFILL NCOPY NMAP ELGEN ELCOPY IMPERFECTION IMPORT";
+
+constexpr std::pair<std::string_view, std::string_view> refusal_reasons[] = {
+    {mesh_making_keywords, "nodes and elements must be listed, in global coordinates"},
+    {"CONTACT CONTACTPAIR CONTACTINCLUSIONS CONTACTPROPERTYASSIGNMENT GAP", "there is no contact"},
+    {"TIE EQUATION MPC RIGIDBODY COUPLING KINEMATIC DISTRIBUTING KINEMATICCOUPLING DISTRIBUTINGCOUPLING "
+     "EMBEDDEDELEMENT PRE-TENSIONSECTION CYCLICSYMMETRYMODEL",
+     "there are no constraints between nodes"},
+    {"TRANSFORM", "supports and loads act along the global axes"},
+    {"TEMPERATURE CFLUX DFLUX DSFLUX FILM SFILM RADIATE SRADIATE", "there are no temperatures"},
+    {"HEATTRANSFER FREQUENCY BUCKLE DYNAMIC MODALDYNAMIC STEADYSTATEDYNAMICS VISCO GEOSTATIC SOILS "
+     "COUPLEDTEMPERATURE-DISPLACEMENT UNCOUPLEDTEMPERATURE-DISPLACEMENT",
+     "the step must be *STATIC"}};
+
+/// The first word of `list` for which `matches` holds, or an empty one.
+template <class Predicate>
+std::string_view find_listed(std::string_view list, char separator, const Predicate& matches) {
+  while (!list.empty()) {
+    const std::string_view word = list.substr(0, list.find(separator));
+    if (matches(word)) return word;
+    list.remove_prefix(std::min(word.size() + 1, list.size()));
+  }
+  return {};
+}
+
+bool is_listed(std::string_view word, std::string_view list, char separator = ' ') {
+  return !find_listed(list, separator, [&](std::string_view listed) { return listed == word; }).empty();
+}
+
+bool accepts_parameter(const ReadKeyword& known, const CardParameter& parameter) {
+  const std::string_view rule = find_listed(
+      known.parameters, ' ', [&](std::string_view listed) { return parameter.is(listed.substr(0, listed.find('='))); });
+  const std::size_t equals = rule.find('=');
+  if (equals == std::string_view::npos) return !rule.empty();
+  return is_listed(label_key(parameter.value), rule.substr(equals + 1), '|');
+}
+
+/// Why the card cannot be honoured; empty if it can.
+std::string objection_to(const Card& card, DeckUse use) {
+  for (const ReadKeyword& known : read_keywords) {
+    if (known.keyword != card.keyword || known.use > use) continue;
+    for (const CardParameter& parameter : card.parameters) {
+      if (accepts_parameter(known, parameter)) continue;
+      const std::string given = parameter.name + (parameter.value.empty() ? "" : "=") + std::string(parameter.value);
+      return fmt::format("{} with {} is not supported", card.title(), excerpt(given));
+    }
+    if (card.keyword != "ELEMENT") return {};
+    const std::string type = label_key(card.required("TYPE"));
+    const bool usable =
+        use == DeckUse::mesh ? is_hexahedron(type) || !is_solid(type) : element_kind(type) || is_skin(type);
+    if (usable) return {};
+    return fmt::format("*ELEMENT of type {} is not supported: only C3D8 and its variants are", excerpt(type));
+  }
+  if (card.keyword == "SYSTEM" && card.lines.empty()) return {};  // It selects the global system.
+  if (use == DeckUse::mesh && !is_listed(card.keyword, mesh_making_keywords)) return {};
+  if (is_listed(card.keyword, passed_keywords) || material_option(card.keyword) != MaterialOption::none) return {};
+  for (const auto& [keywords, reason] : refusal_reasons) {
+    if (is_listed(card.keyword, keywords)) return fmt::format("{} is not supported: {}", card.title(), reason);
+  }
+  return fmt::format("{} is unknown or not supported, and might change the answer", card.title());
+}
+
+}  // namespace
+
+void screen(const Outline& outline, DeckUse use) {
+  std::set<const Card*> cards;  // In the order of the deck, and those of a part only once.
+  for (const Scope& scope : outline.scopes) {
+    if (scope.instance) cards.insert(scope.instance);
+    cards.insert(scope.cards.begin(), scope.cards.end());
+  }
+  std::set<std::string> seen;
+  std::vector<std::string> report;
+  int steps = 0;
+  for (const Card* card : cards) {
+    if (card->keyword == "PART") continue;
+    const bool further_step = use == DeckUse::analysis && card->keyword == "STEP" && ++steps > 1;
+    const std::string objection = further_step ? "a second *STEP is not supported" : objection_to(*card, use);
+    if (objection.empty() || !seen.insert(objection).second) continue;
+    report.push_back(card->place.text() + ": " + objection);
+    if (report.size() == most_keywords_reported) break;
+  }
+  if (!report.empty()) refuse("{}", join(report, "\n"));
+}
+
+MaterialOption material_option(std::string_view keyword) {
+  if (is_listed(keyword, harmless_material_options)) return MaterialOption::harmless;
+  return is_listed(keyword, unsupported_material_options) ? MaterialOption::unsupported : MaterialOption::none;
+}
+
+}  // namespace fempinn::detail

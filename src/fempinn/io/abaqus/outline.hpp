@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fempinn/io/abaqus/cards.hpp>
+
+namespace fempinn::detail {
+
+/// The cards that share one numbering of nodes and elements: an instance, or the model outside all instances.
+struct Scope {
+  std::string name;                ///< Of the instance; empty for the model.
+  const Card* instance = nullptr;  ///< Its data lines place it.
+  std::vector<const Card*> cards;  ///< Those of its part, and then its own.
+};
+
+/// The cards of a deck by where they apply. A part that has no instance is left out, as it is by Abaqus.
+struct Outline {
+  std::string assembly;       ///< Its name, as a key.
+  std::vector<Scope> scopes;  ///< The instances, and last the model.
+
+  const Scope& model() const { return scopes.back(); }
+};
+
+Outline outline_of(Deck& deck);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,131 @@
+#include <fempinn/io/abaqus/sections.hpp>
+
+#include <cctype>
+
+#include <fempinn/io/abaqus/keywords.hpp>
+#include <fempinn/io/model/case_values.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// The one data line of an option that does not depend on temperature or fields. Null if there is no such option.
+const DataLine* constants_of(const std::vector<const Card*>& options, std::string_view keyword) {
+  const DataLine* found = nullptr;
+  for (const Card* card : options) {
+    if (card->keyword != keyword) continue;
+    if (found) refuse_at(card->place, "the material already has {}", card->title());
+    for (const CardParameter& parameter : card->parameters) {
+      const std::string value = label_key(parameter.value);
+      if (parameter.is("TYPE") && (value == "ISO" || value == "ISOTROPIC")) continue;
+      if (parameter.is("MODULI") || (parameter.is("DEPENDENCIES") && value == "0")) continue;
+      refuse_at(card->place, "{} with {} is not supported: a material must be isotropic and constant", card->title(),
+                excerpt(parameter.name + (value.empty() ? "" : "=") + value));
+    }
+    for (const DataLine& line : card->lines) {
+      if (Fields(line).size() == 0) continue;
+      if (found) refuse_at(line.place, "{} that depends on temperature is not supported", card->title());
+      found = &line;
+    }
+    if (!found) refuse_at(card->place, "{} has no data line", card->title());
+  }
+  return found;
+}
+
+/// A temperature may follow the last constant, so "0,3" is valid, and would quietly be read as 0.
+double last_constant(const Fields& fields, std::size_t last, std::string_view what) {
+  const std::string_view value = fields[last], temperature = fields[last + 1];
+  const double constant = fields.real(last, what);
+  fields.real_or_zero(last + 1, "the temperature");
+  if (!temperature.empty() && value.find_first_not_of("-0123456789") == std::string_view::npos &&
+      temperature.data() == value.data() + value.size() + 1 &&
+      std::isdigit(static_cast<unsigned char>(temperature[0])) && temperature.find('.') == std::string_view::npos &&
+      parse_real(temperature) != 0.0) {
+    refuse_at(fields.place(), "'{0},{1}' is ambiguous: write {0}.{1} for {2}, or '{0}, {1}' if {1} is a temperature",
+              value, temperature, what);
+  }
+  return constant;
+}
+
+}  // namespace
+
+Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, std::vector<std::string>& notes)
+    : of_element_(assembly.mesh.element_count()) {
+  find_materials(deck);
+  const Card* overriding = nullptr;
+  for (const Scope& scope : assembly.outline().scopes) {
+    for (const Card* card : scope.cards) {
+      if (card->keyword != "SOLIDSECTION") continue;
+      Material& material = material_of(*card);
+      for (const std::int32_t element :
+           sets.resolve(Item::element, scope, card->required("ELSET"), card->place).members) {
+        if (element < 0) continue;
+        if (!overriding && of_element_[element] && of_element_[element] != &material) overriding = card;
+        of_element_[element] = &material;
+      }
+    }
+  }
+  if (overriding) {
+    notes.push_back(overriding->place.text() +
+                    ": *SOLID SECTION takes elements from an earlier one; the later holds, as in CalculiX");
+  }
+  const auto bare = std::find(of_element_.begin(), of_element_.end(), nullptr);
+  if (bare != of_element_.end()) {
+    refuse_at(deck.file(), "no *SOLID SECTION gives a material to element {} ({} of {} elements have none)",
+              assembly.mesh.element_name(bare - of_element_.begin()), std::count(bare, of_element_.end(), nullptr),
+              of_element_.size());
+  }
+}
+
+void Sections::find_materials(const Deck& deck) {
+  Material* latest = nullptr;
+  for (const Card& card : deck.cards()) {
+    if (card.keyword == "MATERIAL") {
+      latest = &materials_[label_key(card.required("NAME"))];
+      if (latest->card) refuse_at(card.place, "*MATERIAL {} is defined twice", excerpt(card.value("NAME")));
+      latest->card = &card;
+    } else if (material_option(card.keyword) != MaterialOption::none) {
+      if (!latest) refuse_at(card.place, "{} must follow a *MATERIAL", card.title());
+      latest->options.push_back(&card);
+    }
+  }
+}
+
+Sections::Material& Sections::material_of(const Card& section) {
+  const std::string_view name = section.required("MATERIAL");
+  const auto found = materials_.find(label_key(name));
+  if (found == materials_.end()) {
+    std::vector<std::string> names;
+    names.reserve(materials_.size());
+    for (const auto& [key, other] : materials_) names.push_back(label_text(other.card->value("NAME")));
+    refuse_at(section.place, "there is no *MATERIAL named {}; {}", excerpt(name), names_there_are(name, names));
+  }
+  Material& material = found->second;
+  if (material.young > 0) return material;
+
+  for (const Card* option : material.options) {
+    if (material_option(option->keyword) != MaterialOption::unsupported) continue;
+    refuse_at(option->place, "{} is not supported: material {} must be linear elastic", option->title(), excerpt(name));
+  }
+  const DataLine* line = constants_of(material.options, "ELASTIC");
+  if (!line) refuse_at(material.card->place, "*MATERIAL {} has no *ELASTIC", excerpt(name));
+  const Fields fields(*line, 3, "Young's modulus, Poisson's ratio and at most a temperature");
+  material.young = fields.real(0, "Young's modulus");
+  material.poisson = fields.size() == 1 ? 0 : last_constant(fields, 1, "Poisson's ratio");
+  check_elastic_constants(material.young, material.poisson, line->place);
+  return material;
+}
+
+double Sections::density(Index element, const Place& needed_at) {
+  Material& material = *of_element_[element];
+  if (material.density) return *material.density;
+  const DataLine* line = constants_of(material.options, "DENSITY");
+  if (!line) {
+    refuse_at(needed_at, "GRAV needs a *DENSITY, and material {} has none", excerpt(material.card->value("NAME")));
+  }
+  const double density = last_constant(Fields(*line, 2, "a density and at most a temperature"), 0, "the density");
+  if (density < 0) refuse_at(line->place, "the density must not be negative, but is {}", density);
+  material.density = density;
+  return density;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <fempinn/io/abaqus/sets.hpp>
+
+namespace fempinn::detail {
+
+/// The material of each element. A material is read only if a section uses it.
+class Sections {
+ public:
+  Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, std::vector<std::string>& notes);
+
+  double young(Index element) const { return of_element_[element]->young; }
+  double poisson(Index element) const { return of_element_[element]->poisson; }
+  /// For the load at `needed_at`, which is refused if the material has none.
+  double density(Index element, const Place& needed_at);
+
+ private:
+  struct Material {
+    const Card* card = nullptr;
+    std::vector<const Card*> options;
+    double young = 0;  ///< 0 until it has been read.
+    double poisson = 0;
+    std::optional<double> density;
+  };
+
+  void find_materials(const Deck& deck);
+  Material& material_of(const Card& section);
+
+  std::map<std::string, Material> materials_;
+  std::vector<Material*> of_element_;
+};
+
+}  // namespace fempinn::detail

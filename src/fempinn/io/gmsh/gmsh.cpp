@@ -1,0 +1,301 @@
+#include <fempinn/io/gmsh/gmsh.hpp>
+
+#include <limits>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include <fempinn/io/gmsh/stream.hpp>
+#include <fempinn/io/model/id_table.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+struct GmshType {
+  int code;
+  int dimension;
+  int nodes;
+  const char* name;
+};
+
+constexpr int gmsh_quadrangle = 3, gmsh_hexahedron = 5;
+constexpr GmshType gmsh_types[] = {
+    {15, 0, 1, "points"},      {1, 1, 2, "lines"},       {8, 1, 3, "lines"},        {2, 2, 3, "triangles"},
+    {9, 2, 6, "triangles"},    {3, 2, 4, "quadrangles"}, {16, 2, 8, "quadrangles"}, {10, 2, 9, "quadrangles"},
+    {5, 3, 8, "hexahedra"},    {17, 3, 20, "hexahedra"}, {12, 3, 27, "hexahedra"},  {4, 3, 4, "tetrahedra"},
+    {11, 3, 10, "tetrahedra"}, {6, 3, 6, "prisms"},      {18, 3, 15, "prisms"},     {13, 3, 18, "prisms"},
+    {7, 3, 5, "pyramids"},     {19, 3, 13, "pyramids"},  {14, 3, 14, "pyramids"}};
+constexpr const char* gmsh_dimension_names[] = {"point", "curve", "surface", "volume"};
+
+/// Gmsh numbers its entities, and its physical groups, within each dimension.
+using DimensionAndTag = std::pair<std::int64_t, std::int64_t>;
+
+struct PhysicalGroup {
+  std::string name;
+  std::vector<std::int32_t> nodes;
+  std::vector<Quad> quads;
+  std::vector<std::int32_t> elements;
+  bool has_other_faces = false;
+};
+
+class GmshReader {
+ public:
+  explicit GmshReader(const std::filesystem::path& path) : in_(path) { allowance_.earn(in_.bytes()); }
+
+  GroupedMesh read() {
+    const bool version_2 = in_.major_version() == 2;
+    for (std::string_view section; !(section = in_.next_section()).empty();) {
+      if (section == "PhysicalNames") {
+        read_names();
+      } else if (section == "Entities") {
+        read_entities();
+      } else if (section == "PartitionedEntities") {
+        in_.reject("partitioned meshes are not supported; save the mesh without partitions");
+      } else if (section == "Nodes") {
+        if (nodes_are_known_) in_.reject("$Nodes must come before $Elements");
+        version_2 ? read_nodes_2() : read_nodes_4();
+      } else if (section == "Elements") {
+        close_nodes();
+        version_2 ? read_elements_2() : read_elements_4();
+      } else {
+        in_.skip_section();
+        continue;
+      }
+      in_.end_section();
+    }
+    if (mesh_.elements.empty()) {
+      refuse_at(in_.file(),
+                "the mesh has no hexahedra. Mesh it in three dimensions, and if it has physical groups, put the "
+                "volumes in one: Gmsh then saves nothing else");
+    }
+    merge_repeated_elements();
+    std::vector<Group> groups = gather_groups();
+    return {std::move(mesh_), std::move(groups), {std::string(in_.file().file)}};
+  }
+
+ private:
+  /// The sign of a tag only gives an orientation.
+  PhysicalGroup& physical(std::int64_t dimension, std::int64_t tag) {
+    if (dimension < 0 || dimension > 3) in_.reject(fmt::format("a group cannot have dimension {}", dimension));
+    if (tag == std::numeric_limits<std::int64_t>::min()) in_.reject("the physical tag is out of range");
+    return physicals_[{dimension, std::abs(tag)}];
+  }
+
+  void read_names() {
+    for (Index left = in_.count_line(); left > 0; --left) {
+      const std::int64_t dimension = in_.text_integer();
+      PhysicalGroup& group = physical(dimension, in_.text_integer());
+      std::string_view name = in_.line();
+      if (name.size() >= 2 && name.front() == '"' && name.back() == '"') name = name.substr(1, name.size() - 2);
+      if (name.size() > most_name_bytes) in_.reject(fmt::format("the name is longer than {} bytes", most_name_bytes));
+      group.name = trimmed(name);
+    }
+  }
+
+  void read_entities() {
+    if (nodes_are_known_) in_.reject("$Entities must come before $Elements");
+    std::array<Index, 4> counts{};
+    for (Index& count : counts) count = in_.count();
+    for (int dimension = 0; dimension < 4; ++dimension) {
+      for (Index left = counts[dimension]; left > 0; --left) {
+        std::vector<PhysicalGroup*>& groups = entities_[{dimension, in_.integer()}];
+        for (int bound = 0; bound < (dimension == 0 ? 3 : 6); ++bound) in_.skip_real();
+        for (Index tags = in_.count(); tags > 0; --tags) groups.push_back(&physical(dimension, in_.integer()));
+        for (Index bounding = dimension == 0 ? 0 : in_.count(); bounding > 0; --bounding) in_.integer();
+      }
+    }
+  }
+
+  void read_node_id() {
+    if (std::ssize(mesh_.node_ids) == most_mesh_items) in_.reject(fmt::format("more than {} nodes", most_mesh_items));
+    const std::int64_t id = in_.tag();
+    node_numbers_.add(id, static_cast<std::int32_t>(mesh_.node_ids.size()));
+    mesh_.node_ids.push_back(id);
+  }
+
+  void read_coordinates() {
+    for (int axis = 0; axis < 3; ++axis) mesh_.nodes.push_back(in_.real());
+  }
+
+  void read_nodes_2() {
+    for (Index left = in_.count_line(); left > 0; --left) {
+      read_node_id();
+      read_coordinates();
+    }
+  }
+
+  /// The number of blocks. The totals and the range of tags that follow it are of no use to us.
+  Index read_block_count() {
+    const Index blocks = in_.count();
+    in_.count();
+    in_.tag();
+    in_.tag();
+    return blocks;
+  }
+
+  void read_nodes_4() {
+    for (Index blocks = read_block_count(); blocks > 0; --blocks) {
+      const std::int64_t dimension = in_.integer();
+      in_.integer();
+      const std::int64_t parameters = in_.integer() != 0 ? dimension : 0;
+      const Index count = in_.count();
+      for (Index node = 0; node < count; ++node) read_node_id();
+      for (Index node = 0; node < count; ++node) {
+        read_coordinates();
+        for (std::int64_t i = 0; i < parameters; ++i) in_.skip_real();
+      }
+    }
+  }
+
+  void close_nodes() {
+    if (std::exchange(nodes_are_known_, true)) return;
+    if (node_numbers_.empty()) in_.reject("there are no $Nodes before $Elements");
+    if (const auto twice = node_numbers_.seal()) refuse_at(in_.file(), "node {} is defined twice", *twice);
+  }
+
+  const GmshType& read_type() {
+    const std::int64_t code = in_.integer();
+    for (const GmshType& type : gmsh_types) {
+      if (type.code != code) continue;
+      if (type.dimension < 3 || code == gmsh_hexahedron) return type;
+      in_.reject(fmt::format("the mesh has {}-node {} (element type {}), and only 8-node hexahedra are supported",
+                             type.nodes, type.name, code));
+    }
+    in_.reject(fmt::format("element type {} is not supported; the mesh must be of 8-node hexahedra", code));
+  }
+
+  void read_element(std::int64_t id, const GmshType& type, std::span<PhysicalGroup* const> groups) {
+    std::array<std::int32_t, 9> nodes{};
+    for (int i = 0; i < type.nodes; ++i) {
+      const std::int64_t tag = in_.tag();
+      const std::optional<std::int32_t> node = node_numbers_.find(tag);
+      if (!node) in_.reject(fmt::format("element {} has node {}, which is not in $Nodes", id, tag));
+      nodes[i] = *node;
+    }
+    allowance_.spend(groups.size() * type.nodes, in_.file());
+    if (type.code == gmsh_hexahedron) {
+      if (mesh_.element_count() == most_mesh_items) in_.reject(fmt::format("more than {} elements", most_mesh_items));
+      for (PhysicalGroup* group : groups) group->elements.push_back(static_cast<std::int32_t>(mesh_.element_count()));
+      mesh_.elements.insert(mesh_.elements.end(), nodes.begin(), nodes.begin() + 8);
+      mesh_.element_ids.push_back(id);
+      return;
+    }
+    for (PhysicalGroup* group : groups) {
+      group->nodes.insert(group->nodes.end(), nodes.begin(), nodes.begin() + type.nodes);
+      if (type.code == gmsh_quadrangle) {
+        group->quads.push_back({nodes[0], nodes[1], nodes[2], nodes[3]});
+      } else if (type.dimension == 2) {
+        group->has_other_faces = true;
+      }
+    }
+  }
+
+  /// The first tag is the physical group, or 0 for none.
+  void read_tagged_element(std::int64_t id, const GmshType& type, Index tags) {
+    PhysicalGroup* group = nullptr;
+    for (Index i = 0; i < tags; ++i) {
+      const std::int64_t tag = in_.integer();
+      if (i == 0 && tag != 0) group = &physical(type.dimension, tag);
+    }
+    read_element(id, type, {&group, group ? 1U : 0U});
+  }
+
+  void read_elements_2() {
+    for (Index left = in_.count_line(); left > 0;) {
+      if (in_.binary()) {
+        const GmshType& type = read_type();
+        const Index count = in_.count(), tags = in_.count();
+        for (Index i = 0; i < count; ++i) read_tagged_element(in_.tag(), type, tags);
+        left -= count;
+      } else {
+        const std::int64_t id = in_.tag();
+        const GmshType& type = read_type();
+        read_tagged_element(id, type, in_.count());
+        --left;
+      }
+    }
+  }
+
+  void read_elements_4() {
+    for (Index blocks = read_block_count(); blocks > 0; --blocks) {
+      in_.integer();
+      const std::int64_t entity = in_.integer();
+      const GmshType& type = read_type();
+      const std::vector<PhysicalGroup*>& groups = entities_[{type.dimension, entity}];
+      for (Index left = in_.count(); left > 0; --left) read_element(in_.tag(), type, groups);
+    }
+  }
+
+  /// Version 2 writes an element again, under a new id, for each further group that it is in.
+  void merge_repeated_elements() {
+    const auto corners = [&](Index element) { return mesh_.elements.begin() + 8 * element; };
+    const auto precedes = [&](Index a, Index b) {
+      return std::lexicographical_compare(corners(a), corners(a + 1), corners(b), corners(b + 1));
+    };
+    std::vector<std::int32_t> order(mesh_.element_count()), merged(order.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), precedes);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      merged[order[i]] = i > 0 && !precedes(order[i - 1], order[i]) ? merged[order[i - 1]] : order[i];
+    }
+    // Each element now points at the first with its corners. Those keep their order, and close up.
+    std::int32_t kept = 0;
+    for (Index element = 0; element < std::ssize(merged); ++element) {
+      if (merged[element] != element) {
+        merged[element] = merged[merged[element]];
+        continue;
+      }
+      if (kept < element) std::copy(corners(element), corners(element + 1), corners(kept));
+      mesh_.element_ids[kept] = mesh_.element_ids[element];
+      merged[element] = kept++;
+    }
+    mesh_.elements.resize(Index{8} * kept);
+    mesh_.element_ids.resize(kept);
+    for (auto& [key, group] : physicals_) {
+      for (std::int32_t& element : group.elements) element = merged[element];
+    }
+  }
+
+  /// Groups of one name become one, whatever their dimensions.
+  std::vector<Group> gather_groups() const {
+    const FaceIndex faces(mesh_);
+    std::vector<Group> groups;
+    std::map<std::string, std::size_t> positions;
+    for (const auto& [key, source] : physicals_) {
+      const std::string numbered = fmt::format("{} {}", gmsh_dimension_names[key.first], key.second);
+      const auto [position, is_new] = positions.emplace(source.name.empty() ? numbered : source.name, groups.size());
+      if (is_new) groups.push_back({position->first});
+      Group& group = groups[position->second];
+      group.aliases.insert(group.aliases.end(), {numbered, std::to_string(key.second)});
+      group.nodes.insert(group.nodes.end(), source.nodes.begin(), source.nodes.end());
+      group.elements.insert(group.elements.end(), source.elements.begin(), source.elements.end());
+      bool has_other_faces = source.has_other_faces;
+      for (const Quad& quad : source.quads) {
+        const std::span<const Face> found = faces.find(quad);
+        has_other_faces |= found.empty();
+        if (!found.empty()) group.faces.push_back(found.front());
+      }
+      if (has_other_faces) group.face_flaw = "it has surface elements that are not faces of hexahedra";
+    }
+    for (Group& group : groups) {
+      make_set(group.nodes);
+      make_set(group.faces);
+      make_set(group.elements);
+    }
+    return groups;
+  }
+
+  GmshStream in_;
+  Allowance allowance_;
+  Mesh mesh_;
+  IdTable node_numbers_;
+  bool nodes_are_known_ = false;
+  std::map<DimensionAndTag, PhysicalGroup> physicals_;
+  std::map<DimensionAndTag, std::vector<PhysicalGroup*>> entities_;
+};
+
+}  // namespace
+
+GroupedMesh read_gmsh(const std::filesystem::path& path) { return GmshReader(path).read(); }
+
+}  // namespace fempinn::detail

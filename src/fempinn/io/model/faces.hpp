@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn::detail {
+
+/// 6 element + side. Sides 0 to 5 are those that Abaqus calls S1 to S6.
+using Face = std::int32_t;
+using Quad = std::array<std::int32_t, 4>;
+
+/// In the order whose right-handed normal points into the element.
+Quad face_nodes(const Mesh& mesh, Face face);
+
+/// Whether the right-handed normal of `quad`, which has the nodes of `face`, points into that face's element.
+bool points_inward(const Mesh& mesh, Face face, const Quad& quad);
+
+/// Finds the faces of a mesh by their nodes. The mesh must outlive it.
+class FaceIndex {
+ public:
+  explicit FaceIndex(const Mesh& mesh);
+
+  /// The faces with these nodes in any order: one on the boundary, two inside the body.
+  std::span<const Face> find(const Quad& nodes) const;
+  bool on_boundary(Face face) const { return find(face_nodes(mesh_, face)).size() == 1; }
+
+ private:
+  Quad key(Face face) const;
+
+  const Mesh& mesh_;
+  std::vector<std::int32_t> offsets_;  ///< [N + 1]: where the faces whose least node is n begin.
+  std::vector<Face> faces_;            ///< [6 E], ordered by their sorted nodes.
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <fempinn/io/model/faces.hpp>
+
+namespace fempinn::detail {
+
+/// The most nodes, and the most elements, that a file may hold. Corners and faces are then numbered within 32 bits.
+constexpr Index most_mesh_items = 200'000'000;
+constexpr std::size_t most_name_bytes = 256;
+
+/// All that a file calls by one name. Each list is sorted and has no repeats.
+struct Group {
+  std::string name;
+  std::vector<std::string> aliases;  ///< Shorter names, which other groups may share: a number, or a set of a part.
+
+  std::vector<std::int32_t> nodes;  ///< Of node sets, points, lines and surface elements.
+  std::vector<Face> faces;
+  std::vector<std::int32_t> elements;
+
+  // A fault in a group that is never used does no harm, so it waits here.
+  std::string flaw;       ///< Why the group cannot be used.
+  std::string face_flaw;  ///< Why it cannot carry a surface load.
+};
+
+struct GroupedMesh {
+  Mesh mesh;
+  std::vector<Group> groups;
+  std::vector<std::string> sources;  ///< The files that it was read from.
+  std::vector<std::string> notes;
+};
+
+/// Sorts, and removes repeats. Returns whether there were any.
+inline bool make_set(std::vector<std::int32_t>& members) {
+  if (!std::is_sorted(members.begin(), members.end())) std::sort(members.begin(), members.end());
+  const std::size_t before = members.size();
+  members.erase(std::unique(members.begin(), members.end()), members.end());
+  return members.size() < before;
+}
+
+/// [N]: whether any element has the node.
+inline std::vector<bool> used_nodes(const Mesh& mesh) {
+  std::vector<bool> used(mesh.node_count());
+  for (const std::int32_t node : mesh.elements) used[node] = true;
+  return used;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,81 @@
+#include <fempinn/io/model/nodal_loads.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+
+namespace fempinn::detail {
+namespace {
+
+/// Calls `visit(node, shape, normal)` for each node at each of a face's 2 x 2 Gauss points. `normal` points inward, and
+/// its length is the area that the point stands for.
+template <class Visit>
+void integrate_face(const Mesh& mesh, Face face, const Visit& visit) {
+  constexpr double xi[4] = {-1, 1, 1, -1}, eta[4] = {-1, -1, 1, 1};
+  const Quad nodes = face_nodes(mesh, face);
+  for (int point = 0; point < 4; ++point) {
+    const double s = xi[point] * std::numbers::inv_sqrt3, t = eta[point] * std::numbers::inv_sqrt3;
+    Point a{}, b{};  // The tangents along s and t.
+    for (int corner = 1; corner < 4; ++corner) {
+      // From the first corner, so that a mesh far from the origin loses no digits.
+      const Point x = position(mesh, nodes[corner]) - position(mesh, nodes[0]);
+      a += xi[corner] * (1 + t * eta[corner]) / 4 * x;
+      b += eta[corner] * (1 + s * xi[corner]) / 4 * x;
+    }
+    const Point normal = cross(a, b);
+    for (int corner = 0; corner < 4; ++corner) {
+      visit(nodes[corner], (1 + s * xi[corner]) * (1 + t * eta[corner]) / 4, normal);
+    }
+  }
+}
+
+}  // namespace
+
+void NodalLoads::add_force(Index node, const Point& force) {
+  for (int axis = 0; axis < 3; ++axis) forces_[3 * node + axis] += force[axis];
+}
+
+double NodalLoads::add_traction(Face face, const Point& traction) {
+  double area = 0;
+  integrate_face(mesh_, face, [&](Index node, double shape, const Point& normal) {
+    const double share = shape * norm(normal);
+    add_force(node, share * traction);
+    area += share;
+  });
+  return area;
+}
+
+void NodalLoads::add_pressure(Face face, double pressure) {
+  integrate_face(mesh_, face,
+                 [&](Index node, double shape, const Point& normal) { add_force(node, shape * pressure * normal); });
+}
+
+double NodalLoads::add_body_force(Index element, const Point& per_volume) {
+  const Octet<double> shares = corner_volumes(element_shape(mesh_, element));
+  double volume = 0;
+  for (int corner = 0; corner < 8; ++corner) {
+    add_force(mesh_.elements[8 * element + corner], shares[corner] * per_volume);
+    volume += shares[corner];
+  }
+  return volume;
+}
+
+void NodalLoads::scale(double factor) {
+  for (double& force : forces_) force *= factor;
+}
+
+std::string NodalLoads::total() const {
+  Point sum{};
+  double magnitude = 0;
+  for (std::size_t i = 0; i < forces_.size(); ++i) {
+    sum[i % 3] += forces_[i];
+    magnitude += std::abs(forces_[i]);
+  }
+  for (double& component : sum.values) {
+    if (std::abs(component) <= 1e-12 * magnitude) component = 0;
+  }
+  return fmt::format("({:.6g}, {:.6g}, {:.6g})", sum[0], sum[1], sum[2]);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/io/model/faces.hpp>
+
+namespace fempinn::detail {
+
+/// Sums loads into consistent nodal forces: each node takes the integral of its shape function times the load.
+class NodalLoads {
+ public:
+  explicit NodalLoads(const Mesh& mesh) : mesh_(mesh), forces_(3 * mesh.node_count()) {}
+
+  void add_force(Index node, const Point& force);
+  /// These two return the area and the volume that they covered.
+  double add_traction(Face face, const Point& traction);
+  double add_body_force(Index element, const Point& per_volume);
+  /// A positive pressure pushes into the face's element.
+  void add_pressure(Face face, double pressure);
+
+  void scale(double factor);
+  const std::vector<double>& forces() const { return forces_; }  ///< [N, 3]
+  /// The sum, as "(0, 0, -1500)". A component that is only rounding error is shown as 0.
+  std::string total() const;
+
+ private:
+  const Mesh& mesh_;
+  std::vector<double> forces_;
+};
+
+}  // namespace fempinn::detail

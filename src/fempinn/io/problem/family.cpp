@@ -1,0 +1,73 @@
+#include <fempinn/io/problem/family.hpp>
+
+#include <algorithm>
+#include <memory>
+
+#include <fempinn/train/random_field.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr Index most_family_samples = 1'000'000;
+constexpr std::uint64_t family_stiffness_stream = 0, family_load_stream = 1;
+
+SampleField varying_stiffness(const Case& problem, Index samples, double contrast, std::uint64_t seed) {
+  const auto [low, high] = bounds(problem.mesh);
+  const double length = std::max({high[0] - low[0], high[1] - low[1], high[2] - low[2]});
+  return {samples, problem.young.size(),
+          [=, nominal = problem.young, centres = std::make_shared<const std::vector<double>>(centroids(problem.mesh))](
+              Index sample, std::span<double> young) {
+            nominal.read(0, young);
+            Random random = sample_random(seed, sample, family_stiffness_stream);
+            vary_stiffness(random, *centres, length, contrast, young);
+          }};
+}
+
+SampleField varying_forces(std::vector<SparseForces> loads, Index size, Index samples, double variation,
+                           std::uint64_t seed) {
+  return {samples, size,
+          [=, nominal = std::make_shared<const std::vector<SparseForces>>(std::move(loads))](Index sample,
+                                                                                             std::span<double> forces) {
+            std::fill(forces.begin(), forces.end(), 0.0);
+            Random random = sample_random(seed, sample, family_load_stream);
+            for (const SparseForces& load : *nominal) {
+              const double factor = random.uniform(1 - variation, 1 + variation);
+              for (const auto& [position, force] : load) forces[position] += factor * force;
+            }
+          }};
+}
+
+double family_value(const TomlValue& family, std::string_view key, double least) {
+  const TomlValue* given = family.find(key);
+  if (!given) return least;
+  if (given->real() < least) refuse_at(given->place, "'{}' must be at least {}, but is {}", key, least, given->real());
+  return given->real();
+}
+
+}  // namespace
+
+void make_family(const TomlValue& family, std::vector<SparseForces> loads, Case& problem) {
+  family.allow_keys({"samples", "stiffness_contrast", "load_variation", "seed"});
+  const Index samples = family.at("samples").integer();
+  if (samples < 1 || samples > most_family_samples) {
+    refuse_at(family.at("samples").place, "'samples' must be from 1 to {}, but is {}", most_family_samples, samples);
+  }
+  const double contrast = family_value(family, "stiffness_contrast", 1);
+  const double variation = family_value(family, "load_variation", 0);
+  const TomlValue* own_seed = family.find("seed");
+  const std::uint64_t seed = own_seed ? static_cast<std::uint64_t>(own_seed->integer()) : problem.settings.seed;
+
+  const bool stiffness_varies = contrast > 1, loads_vary = variation > 0 && !loads.empty();
+  if (stiffness_varies && !problem.young) refuse_at(family.place, "'stiffness_contrast' needs a [[material]]");
+  if (stiffness_varies) problem.young = varying_stiffness(problem, samples, contrast, seed);
+  if (loads_vary || !stiffness_varies) {
+    problem.forces = varying_forces(std::move(loads), 3 * problem.mesh.node_count(), samples, variation, seed);
+  }
+  problem.notes.push_back(
+      stiffness_varies || loads_vary
+          ? fmt::format("the family has {} samples, with a stiffness contrast of {} and loads within 1 +- {} (seed {})",
+                        samples, contrast, variation, seed)
+          : fmt::format("the family's {} samples are all the same: nothing in it varies", samples));
+}
+
+}  // namespace fempinn::detail

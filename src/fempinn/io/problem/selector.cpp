@@ -1,0 +1,243 @@
+#include <fempinn/io/problem/selector.hpp>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include <fempinn/core/spelling.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Of the diagonal of the mesh: enough for coordinates that have been through single precision.
+constexpr double default_box_tolerance = 1e-6;
+
+bool group_offers(const Group& group, Selector::Kind kind) {
+  if (kind == Selector::Kind::elements) return !group.elements.empty();
+  return !group.faces.empty() || (kind == Selector::Kind::nodes && !group.nodes.empty());
+}
+
+std::span<const TomlValue> listed_selections(const TomlValue& where) {
+  if (where.each().empty()) refuse_at(where.place, "'{}' is an empty list", where.key);
+  return where.each();
+}
+
+Bounds bounds_of_nodes(const Mesh& mesh, const std::vector<std::int32_t>& nodes) {
+  constexpr double far = std::numeric_limits<double>::infinity();
+  Bounds around{{far, far, far}, {-far, -far, -far}};
+  for (const Index node : nodes) {
+    for (int axis = 0; axis < 3; ++axis) {
+      around.low[axis] = std::min(around.low[axis], mesh.nodes[3 * node + axis]);
+      around.high[axis] = std::max(around.high[axis], mesh.nodes[3 * node + axis]);
+    }
+  }
+  return around;
+}
+
+/// The part of `extent` that a table such as { x = [0, 2], z = "max" } gives, widened by its tolerance.
+Bounds read_box(const TomlValue& box, const Bounds& extent) {
+  const auto& [low, high] = extent;
+  double tolerance = default_box_tolerance * std::hypot(high[0] - low[0], high[1] - low[1], high[2] - low[2]);
+  if (const TomlValue* given = box.find("tolerance")) tolerance = given->real();
+  if (tolerance < 0) refuse_at(box.place, "'tolerance' must not be negative");
+
+  Bounds inside = extent;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (const TomlValue* range = box.find(std::string(1, "xyz"[axis]))) {
+      const std::span<const TomlValue> ends = range->each();
+      if (ends.empty() || ends.size() > 2) refuse_at(range->place, "'{}' must be one coordinate or two", range->key);
+      const auto coordinate = [&](const TomlValue& end) {
+        const std::string word = canonical_name(end.text());
+        return word == "min" ? extent.low[axis] : word == "max" ? extent.high[axis] : end.real();
+      };
+      inside.low[axis] = std::min(coordinate(ends.front()), coordinate(ends.back()));
+      inside.high[axis] = std::max(coordinate(ends.front()), coordinate(ends.back()));
+    }
+    inside.low[axis] -= tolerance;
+    inside.high[axis] += tolerance;
+  }
+  return inside;
+}
+
+bool box_holds(const Bounds& box, const double* point) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (point[axis] < box.low[axis] || point[axis] > box.high[axis]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Selector::Selector(const GroupedMesh& source) : mesh_(source.mesh), groups_(source.groups), used_(used_nodes(mesh_)) {}
+
+const FaceIndex& Selector::face_index() { return face_index_ ? *face_index_ : face_index_.emplace(mesh_); }
+
+const Group& Selector::named(const TomlValue& name, Kind wanted) const {
+  const std::string& typed = name.text();
+  const std::string upper = upper_case(typed);
+  std::vector<const Group*> found;
+  const auto try_match = [&](const auto& matches) {
+    if (!found.empty()) return;
+    for (const Group& group : groups_) {
+      if (matches(group)) found.push_back(&group);
+    }
+  };
+  try_match([&](const Group& group) { return group.name == typed; });
+  try_match([&](const Group& group) { return upper_case(group.name) == upper; });
+  try_match([&](const Group& group) {
+    return std::any_of(group.aliases.begin(), group.aliases.end(),
+                       [&](const std::string& alias) { return upper_case(alias) == upper; });
+  });
+  // A surface and a volume often share a number.
+  const auto unsuited = [&](const Group* group) { return !group_offers(*group, wanted); };
+  if (!std::all_of(found.begin(), found.end(), unsuited)) std::erase_if(found, unsuited);
+
+  if (found.size() != 1) {
+    std::vector<std::string> names;
+    for (const Group& group : groups_) {
+      if (found.empty() || std::binary_search(found.begin(), found.end(), &group)) names.push_back(group.name);
+    }
+    if (!found.empty()) refuse_at(name.place, "{} is ambiguous: {}", excerpt(typed), names_there_are("", names));
+    refuse_at(name.place, "the mesh has no group or set named {}; {}{}", excerpt(typed), names_there_are(typed, names),
+              names.empty() ? ", so select by position, as in { x = \"min\" }" : "");
+  }
+  const Group& group = *found.front();
+  if (!group.flaw.empty()) refuse_at(name.place, "{} cannot be used: {}", excerpt(group.name), group.flaw);
+  if (group.nodes.empty() && group.faces.empty() && group.elements.empty()) {
+    refuse_at(name.place, "{} is empty: the mesh has its name, but no node or element of it", excerpt(group.name));
+  }
+  return group;
+}
+
+Group Selector::within_box(const TomlValue& box, Kind wanted) {
+  box.allow_keys({"x", "y", "z", "in", "tolerance"});
+  if (!box.find("x") && !box.find("y") && !box.find("z")) refuse_at(box.place, "'{}' needs x, y or z", box.key);
+  Group group;
+  if (const TomlValue* name = box.find("in")) {
+    group = named(*name, wanted);
+  } else {
+    group.elements.resize(mesh_.element_count());
+    std::iota(group.elements.begin(), group.elements.end(), 0);
+  }
+  group.name = "the plane or box";
+  group.nodes = nodes_of(group);
+  std::erase_if(group.nodes, [&](std::int32_t node) { return !used_[node]; });
+  if (group.nodes.empty()) refuse_at(box.place, "no element uses the nodes of the group after 'in'");
+  const Bounds extent = bounds_of_nodes(mesh_, group.nodes), inside = read_box(box, extent);
+  const auto outside = [&](Index node) { return !box_holds(inside, &mesh_.nodes[3 * node]); };
+
+  if (wanted == Kind::elements) {
+    const std::vector<double> centres = centroids(mesh_);
+    std::erase_if(group.elements, [&](Index element) { return !box_holds(inside, &centres[3 * element]); });
+  } else {
+    group.elements.clear();
+    std::erase_if(group.nodes, outside);
+    const bool had_faces = !group.faces.empty();
+    std::erase_if(group.faces, [&](Face face) {
+      const Quad corners = face_nodes(mesh_, face);
+      return std::any_of(corners.begin(), corners.end(), outside);
+    });
+    if (wanted == Kind::faces && !had_faces) group.faces = boundary_faces_among(group.nodes);
+  }
+  if (wanted == Kind::elements ? group.elements.empty() : group.nodes.empty()) {
+    const auto& [low, high] = extent;
+    refuse_at(
+        box.place, "no {} lies there; x runs from {:.7g} to {:.7g}, y from {:.7g} to {:.7g}, z from {:.7g} to {:.7g}",
+        wanted == Kind::elements ? "element's centre" : "node", low[0], high[0], low[1], high[1], low[2], high[2]);
+  }
+  return group;
+}
+
+Group Selector::group_of(const TomlValue& item, Kind wanted) {
+  if (item.kind == TomlValue::Kind::table) return within_box(item, wanted);
+  Group group = named(item, wanted);
+  group.name = excerpt(group.name);
+  return group;
+}
+
+std::vector<std::int32_t> Selector::nodes_of(const Group& group) const {
+  if (!group.nodes.empty()) return group.nodes;
+  std::vector<bool> chosen(mesh_.node_count());
+  for (const Face face : group.faces) {
+    for (const std::int32_t node : face_nodes(mesh_, face)) chosen[node] = true;
+  }
+  for (std::size_t i = 0; group.faces.empty() && i < 8 * group.elements.size(); ++i) {
+    chosen[mesh_.elements[Index{8} * group.elements[i / 8] + i % 8]] = true;
+  }
+  std::vector<std::int32_t> nodes;
+  for (std::int32_t node = 0; node < mesh_.node_count(); ++node) {
+    if (chosen[node]) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+std::vector<Face> Selector::boundary_faces_among(const std::vector<std::int32_t>& nodes) {
+  std::vector<bool> chosen(mesh_.node_count());
+  for (const std::int32_t node : nodes) chosen[node] = true;
+  std::vector<Face> faces;
+  for (Face face = 0; face < 6 * mesh_.element_count(); ++face) {
+    const Quad corners = face_nodes(mesh_, face);
+    const bool is_among = std::all_of(corners.begin(), corners.end(), [&](Index node) -> bool { return chosen[node]; });
+    if (is_among && on_boundary(face)) faces.push_back(face);
+  }
+  return faces;
+}
+
+std::vector<std::int32_t> Selector::nodes(const TomlValue& where) {
+  std::vector<std::int32_t> all;
+  for (const TomlValue& item : listed_selections(where)) {
+    const Group group = group_of(item, Kind::nodes);
+    const std::vector<std::int32_t> nodes = nodes_of(group);
+    if (std::none_of(nodes.begin(), nodes.end(), [&](Index node) { return is_used(node); })) {
+      refuse_at(item.place, "no element uses the nodes of {}", group.name);
+    }
+    all.insert(all.end(), nodes.begin(), nodes.end());
+    make_set(all);
+  }
+  return all;
+}
+
+std::vector<Face> Selector::faces(const TomlValue& where) {
+  std::vector<Face> all;
+  for (const TomlValue& item : listed_selections(where)) {
+    Group group = group_of(item, Kind::faces);
+    if (!group.face_flaw.empty()) refuse_at(item.place, "{} cannot carry this load: {}", group.name, group.face_flaw);
+    if (group.faces.empty() && group.nodes.empty()) {
+      refuse_at(item.place, "{} is a volume, and this load needs faces", group.name);
+    }
+    if (group.faces.empty()) group.faces = boundary_faces_among(group.nodes);
+    if (group.faces.empty()) refuse_at(item.place, "{} holds no whole face on the boundary for this load", group.name);
+    all.insert(all.end(), group.faces.begin(), group.faces.end());
+    make_set(all);
+  }
+  return all;
+}
+
+std::vector<std::int32_t> Selector::elements(const TomlValue& where) {
+  std::vector<std::int32_t> all;
+  for (const TomlValue& item : listed_selections(where)) {
+    const Group group = group_of(item, Kind::elements);
+    if (group.elements.empty()) refuse_at(item.place, "{} has no volume elements", group.name);
+    all.insert(all.end(), group.elements.begin(), group.elements.end());
+    make_set(all);
+  }
+  return all;
+}
+
+Selector::Kind Selector::kind_of(const TomlValue& where) {
+  const auto kind_of_item = [&](const TomlValue& item) {
+    const Group group = group_of(item, item.kind == TomlValue::Kind::table ? Kind::faces : Kind::nodes);
+    if (!group.faces.empty() || !group.face_flaw.empty()) return Kind::faces;
+    return group.nodes.empty() ? Kind::elements : Kind::nodes;
+  };
+  const std::span<const TomlValue> items = listed_selections(where);
+  const Kind kind = kind_of_item(items.front());
+  for (const TomlValue& item : items.subspan(1)) {
+    if (kind_of_item(item) == kind) continue;
+    refuse_at(item.place,
+              "a force cannot be shared over a mixture of faces, nodes and volumes; give each its own load");
+  }
+  return kind;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,120 @@
+#include <fempinn/io/problem/toml_value.hpp>
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <set>
+
+#include <fempinn/core/spelling.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+// toml++ bounds the nesting of values but not that of dotted keys, which the length of a line does.
+constexpr std::size_t most_toml_bytes = 1 << 20;
+constexpr std::size_t most_toml_line_bytes = 4096;
+constexpr int most_toml_depth = 8;
+constexpr std::size_t most_list_items = 1000;
+
+void check_toml_size(std::string_view text, const std::string& file) {
+  if (text.size() > most_toml_bytes) refuse_at({file}, "a problem file may have at most {} bytes", most_toml_bytes);
+  Place place{file, 1};
+  for (std::size_t start = 0; start < text.size(); ++place.line) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    if (end - start > most_toml_line_bytes) refuse_at(place, "the line is longer than {} bytes", most_toml_line_bytes);
+    start = end + 1;
+  }
+}
+
+TomlValue toml_value_of(const toml::node& node, const std::string& key, std::string_view file, int depth) {
+  TomlValue entry{key, {file, depth == 0 ? 0 : node.source().begin.line}};
+  if (depth > most_toml_depth) refuse_at(entry.place, "values are nested more than {} deep", most_toml_depth);
+  if (const toml::table* table = node.as_table()) {
+    entry.kind = TomlValue::Kind::table;
+    std::set<std::string> keys;
+    for (const auto& [name, value] : *table) {
+      const TomlValue& item =
+          entry.items.emplace_back(toml_value_of(value, canonical_name(name.str()), file, depth + 1));
+      if (!keys.insert(item.key).second) refuse_at(item.place, "{} is given in two spellings", excerpt(item.key));
+    }
+    std::stable_sort(entry.items.begin(), entry.items.end(),
+                     [](const TomlValue& a, const TomlValue& b) { return a.place.line < b.place.line; });
+  } else if (const toml::array* array = node.as_array()) {
+    if (array->size() > most_list_items)
+      refuse_at(entry.place, "{} has more than {} items", excerpt(key), most_list_items);
+    entry.kind = TomlValue::Kind::list;
+    for (const toml::node& item : *array) entry.items.push_back(toml_value_of(item, key, file, depth + 1));
+  } else if (const auto* text = node.as_string()) {
+    entry.scalar = trimmed(text->get());
+  } else if (const auto* whole = node.as_integer()) {
+    entry.scalar = std::to_string(whole->get());
+  } else if (const auto* real = node.as_floating_point()) {
+    entry.scalar = fmt::format("{}", real->get());
+  } else if (const auto* truth = node.as_boolean()) {
+    entry.scalar = truth->get() ? "true" : "false";
+  } else {
+    refuse_at(entry.place, "{} cannot be a date or a time", excerpt(key));
+  }
+  return entry;
+}
+
+}  // namespace
+
+void TomlValue::allow_keys(std::initializer_list<const char*> keys) const {
+  if (kind != Kind::table) refuse_at(place, "'{}' must be a table", key);
+  const std::vector<std::string> known(keys.begin(), keys.end());
+  for (const TomlValue& item : items) {
+    if (std::find(known.begin(), known.end(), item.key) != known.end()) continue;
+    refuse_at(item.place, "unknown key {}{}; {}", excerpt(item.key), key.empty() ? "" : " in '" + key + "'",
+              suggestion(item.key, known));
+  }
+}
+
+const TomlValue* TomlValue::find(std::string_view name) const {
+  const auto found = std::find_if(items.begin(), items.end(), [&](const TomlValue& item) { return item.key == name; });
+  return found == items.end() ? nullptr : &*found;
+}
+
+const TomlValue& TomlValue::at(std::string_view name) const {
+  const TomlValue* found = find(name);
+  if (!found) refuse_at(place, "{} needs '{}'", key.empty() ? "the file" : "'" + key + "'", name);
+  return *found;
+}
+
+std::span<const TomlValue> TomlValue::each() const {
+  return kind == Kind::list ? std::span(items) : std::span(this, 1);
+}
+
+const std::string& TomlValue::text() const {
+  if (kind != Kind::scalar) refuse_at(place, "{} must be one value, not a list or a table", excerpt(key));
+  return scalar;
+}
+
+double TomlValue::real() const {
+  const std::optional<double> value = parse_real(text());
+  if (!value) refuse_at(place, "'{}' must be a finite number, but is {}", key, excerpt(scalar));
+  return *value;
+}
+
+std::int64_t TomlValue::integer() const {
+  const std::optional<std::int64_t> value = parse_integer(text());
+  if (!value) refuse_at(place, "'{}' must be a whole number, but is {}", key, excerpt(scalar));
+  return *value;
+}
+
+Point TomlValue::vector() const {
+  if (kind != Kind::list || items.size() != 3) refuse_at(place, "'{}' must be three numbers, as [0, 0, -1]", key);
+  return {items[0].real(), items[1].real(), items[2].real()};
+}
+
+TomlValue read_toml(const std::string& file) {
+  const std::string text = read_source(file);
+  check_toml_size(text, file);
+  try {
+    return toml_value_of(toml::parse(text), "", file, 0);
+  } catch (const toml::parse_error& error) {
+    refuse_at({file, error.source().begin.line}, "this is not valid TOML. {}", error.description());
+  }
+}
+
+}  // namespace fempinn::detail

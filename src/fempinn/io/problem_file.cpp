@@ -1,0 +1,72 @@
+#include <fempinn/io/problem_file.hpp>
+
+#include <fempinn/io/abaqus/deck_mesh.hpp>
+#include <fempinn/io/gmsh/gmsh.hpp>
+#include <fempinn/io/problem/tables.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+Settings read_settings_table(const TomlValue& table) {
+  if (table.kind != TomlValue::Kind::table) refuse_at(table.place, "'settings' must be a table: [settings]");
+  Settings settings;
+  for (const TomlValue& item : table.items) {
+    const std::string& value = item.text();
+    try {
+      settings.set(item.key, value);
+    } catch (const Error& error) {
+      refuse_at(item.place, "{}", error.what());
+    }
+  }
+  return settings;
+}
+
+GroupedMesh read_named_mesh(const TomlValue& name, const std::filesystem::path& folder) {
+  const std::filesystem::path path = path_from(folder, name.text());
+  const std::string extension = upper_case(path.extension().string());
+  if (extension != ".INP" && !extension.starts_with(".MSH")) {
+    refuse_at(name.place,
+              "the mesh must be a Gmsh file (.msh) or a deck (.inp), but is {}. Convert other formats with "
+              "'meshio convert {} {}.inp'",
+              excerpt(name.text()), path.filename().string(), path.stem().string());
+  }
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) {
+    refuse_at(name.place, "the mesh {} does not exist; its path is relative to the problem file", path.string());
+  }
+  GroupedMesh source = extension == ".INP" ? read_deck_mesh(path) : read_gmsh(path);
+  validate(source.mesh, path.string());
+  return source;
+}
+
+}  // namespace
+
+Case read_problem(const std::filesystem::path& path) {
+  const std::string name = path.string();
+  const TomlValue file = read_toml(name);
+  file.allow_keys({"mesh", "material", "support", "load", "family", "settings"});
+
+  Case problem;
+  problem.name = name;
+  if (const TomlValue* table = file.find("settings")) problem.settings = read_settings_table(*table);
+  GroupedMesh source = read_named_mesh(file.at("mesh"), path.parent_path());
+  problem.notes = source.notes;
+  problem.sources = source.sources;
+  problem.sources.push_back(name);
+
+  Selector selector(source);
+  if (const TomlValue* tables = file.find("material")) {
+    read_material_tables(*tables, source.mesh, selector, problem);
+  } else if (problem.settings.formulation != Formulation::equilibrium) {
+    refuse_at(file.place, "there is no [[material]]; only formulation = \"equilibrium\" in [settings] needs none");
+  }
+  if (const TomlValue* tables = file.find("support")) read_support_tables(*tables, source.mesh, selector, problem);
+  std::vector<SparseForces> loads;
+  if (const TomlValue* tables = file.find("load")) loads = read_load_tables(*tables, source.mesh, selector, problem);
+
+  problem.mesh = std::move(source.mesh);
+  if (const TomlValue* table = file.find("family")) make_family(*table, std::move(loads), problem);
+  return problem;
+}
+
+}  // namespace fempinn::detail
