@@ -5,18 +5,20 @@
 
 namespace fempinn::detail::cpu {
 
-/// The work on one box, in one task's scratch. Images come whole, and the target from its sweep's first channel.
+/// The work on one box, in one task's scratch. Between its products it prefetches what the `next` box will read.
 template <class Real>
 class BoxTask {
  public:
-  BoxTask(const Tiling& tiling, const ConvolutionRoutines<Real>& routines, const Box& box, const BoxScratch& places,
-          Real* scratch)
+  BoxTask(const Tiling& tiling, const ConvolutionRoutines<Real>& routines, const Box& box, const Box& next,
+          const BoxScratch& places, Real* scratch)
       : tiling_(tiling),
         routines_(routines),
         box_(box),
-        copy_(scratch),
-        source_planes_(scratch + places.source_planes),
-        target_planes_(scratch + places.target_planes),
+        next_(next),
+        copy_(scratch + places.copy),
+        spare_(scratch + places.spare),
+        source_planes_{scratch + places.source_planes, box.source_plane},
+        target_planes_{scratch + places.target_planes, box.target_plane},
         rows_(reinterpret_cast<std::int32_t*>(scratch + places.row_table)),
         terms_(reinterpret_cast<std::int32_t*>(scratch + places.term_table)) {
     write_tables();
@@ -24,39 +26,35 @@ class BoxTask {
 
   /// `weights` are [planes][depth, columns]; `bias` is [columns], or null.
   void correlate(const Real* source, const Real* weights, const Real* bias, Real* target) const {
-    load_source(source);
+    load<winograd::span>(box_.source, source, routines_.interpolate, source_planes_);
     const Index biased_plane = tiling_.winograd ? winograd::unit_plane : 0, weight_plane = tiling_.weight_plane();
     for (Index plane = 0; plane < tiling_.planes(); ++plane) {
-      routines_.multiply({source_planes_ + plane * box_.source_plane, rows_, box_.rows, terms_, tiling_.depth(),
+      prefetch(box_.target, target, plane);
+      prefetch(next_.source, source, plane);
+      routines_.multiply({source_planes_.at(plane), rows_, box_.rows, terms_, tiling_.depth(),
                           weights + plane * weight_plane, tiling_.columns, plane == biased_plane ? bias : nullptr, 0,
-                          target_planes_ + plane * box_.target_plane});
+                          target_planes_.at(plane)});
     }
-    if (tiling_.winograd) {
-      for_each_tile(box_.target, target_planes_, box_.target_plane, [&](LineGrid<Real> lines, LineGrid<Real> planes) {
-        routines_.fold(planes, lines, box_.target.line);
-      });
-    }
-    store_window(box_.target, tiling_.winograd ? copy_ : target_planes_, sample_of(box_.target, target));
+    store_target(target);
   }
 
   /// Adds the box's share of the weight gradient to `sums` [planes][depth, columns], or starts them with it. It is the
   /// same product with the two tables exchanged.
   void accumulate(const Real* source, const Real* target, Real* sums, bool start) const {
-    load_source(source);
-    load(box_.target, target, routines_.spread, target_planes_, box_.target_plane);
+    load<winograd::span>(box_.source, source, routines_.interpolate, source_planes_);
+    load<winograd::tile>(box_.target, target, routines_.spread, target_planes_);
     const Index weight_plane = tiling_.weight_plane();
     for (Index plane = 0; plane < tiling_.planes(); ++plane, sums += weight_plane) {
-      routines_.multiply({source_planes_ + plane * box_.source_plane, terms_, tiling_.depth(), rows_, box_.rows,
-                          target_planes_ + plane * box_.target_plane, tiling_.columns, start ? nullptr : sums,
-                          tiling_.columns, sums});
+      prefetch(next_.target, target, plane);
+      prefetch(next_.source, source, plane);
+      routines_.multiply({source_planes_.at(plane), terms_, tiling_.depth(), rows_, box_.rows, target_planes_.at(plane),
+                          tiling_.columns, start ? nullptr : sums, tiling_.columns, sums});
     }
   }
 
  private:
-  template <class Value>
-  Value* sample_of(const Window& window, Value* images) const {
-    const auto& extents = window.image_extents;
-    return images + box_.sample * extents[0] * extents[1] * extents[2] * window.image_channels;
+  void prefetch(const Window& window, const Real* image, Index plane) const {
+    if (tiling_.winograd) prefetch_window(window, image, plane, winograd::planes);
   }
 
   /// Where each patch starts in a source plane, and where each of its terms lies from there.
@@ -80,34 +78,56 @@ class BoxTask {
     }
   }
 
-  /// Calls visit(lines, planes) with each tile's lines in the window's copy, and with its line in each plane.
-  template <class Visitor>
-  void for_each_tile(const Window& window, Real* planes, Index plane, const Visitor& visit) const {
-    const Index layer = window.extents[1] * window.line;
+  /// Calls visit(lines, planes) for each tile, with the extent x extent lines that start at its corner of the window,
+  /// from point `w` on, and with its own line in the planes. `spare_` stands in for the lines outside the image.
+  template <Index extent, class Value, class Visitor>
+  void for_each_tile(const Window& window, Value* image, Index w, PlaneLines<Real> planes, const Visitor& visit) const {
+    std::array<Value*, extent * extent> lines;
     for (Index d = 0; d < box_.tiles[0]; ++d) {
-      for (Index h = 0; h < box_.tiles[1]; ++h, planes += window.line) {
-        visit({copy_ + winograd::tile * (d * layer + h * window.line), layer, window.line},
-              {planes, winograd::span * plane, plane});
+      for (Index h = 0; h < box_.tiles[1]; ++h, planes.first += window.line) {
+        for (Index i = 0; i < extent; ++i) {
+          for (Index j = 0; j < extent; ++j) {
+            const Index offset = window.image_offset(winograd::tile * d + i, winograd::tile * h + j, w);
+            lines[i * extent + j] = offset < 0 ? spare_ : image + offset;
+          }
+        }
+        visit(lines.data(), planes);
       }
     }
   }
 
-  void load(const Window& window, const Real* images, typename ConvolutionRoutines<Real>::Transform transform,
-            Real* planes, Index plane) const {
-    load_window(window, sample_of(window, images), tiling_.winograd ? copy_ : planes);
-    if (!tiling_.winograd) return;
-    for_each_tile(window, planes, plane,
-                  [&](LineGrid<Real> from, LineGrid<Real> to) { transform(from, to, window.line); });
+  template <Index extent>
+  void load(Window window, const Real* image, typename ConvolutionRoutines<Real>::ToPlanes transform,
+            PlaneLines<Real> planes) const {
+    if (!tiling_.winograd) return load_window(window, image, planes.first);
+    if (!window.contiguous()) {
+      load_window(window, image, copy_);
+      window = window.of_copy();
+      image = copy_;
+    }
+    const Index first = window.begin(), begin = first * window.pitch, end = window.end() * window.pitch;
+    std::fill_n(spare_, end - begin, Real(0));
+    for_each_tile<extent>(window, image, first, planes, [&](const Real* const* lines, PlaneLines<Real> tile) {
+      routines_.clear(tile, begin);
+      transform(lines, tile + begin, end - begin);
+      routines_.clear(tile + end, window.extents[2] * window.pitch - end);
+    });
   }
 
-  void load_source(const Real* source) const {
-    load(box_.source, source, routines_.interpolate, source_planes_, box_.source_plane);
+  void store_target(Real* image) const {
+    const Window& window = box_.target;
+    if (!tiling_.winograd) return store_window(window, target_planes_.first, image);
+    const auto fold = [&](Real* const* lines, PlaneLines<Real> tile) { routines_.fold(tile, lines, window.line); };
+    if (window.contiguous()) return for_each_tile<winograd::tile>(window, image, 0, target_planes_, fold);
+    for_each_tile<winograd::tile>(window.of_copy(), copy_, 0, target_planes_, fold);
+    store_window(window, copy_, image);
   }
 
   const Tiling& tiling_;
   const ConvolutionRoutines<Real>& routines_;
-  Box box_;
-  Real *copy_, *source_planes_, *target_planes_;
+  Box box_, next_;
+  Real *copy_, *spare_;
+  PlaneLines<Real> source_planes_, target_planes_;
   std::int32_t *rows_, *terms_;
 };
 

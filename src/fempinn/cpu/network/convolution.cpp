@@ -1,4 +1,6 @@
 // The tuned convolution kernels: sweeps over boxes, each for as many of the target's channels as a tiling takes.
+#include <utility>
+
 #include <fempinn/cpu/network/box_task.hpp>
 #include <fempinn/cpu/network/factories.hpp>
 #include <fempinn/cpu/network/scratch_slots.hpp>
@@ -13,9 +15,11 @@ class CorrelationKernel {
   CorrelationKernel(const Tiling& tiling, ThreadPool& pool, std::size_t cap)
       : tiling_(tiling),
         places_(tiling.scratch()),
+        boxes_(tiling.box_count()),
+        // Only a weight gradient's bits depend on how the boxes are shared out.
+        chunks_(std::min<Index>(boxes_, tiling.weight_gradient ? tiling.chunks : 12 * pool.size())),
         pool_(&pool),
-        slots_(pool, tiling.weight_gradient ? tiling.chunks : tiling.box_count(), tiling.task_bytes(),
-               cap - tiling.shared_bytes()) {}
+        slots_(pool, chunks_, tiling.task_bytes(), cap - tiling.shared_bytes()) {}
 
   std::size_t workspace_bytes() const { return tiling_.shared_bytes() + slots_.bytes(); }
 
@@ -29,43 +33,48 @@ class CorrelationKernel {
         std::fill_n(packed_bias, tiling_.columns, Real(0));
         std::copy_n(bias + channel, width(channel), packed_bias);
       }
-      slots_.for_each(tiling_.box_count(), task_memory(workspace), [&](Index box, void* scratch) {
-        task(box, channel, scratch).correlate(source, planes, bias ? packed_bias : nullptr, target + channel);
+      slots_.for_each(chunks_, task_memory(workspace), [&](Index chunk, void* scratch) {
+        for (Index box = first_box(chunk); box < first_box(chunk + 1); ++box) {
+          task(box, channel, scratch).correlate(source, planes, bias ? packed_bias : nullptr, target);
+        }
       });
     }
   }
 
   void weight_gradient(const Real* source, const Real* target, Real* weights, void* workspace) const {
     Real* partials = static_cast<Real*>(workspace);
-    const Index boxes = tiling_.box_count(), chunks = std::min(tiling_.chunks, boxes);
     for (Index channel = 0; channel < tiling_.correlation.target_channels; channel += tiling_.columns) {
-      slots_.for_each(chunks, task_memory(workspace), [&](Index chunk, void* scratch) {
+      slots_.for_each(chunks_, task_memory(workspace), [&](Index chunk, void* scratch) {
         Real* partial = partials + chunk * tiling_.weight_size();
         Real* sums = tiling_.winograd ? static_cast<Real*>(scratch) + places_.sums : partial;
-        const Index first = chunk * boxes / chunks;
-        for (Index box = first; box < (chunk + 1) * boxes / chunks; ++box) {
-          task(box, channel, scratch).accumulate(source, target + channel, sums, box == first);
+        for (Index box = first_box(chunk); box < first_box(chunk + 1); ++box) {
+          task(box, channel, scratch).accumulate(source, target, sums, box == first_box(chunk));
         }
-        if (tiling_.winograd) routines_.fold(plane_grid(sums), tap_grid(partial), tiling_.depth() * tiling_.columns);
+        if (tiling_.winograd)
+          routines_.fold({sums, tiling_.weight_plane()}, tap_lines(partial).data(), tiling_.depth() * tiling_.columns);
       });
-      unpack_sum(partials, chunks, channel, weights);
+      unpack_sum(partials, channel, weights);
     }
   }
 
  private:
   BoxTask<Real> task(Index box, Index channel, void* scratch) const {
-    return {tiling_, routines_, tiling_.box(box, channel), places_, static_cast<Real*>(scratch)};
+    return {tiling_,
+            routines_,
+            tiling_.box(box, channel),
+            tiling_.box((box + 1) % boxes_, channel),
+            places_,
+            static_cast<Real*>(scratch)};
   }
+  Index first_box(Index chunk) const { return chunk * boxes_ / chunks_; }
   void* task_memory(void* workspace) const { return static_cast<std::byte*>(workspace) + tiling_.shared_bytes(); }
   Index width(Index channel) const { return std::min(tiling_.columns, tiling_.correlation.target_channels - channel); }
 
-  /// Packed weights [taps along D, taps along H, run, columns] as a square of lines, and their planes likewise.
-  LineGrid<Real> tap_grid(Real* packed) const {
-    const Index line = tiling_.correlation.run() * tiling_.columns;
-    return {packed, winograd::tile * line, line};
-  }
-  LineGrid<Real> plane_grid(Real* planes) const {
-    return {planes, winograd::span * tiling_.weight_plane(), tiling_.weight_plane()};
+  /// Packed weights [3, 3, run, columns] as a square of lines.
+  std::array<Real*, winograd::tile * winograd::tile> tap_lines(Real* packed) const {
+    std::array<Real*, winograd::tile * winograd::tile> lines;
+    for (Real*& line : lines) line = std::exchange(packed, packed + tiling_.depth() * tiling_.columns);
+    return lines;
   }
 
   /// Shares the run among the threads, in pieces that are worth waking one for.
@@ -100,15 +109,15 @@ class CorrelationKernel {
         for (Index k = 0; k < columns; ++k) packed[to + k] = k < used ? weights[from + k * step] : 0;
       });
       if (!tiling_.winograd) return;
-      routines_.spread(tap_grid(packed + begin * columns), plane_grid(planes + begin * columns),
+      routines_.spread(tap_lines(packed + begin * columns).data(), {planes + begin * columns, tiling_.weight_plane()},
                        (end - begin) * columns);
     });
   }
 
-  void unpack_sum(Real* partials, Index chunks, Index channel, Real* weights) const {
+  void unpack_sum(Real* partials, Index channel, Real* weights) const {
     const Index used = width(channel), step = tiling_.correlation.target_weight_step, size = tiling_.weight_size();
     pool_->for_ranges(tiling_.correlation.terms() * tiling_.columns, 4096, [&](Index begin, Index end) {
-      for (Index chunk = 1; chunk < chunks; ++chunk) {
+      for (Index chunk = 1; chunk < chunks_; ++chunk) {
         routines_.add(partials + begin, partials + chunk * size + begin, end - begin);
       }
     });
@@ -121,6 +130,7 @@ class CorrelationKernel {
 
   Tiling tiling_;
   BoxScratch places_;
+  Index boxes_, chunks_;  ///< A task takes one chunk of neighbouring boxes.
   ConvolutionRoutines<Real> routines_ = convolution_routines<Real>();
   ThreadPool* pool_;
   ScratchSlots slots_;

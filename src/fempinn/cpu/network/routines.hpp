@@ -40,24 +40,29 @@ inline constexpr Index planes = span * span;
 inline constexpr Index unit_plane = span + 1;
 }  // namespace winograd
 
-/// Lines of values on a small square: line (i, j) starts at first + i down + j across.
+/// A line of values in each of the 25 planes.
 template <class Real>
-struct LineGrid {
+struct PlaneLines {
   Real* first;
-  Index down, across;
+  Index step;  ///< From one plane to the next.
+
+  Real* at(Index plane) const { return first + plane * step; }
+  PlaneLines operator+(Index offset) const { return {first + offset, step}; }
 };
 
 template <class Real>
 struct ConvolutionRoutines {
-  /// A transform along both axes of a square of lines. `length` is a whole number of vectors.
-  using Transform = void (*)(LineGrid<Real> from, LineGrid<Real> to, Index length);
+  /// The transforms work along both axes of a square of `lines`, given row by row, and `length` values long.
+  using ToPlanes = void (*)(const Real* const* lines, PlaneLines<Real> planes, Index length);
 
   Index lanes;  ///< Of a vector.
   void (*multiply)(const IndexedProduct<Real>& product);
-  Transform interpolate;  ///< 5 x 5 lines to 5 x 5.
-  Transform spread;       ///< 3 x 3 to 5 x 5.
-  Transform fold;         ///< 5 x 5 to 3 x 3.
-  /// sum += term, over any length.
+  ToPlanes interpolate;  ///< From 5 x 5 lines.
+  ToPlanes spread;       ///< From 3 x 3 lines.
+  void (*fold)(PlaneLines<Real> planes, Real* const* lines, Index length);
+  /// Writes zeros, on to the end of a whole vector.
+  void (*clear)(PlaneLines<Real> planes, Index length);
+  /// sum += term.
   void (*add)(Real* sum, const Real* term, Index length);
 };
 

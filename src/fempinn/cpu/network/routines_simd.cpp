@@ -105,24 +105,52 @@ struct Fold {
   }
 };
 
-template <class Rule, class Real>
-void transform(LineGrid<Real> from, LineGrid<Real> to, Index length) {
-  const hn::ScalableTag<Real> d;
-  for (Index k = 0; k < length; k += hn::Lanes(d)) {
-    hn::Vec<decltype(d)> x[Rule::inputs], y[Rule::outputs], halfway[Rule::outputs][Rule::inputs];
+template <class Value>
+HWY_INLINE Value* line_at(Value* const* lines, int line) {
+  return lines[line];
+}
+
+template <class Real>
+HWY_INLINE Real* line_at(PlaneLines<Real> planes, int line) {
+  return planes.at(line);
+}
+
+/// For a length of at least one vector. The last vector overlaps the one before it.
+template <class Rule, class D, class From, class To>
+HWY_INLINE void transform_vectors(D d, From from, To to, Index length) {
+  const Index lanes = hn::Lanes(d);
+  for (Index start = 0; start < length; start += lanes) {
+    const Index k = HWY_MIN(start, length - lanes);
+    hn::Vec<D> x[Rule::inputs], y[Rule::outputs], halfway[Rule::outputs][Rule::inputs];
     FEMPINN_UNROLL for (int j = 0; j < Rule::inputs; ++j) {
-      FEMPINN_UNROLL for (int i = 0; i < Rule::inputs; ++i) {
-        x[i] = hn::LoadU(d, from.first + i * from.down + j * from.across + k);
-      }
+      FEMPINN_UNROLL for (int i = 0; i < Rule::inputs; ++i) x[i] =
+          hn::LoadU(d, line_at(from, i * Rule::inputs + j) + k);
       Rule::apply(d, x, y);
       FEMPINN_UNROLL for (int i = 0; i < Rule::outputs; ++i) halfway[i][j] = y[i];
     }
     FEMPINN_UNROLL for (int i = 0; i < Rule::outputs; ++i) {
       Rule::apply(d, halfway[i], y);
-      FEMPINN_UNROLL for (int j = 0; j < Rule::outputs; ++j) {
-        hn::StoreU(y[j], d, to.first + i * to.down + j * to.across + k);
-      }
+      FEMPINN_UNROLL for (int j = 0; j < Rule::outputs; ++j)
+          hn::StoreU(y[j], d, line_at(to, i * Rule::outputs + j) + k);
     }
+  }
+}
+
+template <class Rule, class Real, class From, class To>
+void transform(From from, To to, Index length) {
+  const hn::ScalableTag<Real> d;
+  if (length >= static_cast<Index>(hn::Lanes(d))) {
+    transform_vectors<Rule>(d, from, to, length);
+  } else {
+    transform_vectors<Rule>(hn::CappedTag<Real, 1>(), from, to, length);
+  }
+}
+
+template <class Real>
+void clear(PlaneLines<Real> planes, Index length) {
+  const hn::ScalableTag<Real> d;
+  for (Index k = 0; k < length; k += hn::Lanes(d)) {
+    for (int plane = 0; plane < winograd::planes; ++plane) hn::StoreU(hn::Zero(d), d, line_at(planes, plane) + k);
   }
 }
 
@@ -143,6 +171,7 @@ ConvolutionRoutines<Real> routines() {
           transform<Interpolate, Real>,
           transform<Spread, Real>,
           transform<Fold, Real>,
+          clear<Real>,
           add<Real>};
 }
 

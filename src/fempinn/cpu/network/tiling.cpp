@@ -9,7 +9,6 @@
 namespace fempinn::detail::cpu {
 namespace {
 
-constexpr Index cache_line_bytes = 64;
 /// The scratch that a box aims at: within the second-level cache with Winograd's algorithm, and near the first without.
 constexpr Index winograd_box_bytes = 200 << 10, direct_box_bytes = 48 << 10;
 /// The most weights in one sweep. Every box reads them all.
@@ -114,16 +113,21 @@ Box Tiling::box(Index number, Index channel) const {
     if (k < 2) box.tiles[k] = extent / tile_extent(*this, k);
   }
   source.image_channels = source.channels = source.pitch = correlation.source_channels;
-  source.line = round_up(source.extents[2] * source.pitch, lanes);
+  source.line = source.extents[2] * source.pitch;
   target.image_channels = correlation.target_channels;
   target.channels = std::min(columns, correlation.target_channels - channel);
   target.pitch = columns;
   target.line = target.extents[2] * columns;
 
+  for (Window* window : {&source, &target}) {
+    const auto& lattice = window->image_extents;
+    window->start = number * lattice[0] * lattice[1] * lattice[2] * window->image_channels;
+  }
+  target.start += channel;
+
   const Index tiles = box.tiles[0] * box.tiles[1];
-  box.sample = number;
   box.rows = tiles * target.extents[2];
-  box.source_plane = staggered(*this, tiles * source.line);
+  box.source_plane = staggered(*this, tiles * source.line + lanes);
   box.target_plane = staggered(*this, tiles * target.line);
   return box;
 }
@@ -135,7 +139,8 @@ BoxScratch Tiling::scratch() const {
   const auto take = [&](Index values) { return std::exchange(size, size + staggered(*this, values)); };
   BoxScratch places{};
   if (winograd) {
-    take(std::max(size_of(largest.source), size_of(largest.target)));
+    places.spare = take(std::max(largest.source.line, largest.target.line));
+    places.copy = take(largest.target.contiguous() ? 0 : size_of(largest.target));
     places.source_planes = take(planes() * largest.source_plane);
     places.target_planes = take(planes() * largest.target_plane);
   } else {

@@ -11,16 +11,20 @@ namespace fempinn::detail::cpu {
 /// The products of one box. There is one for each plane: 25 with Winograd's algorithm along D and H, and one without.
 /// Each multiplies `rows` patches of `Tiling::depth` source values by weights, for `Tiling::columns` channels.
 struct Box {
-  Index sample;
   Window source, target;
   std::array<Index, 2> tiles;        ///< Along D and H. Without Winograd's algorithm, a tile is a point.
   Index rows;                        ///< Tiles, by the points along W.
   Index source_plane, target_plane;  ///< Values from one plane to the next.
 };
 
-/// The places, in values, of the parts of one task's scratch. The copies of the source and the target start at 0.
+/// The places, in values, of the parts of one task's scratch.
 struct BoxScratch {
-  Index source_planes, target_planes, row_table, term_table, sums, size;
+  Index source_planes, target_planes, row_table, term_table;
+  // For Winograd's algorithm:
+  Index spare;  ///< One line.
+  Index copy;   ///< Of a target whose lines are not contiguous.
+  Index sums;   ///< The planes of a weight gradient.
+  Index size;
 };
 
 /// All of it follows from the correlation, the instruction set and the workspace cap, and none from the thread count.
