@@ -145,6 +145,36 @@ void BlockMatrix::write(const Pattern& pattern, ThreadPool& pool, RowWriter writ
   }
 }
 
+template <class Real>
+void BlockMatrix::write(const Pattern& pattern, ThreadPool& pool, std::span<const Real> blocks) const {
+  const Index width = blocks_.shape()[1];
+  const Index height = blocks_.shape()[2];
+  write(pattern, pool, [&](Index row, double* staged) {
+    for (Index entry = pattern.starts[row]; entry < pattern.starts[row + 1]; ++entry) {
+      for (Index j = 0; j < width; ++j) {
+        for (Index i = 0; i < height; ++i) *staged++ = blocks[(entry * height + i) * width + j];
+      }
+    }
+  });
+}
+
+template <class Real>
+void BlockMatrix::write_transposed(const Pattern& pattern, ThreadPool& pool, std::span<const Real> blocks) const {
+  const Index block = blocks_.shape().inner(0);
+  std::vector<std::int32_t> origins;
+  const Pattern own = pattern.transposed(starts_.shape()[0] - 1, &origins);
+  write(own, pool, [&](Index row, double* staged) {
+    for (Index entry = own.starts[row]; entry < own.starts[row + 1]; ++entry) {
+      staged = std::copy_n(&blocks[origins[entry] * block], block, staged);
+    }
+  });
+}
+
+template void BlockMatrix::write(const Pattern&, ThreadPool&, std::span<const float>) const;
+template void BlockMatrix::write(const Pattern&, ThreadPool&, std::span<const double>) const;
+template void BlockMatrix::write_transposed(const Pattern&, ThreadPool&, std::span<const float>) const;
+template void BlockMatrix::write_transposed(const Pattern&, ThreadPool&, std::span<const double>) const;
+
 std::size_t BlockMatrix::write_bytes() const {
   return static_cast<std::size_t>(std::min(staged_values, blocks_.shape().size())) * sizeof(double);
 }

@@ -73,6 +73,12 @@ class BlockMatrix {
 
   /// Sets the matrix once the engine is bound, a few rows at a time.
   void write(const Pattern& pattern, ThreadPool& pool, RowWriter writer) const;
+  /// From blocks [entries, height, width] of float or double.
+  template <class Real>
+  void write(const Pattern& pattern, ThreadPool& pool, std::span<const Real> blocks) const;
+  /// The same, given the pattern and the blocks [entries, width, height] of this matrix's transpose.
+  template <class Real>
+  void write_transposed(const Pattern& pattern, ThreadPool& pool, std::span<const Real> blocks) const;
   /// The host memory that `write` takes.
   std::size_t write_bytes() const;
 

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <fempinn/fem/body.hpp>
+
+namespace fempinn::detail {
+
+enum class SolveMethod { automatic, direct, multigrid };
+
+struct ReferenceOptions {
+  /// The least precision to work in. A part too slender for float32 gets float64.
+  DType dtype = DType::float32;
+  SolveMethod method = SolveMethod::automatic;
+  /// The most memory that a direct factor may take, its set-up included.
+  std::size_t factor_bytes = std::size_t{3} << 30;
+  /// Roughly how many samples it is applied to after each `factorise`. A solve to 1e-8 counts as six.
+  double applications = 1e4;
+  /// Roughly the largest modulus over the smallest.
+  double contrast = 1;
+  /// Whether `factorise` is called more than once. If not, it frees what only it needs.
+  bool refactorises = false;
+  int threads = 0;  ///< Of the set-up, which runs on the host; 0 for every core.
+};
+
+/// inv(K0) on [B, N, 3], in float32 or float64: linear, symmetric, positive definite on the free degrees of freedom,
+/// and zero on the rest. It is a Cholesky factor where that is cheaper, and otherwise a fixed polynomial in multigrid
+/// that is good to about 1e-2.
+///
+///     ReferenceSolve reference(body, fixed);  ->  record, fit, bind  ->  reference.factorise(young);
+class ReferenceSolve final : public SymmetricMap {
+ public:
+  /// Does the symbolic work, which fixes every size, and tells the body's engine how much host memory `factorise`
+  /// takes. `fixed` is [N, 3] and has passed `check_supports`.
+  ReferenceSolve(const Body& body, std::span<const std::uint8_t> fixed, const ReferenceOptions& options = {});
+  ~ReferenceSolve() override;
+
+  /// Does the numeric work for the moduli [E] of K0. The engine must be bound.
+  void factorise(std::span<const double> young);
+
+  const Body& body() const;
+  /// `direct` or `multigrid`.
+  SolveMethod method() const;
+  /// One line for a plan's notes.
+  std::string description() const;
+  /// Roughly how many calls of `precondition`, each with a stiffness product, take as long as `factorise`.
+  double factorisation_cost() const;
+
+  /// [1, N, 3]: 1 at the free degrees of freedom, and 0 at supports and at nodes that no element uses.
+  Tensor free(Tape& tape, DType dtype) const;
+  /// [1, E]: the moduli of K0.
+  Tensor young(Tape& tape, DType dtype) const;
+
+  /// A cheaper inverse for conjugate gradients: the factor, or one multigrid cycle. It takes residuals of any size.
+  Tensor precondition(const Tensor& residual) const;
+
+ private:
+  Tensor apply(const Tensor& forces) const override;
+
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace fempinn::detail

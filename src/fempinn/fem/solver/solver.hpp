@@ -1,0 +1,86 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <fempinn/fem/solver/conjugate_gradients.hpp>
+
+namespace fempinn::detail {
+
+/// How good one sample's displacement is.
+struct Accuracy {
+  /// Never below the energy norm of the error over that of the finite-element solution. It may be infinite.
+  double bound = 0;
+  double error = 0;    ///< Bounds the energy norm of the error.
+  int iterations = 0;  ///< That led to it.
+};
+
+/// K(young) u = forces for a batch of samples, in float64: the error bound of any displacement, and conjugate
+/// gradients that lower it. It records its programs in the reference's engine, beside any others. Its methods need that
+/// engine bound and the reference factorised, and allocate nothing.
+class Solver {
+ public:
+  /// Write these, or assign them in a program. A sample with no loads costs no iterations.
+  struct Samples {
+    Variable young;                     ///< [B, E], positive.
+    Variable forces;                    ///< [B, N, 3]
+    Variable prescribed, displacement;  ///< [B, N, 3]. `prescribed` is zero where there is no support.
+  };
+
+  struct Fields {
+    Variable stress;                    ///< [B, N, 6]
+    Variable von_mises;                 ///< [B, N]
+    Variable internal_force, reaction;  ///< [B, N, 3]
+    /// [B, E]: each element's part of Accuracy::error squared, over its volume. The margins are not in it.
+    Variable error_density;
+  };
+
+  /// The reference has to outlive the solver.
+  Solver(const ReferenceSolve& reference, Index batch);
+
+  Index batch() const { return static_cast<Index>(accuracy_.size()); }
+  const Samples& samples() const { return samples_; }
+  const Fields& fields() const { return fields_; }
+  /// By sample, from the latest `bound`, `refine` or `solve`.
+  std::span<const Accuracy> accuracy() const { return accuracy_; }
+
+  /// Gives the displacement its prescribed values, and bounds its error.
+  void bound();
+  /// Iterates on from the displacement until every bound is at most `tolerance`. If one cannot be, that is an Error
+  /// with Failure::computation, which counts the batch's samples from `first_sample`.
+  void refine(double tolerance, Index first_sample = 0);
+  /// The same from no displacement.
+  void solve(double tolerance, Index first_sample = 0);
+  /// Computes the stresses and forces of the displacement.
+  void recover();
+
+ private:
+  /// What the host knows of a sample. Norms are energy norms.
+  struct Measures {
+    double energy, work, rounding, largest_force, largest_prescribed, softest, stiffest;
+  };
+  struct Search {
+    double error_per_residual, best_bound;
+    int setbacks;
+  };
+
+  void record_measures(Tape& tape);
+  void measure();
+  void restart(FunctionRef<bool(const Accuracy&)> chosen);
+  void assess();
+  void converge(double tolerance, Index first_sample);
+
+  const ReferenceSolve* reference_;
+  Engine* engine_;
+  Samples samples_;
+  Fields fields_;
+  ConjugateGradients gradients_;
+  Variable signs_, measure_table_, sample_values_;
+  Program restart_, measure_, iterate_, advance_, iterate_reference_, assess_, recover_;
+  std::vector<double> values_;
+  std::vector<Measures> measures_;
+  std::vector<Search> searches_;
+  std::vector<Accuracy> accuracy_;
+};
+
+}  // namespace fempinn::detail

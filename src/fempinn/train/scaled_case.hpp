@@ -1,0 +1,59 @@
+// A case in units that make its lengths, moduli and loads of order one, whatever units it came in.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include <fempinn/train/case.hpp>
+
+namespace fempinn::detail {
+
+/// One unit of each scaled quantity, in the case's units.
+struct Units {
+  double length = 1;   ///< The mesh's largest extent.
+  double modulus = 1;  ///< The geometric mean of the first sample's moduli.
+  /// Each sample has its own, from its loads. It is a power of two, so that scaling a displacement rounds nothing.
+  double displacement = 1;
+
+  double stress() const { return modulus * displacement / length; }
+  double force() const { return modulus * displacement * length; }
+};
+
+struct ScaledSample {
+  Units units;
+  std::vector<double> young;       ///< [E]; ones if the case has no material.
+  std::vector<double> forces;      ///< [N, 3]
+  std::vector<double> prescribed;  ///< [N, 3], zero where there is no support.
+};
+
+class ScaledCase {
+ public:
+  /// The case is borrowed. A trained model gives the `modulus` unit that it was trained in; 0 takes it from the case.
+  explicit ScaledCase(const Case& problem, double modulus = 0);
+
+  const Case& source() const { return *source_; }
+  /// Centred on the origin.
+  const Mesh& mesh() const { return mesh_; }
+  /// Those that all samples share.
+  const Units& units() const { return units_; }
+
+  /// It allocates only the first time that it fills a ScaledSample.
+  void read(Index sample, ScaledSample& values) const;
+  /// Each element's geometric-mean modulus over the first `samples`, scaled: the moduli of the reference body.
+  std::vector<double> mean_young(Index samples) const;
+
+ private:
+  const Case* source_;
+  Mesh mesh_;
+  Units units_;
+};
+
+/// Refuses a case that has no finite-element solution: one with no material, with one Gauss point, with a body that
+/// is free to move, or with a load on a node that no element uses.
+void check_solvable(const Case& problem);
+
+/// From the settings.
+ElementRule element_rule(const Settings& settings);
+
+}  // namespace fempinn::detail
