@@ -1,1 +1,6 @@
 fempinn_module(fem fempinn_autodiff)
+
+find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
+find_library(METIS_LIBRARY metis REQUIRED)
+target_include_directories(fempinn_fem SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+target_link_libraries(fempinn_fem PRIVATE ${METIS_LIBRARY})

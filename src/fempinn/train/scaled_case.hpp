@@ -49,8 +49,8 @@ class ScaledCase {
   Units units_;
 };
 
-/// Refuses a case that has no finite-element solution: one with no material, with one Gauss point, with a body that
-/// is free to move, or with a load on a node that no element uses.
+/// Refuses a case that has no finite-element solution: one with a body that is free to move, or with a load on a node
+/// that no element uses.
 void check_solvable(const Case& problem);
 
 /// From the settings.

@@ -18,6 +18,8 @@ class SolverBatch {
 
   /// Writes the moduli and loads of `count` samples from `first` on. The rest of the batch gets no loads.
   void load(Index first, Index count);
+  /// The last sample that was loaded, if it filled the batch.
+  const ScaledSample& latest() const { return sample_; }
   /// Once the solver has bounded the displacement: recovers the fields of those samples, and hands them over.
   void write(ResultSink& results);
 

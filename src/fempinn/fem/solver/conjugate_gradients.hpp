@@ -3,7 +3,8 @@
 #include <span>
 #include <vector>
 
-#include <fempinn/fem/solver/reference_solve.hpp>
+#include <fempinn/autodiff/engine.hpp>
+#include <fempinn/fem/solver/chebyshev.hpp>
 
 namespace fempinn::detail {
 
@@ -11,8 +12,6 @@ namespace fempinn::detail {
 /// program, and the host decides between iterations which samples go on, so that none depends on its batch mates.
 class ConjugateGradients {
  public:
-  using Map = FunctionRef<Tensor(const Tensor&)>;
-
   /// Where one sample stands.
   struct Progress {
     int iterations = 0;
@@ -27,7 +26,7 @@ class ConjugateGradients {
   /// Records the start of a solve for the right-hand side b.
   void start(const Tensor& b) const;
   /// Records one iteration. M approximates inv(A), and may round. `load` serves Progress::work alone.
-  void iterate(Map a, Map m, const Tensor& load) const;
+  void iterate(LinearMap a, LinearMap m, const Tensor& load) const;
   Tensor solution(Tape& tape) const { return tape.read(x_); }
 
   /// Runs a program that holds `iterate` for each sample until `done`, which is also asked before the first iteration.
@@ -37,12 +36,9 @@ class ConjugateGradients {
   Engine* engine_;
   Variable x_, residual_, direction_, image_;  ///< The image is A times the direction.
   Variable active_, curvature_;                ///< [B, 1, 1]
-  Variable figures_;                           ///< [3, B]: r . M r, the gain in energy, and the work.
+  Variable figures_;                           ///< [B, 1, 3]: r . M r, the gain in energy, and the work.
   std::vector<double> active_values_, figure_values_;
   std::vector<Progress> progress_;
 };
-
-/// The inner product of each sample's [N, C] values, as [B, 1, 1].
-Tensor sample_dot(const Tensor& a, const Tensor& b);
 
 }  // namespace fempinn::detail

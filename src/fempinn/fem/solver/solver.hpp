@@ -1,9 +1,12 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
 #include <fempinn/fem/solver/conjugate_gradients.hpp>
+#include <fempinn/fem/solver/error_bound.hpp>
+#include <fempinn/fem/solver/reference_solve.hpp>
 
 namespace fempinn::detail {
 
@@ -55,20 +58,22 @@ class Solver {
   void recover();
 
  private:
-  /// What the host knows of a sample. Norms are energy norms.
-  struct Measures {
-    double energy, work, rounding, largest_force, largest_prescribed, softest, stiffest;
-  };
+  /// How a sample's iterations are going.
   struct Search {
-    double error_per_residual, best_bound;
-    int setbacks;
+    double residual = 0;  ///< The root of r . M r when the error was last bounded.
+    double error_per_residual = 1;
+    double least_error = std::numeric_limits<double>::infinity();
+    int setbacks = 0;
   };
 
   void record_measures(Tape& tape);
+  void record_iterations();
+  void record_fields();
   void measure();
   void restart(FunctionRef<bool(const Accuracy&)> chosen);
   void assess();
   void converge(double tolerance, Index first_sample);
+  void require_progress(Index sample, double tolerance, Index first_sample);
 
   const ReferenceSolve* reference_;
   Engine* engine_;

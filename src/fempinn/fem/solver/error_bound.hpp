@@ -1,0 +1,34 @@
+// The arithmetic of the error bound for one sample. Norms are energy norms, r = f - K u at the free unknowns, and
+// K0 w = r. docs/error-bound.md derives it.
+#pragma once
+
+#include <fempinn/fem/solver/conjugate_gradients.hpp>
+
+namespace fempinn::detail {
+
+/// Of a displacement u that has its prescribed values.
+struct Measures {
+  static constexpr int count = 7;
+
+  double energy;        ///< u . K u
+  double work;          ///< f . u over the free unknowns.
+  double noise_energy;  ///< That of u with its signs shuffled.
+  double largest_force, largest_prescribed;
+  double least_ratio, largest_ratio;  ///< Of E0 / E.
+
+  /// How far rounding in float64 can move the norm of u or of its error.
+  double rounding() const;
+  /// Whether u has no strain beyond rounding, and nothing loads it.
+  bool is_rigid() const;
+};
+
+/// Whether the solve for w may stop.
+bool is_tight(const Measures& measures, const ConjugateGradients::Progress& solve);
+
+/// Bounds the norm of the error, from eta^2, the sum over elements of (E0 / E) w . K0e w, and from how the solve ended.
+double error_bound(const Measures& measures, const ConjugateGradients::Progress& solve, double eta_squared);
+
+/// That over a lower bound on the norm of the solution.
+double relative_bound(const Measures& measures, double error);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,32 @@
+// Short vectors for the dense arithmetic of the solver's set-up, which runs on the host whatever the device.
+#pragma once
+
+#include <cstring>
+
+#include <fempinn/core/portable.hpp>
+
+/// Compiles a function for any x86-64 and again for those with AVX and FMA; the loader picks one.
+#if defined(__x86_64__) && !defined(__clang__)
+#define FEMPINN_FMA_CLONES __attribute__((target_clones("fma", "default")))
+#else
+#define FEMPINN_FMA_CLONES
+#endif
+
+namespace fempinn::detail {
+
+using FourDoubles = double __attribute__((vector_size(32)));
+using TwoDoubles = double __attribute__((vector_size(16)));
+
+template <class Vector>
+FEMPINN_PORTABLE Vector load_lanes(const double* values) {
+  Vector vector;
+  std::memcpy(&vector, values, sizeof vector);
+  return vector;
+}
+
+template <class Vector>
+FEMPINN_PORTABLE void store_lanes(const Vector& vector, double* values) {
+  std::memcpy(values, &vector, sizeof vector);
+}
+
+}  // namespace fempinn::detail

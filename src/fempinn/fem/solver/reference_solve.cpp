@@ -1,0 +1,173 @@
+#include <fempinn/fem/solver/reference_solve.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/process_memory.hpp>
+#include <fempinn/fem/solver/chebyshev.hpp>
+#include <fempinn/fem/solver/difficulty.hpp>
+#include <fempinn/fem/solver/multigrid.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Nanoseconds on one core. Only their ratios matter.
+struct SolverTimes {
+  static constexpr double product_a_node = 100;
+  static constexpr double cycle_a_node = 500;
+  static constexpr double assembly_a_node = 5000;
+  static constexpr double hierarchy_a_node = 15000;
+
+  static double factorisation(const FactorCost& cost) { return cost.multiply_adds / 8 + 15 * cost.values; }
+  static double substitution(const FactorCost& cost) { return 0.4 * cost.values; }
+};
+
+constexpr double polynomial_error = 1e-2;
+constexpr int highest_degree = 32;
+/// Above this degree multigrid crawls, and a factor is worth any memory that it may have.
+constexpr int crawling_degree = 9;
+
+/// The error of a Chebyshev polynomial over [lowest, 1] is 1 / cosh(degree rate), where tanh(rate / 2)^2 = lowest.
+int degree_for(double condition) {
+  return static_cast<int>(std::ceil(std::acosh(1 / polynomial_error) / (2 * std::atanh(1 / std::sqrt(condition)))));
+}
+double lowest_for(int degree) { return std::pow(std::tanh(std::acosh(1 / polynomial_error) / (2 * degree)), 2); }
+
+}  // namespace
+
+struct ReferenceSolve::State {
+  Body body;
+  ReferenceOptions options;
+  int degree = 0;
+  double factorisation_cost = 0;
+  Variable free, young;
+  std::optional<StiffnessRows> stiffness;
+  std::optional<DirectSolve> direct;
+  std::optional<Multigrid> multigrid;
+
+  void choose_method();
+};
+
+void ReferenceSolve::State::choose_method() {
+  const Grid& grid = stiffness->grid();
+  const auto nodes = static_cast<double>(grid.active_nodes());
+  const bool crawls = degree > crawling_degree;
+  const auto fits = [&](const FactorCost& cost, double usual_bytes) {
+    const double bytes = DirectSolve::bytes(cost, options.dtype);
+    return bytes <= static_cast<double>(options.factor_bytes) && (crawls || bytes <= usual_bytes);
+  };
+  const double iteration = nodes * (SolverTimes::cycle_a_node + SolverTimes::product_a_node);
+  const double multigrid_time = nodes * SolverTimes::hierarchy_a_node + options.applications * degree * iteration;
+
+  // The factor is the surer of the two, so it wins a close race.
+  const auto is_better = [&](const FactorCost& cost) {
+    const double time = SolverTimes::factorisation(cost) + options.applications * SolverTimes::substitution(cost);
+    return options.method == SolveMethod::direct || nodes == 0 ||
+           (time <= 1.5 * multigrid_time + 1e8 && fits(cost, 0x1p29 + 2000 * nodes));
+  };
+  if (options.method != SolveMethod::multigrid || nodes == 0) {
+    if (std::optional<Dissection> dissection = dissect(grid, is_better)) {
+      const FactorCost cost = cost_of(*dissection);
+      factorisation_cost = (SolverTimes::factorisation(cost) + nodes * SolverTimes::assembly_a_node) /
+                           (SolverTimes::substitution(cost) + nodes * SolverTimes::product_a_node + 1);
+      direct.emplace(body.engine(), std::move(*dissection), options.dtype);
+      return;
+    }
+  }
+
+  // The coarsest level should be a small part of the whole.
+  const double share = crawls ? 1 : 0.2;
+  const auto is_small = [&](const FactorCost& cost) {
+    return SolverTimes::factorisation(cost) <= share * multigrid_time &&
+           SolverTimes::substitution(cost) <= share * iteration && fits(cost, 0x1p25 + 500 * nodes);
+  };
+  multigrid.emplace(body, grid, options.dtype, is_small, options.threads);
+  factorisation_cost = nodes * SolverTimes::hierarchy_a_node / iteration;
+  degree = std::min(degree, highest_degree);
+}
+
+ReferenceSolve::ReferenceSolve(const Body& body, std::span<const std::uint8_t> fixed, const ReferenceOptions& options)
+    : state_(std::make_unique<State>(State{body, options})) {
+  State& state = *state_;
+  Engine& engine = body.engine();
+  if (options.threads <= 0) state.options.threads = usable_cores();
+  const Difficulty difficulty = difficulty_of(body);
+  if (0x1p-24 * difficulty.rounding_gain * std::sqrt(options.contrast) > polynomial_error) {
+    state.options.dtype = DType::float64;
+  }
+  state.degree = degree_for(difficulty.cycle_condition);
+  state.free = engine.variable("free unknowns", Role::solver, {1, body.node_count(), 3}, DType::float32);
+  state.young = engine.variable("reference moduli", Role::solver, {1, body.element_count()}, DType::float64);
+  state.stiffness.emplace(body, free_unknowns(body.mesh(), fixed));
+  state.choose_method();
+
+  const auto write_free = [&state] {
+    const std::span<const std::uint8_t> free = state.stiffness->free();
+    state.free.write(std::vector<float>(free.begin(), free.end()));
+  };
+  engine.defer(write_free, state.stiffness->scratch_bytes(state.options.threads) +
+                               std::max(state.free.type().bytes(), state.direct ? state.direct->scratch_bytes()
+                                                                                : state.multigrid->scratch_bytes()));
+  release_free_heap();
+}
+
+ReferenceSolve::~ReferenceSolve() = default;
+
+void ReferenceSolve::factorise(std::span<const double> young) {
+  State& state = *state_;
+  if (!state.stiffness) refuse("ReferenceSolve: a second factorisation needs ReferenceOptions::refactorises");
+  if (std::ssize(young) != state.body.element_count()) {
+    refuse("ReferenceSolve: {} moduli for {} elements", young.size(), state.body.element_count());
+  }
+  state.young.write(young);
+  ThreadPool pool(state.options.threads);
+  const auto rows = [&](Index chunk, RowVisitor visit) { state.stiffness->assemble(young, chunk, visit); };
+  if (state.multigrid) {
+    state.multigrid->factorise(*state.stiffness, young, pool);
+  } else if (!state.direct->factorise(state.stiffness->grid(), rows, pool)) {
+    fail(Failure::computation,
+         "the stiffness matrix is singular to the precision of float64: the part is too slender, its supports barely "
+         "hold it, or its moduli differ too widely");
+  }
+  if (!state.options.refactorises) {
+    state.stiffness.reset();
+    state.multigrid ? state.multigrid->finish() : state.direct->finish();
+  }
+  release_free_heap();
+}
+
+const Body& ReferenceSolve::body() const { return state_->body; }
+SolveMethod ReferenceSolve::method() const { return state_->direct ? SolveMethod::direct : SolveMethod::multigrid; }
+double ReferenceSolve::factorisation_cost() const { return state_->factorisation_cost; }
+
+std::string ReferenceSolve::description() const {
+  const char* precision = name_of(state_->options.dtype);
+  if (state_->direct) return fmt::format("reference solve: a {} Cholesky factor", precision);
+  return fmt::format("reference solve: {} cycles of {} multigrid on {} levels", state_->degree, precision,
+                     state_->multigrid->levels());
+}
+
+Tensor ReferenceSolve::free(Tape& tape, DType dtype) const { return cast(tape.read(state_->free), dtype); }
+Tensor ReferenceSolve::young(Tape& tape, DType dtype) const { return cast(tape.read(state_->young), dtype); }
+
+Tensor ReferenceSolve::precondition(const Tensor& residual) const {
+  const State& state = *state_;
+  const Label label(residual.tape(), "preconditioner");
+  const Tensor largest = max(abs(residual), {1, 2}, Keep::axes);
+  const Tensor unit = cast(residual * where(largest, 1 / largest, 0), state.options.dtype);
+  return cast(state.direct ? (*state.direct)(unit) : state.multigrid->cycle(unit), residual.dtype()) * largest;
+}
+
+Tensor ReferenceSolve::apply(const Tensor& forces) const {
+  const State& state = *state_;
+  const Label label(forces.tape(), "reference solve");
+  const Tensor b = cast(forces, state.options.dtype);
+  if (state.direct) return cast((*state.direct)(b), forces.dtype());
+  const auto stiffness = [&](const Tensor& x) { return state.multigrid->product(x); };
+  const auto cycle = [&](const Tensor& residual) { return state.multigrid->cycle(residual); };
+  return cast(chebyshev(stiffness, cycle, b, state.degree, lowest_for(state.degree)), forces.dtype());
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,210 @@
+#include <fempinn/fem/solver/solver.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/solver/multigrid.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr int most_iterations = 5000;
+/// A start whose bound is above this is worth less than none.
+constexpr double useless_bound = 100;
+
+}  // namespace
+
+Solver::Solver(const ReferenceSolve& reference, Index batch)
+    : reference_(&reference),
+      engine_(&reference.body().engine()),
+      gradients_(*engine_, {batch, reference.body().node_count(), 3}),
+      values_(Measures::count * batch),
+      measures_(batch),
+      searches_(batch),
+      accuracy_(batch) {
+  const Index nodes = reference.body().node_count();
+  const Index elements = reference.body().element_count();
+  const auto variable = [&](const char* name, Role role, const Shape& shape) {
+    return engine_->variable(name, role, shape, DType::float64);
+  };
+  samples_ = {variable("moduli", Role::data, {batch, elements}), variable("forces", Role::data, {batch, nodes, 3}),
+              variable("prescribed displacement", Role::data, {batch, nodes, 3}),
+              variable("displacement", Role::data, {batch, nodes, 3})};
+  fields_ = {
+      variable("stress", Role::data, {batch, nodes, 6}), variable("von Mises stress", Role::data, {batch, nodes}),
+      variable("internal force", Role::data, {batch, nodes, 3}), variable("reaction", Role::data, {batch, nodes, 3}),
+      variable("error density", Role::data, {batch, elements})};
+  measure_table_ = variable("measures", Role::solver, {batch, 1, Measures::count});
+  sample_values_ = variable("a value a sample", Role::solver, {batch, 1, 1});
+  signs_ = engine_->variable("random signs", Role::solver, {1, nodes, 3}, DType::float32);
+  engine_->defer([signs = signs_] { write_random_signs(signs); });
+
+  measure_ = engine_->record("residual", [&](Tape& tape) { record_measures(tape); });
+  record_iterations();
+  record_fields();
+}
+
+/// It also starts conjugate gradients on the residual.
+void Solver::record_measures(Tape& tape) {
+  const Body& body = reference_->body();
+  const Tensor free = reference_->free(tape, DType::float64);
+  const Tensor young = tape.read(samples_.young);
+  const Tensor f = free * tape.read(samples_.forces);
+  const Tensor prescribed = (1 - free) * tape.read(samples_.prescribed);
+  const Tensor u = where(free, tape.read(samples_.displacement), prescribed);
+  const Tensor internal = stiffness_product(body, u, young);
+  const Tensor noise = u * cast(tape.read(signs_), DType::float64);
+  const Tensor ratio = unsqueeze(reference_->young(tape, DType::float64) / young, 2);
+  const auto largest = [](const Tensor& x) { return max(x, {1, 2}, Keep::axes); };
+
+  tape.assign(measure_table_, concatenate({sample_dot(u, internal), sample_dot(u, f),
+                                           sample_dot(noise, stiffness_product(body, noise, young)), largest(abs(f)),
+                                           largest(abs(prescribed)), -largest(-ratio), largest(ratio)},
+                                          2));
+  tape.assign(samples_.displacement, u);
+  gradients_.start(f - free * internal);
+}
+
+void Solver::record_iterations() {
+  const auto record_iteration = [&](Tape& tape, const Tensor& young) {
+    const auto stiffness = [&](const Tensor& x) {
+      return reference_->free(tape, DType::float64) * stiffness_product(reference_->body(), x, young);
+    };
+    gradients_.iterate(
+        stiffness, [&](const Tensor& r) { return reference_->precondition(r); }, tape.read(samples_.forces));
+  };
+  iterate_ =
+      engine_->record("conjugate gradients", [&](Tape& tape) { record_iteration(tape, tape.read(samples_.young)); });
+  iterate_reference_ = engine_->record("conjugate gradients for the bound", [&](Tape& tape) {
+    record_iteration(tape, reference_->young(tape, DType::float64));
+  });
+  advance_ = engine_->record("correction", [&](Tape& tape) {
+    tape.assign(samples_.displacement, tape.read(samples_.displacement) + gradients_.solution(tape));
+  });
+  restart_ = engine_->record("restart", [&](Tape& tape) {
+    tape.assign(samples_.displacement, where(tape.read(sample_values_), 0, tape.read(samples_.displacement)));
+  });
+}
+
+void Solver::record_fields() {
+  const Body& body = reference_->body();
+  assess_ = engine_->record("error bound", [&](Tape& tape) {
+    const Tensor w = gradients_.solution(tape);
+    const Tensor parts = square(reference_->young(tape, DType::float64)) / tape.read(samples_.young) *
+                         maximum(element_energy(body, w, w), 0);
+    tape.assign(sample_values_, reshape(sum(parts, 1), sample_values_.shape()));
+    tape.assign(fields_.error_density, parts / body.volumes(tape, DType::float64));
+  });
+  recover_ = engine_->record("stress and reactions", [&](Tape& tape) {
+    const Tensor u = tape.read(samples_.displacement);
+    const Tensor young = tape.read(samples_.young);
+    const Tensor stress = recovered_stress(body, u, young);
+    const Tensor internal = stiffness_product(body, u, young);
+    tape.assign(fields_.stress, stress);
+    tape.assign(fields_.von_mises, von_mises(stress));
+    tape.assign(fields_.internal_force, internal);
+    tape.assign(fields_.reaction,
+                where(reference_->free(tape, DType::float64), 0, internal - tape.read(samples_.forces)));
+  });
+}
+
+void Solver::bound() {
+  std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{});
+  std::fill(searches_.begin(), searches_.end(), Search{});
+  assess();
+}
+
+void Solver::refine(double tolerance, Index first_sample) {
+  bound();
+  restart([&](const Accuracy& accuracy) { return accuracy.bound > std::max(useless_bound, tolerance); });
+  converge(tolerance, first_sample);
+}
+
+void Solver::solve(double tolerance, Index first_sample) {
+  std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{std::numeric_limits<double>::infinity()});
+  restart([](const Accuracy&) { return true; });
+  converge(std::min(tolerance, std::numeric_limits<double>::max()), first_sample);
+}
+
+void Solver::recover() { engine_->run(recover_); }
+
+void Solver::measure() {
+  engine_->run(measure_);
+  measure_table_.read(values_);
+  for (Index sample = 0; sample < batch(); ++sample) {
+    const double* v = &values_[Measures::count * sample];
+    measures_[sample] = {v[0], v[1], v[2], v[3], v[4], v[5], v[6]};
+  }
+}
+
+void Solver::restart(FunctionRef<bool(const Accuracy&)> chosen) {
+  for (Index sample = 0; sample < batch(); ++sample) {
+    values_[sample] = chosen(accuracy_[sample]) ? 1 : 0;
+    if (values_[sample] != 0) searches_[sample] = {};
+  }
+  sample_values_.write(std::span<const double>(values_).first(batch()));
+  engine_->run(restart_);
+}
+
+void Solver::assess() {
+  measure();
+  const auto solves = gradients_.run(iterate_reference_, [&](Index sample, const ConjugateGradients::Progress& solve) {
+    if (solve.iterations == 1) searches_[sample].residual = solve.residual;
+    return is_tight(measures_[sample], solve);
+  });
+  engine_->run(assess_);
+  sample_values_.read(std::span(values_).first(batch()));
+  for (Index sample = 0; sample < batch(); ++sample) {
+    Accuracy& accuracy = accuracy_[sample];
+    accuracy.error = error_bound(measures_[sample], solves[sample], values_[sample]);
+    accuracy.bound = relative_bound(measures_[sample], accuracy.error);
+    const double ratio = (accuracy.error - measures_[sample].rounding()) / searches_[sample].residual;
+    if (std::isfinite(ratio) && ratio > 0) searches_[sample].error_per_residual = ratio;
+  }
+}
+
+/// The bound costs a solve, so iterations go on until the residual says that it will be met; then it is checked.
+void Solver::converge(double tolerance, Index first_sample) {
+  const auto is_met = [&](const Accuracy& accuracy) { return accuracy.bound <= tolerance; };
+  const auto is_done = [&](Index sample, const ConjugateGradients::Progress& progress) {
+    const Measures& start = measures_[sample];
+    if (is_met(accuracy_[sample]) || start.is_rigid()) return true;
+    if (progress.iterations == 0) return false;
+    // The energy of u + x. Far below that of u it is lost to cancellation, and the next round will know it.
+    const double energy = std::max(start.energy + 2 * progress.work - progress.energy, 1e-12 * start.energy);
+    const double aim = std::max(std::min(tolerance, 0.5) * std::sqrt(energy) - start.rounding(), start.rounding() / 10);
+    return !(searches_[sample].error_per_residual * progress.residual > aim) ||
+           accuracy_[sample].iterations + progress.iterations >= most_iterations;
+  };
+  while (!std::all_of(accuracy_.begin(), accuracy_.end(), is_met)) {
+    measure();
+    const auto progress = gradients_.run(iterate_, is_done);
+    for (Index sample = 0; sample < batch(); ++sample) accuracy_[sample].iterations += progress[sample].iterations;
+    engine_->run(advance_);
+    assess();
+    for (Index sample = 0; sample < batch(); ++sample) {
+      if (!is_met(accuracy_[sample])) require_progress(sample, tolerance, first_sample);
+    }
+  }
+}
+
+void Solver::require_progress(Index sample, double tolerance, Index first_sample) {
+  const Accuracy& accuracy = accuracy_[sample];
+  Search& search = searches_[sample];
+  search.setbacks = accuracy.error < 0.9 * search.least_error ? 0 : search.setbacks + 1;
+  search.least_error = std::min(search.least_error, accuracy.error);
+  if (search.setbacks < 3 && accuracy.iterations < most_iterations) return;
+  const bool is_rounding = accuracy.error < 10 * measures_[sample].rounding();
+  fail(Failure::computation,
+       "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
+       first_sample + sample, accuracy.iterations, accuracy.bound, tolerance,
+       is_rounding ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
+                     "larger tolerance"
+                   : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, or "
+                     "a Poisson's ratio further from 0.5");
+}
+
+}  // namespace fempinn::detail

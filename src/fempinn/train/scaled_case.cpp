@@ -1,0 +1,101 @@
+#include <fempinn/train/scaled_case.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/solver/supports.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+void read_or_fill(const SampleField& field, Index sample, std::size_t size, double absent,
+                  std::vector<double>& values) {
+  values.assign(size, absent);
+  if (field) field.read(sample, values);
+}
+
+bool is_held(const Case& problem, std::size_t unknown) { return !problem.fixed.empty() && problem.fixed[unknown] != 0; }
+
+void check_loads_reach_elements(const Case& problem) {
+  std::vector<std::uint8_t> used(problem.mesh.node_count(), 0);
+  for (const std::int32_t node : problem.mesh.elements) used[node] = 1;
+  if (std::count(used.begin(), used.end(), 0) == 0) return;
+  std::vector<double> forces(problem.mesh.nodes.size());
+  for (Index sample = 0; sample < problem.forces.samples(); ++sample) {
+    problem.forces.read(sample, forces);
+    for (Index k = 0; k < std::ssize(forces); ++k) {
+      if (forces[k] == 0 || used[k / 3] != 0 || is_held(problem, k)) continue;
+      refuse("{}: /loads/forces: {}node {} has a force along {}, but no element uses that node", problem.name,
+             problem.forces.varies() ? fmt::format("in sample {}, ", sample) : "", problem.mesh.node_name(k / 3),
+             "xyz"[k % 3]);
+    }
+  }
+}
+
+}  // namespace
+
+ScaledCase::ScaledCase(const Case& problem, double modulus) : source_(&problem), mesh_(problem.mesh) {
+  units_.length = normalize(mesh_);
+  if (modulus > 0) {
+    units_.modulus = modulus;
+  } else if (problem.young) {
+    double sum = 0;
+    for (const double young : mean_young(1)) sum += std::log(young);
+    units_.modulus = std::exp(sum / static_cast<double>(mesh_.element_count()));
+  }
+}
+
+void ScaledCase::read(Index sample, ScaledSample& values) const {
+  read_or_fill(source_->young, sample, mesh_.element_count(), units_.modulus, values.young);
+  read_or_fill(source_->forces, sample, mesh_.nodes.size(), 0, values.forces);
+  read_or_fill(source_->prescribed, sample, mesh_.nodes.size(), 0, values.prescribed);
+
+  double total_force = 0;
+  double largest_prescribed = 0;
+  for (std::size_t k = 0; k < values.forces.size(); ++k) {
+    if (is_held(*source_, k)) {
+      largest_prescribed = std::max(largest_prescribed, std::abs(values.prescribed[k]));
+    } else {
+      values.prescribed[k] = 0;
+      total_force += std::abs(values.forces[k]);
+    }
+  }
+  const double displacement = std::max(largest_prescribed, total_force / units_.force());
+  values.units = units_;
+  if (std::isnormal(displacement)) values.units.displacement = std::ldexp(1.0, std::ilogb(displacement));
+
+  const double force = values.units.force();
+  for (double& value : values.young) value /= units_.modulus;
+  for (double& value : values.forces) value /= force;
+  for (double& value : values.prescribed) value /= values.units.displacement;
+}
+
+std::vector<double> ScaledCase::mean_young(Index samples) const {
+  const Index count = std::clamp<Index>(source_->young.samples(), 1, std::max<Index>(samples, 1));
+  std::vector<double> first;
+  std::vector<double> young;
+  read_or_fill(source_->young, 0, mesh_.element_count(), units_.modulus, first);
+  // Relative to the first sample, so that equal samples give their own moduli exactly.
+  std::vector<double> mean(first.size(), 0);
+  for (Index sample = 1; sample < count; ++sample) {
+    read_or_fill(source_->young, sample, first.size(), 0, young);
+    for (std::size_t k = 0; k < first.size(); ++k) mean[k] += std::log(young[k] / first[k]);
+  }
+  for (std::size_t k = 0; k < first.size(); ++k) {
+    mean[k] = first[k] / units_.modulus * std::exp(mean[k] / static_cast<double>(count));
+  }
+  return mean;
+}
+
+void check_solvable(const Case& problem) {
+  check_supports(problem.mesh, problem.fixed, problem.name);
+  check_loads_reach_elements(problem);
+}
+
+ElementRule element_rule(const Settings& settings) {
+  const ElementRule usual;
+  return {settings.element.value_or(usual.kind), settings.gauss_order.value_or(usual.gauss_order)};
+}
+
+}  // namespace fempinn::detail

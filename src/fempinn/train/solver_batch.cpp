@@ -1,0 +1,88 @@
+#include <fempinn/train/solver_batch.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/fem/solver/stiffness_rows.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Displacement, reaction, internal force, stress and von Mises stress; modulus and error density.
+Index result_values(const Mesh& mesh) { return 16 * mesh.node_count() + 2 * mesh.element_count(); }
+
+}  // namespace
+
+SolverBatch::SolverBatch(const ScaledCase& problem, Solver& solver) : problem_(&problem), solver_(&solver) {
+  units_.reserve(solver.batch());
+  const Case& source = problem.source();
+  const std::vector<std::uint8_t> free = free_unknowns(source.mesh, source.fixed);
+  report_.unknowns = std::count(free.begin(), free.end(), 1);
+}
+
+std::size_t SolverBatch::host_bytes(const Mesh& mesh) {
+  return sizeof(double) * (result_values(mesh) + 6 * mesh.node_count() + mesh.element_count());
+}
+
+void SolverBatch::load(Index first, Index count) {
+  const Solver::Samples& samples = solver_->samples();
+  first_ = first;
+  units_.clear();
+  for (Index slot = 0; slot < solver_->batch(); ++slot) {
+    if (slot < count) {
+      problem_->read(first + slot, sample_);
+      units_.push_back(sample_.units);
+    } else {
+      std::fill(sample_.forces.begin(), sample_.forces.end(), 0);
+      std::fill(sample_.prescribed.begin(), sample_.prescribed.end(), 0);
+    }
+    samples.young.write(sample_.young, slot * std::ssize(sample_.young));
+    samples.forces.write(sample_.forces, slot * std::ssize(sample_.forces));
+    samples.prescribed.write(sample_.prescribed, slot * std::ssize(sample_.prescribed));
+  }
+}
+
+void SolverBatch::write(ResultSink& results) {
+  solver_->recover();
+  fields_.resize(result_values(problem_->mesh()));
+  for (Index slot = 0; slot < std::ssize(units_); ++slot) write_sample(slot, results);
+}
+
+void SolverBatch::write_sample(Index slot, ResultSink& results) {
+  std::span<double> room = fields_;
+  const auto fetch = [&](const Variable& variable, double unit) {
+    const Index size = variable.shape().inner(0);
+    const std::span<double> values = room.first(size);
+    room = room.subspan(size);
+    variable.read(values, slot * size);
+    for (double& value : values) value *= unit;
+    return values;
+  };
+  const Units& units = units_[slot];
+  const Solver::Fields& fields = solver_->fields();
+  const Accuracy& accuracy = solver_->accuracy()[slot];
+  SampleResult result{.sample = first_ + slot, .error_bound = accuracy.bound};
+  result.displacement = fetch(solver_->samples().displacement, units.displacement);
+  result.reaction = fetch(fields.reaction, units.force());
+  result.internal_force = fetch(fields.internal_force, units.force());
+  result.stress = fetch(fields.stress, units.stress());
+  result.von_mises = fetch(fields.von_mises, units.stress());
+  result.modulus = fetch(solver_->samples().young, units.modulus);
+  // An infinite bound has no parts, but where the error lies is still of use.
+  const double per_error = (std::isfinite(accuracy.bound) ? accuracy.bound : 1) / accuracy.error;
+  result.error_density =
+      fetch(fields.error_density, accuracy.error > 0 ? per_error * per_error / std::pow(units.length, 3) : 0);
+  results.add_sample(result);
+
+  if (report_.samples++ == 0) {
+    solver_->samples().forces.read(sample_.forces, slot * std::ssize(sample_.forces));
+    for (std::size_t k = 0; k < sample_.forces.size(); ++k) {
+      report_.total_load[k % 3] += units.force() * sample_.forces[k];
+      report_.total_reaction[k % 3] += result.reaction[k];
+    }
+  }
+  report_.iterations = std::max(report_.iterations, accuracy.iterations);
+  report_.error_bound = std::max(report_.error_bound.value_or(0), accuracy.bound);
+}
+
+}  // namespace fempinn::detail
