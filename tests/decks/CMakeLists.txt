@@ -1,0 +1,1 @@
+fempinn_test(decks fempinn_io)

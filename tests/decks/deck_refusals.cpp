@@ -1,0 +1,111 @@
+#include <fempinn/io/deck.hpp>
+
+#include "sources.hpp"
+
+namespace fempinn::test {
+namespace {
+
+struct DeckFault {
+  std::string text;
+  std::string message;
+};
+
+}  // namespace
+
+TEST_CASE("Model data that would change the answer is refused by keyword and line") {
+  const DeckFault faults[] = {
+      {"*Contact Pair, interaction=I\nA, B\n", "line 27: *CONTACT PAIR is not supported"},
+      {"*EQUATION\n2\n1, 1, 1., 2, 1, -1.\n", "line 27: *EQUATION is not supported"},
+      {"*TRANSFORM, NSET=LEFT\n0, 1, 0, 1, 0, 0\n", "line 27: *TRANSFORM"},
+      {"*SYSTEM\n1., 0., 0.\n", "line 27: *SYSTEM"},
+      {"*NGEN\n1, 5\n", "line 27: *NGEN"},
+      {"*BOUNDRY\nLEFT, 1\n", "line 27: *BOUNDRY is unknown"},
+      {"*INITIAL CONDITIONS, TYPE=STRESS\nBAR, 1.\n", "line 27: *INITIAL CONDITIONS with 'TYPE=STRESS'"},
+      {"*NODE, SYSTEM=C\n20, 1, 90, 0\n", "line 27: *NODE with 'SYSTEM=C'"},
+      {"*ELEMENT, TYPE=C3D4\n3, 1, 2, 3, 5\n", "line 27: *ELEMENT of type 'C3D4'"},
+      {"*ELEMENT, TYPE=S4R\n3, 1, 2, 4, 3\n", "line 27: *ELEMENT of type 'S4R'"},
+      {"*PLASTIC\n1., 0.\n", "line 27: *PLASTIC is not supported"},
+      {"*STEP\n*STATIC\n*END STEP\n", "line 30: a second *STEP"},
+      {"*CLOAD\n9, 1, 1.\n", "line 27: *CLOAD must stand between"},
+      {"*NODE\n7, 0., 0., 0.\n", "line 28: node 7 is defined twice"},
+      {"*ELEMENT, TYPE=C3D8\n2, 1, 5, 7, 3, 2, 6, 8, 4\n", "line 28: element 2 is defined twice"},
+      {"*ELEMENT, TYPE=C3D8\n3, 1, 5, 7, 3, 2, 6, 8, 4\n", "gives a material to element 3"},
+      {"*ELEMENT, TYPE=C3D8\n3, 1, 5, 7, 3, 2, 6, 8, 44\n", "line 28: element 3 has node 44"},
+      {"*ELEMENT, TYPE=C3D8\n3, 1, 5, 7, 3, 2, 6, 8\n4, 1, 5, 7, 3, 2, 6, 8, 4\n", "line 28: element 3 has 7 nodes"},
+      {"*ELEMENT\n", "line 27: *ELEMENT needs TYPE="},
+      {"*NODE\n20, 0,5, 1,0, 2,0\n", "line 28: the line has 7 values"},
+      {"*NODE\n20; 0.5; 1; 2\n", "separated by commas"},
+      {"*NODE\n20, nan, 0, 0\n", "line 28: a coordinate must be a finite number"},
+      {"*NSET, NSET=A, GENERATE\n1, 9, 0\n", "line 28: GENERATE cannot count"},
+      {"*NSET, NSET=A\n1 2\n", "line 28: there is no node set named '1 2'"},
+      {"*NSET, NSET=A, INSTANCE=B\n1\n", "line 27: there is no *INSTANCE named 'B'"},
+      {"*SURFACE, NAME=A\n1, S7\n", "line 28: a hexahedron has the faces S1 to S6"},
+      {"*SOLID SECTION, ELSET=BAR, MATERIAL=STEAL\n", "did you mean 'STEEL'?"},
+      {"*PART, NAME=P\n", "line 28: *STEP cannot stand inside the *PART of line 27"},
+      {"*INSTANCE, NAME=I, PART=P\n*END INSTANCE\n", "line 27: there is no *PART named 'P'"},
+      {"*INCLUDE, INPUT=absent.inp\n", "line 27: *INCLUDE names 'absent.inp'"}};
+  for (const auto& [model, message] : faults) CHECK_THROWS_WITH(read_deck_text(bar_deck("", model)), mentions(message));
+}
+
+TEST_CASE("History data that would change the answer is refused by keyword and line") {
+  const DeckFault faults[] = {
+      {"*TEMPERATURE\nALL, 100.\n", "line 29: *TEMPERATURE"},
+      {"*CLOAD, AMPLITUDE=A\n9, 1, 1.\n", "line 29: *CLOAD with 'AMPLITUDE=A'"},
+      {"*BOUNDARY, TYPE=VELOCITY\n9, 1, 1, 1.\n", "line 29: *BOUNDARY with 'TYPE=VELOCITY'"},
+      {"*DSLOAD, ORIENTATION=O\n", "line 29: *DSLOAD with 'ORIENTATION=O'"},
+      {"*BOUNDARY\nLEFT, 11, 11, 20.\n", "line 30: *BOUNDARY on degrees of freedom 11"},
+      {"*BOUNDARY\nLEFT, 4, 4, 0.1\n", "line 30: *BOUNDARY prescribes a rotation"},
+      {"*BOUNDARY\nLEFT, 1, 0.1\n", "line 30: the last degree of freedom must be a whole number"},
+      {"*BOUNDARY\nLEFT, ENCASTER\n", "did you mean 'ENCASTRE'?"},
+      {"*BOUNDARY\nLEFFT, 1\n",
+       "line 30: there is no node set named 'LEFFT'; did you mean 'LEFT'? There are 'ALL', 'LEFT', 'RIGHT'"},
+      {"*CLOAD\n9, 5, 1.\n", "line 30: *CLOAD gives a moment"},
+      {"*CLOAD\n9, 1, 1,5\n", "decimal point"},
+      {"*CLOAD\n9, 1\n", "line 30: the magnitude is missing"},
+      {"*CLOAD\n99, 1, 1.\n", "line 30: there is no node 99"},
+      {"*NSET, NSET=A\n9, 99\n*CLOAD\nA, 1, 1.\n", "line 30: there is no node 99"},
+      {"*NSET, NSET=A\n*CLOAD\nA, 1, 1.\n", "line 31: the node set 'A' is empty"},
+      {"*DLOAD\nBAR, CENTRIF, 1., 0, 0, 0, 0, 0, 1\n", "line 30: *DLOAD of type 'CENTRIF'"},
+      {"*DLOAD\nBAR, P1NU, 1.\n", "line 30: *DLOAD of type 'P1NU'"},
+      {"*DLOAD\nBAR, P, 1.\n", "needs a face number"},
+      {"*DLOAD\nBAR, GRAV, 9.81\n", "line 30: the load needs a direction"},
+      {"*SURFACE, NAME=S, TYPE=NODE\nRIGHT, 1.\n*DSLOAD\nS, P, 1.\n", "TYPE=NODE cannot carry"},
+      {"RIGHT, 1, 1.\n", "line 29: a time of *STATIC"}};
+  for (const auto& [history, message] : faults) CHECK_THROWS_WITH(read_deck_text(bar_deck(history)), mentions(message));
+}
+
+TEST_CASE("Steps and materials that are not linear, isotropic and static are refused") {
+  const std::string deck = bar_deck("*DLOAD\nBAR, GRAV, 1., 1.\n");
+  const auto changed = [&](const char* from, const char* to) { return read_deck_text(replaced(deck, from, to)); };
+  CHECK_THROWS_WITH(changed("*STEP", "*STEP, NLGEOM"), mentions("line 27: *STEP with 'NLGEOM'"));
+  CHECK_THROWS_WITH(changed("*STEP", "*STEP,\nNLGEOM"), mentions("line 27: *STEP with 'NLGEOM'"));
+  CHECK_THROWS_WITH(changed("*STEP", "*Step, nlgeom=YES"), mentions("'NLGEOM=YES'"));
+  CHECK_THROWS_WITH(changed("*STATIC", "*STATIC, RIKS"), mentions("line 28: *STATIC with 'RIKS'"));
+  CHECK_THROWS_WITH(changed("*STATIC", "*FREQUENCY"), mentions("line 28: *FREQUENCY"));
+  CHECK_THROWS_WITH(changed("*STATIC\n", ""), mentions("has no *STATIC"));
+  CHECK_THROWS_WITH(changed("*END STEP\n", ""), mentions("is the file complete?"));
+  CHECK_THROWS_WITH(changed("*ELASTIC", "*ELASTIC, TYPE=ORTHO"), mentions("line 22: *ELASTIC with 'TYPE=ORTHO'"));
+  CHECK_THROWS_WITH(changed("0.25", "0.25, 20.\n100., 0.3, 500."),
+                    mentions("line 24: *ELASTIC that depends on temperature"));
+  CHECK_THROWS_WITH(changed("0.25", "0,25"), mentions("line 23: '0,25' is ambiguous"));
+  CHECK_THROWS_WITH(changed("0.25", "0.5"), mentions("line 23: Poisson's ratio"));
+  CHECK_THROWS_WITH(changed("*ELASTIC\n200., 0.25\n", ""), mentions("has no *ELASTIC"));
+  CHECK_THROWS_WITH(changed("*DENSITY\n5.\n", ""), mentions("line 28: GRAV needs a *DENSITY"));
+  CHECK_THROWS_WITH(read_deck_text(bar_deck("*BOUNDARY\n1, 1\n*BOUNDARY, OP=NEW\n", "*BOUNDARY\n2, 1\n")),
+                    mentions("line 33: *BOUNDARY with OP=NEW"));
+}
+
+TEST_CASE("Every unsupported keyword is listed at once") {
+  CHECK_THROWS_WITH(read_deck_text(bar_deck("*FILM\n", "*TIE\n*TIE\n")),
+                    mentions("line 27: *TIE") && !mentions("line 28") && mentions("line 31: *FILM"));
+}
+
+TEST_CASE("What is not a whole deck is refused") {
+  CHECK_THROWS_WITH(read_deck_text(""), mentions("no keyword lines"));
+  CHECK_THROWS_WITH(read_deck_text(bar_mesh), mentions("name it in a problem file"));
+  CHECK_THROWS_WITH(read_deck_text("*STEP\n*STATIC\n*END STEP"), mentions("no 8-node hexahedra"));
+  CHECK_THROWS_WITH(read_deck_text(std::string("\xFF\xFE*\0N\0", 6)), mentions("UTF-16"));
+  CHECK_THROWS_WITH(detail::read_deck(std::filesystem::temp_directory_path()), mentions("not a regular file"));
+}
+
+}  // namespace fempinn::test
