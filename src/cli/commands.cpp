@@ -112,7 +112,8 @@ Summary predict_command(const Arguments& arguments, Console& console) {
 
 Summary write_case_summary(const Arguments& arguments, const Case& problem) {
   write_case(problem, claim_output(arguments.output, problem.sources));
-  CaseWritten written{problem.settings.element.value_or(ElementKind::full)};
+  CaseWritten written{};
+  if (problem.young) written.element = problem.settings.element.value_or(ElementKind::full);
   std::vector<double> forces(problem.forces.size());
   if (problem.forces) problem.forces.read(0, forces);
   for (std::size_t i = 0; i < forces.size(); ++i) written.total_load[i % 3] += forces[i];

@@ -18,8 +18,8 @@ struct CaseSize {
 };
 
 struct CaseWritten {
-  ElementKind element;
-  std::array<double, 3> total_load;  ///< Of the first sample.
+  std::optional<ElementKind> element;  ///< Of a case that has a material.
+  std::array<double, 3> total_load;    ///< Of the first sample.
 };
 
 struct FieldsExported {

@@ -74,7 +74,7 @@ class JsonSummary {
   }
 
   void operator()(const CaseWritten& written) {
-    object["element"] = name_of(written.element);
+    if (written.element) object["element"] = name_of(*written.element);
     object["total_load"] = written.total_load;
   }
 

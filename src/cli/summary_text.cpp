@@ -100,7 +100,8 @@ class TextSummary {
   }
 
   void operator()(const CaseWritten& written) {
-    row("Element", name_of(written.element));
+    if (!written.element) return;
+    row("Element", name_of(*written.element));
     row("Total load", vector_text(written.total_load));
   }
 
@@ -120,7 +121,8 @@ class TextSummary {
     std::string method = name_of(settings.formulation.value_or(Formulation::energy));
     if (settings.formulation == Formulation::energy && settings.stages)
       method += " in " + counted(*settings.stages, "stage");
-    row("Formulation", fmt::format("{}, {} elements", method, name_of(settings.element.value_or(ElementKind::full))));
+    if (settings.element) method += fmt::format(", {} elements", name_of(*settings.element));
+    row("Formulation", method);
     if (!settings.network || !settings.optimizer || plan.parameters == 0) return;
     row("Network", fmt::format("{}, {} channels, depth {}: {} parameters; {}, batch {}", name_of(*settings.network),
                                settings.channels.value_or(0), settings.depth.value_or(0), plan.parameters,
