@@ -1,5 +1,6 @@
 #include <fempinn/cpu/tensor/spans.hpp>
 
+#include <algorithm>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -81,15 +82,27 @@ HWY_INLINE void map_unrolled(const Real* a, const Real* b, Real* result, Index c
   }
 }
 
+/// In two loops: a processor cannot overlap the turns of one that long.
 HWY_INLINE void map_widened_power(const float* a, const float* b, float* result, Index count, unsigned uniform) {
   const Tag<double> d;
   const hn::Rebind<float, Tag<double>> narrow;
+  constexpr Index piece = 256;
+  HWY_ALIGN double logarithms[piece];
   auto x = hn::Set(d, *a);
   auto y = hn::Set(d, *b);
-  for (Index i = 0; i < count; i += hn::Lanes(d)) {
-    if (!(uniform & 1)) x = load_widened(d, a + i);
-    if (!(uniform & 2)) y = load_widened(d, b + i);
-    hn::StoreU(hn::DemoteTo(narrow, math::widened_power(x, y)), narrow, result + i);
+  for (Index first = 0; first < count; first += piece) {
+    const Index last = std::min(count, first + piece);
+    for (Index i = first; i < last; i += hn::Lanes(d)) {
+      if (!(uniform & 1)) x = load_widened(d, a + i);
+      if (!(uniform & 2)) y = load_widened(d, b + i);
+      hn::Store(math::log_of_widened_power(x, y), d, logarithms + (i - first));
+    }
+    for (Index i = first; i < last; i += hn::Lanes(d)) {
+      if (!(uniform & 1)) x = load_widened(d, a + i);
+      if (!(uniform & 2)) y = load_widened(d, b + i);
+      const auto power = math::widened_power(x, y, hn::Load(d, logarithms + (i - first)));
+      hn::StoreU(hn::DemoteTo(narrow, power), narrow, result + i);
+    }
   }
 }
 

@@ -165,16 +165,21 @@ HWY_INLINE V log(V x) {
   return hn::IfThenElse(hn::Lt(x, splat<V>(0)), splat<V>(F::Limits::quiet_NaN()), log_with_limits(x, regular));
 }
 
-/// x^y for float32 values held in float64 lanes. The exponent magnifies the logarithm's error up to a hundred times,
-/// which float64 absorbs with shortened series.
+/// x^y for float32 values held in float64 lanes, in two halves. The exponent magnifies the logarithm's error up to a
+/// hundred times, which float64 absorbs with shortened series. The first half gives log |x^y|.
 template <class V>
-HWY_INLINE V widened_power(V x, V y) {
+HWY_INLINE V log_of_widened_power(V x, V y) {
   const V size = hn::Abs(x);
   V n;
   const V log_m = log_of_mantissa<5>(size, n);
   const V log_size = log_with_limits(size, hn::MulAdd(n, splat<V>(std::numbers::ln2), log_m));
-  const auto gives_one = hn::Or(hn::Eq(y, splat<V>(0)), hn::Eq(size, splat<V>(1)));
-  const V r = reduce_by_ln2(clamp(hn::IfThenZeroElse(gives_one, hn::Mul(y, log_size)), -110, 110), n);
+  return hn::IfThenZeroElse(hn::Or(hn::Eq(y, splat<V>(0)), hn::Eq(size, splat<V>(1))), hn::Mul(y, log_size));
+}
+
+template <class V>
+HWY_INLINE V widened_power(V x, V y, V log_of_power) {
+  V n;
+  const V r = reduce_by_ln2(clamp(log_of_power, -110, 110), n);
   const V power = hn::Mul(exp_series<0, 8>(r), two_to(n));
   if (hn::AllTrue(hn::DFromV<V>(), hn::Gt(x, splat<V>(0)))) return power;
 
