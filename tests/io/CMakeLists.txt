@@ -1,0 +1,1 @@
+fempinn_test(io fempinn_api)
