@@ -1,16 +1,19 @@
 // The speed of the three passes of a convolution, beside this core's peak.
 //
-//     convolution [THREADS [float64]]
+//     convolution [THREADS [float32|float64 [WORKSPACE_KIB]]]
 //
-// Rates count the operations of the defining sum, so Winograd's algorithm can exceed the peak.
+// Rates count the operations of the defining sum, so Winograd's algorithm, or skipping the taps that
+// only meet padding, can exceed the peak.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
+#include <string_view>
 
 #include <fempinn/autodiff/make_kernel.hpp>
 #include <fempinn/core/function_ref.hpp>
+#include <fempinn/core/portable.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/cpu/backend.hpp>
@@ -49,13 +52,13 @@ template <class Vector>
   static volatile float seed = 0.5F;
   const Vector factor = Vector{} + seed;
   Vector sums[chains];
-#pragma GCC unroll 12
+  FEMPINN_UNROLL
   for (Vector& sum : sums) sum = Vector{} + seed;
   for (int round = 0; round < rounds; ++round) {
-#pragma GCC unroll 12
+    FEMPINN_UNROLL
     for (Vector& sum : sums) sum = sum * factor + factor;
   }
-#pragma GCC unroll 12
+  FEMPINN_UNROLL
   for (const Vector& sum : sums) seed = sum[0] / 2;
   return 2.0 * chains * rounds * sizeof(Vector) / sizeof(float);
 }
@@ -88,9 +91,9 @@ std::shared_ptr<std::byte> random_array(Backend& backend, const TensorType& type
   return array;
 }
 
-void print_pass(Backend& backend, int threads, const Operation& operation, const std::array<TensorType, 2>& inputs,
-                const TensorType& output, int stride) {
-  const auto kernel = backend.prepare({&operation, Attributes(stride), inputs, output, nullptr, SIZE_MAX});
+void print_pass(Backend& backend, int threads, std::size_t cap, const Operation& operation,
+                const std::array<TensorType, 2>& inputs, const TensorType& output, int stride) {
+  const auto kernel = backend.prepare({&operation, Attributes(stride), inputs, output, nullptr, cap});
   const auto first = random_array(backend, inputs[0]), second = random_array(backend, inputs[1]);
   const auto result = backend.allocate(output.bytes()), workspace = backend.allocate(kernel->workspace_bytes());
   const Buffers buffers{{first.get(), second.get()}, result.get(), workspace.get()};
@@ -103,7 +106,8 @@ void print_pass(Backend& backend, int threads, const Operation& operation, const
 
 int main(int argc, char** argv) {
   const int threads = argc > 1 ? std::atoi(argv[1]) : 1;
-  const DType dtype = argc > 2 ? DType::float64 : DType::float32;
+  const DType dtype = argc > 2 && std::string_view(argv[2]) == "float64" ? DType::float64 : DType::float32;
+  const std::size_t cap = argc > 3 ? std::strtoul(argv[3], nullptr, 10) << 10 : SIZE_MAX;
   const std::shared_ptr<Backend> backend = cpu_backend({.threads = threads});
   const double peak = widest_chains() / best_seconds(1, [] { widest_chains(); }) / 1e9 * sizeof(float) / size_of(dtype);
   fmt::print("{}, {}; one core's peak is {:.0f} GFLOP/s\n\n", backend->description(), name_of(dtype), peak);
@@ -122,9 +126,9 @@ int main(int argc, char** argv) {
     TensorType result{layer.image.with(4, layer.outputs), dtype};
     for (int axis = 1; axis <= 3; ++axis) result.shape[axis] = divide_up<Index>(layer.image[axis], layer.stride);
     fmt::print("{:20}{:8}{:7}{:7}", layer.image.text(), layer.outputs, layer.kernel, layer.stride);
-    print_pass(*backend, threads, convolution_operation, {image, weights}, result, layer.stride);
-    print_pass(*backend, threads, convolution_input_gradient_operation, {result, weights}, image, layer.stride);
-    print_pass(*backend, threads, convolution_weight_gradient_operation, {image, result}, weights, layer.stride);
+    print_pass(*backend, threads, cap, convolution_operation, {image, weights}, result, layer.stride);
+    print_pass(*backend, threads, cap, convolution_input_gradient_operation, {result, weights}, image, layer.stride);
+    print_pass(*backend, threads, cap, convolution_weight_gradient_operation, {image, result}, weights, layer.stride);
     fmt::print("\n");
   }
 }

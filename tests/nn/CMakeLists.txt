@@ -1,1 +1,1 @@
-fempinn_test(nn fempinn_cpu)
+fempinn_test(nn fempinn_cpu hwy::hwy)

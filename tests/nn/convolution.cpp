@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <check/instruction_sets.hpp>
 #include <cmath>
 #include <support/test.hpp>
 
@@ -23,9 +24,9 @@ struct ConvolutionRun {
   std::size_t workspace_bytes;
 };
 
-ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const CpuOptions& cpu,
+ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const std::shared_ptr<Backend>& backend,
                                std::size_t workspace_cap = unlimited) {
-  Engine engine(cpu_backend(cpu), {.workspace_cap = workspace_cap});
+  Engine engine(backend, {.workspace_cap = workspace_cap});
   Random random(5);
   Shape result = sizes.image.with(4, sizes.weights[0]);
   for (int axis = 1; axis <= 3; ++axis) result[axis] = (result[axis] + sizes.stride - 1) / sizes.stride;
@@ -45,7 +46,7 @@ ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const 
 }
 
 ConvolutionRun reference_run(const ConvolutionCase& sizes) {
-  return run_convolution(sizes, DType::float64, {.threads = 1, .reference = true});
+  return run_convolution(sizes, DType::float64, cpu_backend({.threads = 1, .reference = true}));
 }
 
 void check_close(const ConvolutionRun& run, const ConvolutionRun& expected, double tolerance) {
@@ -94,13 +95,14 @@ TEST_CASE("A convolution is a cross-correlation with zeros outside the lattice")
 
 TEST_CASE("The tuned convolution agrees with the reference on random sizes") {
   Random random(11);
-  for (int trial = 0; trial < 120; ++trial) {
+  for (int trial = 0; trial < 80; ++trial) {
     const ConvolutionCase sizes = random_convolution(random);
     CAPTURE(sizes.image.text(), sizes.weights.text(), sizes.stride);
     const ConvolutionRun expected = reference_run(sizes);
-    const CpuOptions cpu{.threads = 1, .checking = true};
-    check_close(run_convolution(sizes, DType::float32, cpu), expected, 5e-6);
-    check_close(run_convolution(sizes, DType::float64, cpu), expected, 1e-13);
+    for_each_instruction_set([&](const std::shared_ptr<Backend>& backend) {
+      check_close(run_convolution(sizes, DType::float32, backend), expected, 5e-6);
+      check_close(run_convolution(sizes, DType::float64, backend), expected, 1e-13);
+    });
   }
 }
 
@@ -113,8 +115,9 @@ TEST_CASE("A convolution keeps to the workspace cap, with the same bits on any n
     const ConvolutionRun expected = reference_run(sizes);
     for (const std::size_t cap : {unlimited, std::size_t{600} << 10, std::size_t{200} << 10, std::size_t{4} << 10}) {
       CAPTURE(sizes.image.text(), cap);
-      const ConvolutionRun alone = run_convolution(sizes, DType::float32, {.threads = 1, .checking = true}, cap);
-      const ConvolutionRun shared = run_convolution(sizes, DType::float32, {.threads = 5}, cap);
+      const ConvolutionRun alone =
+          run_convolution(sizes, DType::float32, cpu_backend({.threads = 1, .checking = true}), cap);
+      const ConvolutionRun shared = run_convolution(sizes, DType::float32, cpu_backend({.threads = 5}), cap);
       check_close(alone, expected, 5e-6);
       CHECK(alone.passes == shared.passes);
       CHECK(shared.workspace_bytes <= cap);

@@ -1,12 +1,10 @@
+#include <fempinn/core/portable.hpp>
 #include <fempinn/cpu/network/routines.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fempinn/cpu/network/routines_simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-
-// Arrays of vectors stay in registers only if the loops over them are unrolled.
-#define FEMPINN_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace fempinn::detail::cpu::HWY_NAMESPACE {

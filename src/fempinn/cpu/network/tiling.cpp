@@ -26,13 +26,13 @@ Index staggered(const Tiling& tiling, Index values) {
 bool winograd_pays(const Correlation& correlation) {
   const CorrelationAxis &d = correlation.axes[0], &h = correlation.axes[1];
   if (d.taps != winograd::tile || h.taps != winograd::tile || d.stride != 1 || h.stride != 1) return false;
-  constexpr Index transform_cost = 16;  // In terms of a product.
+  constexpr Index transform_cost = 16;  // As so many more terms in each product.
   const Index tiles = divide_up(d.count, winograd::tile) * divide_up(h.count, winograd::tile);
   return tiles * winograd::planes * (correlation.run() + transform_cost) < d.count * h.count * correlation.terms();
 }
 
 /// Cuts the longest axis into one more piece, or as many more as it takes to shorten it. Lines along W are contiguous
-/// in memory, so they are let be longer.
+/// in memory, so they may be longer.
 bool shrink_box(Tiling& tiling) {
   const auto length = [&](int axis) {
     const Index extent = tiling.extents[axis];
@@ -46,30 +46,31 @@ bool shrink_box(Tiling& tiling) {
   return true;
 }
 
-/// Sets the box and the chunks, and says whether they fit.
-bool fit_tiling(Tiling& tiling, std::size_t cap) {
-  const Correlation& correlation = tiling.correlation;
-  for (int axis = 0; axis < 3; ++axis) {
-    tiling.extents[axis] = round_up(correlation.axes[axis].count, tile_extent(tiling, axis));
-  }
-  // More chunks serve more threads, but each costs a pass over the weights.
-  const auto wanted = static_cast<std::size_t>(std::sqrt(correlation.points() / 64));
+/// More chunks serve more threads, but each costs a pass over the weights, and a copy of them.
+Index chunk_count(const Tiling& tiling, std::size_t cap) {
+  const auto worthwhile = static_cast<std::size_t>(std::sqrt(tiling.correlation.points() / 64));
   const std::size_t affordable = cap / 4 / (tiling.weight_size() * tiling.value_bytes);
-  if (tiling.weight_gradient)
-    tiling.chunks = std::bit_floor(std::clamp<std::size_t>(std::min(wanted, affordable), 1, 64));
-  if (tiling.shared_bytes() >= cap) return false;
+  return static_cast<Index>(std::bit_floor(std::clamp<std::size_t>(std::min(worthwhile, affordable), 1, 64)));
+}
 
-  const std::size_t room = cap - tiling.shared_bytes();
+/// Shrinks the box from the whole lattice, and says whether one task then fits in `room`.
+bool fit_box(Tiling& tiling, std::size_t room) {
+  for (int axis = 0; axis < 3; ++axis) {
+    tiling.extents[axis] = round_up(tiling.correlation.axes[axis].count, tile_extent(tiling, axis));
+  }
   const Index weight_bytes = tiling.planes() * tiling.weight_plane() * tiling.value_bytes;
   const Index box_bytes = std::max(tiling.winograd ? winograd_box_bytes : direct_box_bytes, weight_bytes);
+  // A small lattice is cut so that threads can share it. Products of a very few rows are slow.
   constexpr Index enough_boxes = 8, enough_rows = 48, fewest_rows = 12;
   const auto too_large = [&] {
     const Index rows = tiling.box(0, 0).rows;
-    if (tiling.task_bytes() > (rows > fewest_rows ? room / 2 : room)) return true;
-    return tiling.scratch().sums * tiling.value_bytes > box_bytes || tiling.box_count() < tiling.chunks ||
-           (tiling.box_count() < enough_boxes && rows > enough_rows);
+    if (rows <= fewest_rows) return !tiling.winograd && tiling.task_bytes() > room;
+    return tiling.task_bytes() > room / 2 || tiling.scratch().sums * tiling.value_bytes > box_bytes ||
+           tiling.box_count() < std::max(tiling.chunks, rows > enough_rows ? enough_boxes : 1);
   };
-  while (too_large() && shrink_box(tiling)) continue;
+  while (too_large()) {
+    if (!shrink_box(tiling)) break;
+  }
   return tiling.task_bytes() <= room;
 }
 
@@ -158,15 +159,15 @@ std::optional<Tiling> choose_tiling(const Correlation& correlation, bool weight_
                                     Index lanes, std::size_t cap) {
   const Index vectors = divide_up(correlation.target_channels, lanes);
   const Index vector_bytes = std::max<Index>(correlation.terms(), 1) * lanes * value_bytes;
-  const Index pairs = std::max<Index>(sweep_weight_bytes / (2 * vector_bytes), 1);
-  const Index widest = std::min(vectors, 2 * divide_up(divide_up(vectors, divide_up(vectors, 2 * pairs)), Index{2}));
+  // The product is fastest on pairs of vectors.
+  const auto whole_pairs = [&](Index width) { return std::min(vectors, round_up<Index>(width, 2)); };
+  const Index widest = whole_pairs(divide_up(vectors, divide_up(vectors * vector_bytes, sweep_weight_bytes)));
   for (const bool winograd : {true, false}) {
     if (winograd && !winograd_pays(correlation)) continue;
-    // A single vector of columns halves the product's speed, so Winograd's algorithm is given up first.
-    const Index narrowest = winograd ? std::min<Index>(widest, 2) : 1;
-    for (Index width = widest; width >= narrowest; width = width > 2 ? round_up<Index>(width / 2, 2) : width - 1) {
+    for (Index width = widest; width > 0; width = width > 2 ? whole_pairs(width / 2) : width - 1) {
       Tiling tiling{correlation, weight_gradient, value_bytes, lanes, winograd, width * lanes, {}};
-      if (fit_tiling(tiling, cap)) return tiling;
+      if (weight_gradient) tiling.chunks = chunk_count(tiling, cap);
+      if (tiling.shared_bytes() < cap && fit_box(tiling, cap - tiling.shared_bytes())) return tiling;
     }
   }
   return std::nullopt;
