@@ -119,3 +119,14 @@ TEST_CASE("Work that is split along its sum has the same bits on any number of t
   CHECK(largest_difference(evaluate_row(row, cpu_backend(), DType::float32, {.workspace_cap = 0}).value, values.value) <
         1e-5);
 }
+
+TEST_CASE("An operation on a tensor with no values is refused") {
+  const auto fault = [](const Expression& expression) {
+    return check_row({"empty", {{{0, 3}}}, plain(expression)}, cpu_backend({.threads = 1})).fault;
+  };
+  using Inputs = std::span<const Tensor>;
+  CHECK_THAT(fault([](Inputs x) { return 2 * x[0]; }), test::mentions("no values"));
+  CHECK_THAT(fault([](Inputs x) { return sum(x[0], 0); }), test::mentions("no values"));
+  CHECK_THAT(fault([](Inputs x) { return matmul(x[0], x[0], Transposed::left); }), test::mentions("no values"));
+  CHECK_THAT(fault([](Inputs x) { return concatenate({x[0], x[0]}, 1); }), test::mentions("no values"));
+}

@@ -24,6 +24,20 @@ bool contains(const std::vector<int>& values, int value) {
   return std::find(values.begin(), values.end(), value) != values.end();
 }
 
+/// A variable may be empty, as a table of some operation, but the kernels of primitives.hpp count on having work.
+void require_values(const std::string& name, const KernelRequest& request) {
+  const Operation* operation = request.operation;
+  const auto is_empty = [](const TensorType& type) { return type.shape.size() == 0; };
+  bool empty = false;
+  if (const Loop* loop = request.loop) {
+    empty = std::count(loop->extents, loop->extents + loop->rank, 0) > 0;
+  } else if (operation == &concatenate_operation || operation == &gather_operation ||
+             operation == &scatter_add_operation || operation == &matmul_operation) {
+    empty = std::any_of(request.inputs.begin(), request.inputs.end(), is_empty);
+  }
+  if (empty) refuse("'{}' of shape {} works on a tensor that has no values", name, request.output.shape.text());
+}
+
 class Lowering {
  public:
   Lowering(const Recording& recording, const Storage& storage, const EngineOptions& options)
@@ -52,6 +66,7 @@ class Lowering {
   }
 
   int call(std::string name, const KernelRequest& request, std::vector<int> inputs) {
+    require_values(name, request);
     std::shared_ptr<const Kernel> kernel = storage_.backend().prepare(request);
     if (kernel->workspace_bytes() > workspace_cap_) {
       fail(Failure::memory, "'{}' of shape {} needs a workspace of {} ({} bytes) at least, and the cap is {}", name,

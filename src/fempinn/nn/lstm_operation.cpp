@@ -33,7 +33,9 @@ const Operation lstm_backward_operation{"lstm_backward", nullptr, lstm_backward_
 
 Tensor lstm(const Tensor& x, const Tensor& input_weights, const Tensor& recurrent_weights, const Tensor& bias) {
   const Shape shape = x.shape();
-  if (shape.rank() != 3) refuse("lstm: the input must be [length, batch, features], not {}", shape.text());
+  if (shape.rank() != 3 || shape.size() == 0) {
+    refuse("lstm: the input must be [length, batch, features], each at least 1, not {}", shape.text());
+  }
   const LstmSizes sizes{shape[0], shape[1], shape[2], bias.shape().size() / 4};
   if (input_weights.shape() != Shape{sizes.gates(), sizes.inputs} ||
       recurrent_weights.shape() != Shape{sizes.gates(), sizes.hidden} || bias.shape() != Shape{sizes.gates()}) {

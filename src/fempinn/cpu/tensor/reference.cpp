@@ -52,7 +52,6 @@ double loop_value(const Loop& loop, const Buffers& buffers, const LoopPoint& poi
 
 std::unique_ptr<Kernel> reference_loop(const KernelRequest& request, ThreadPool&) {
   return make_kernel([loop = *request.loop](const Buffers& buffers) {
-    if (std::count(loop.extents, loop.extents + loop.rank, 0) > 0) return;
     const Opcode combine = loop.reduction == Reduction::max ? Opcode::maximum : Opcode::add;
     LoopPoint point{};
     do {
