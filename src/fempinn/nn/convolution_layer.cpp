@@ -18,16 +18,16 @@ Convolution::Convolution(Parameters& parameters, std::string name, const Convolu
     detail::refuse("layer '{}' has a kernel of {}, which must be odd and positive", name_, options.kernel);
   }
   const Shape shape{options.outputs, options.kernel, options.kernel, options.kernel, options.inputs};
-  const double bound = options.zero ? 0 : 1 / std::sqrt(static_cast<double>(shape.inner(0)));
+  const double bound = options.gain / std::sqrt(static_cast<double>(shape.inner(0)));
   weight_ = parameters.add(name_ + ".weight", shape, bound);
-  bias_ = parameters.add(name_ + ".bias", {options.outputs}, bound);
+  if (options.bias) bias_ = parameters.add(name_ + ".bias", {options.outputs}, bound);
 }
 
 Tensor Convolution::operator()(const Tensor& image) const {
   Tape& tape = image.tape();
   const Label label(tape, name_.c_str());
   const Tensor weight = tape.read(weight_);
-  return convolve(image, weight, tape.read(bias_), stride_);
+  return convolve(image, weight, bias_ ? tape.read(bias_) : Tensor(), stride_);
 }
 
 Tensor Convolution::activated(const Tensor& image) const {

@@ -11,7 +11,8 @@ struct ConvolutionOptions {
   Index outputs = 0;  ///< Channels.
   int kernel = 3;     ///< Odd, and the same along each axis.
   int stride = 1;
-  bool zero = false;  ///< Starts as zeros, and not at random.
+  double gain = 1;  ///< Scales the first values, which are otherwise PyTorch's. With 0 they are zeros.
+  bool bias = true;
 };
 
 /// A convolution with the weights "NAME.weight" and "NAME.bias".

@@ -7,13 +7,14 @@
 
 namespace fempinn {
 
-Linear::Linear(Parameters& parameters, std::string name, Index inputs, Index outputs) : name_(std::move(name)) {
+Linear::Linear(Parameters& parameters, std::string name, Index inputs, Index outputs, const LinearOptions& options)
+    : name_(std::move(name)) {
   if (inputs < 1 || outputs < 1) {
     detail::refuse("layer '{}' has {} inputs and {} outputs, and needs at least one of each", name_, inputs, outputs);
   }
-  const double bound = 1 / std::sqrt(static_cast<double>(inputs));
+  const double bound = options.gain / std::sqrt(static_cast<double>(inputs));
   weight_ = parameters.add(name_ + ".weight", {outputs, inputs}, bound);
-  bias_ = parameters.add(name_ + ".bias", {outputs}, bound);
+  if (options.bias) bias_ = parameters.add(name_ + ".bias", {outputs}, bound);
 }
 
 Tensor Linear::operator()(const Tensor& x) const {
@@ -25,7 +26,8 @@ Tensor Linear::operator()(const Tensor& x) const {
   Tape& tape = x.tape();
   const Label label(tape, name_.c_str());
   const Tensor product = matmul(reshape(x, {-1, inputs}), tape.read(weight_), Transposed::right);
-  return reshape(product, shape.with(-1, -1)) + tape.read(bias_);
+  const Tensor result = reshape(product, shape.with(-1, -1));
+  return bias_ ? result + tape.read(bias_) : result;
 }
 
 }  // namespace fempinn

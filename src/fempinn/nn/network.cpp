@@ -15,7 +15,7 @@ namespace {
 Convolution head_layer(Parameters& parameters, const std::string& name, Index inputs, const NetworkOptions& options) {
   return {parameters,
           name + ".head",
-          {.inputs = inputs, .outputs = options.outputs, .kernel = 1, .zero = options.zero_head}};
+          {.inputs = inputs, .outputs = options.outputs, .kernel = 1, .gain = options.zero_head ? 0.0 : 1.0}};
 }
 
 class Cnn final : public Network {

@@ -50,8 +50,8 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
   fill_in(settings.gauss_order, 2);
   fill_in(settings.network, NetworkKind::unet);
   fill_in(settings.channels, 16);
-  fill_in(settings.depth, settings.network == NetworkKind::cnn ? 4 : 1);
-  fill_in(settings.learning_rate, settings.optimizer == OptimizerKind::soap ? 3e-3 : 5e-3);
+  fill_in(settings.depth, settings.network == NetworkKind::cnn ? 4 : 2);
+  fill_in(settings.learning_rate, settings.optimizer == OptimizerKind::soap ? 1e-2 : 5e-3);
   if (!settings.time_limit) fill_in(settings.steps, 2000);
 
   fill_in(settings.held_out, std::min<Index>(16, problem.samples() / 4));

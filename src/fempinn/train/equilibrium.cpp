@@ -103,9 +103,9 @@ class StressField {
         lattice_(site.engine, mesh_) {
     const Case& problem = site.problem;
     const Index nodes = mesh_.node_count();
-    forces_ = samples.add("forces", {nodes, 3}, problem.forces.varies(), in_units(problem.forces, force_unit_));
+    forces_ = samples.add("forces", {nodes, 3}, draw_of(problem.forces), in_units(problem.forces, force_unit_));
     if (!problem.fixed.empty()) {
-      fixed_ = samples.add("supports", {nodes, 3}, false, [&problem](Index, std::span<double> values) {
+      fixed_ = samples.add("supports", {nodes, 3}, Draw::shared, [&problem](Index, std::span<double> values) {
         std::copy(problem.fixed.begin(), problem.fixed.end(), values.begin());
       });
     }
@@ -149,7 +149,7 @@ class StressField {
     const Index nodes = site.problem.mesh.node_count();
     const std::span scaling = model_array(site.model, "input_scaling", 2 * channels);
     const SampleField& inputs = site.problem.inputs;
-    return samples.add("inputs", {channels, nodes}, inputs.varies(), [=](Index sample, std::span<double> values) {
+    return samples.add("inputs", {channels, nodes}, draw_of(inputs), [=](Index sample, std::span<double> values) {
       inputs.read(sample, values);
       for (Index c = 0; c < channels; ++c) {
         for (double& value : values.subspan(c * nodes, nodes)) value = (value - scaling[c]) / scaling[channels + c];
@@ -158,7 +158,7 @@ class StressField {
   }
 
   SampleTable::Field add_coordinates(SampleTable& samples) const {
-    return samples.add("coordinates", {mesh_.node_count(), 3}, false, [this](Index, std::span<double> values) {
+    return samples.add("coordinates", {mesh_.node_count(), 3}, Draw::shared, [this](Index, std::span<double> values) {
       std::transform(mesh_.nodes.begin(), mesh_.nodes.end(), values.begin(), [](double x) { return 2 * x; });
     });
   }
@@ -194,7 +194,7 @@ class EquilibriumObjective final : public Objective {
     const Tensor internal = field_.assemble(stress);
     const Label label(batch.tape, "loss");
     const Tensor imbalance = sum(huber_loss(field_.residual(batch, internal), delta_));
-    return cast(imbalance, DType::float64) / equations_ + 0.5 * observed_.misfit(batch, stress);
+    return cast(imbalance, DType::float64) / equations_ + 0.5 * sum(observed_.misfit(batch, stress));
   }
 
  private:
@@ -233,7 +233,7 @@ class EquilibriumPredictor final : public Predictor {
     double residuals = 0;
     double loaded = 0;
     for (Index sample = samples.first; sample < samples.end; ++sample) {
-      samples_.select(std::span(&sample, 1));
+      samples_.select(std::span(&sample, 1), std::span(&sample, 1));
       engine_.run(program_);
       std::array<double, 2> squares{};
       squares_.read(squares);

@@ -5,8 +5,7 @@
 namespace fempinn::detail {
 
 const FormulationParts& formulation_of(const Model& model) {
-  if (model.settings.formulation == Formulation::energy) refuse("the energy formulation is not in this version");
-  return equilibrium_formulation;
+  return model.settings.formulation == Formulation::energy ? energy_formulation : equilibrium_formulation;
 }
 
 NetworkOptions network_options(const Model& model, Index inputs, Index outputs) {

@@ -37,16 +37,17 @@ Observations::Observations(SampleTable& table, const std::string& name, const Sa
   if (!field) return;
   const FieldStatistics measured = statistics_of(SampleField(samples, field.size(), source), samples);
   if (measured.values_per_sample == 0) return;
-  field_ = table.add(name, {field.size() / components, components}, true, source);
+  field_ = table.add(name, {field.size() / components, components}, Draw::sample, source);
   const double scale = measured.root_mean_square > 0 ? measured.root_mean_square : 1;
   weight_ = 1 / (measured.values_per_sample * scale * scale);
 }
 
 Tensor Observations::misfit(const Batch& batch, const Tensor& predicted) const {
-  if (!field_) return batch.tape.constant(0, DType::float64);
+  if (!field_) return batch.tape.constant(0, DType::float64, {batch.size(), 1, 1});
   const Label label(batch.tape, "misfit");
   const Tensor measured = batch[*field_];
-  return weight_ * cast(sum(square(where(equal(measured, measured), predicted - measured, 0))), DType::float64);
+  const Tensor error = where(equal(measured, measured), predicted - measured, 0);
+  return weight_ * cast(sum(square(error), {1, 2}, Keep::axes), DType::float64);
 }
 
 }  // namespace fempinn::detail

@@ -26,8 +26,8 @@ class Observations {
   Observations(SampleTable& table, const std::string& name, const SampleField& field, Index components, Index samples,
                const SampleTable::Source& source);
 
-  /// The squared error over the measured values, relative to their mean square in one sample, and summed over the
-  /// batch: a float64 scalar. It is zero if nothing was measured.
+  /// [B, 1, 1] in float64: the squared error over the measured values, relative to that of predicting zeros for an
+  /// average sample. It is zero where nothing was measured.
   Tensor misfit(const Batch& batch, const Tensor& predicted) const;
   explicit operator bool() const { return field_.has_value(); }
 

@@ -6,8 +6,18 @@
 #include <vector>
 
 #include <fempinn/autodiff/engine.hpp>
+#include <fempinn/train/case.hpp>
 
 namespace fempinn::detail {
+
+/// Whose values a field has at each place in a batch.
+enum class Draw {
+  sample,
+  partner,  ///< Those of a second, independent sample. Physics needs no labels, so S samples make S^2 problems.
+  shared,   ///< They are the same in all samples, and are held once.
+};
+
+inline Draw draw_of(const SampleField& field) { return field.varies() ? Draw::sample : Draw::shared; }
 
 /// The samples that programs read, a batch at a time. They either all lie in the arena, or are streamed from the case
 /// through buffers of one batch; a program computes the same bits both ways.
@@ -22,11 +32,11 @@ class SampleTable {
   SampleTable(const SampleTable&) = delete;
   SampleTable& operator=(const SampleTable&) = delete;
 
-  /// `shape` is that of one sample. A field that does not vary is held once.
-  Field add(const std::string& name, const Shape& shape, bool varies, Source source);
+  /// `shape` is that of one sample.
+  Field add(const std::string& name, const Shape& shape, Draw draw, Source source);
 
   /// Makes these the batch that the next programs read.
-  void select(std::span<const Index> samples);
+  void select(std::span<const Index> samples, std::span<const Index> partners);
 
   std::span<const Index> part_sizes() const { return part_sizes_; }
   /// [part size, shape...]
@@ -36,18 +46,19 @@ class SampleTable {
   struct Column {
     Shape shape;
     Source source;
-    bool varies;
+    Draw draw;
     std::vector<Variable> variables;  ///< One, or in a streamed field that varies, one a part.
   };
 
-  /// Writes one sample of the fields that vary, or of those that do not.
-  void load(bool varying, Index sample, std::size_t part, Index row);
+  void load(Draw draw, Index sample, std::size_t part, Index row);
+  void choose(Draw draw, std::span<const Index> samples);
 
   Engine& engine_;
   DType dtype_;
   std::vector<Index> part_sizes_;
   Index resident_;
-  std::vector<Variable> selected_;  ///< For each part, its samples among the resident ones.
+  /// For `sample` and for `partner`, if a field needs them: each part's places among the resident samples.
+  std::array<std::vector<Variable>, 2> selected_;
   std::vector<Column> columns_;
   std::vector<double> values_;
   std::vector<std::int32_t> numbers_;

@@ -92,9 +92,10 @@ void Trainer::record_step(Tape& tape, int variant) const {
 
 void Trainer::train(ResultSink& results, const Observer& observer, RunReport& report) {
   BatchOrder order(training_samples(problem_, settings_), *settings_.batch, settings_.seed);
+  BatchOrder partners(training_samples(problem_, settings_), *settings_.batch, Random(settings_.seed).bits());
   History history(results, engine_.backend());
   engine_.bind();
-  samples_.select(order.next());
+  samples_.select(order.next(), partners.next());
 
   const Stopwatch clock;
   Progress progress{};
@@ -104,7 +105,7 @@ void Trainer::train(ResultSink& results, const Observer& observer, RunReport& re
     const double rate = *settings_.learning_rate * warmup_cosine(midway);
     learning_rate_.write(std::span(&rate, 1));
     engine_.run(steps_[optimizer_->variant_of(progress.step)]);
-    samples_.select(order.next());  // While a device works on this step.
+    samples_.select(order.next(), partners.next());  // While a device works on this step.
     const double loss = loss_.item();
     if (!std::isfinite(loss)) {
       fail(Failure::computation, "{}: training diverged: the loss is {} at step {}; try a learning rate under {}",

@@ -1,0 +1,55 @@
+#include <fempinn/train/corrector.hpp>
+
+#include <fempinn/autodiff/autodiff.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr Index material_features = 2;
+
+NetworkOptions lattice_network(const Model& model) {
+  NetworkOptions options = network_options(model, 0, 0);
+  options.inputs = options.outputs = options.channels;
+  return options;
+}
+
+}  // namespace
+
+Corrector::Corrector(const Site& site, const Mesh& mesh)
+    : options_(lattice_network(site.model)),
+      lattice_(site.engine, mesh),
+      unet_(site.parameters, "unet", material_features + 1, options_.channels,
+            options_.kind == Architecture::unet ? options_.depth : 0),
+      cnn_(options_.kind == Architecture::cnn ? make_network(site.parameters, "cnn", options_) : nullptr),
+      features_(site.parameters, "features", options_.channels + material_features, options_.channels, {silu_gain}),
+      compliance_(site.parameters, "compliance", options_.channels, 1, {.gain = 0}),
+      relaxations_(site.parameters, "relaxations", options_.channels, sweeps, {.gain = 0}),
+      lift_(site.parameters, "lift", 6, options_.channels, {.gain = std::sqrt(3.0), .bias = false}),
+      entry_(site.parameters, "entry", options_.channels),
+      exit_(site.parameters, "exit", options_.channels),
+      head_(site.parameters, "head", options_.channels, 6, {.gain = 0, .bias = false}) {}
+
+Corrector::Material Corrector::material(const Tensor& features) const {
+  const Label label(features.tape(), "material features");
+  const Tensor image = lattice_.elements_to_lattice(features);
+  const Tensor occupancy = lattice_.occupancy(features.tape(), features.dtype());
+  GatedUnet::Gates gates = unet_.gates(concatenate({image, broadcast_to(occupancy, image.shape().with(-1, 1))}, -1));
+  const Tensor h = silu(features_(concatenate({lattice_.elements_from_lattice(gates.features), features}, -1)));
+  return {reshape(compliance_(h), {h.shape()[0], -1}), relaxations_(h), entry_(h), exit_(h), std::move(gates)};
+}
+
+Tensor Corrector::on_lattice(const Tensor& image, const Material& material) const {
+  if (!cnn_) return unet_(image, material.lattice);
+  // Activations need a signal of order one, and each stage's is far smaller than the last one's.
+  const Tensor size = detach(sqrt(mean(square(image), {1, 2, 3, 4}, Keep::axes)));
+  return size * (*cnn_)(image / (size + 1e-30));
+}
+
+Tensor Corrector::operator()(const Tensor& stress, const Material& material) const {
+  const Label label(stress.tape(), "correction");
+  const Tensor local = material.entry * lift_(stress);
+  const Tensor distant = lattice_.elements_from_lattice(on_lattice(lattice_.elements_to_lattice(local), material));
+  return head_(material.exit * (local + distant));
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,215 @@
+// The `energy` formulation: stages.cpp gives a displacement, and the loss is its potential energy, which is least at
+// the finite-element solution and needs no labels.
+
+#include <algorithm>
+
+#include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/stopwatch.hpp>
+#include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/locking.hpp>
+#include <fempinn/train/defaults.hpp>
+#include <fempinn/train/observations.hpp>
+#include <fempinn/train/solver_batch.hpp>
+#include <fempinn/train/stages.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// What a model with no stages solves to, unless it is given a tolerance.
+constexpr double exact_tolerance = 1e-8;
+
+bool is_uniform(const SampleField& field) {
+  std::vector<double> first(field.size());
+  std::vector<double> other(field.size());
+  field.read(0, first);
+  for (Index sample = 1; sample < field.samples(); ++sample) {
+    field.read(sample, other);
+    if (other != first) return false;
+  }
+  return true;
+}
+
+void calibrate_energy(const Case& problem, Model& model, const Observer& observer) {
+  check_solvable(problem);
+  if (const auto warning = locking_warning(problem.mesh, problem.poisson, *model.settings.element))
+    observer.warn(*warning);
+  if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
+  ReferenceBody::describe(problem, model);
+  if (is_uniform(problem.young)) {
+    observer.warn(
+        "every sample has the same moduli, so the reference solve is exact and there is nothing to learn: "
+        "the results are the finite-element solution");
+    model.settings.stages.reset();
+  }
+}
+
+void check_energy_fit(const Case& problem, const Model& model) {
+  if (!problem.young) refuse("{}: the model predicts from /material/young, which is missing", problem.name);
+  ReferenceBody::check_fit(problem, model);
+  check_solvable(problem);
+}
+
+class EnergyObjective final : public Objective {
+ public:
+  EnergyObjective(const Site& site, SampleTable& table)
+      : reference_(site),
+        stages_(site, reference_),
+        displacement_(
+            table, "observed displacement", site.problem.observed_displacement, 3,
+            training_samples(site.problem, site.model.settings),
+            scaled_by(site.problem.observed_displacement, [](const Units& unit) { return unit.displacement; })),
+        stress_(table, "observed stress", site.problem.observed_stress, 6,
+                training_samples(site.problem, site.model.settings),
+                scaled_by(site.problem.observed_stress, [](const Units& unit) { return unit.stress(); })) {
+    const Case& problem = site.problem;
+    const Shape nodal{problem.mesh.node_count(), 3};
+    // A measurement belongs to one sample's moduli under that sample's loads. Without any, all pairs are problems.
+    const bool loads_vary = problem.forces.varies() || problem.prescribed.varies();
+    const Draw loads = !loads_vary ? Draw::shared : displacement_ || stress_ ? Draw::sample : Draw::partner;
+    young_ = table.add("moduli", {problem.mesh.element_count()}, Draw::sample, member(&ScaledSample::young));
+    forces_ = table.add("forces", nodal, loads, member(&ScaledSample::forces));
+    if (problem.prescribed)
+      prescribed_ = table.add("prescribed displacements", nodal, loads, member(&ScaledSample::prescribed));
+    scaled(0);  // Its buffers count in the plan.
+  }
+
+  Tensor loss(const Batch& batch) const override {
+    const Tensor young = batch[young_];
+    const Estimate estimate = stages_({young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor()});
+    Tensor misfit = displacement_.misfit(batch, estimate.displacement);
+    if (stress_)
+      misfit = misfit + stress_.misfit(batch, recovered_stress(reference_.body(), estimate.displacement, young));
+    // The value is the plain sum. In the gradient the misfit, like the energy, counts relative to what is left of it,
+    // so the noisier the measurements, the less they pull.
+    const Tensor weighted = sum(estimate.weighted_energy + 0.5 * misfit / detach(misfit + 1e-10));
+    return detach(sum(estimate.energy + 0.5 * misfit)) + (weighted - detach(weighted));
+  }
+
+ private:
+  /// The table asks for the fields of one sample in a row, so the latest one is kept.
+  const ScaledSample& scaled(Index sample) {
+    if (sample != latest_) reference_.scaled().read(sample, sample_);
+    latest_ = sample;
+    return sample_;
+  }
+
+  SampleTable::Source member(std::vector<double> ScaledSample::*field) {
+    return [this, field](Index sample, std::span<double> values) {
+      std::copy_n((scaled(sample).*field).begin(), values.size(), values.begin());
+    };
+  }
+
+  SampleTable::Source scaled_by(const SampleField& field, double (*unit_of)(const Units&)) {
+    return [this, &field, unit_of](Index sample, std::span<double> values) {
+      const double unit = unit_of(scaled(sample).units);
+      field.read(sample, values);
+      for (double& value : values) value /= unit;
+    };
+  }
+
+  ReferenceBody reference_;
+  Stages stages_;
+  ScaledSample sample_;
+  Index latest_ = -1;
+  Observations displacement_;
+  Observations stress_;
+  SampleTable::Field young_{};
+  SampleTable::Field forces_{};
+  std::optional<SampleTable::Field> prescribed_;
+};
+
+/// Several samples share each pass over the factor, which pays on a small mesh, and on a large one costs memory.
+Index prediction_batch(const Mesh& mesh) { return std::clamp<Index>(40'000 / mesh.node_count(), 1, 4); }
+
+class EnergyPredictor final : public Predictor {
+ public:
+  EnergyPredictor(const Site& site, std::optional<double> tolerance)
+      : engine_(site.engine),
+        reference_(site),
+        solver_(reference_.solve(), prediction_batch(site.problem.mesh)),
+        batch_(reference_.scaled(), solver_),
+        tolerance_(tolerance) {
+    engine_.defer([] {}, SolverBatch::host_bytes(site.problem.mesh));
+    if (!site.model.settings.stages) return;
+    stages_.emplace(site, reference_);
+    const auto estimate = [&](Tape& tape, Networks networks) {
+      const Solver::Samples& samples = solver_.samples();
+      const auto read = [&](const Variable& values) { return cast(tape.read(values), site.model.settings.precision); };
+      const Tensor prescribed = site.problem.prescribed ? read(samples.prescribed) : Tensor();
+      const Estimate result = (*stages_)({read(samples.young), read(samples.forces), prescribed}, networks);
+      tape.assign(samples.displacement, cast(result.displacement, DType::float64));
+    };
+    with_networks_ = engine_.record("predict", [&](Tape& tape) { estimate(tape, Networks::on); });
+    without_networks_ = engine_.record("predict, network off", [&](Tape& tape) { estimate(tape, Networks::off); });
+  }
+
+  SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) override {
+    const auto improve = [&](Index first) {
+      if (!stages_) return solver_.solve(tolerance_.value_or(exact_tolerance), first);
+      engine_.run(with_networks_);
+      return tolerance_ ? solver_.refine(*tolerance_, first) : solver_.bound();
+    };
+    predicted_ = pass(stages_ ? "network" : "solve", samples, improve, [&](Index end) {
+      batch_.write(results);
+      if (observer.sample_done) observer.sample_done(end - samples.first, samples.size());
+    });
+    return batch_.report();
+  }
+
+  std::vector<MethodFigures> compare(SampleRange samples) override {
+    if (!stages_) return {predicted_};
+    const auto network_off = [&](Index) {
+      engine_.run(without_networks_);
+      solver_.bound();
+    };
+    const double same_bound = std::clamp(predicted_.error_bound, exact_tolerance, 1.0);
+    const auto solve = [&](Index first) { solver_.solve(same_bound, first); };
+    const auto keep_nothing = [](Index) {};
+    return {predicted_, pass("network off", samples, network_off, keep_nothing),
+            pass("solve", samples, solve, keep_nothing)};
+  }
+
+ private:
+  /// Has `method` find and bound the displacements, a batch at a time, and times just that.
+  MethodFigures pass(const char* name, SampleRange samples, FunctionRef<void(Index first)> method,
+                     FunctionRef<void(Index end)> finished) {
+    const double share = 1 / static_cast<double>(samples.size());
+    MethodFigures figures{name, 0, 0};
+    for (Index first = samples.first; first < samples.end; first += solver_.batch()) {
+      const Index count = std::min(solver_.batch(), samples.end - first);
+      batch_.load(first, count);
+      const Stopwatch clock;
+      method(first);
+      figures.seconds_per_sample += share * clock.seconds();
+      for (const Accuracy& accuracy : solver_.accuracy().first(count)) figures.error_bound += share * accuracy.bound;
+      finished(first + count);
+    }
+    return figures;
+  }
+
+  Engine& engine_;
+  ReferenceBody reference_;
+  Solver solver_;
+  SolverBatch batch_;
+  std::optional<double> tolerance_;
+  std::optional<Stages> stages_;
+  Program with_networks_{};
+  Program without_networks_{};
+  MethodFigures predicted_;
+};
+
+std::unique_ptr<Objective> energy_objective(const Site& site, SampleTable& samples) {
+  if (!site.model.settings.stages) return nullptr;
+  return std::make_unique<EnergyObjective>(site, samples);
+}
+
+std::unique_ptr<Predictor> energy_predictor(const Site& site, std::optional<double> tolerance) {
+  return std::make_unique<EnergyPredictor>(site, tolerance);
+}
+
+}  // namespace
+
+const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, energy_predictor};
+
+}  // namespace fempinn::detail

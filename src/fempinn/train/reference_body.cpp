@@ -1,0 +1,61 @@
+#include <fempinn/train/reference_body.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/train/defaults.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+std::span<const double> reference_young(const Model& model) {
+  return model_array(model, "reference/young", model.mesh.element_count());
+}
+
+/// These depend on the model alone, so that `predict` has the very inverse that the networks were trained with.
+ReferenceOptions reference_options(const Site& site) {
+  const std::span young = reference_young(site.model);
+  const auto [softest, stiffest] = std::minmax_element(young.begin(), young.end());
+  return {.dtype = site.model.settings.precision,
+          .contrast = *stiffest / *softest,
+          .threads = site.problem.settings.threads};
+}
+
+}  // namespace
+
+ReferenceBody::ReferenceBody(const Site& site)
+    : scaled_(site.problem, model_array(site.model, "modulus_unit", 1)[0]),
+      young_(reference_young(site.model)),
+      body_(site.engine, scaled_.mesh(), element_rule(site.model.settings), site.problem.poisson),
+      solve_(body_, site.problem.fixed, reference_options(site)) {
+  site.engine.defer([this] { solve_.factorise(young_); });
+}
+
+void ReferenceBody::describe(const Case& problem, Model& model) {
+  const ScaledCase scaled(problem);
+  const Index elements = problem.mesh.element_count();
+  model.arrays["modulus_unit"] = {{1}, {scaled.units().modulus}};
+  model.arrays["reference/young"] = {{elements}, scaled.mean_young(training_samples(problem, model.settings))};
+  model.arrays["reference/poisson"] = {{elements}, problem.poisson};
+  model.arrays["reference/fixed"] = {{problem.mesh.node_count(), 3}, {problem.fixed.begin(), problem.fixed.end()}};
+}
+
+void ReferenceBody::check_fit(const Case& problem, const Model& model) {
+  const Mesh& mesh = problem.mesh;
+  const std::span poisson = model_array(model, "reference/poisson", mesh.element_count());
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    if (std::abs(problem.poisson[element] - poisson[element]) <= 1e-6) continue;
+    refuse("{}: /material/poisson is {} in element {}, and the model was trained with {}", problem.name,
+           problem.poisson[element], mesh.element_name(element), poisson[element]);
+  }
+  const std::span fixed = model_array(model, "reference/fixed", 3 * mesh.node_count());
+  for (Index k = 0; k < 3 * mesh.node_count(); ++k) {
+    const bool held = !problem.fixed.empty() && problem.fixed[k] != 0;
+    if (held == (fixed[k] != 0)) continue;
+    refuse("{}: /supports/fixed: node {} is {} in {}, and the model was trained with it {}", problem.name,
+           mesh.node_name(k / 3), held ? "held" : "free", "xyz"[k % 3], held ? "free" : "held");
+  }
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,111 @@
+#include <fempinn/train/stages.hpp>
+
+#include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/fem/elasticity.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// A squared relative error under this is rounding, and no sample is weighted up for having it.
+constexpr double rounding = 1e-10;
+
+/// [B, 1, 1]
+Tensor inner(const Tensor& a, const Tensor& b) { return sum(a * b, {1, 2}, Keep::axes); }
+
+/// a / b for a positive b, and zero where a sample has nothing left to correct.
+Tensor quotient(const Tensor& a, const Tensor& b) {
+  const Tensor positive = less(1e-30, b);
+  return positive * a / where(positive, b, 1);
+}
+
+std::vector<float> support_shares(const Case& problem) {
+  std::vector<float> shares(problem.mesh.element_count());
+  for (std::size_t corner = 0; corner < problem.mesh.elements.size(); ++corner) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (problem.fixed[3 * problem.mesh.elements[corner] + axis] != 0) shares[corner / 8] += 2.0F / 24;
+    }
+  }
+  return shares;
+}
+
+}  // namespace
+
+Stages::Stages(const Site& site, const ReferenceBody& reference)
+    : reference_(reference),
+      count_(*site.model.settings.stages),
+      corrector_(site, reference.scaled().mesh()),
+      diagonal_(reference.body(), reference.young(), site.model.settings.precision),
+      support_(site.engine.variable("supported elements", Role::mesh, {1, site.problem.mesh.element_count()},
+                                    site.model.settings.precision)) {
+  support_.write(support_shares(site.problem));
+}
+
+Estimate Stages::operator()(const Loading& loading, Networks networks) const {
+  Tape& tape = loading.young.tape();
+  const Label label(tape, "mechanics");
+  const DType dtype = loading.young.dtype();
+  const Body& body = reference_.body();
+  const ReferenceSolve& inverse_k0 = reference_.solve();
+  const Tensor free = inverse_k0.free(tape, dtype);
+  const Tensor young0 = inverse_k0.young(tape, dtype);
+  const Tensor ratio = loading.young / young0;
+  const auto k = [&](const Tensor& u) { return stiffness_product(body, u, loading.young); };
+  const auto k0 = [&](const Tensor& u) { return stiffness_product(body, u, young0); };
+  const Tensor inverse_diagonal = quotient(free, diagonal_(ratio));
+
+  // The network sees the pattern of the moduli and not their level, so that a stiffer material is no new problem.
+  const Tensor pattern = log(ratio) - mean(log(ratio), 1, Keep::axes);
+  const Tensor support = broadcast_to(tape.read(support_), pattern.shape());
+  const Corrector::Material material =
+      corrector_.material(concatenate({unsqueeze(pattern, 2), unsqueeze(support, 2)}, 2));
+  const Tensor relaxations = diagonal_.average(material.relaxations);
+  const Tensor compliance = young0 / ratio;
+  const Tensor corrected_compliance = networks == Networks::on ? compliance * (1 + material.compliance) : compliance;
+
+  // The displacement that best fits a stress which balances the residual, as corrected by the network.
+  const auto direction = [&](const Tensor& residual, const Tensor& response) {
+    const Tensor balanced = stiffness_product(body, response, corrected_compliance);
+    if (networks == Networks::off) return inverse_k0(balanced);
+    const Tensor correction = corrector_(element_stress(body, response), material);
+    Tensor d = inverse_k0(balanced + element_stress_force(body, correction, compliance));
+    for (int sweep = 0; sweep < Corrector::sweeps; ++sweep) {
+      d = d + slice(relaxations, 2, sweep, sweep + 1) * inverse_diagonal * (residual - k(d));
+    }
+    return d;
+  };
+
+  const Tensor zero = tape.constant(0, DType::float64);
+  Estimate estimate{tape.constant(0, dtype, loading.forces.shape()), zero, zero};
+  Tensor& u = estimate.displacement;
+  Tensor residual = free * loading.forces;
+  Tensor unit;
+  if (loading.prescribed) {
+    u = loading.prescribed - inverse_k0(k0(loading.prescribed));
+    const Tensor internal = k(u);
+    estimate.energy = cast(inner(u, 0.5 * internal - residual), DType::float64);
+    unit = inner(u, k0(u)) + inner(residual, inverse_k0(residual));
+    residual = residual - free * internal;
+  }
+
+  for (int stage = 0; stage < count_; ++stage) {
+    const Tensor response = inverse_k0(residual);
+    if (!unit) unit = inner(residual, response);
+    const Tensor d = direction(residual, response);
+
+    // The energy is least along d at this length, so it does not change with it to first order. And each stage learns
+    // from its own result alone, which trains better than a gradient through the later ones, and costs less.
+    const Tensor reaction = free * k(d);
+    const Tensor work = inner(residual, d);
+    const Tensor length = quotient(work, inner(reaction, d));
+    u = detach(u) + length * d;
+    residual = detach(residual - length * reaction);
+    estimate.energy = estimate.energy - 0.5 * cast(length * work, DType::float64);
+    const Tensor slope = -inner(residual, detach(length) * d);
+    const Tensor remaining = inner(residual, inverse_diagonal * residual) + rounding * unit;
+    estimate.weighted_energy = estimate.weighted_energy + cast(quotient(slope, remaining), DType::float64);
+  }
+  estimate.energy = quotient(estimate.energy, cast(unit, DType::float64));
+  return estimate;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fempinn/fem/stiffness_diagonal.hpp>
+#include <fempinn/train/corrector.hpp>
+#include <fempinn/train/reference_body.hpp>
+
+namespace fempinn::detail {
+
+/// A batch of problems K(young) u = forces, in scaled units.
+struct Loading {
+  Tensor young;       ///< [B, E]
+  Tensor forces;      ///< [B, N, 3]
+  Tensor prescribed;  ///< [B, N, 3], zero where there is no support; empty if it is zero everywhere.
+};
+
+struct Estimate {
+  Tensor displacement;  ///< [B, N, 3]
+  /// [B, 1, 1] in float64: the potential energy, over u0 . K0 u0 + f . inv(K0) f to make it of order one.
+  Tensor energy;
+  /// [B, 1, 1] in float64, of use only for its gradient: that of the energy after each stage, over a measure of the
+  /// squared error that the stage leaves. So each sample and stage gains by the share of its error that it loses.
+  Tensor weighted_energy;
+};
+
+enum class Networks { on, off };
+
+/// The method of the `energy` formulation: a few steps towards the displacement, each corrected by the network.
+class Stages {
+ public:
+  Stages(const Site& site, const ReferenceBody& reference);
+  Estimate operator()(const Loading& loading, Networks networks = Networks::on) const;
+
+ private:
+  const ReferenceBody& reference_;
+  int count_;
+  Corrector corrector_;
+  StiffnessDiagonal diagonal_;
+  Variable support_;  ///< [1, E]: twice the share of each element's degrees of freedom that are prescribed.
+};
+
+}  // namespace fempinn::detail

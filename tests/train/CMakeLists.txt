@@ -1,0 +1,1 @@
+fempinn_test(train fempinn::fempinn)
