@@ -32,6 +32,7 @@ TEST_CASE("Model data that would change the answer is refused by keyword and lin
       {"*ELEMENT, TYPE=C3D8\n3, 1, 5, 7, 3, 2, 6, 8, 4\n", "gives a material to element 3"},
       {"*ELEMENT, TYPE=C3D8\n3, 1, 5, 7, 3, 2, 6, 8, 44\n", "line 28: element 3 has node 44"},
       {"*ELEMENT, TYPE=C3D8\n3, 1, 5, 7, 3, 2, 6, 8\n4, 1, 5, 7, 3, 2, 6, 8, 4\n", "line 28: element 3 has 7 nodes"},
+      {"*NODE NSET=A\n", "line 27: a keyword and its parameters are separated by commas"},
       {"*ELEMENT\n", "line 27: *ELEMENT needs TYPE="},
       {"*NODE\n20, 0,5, 1,0, 2,0\n", "line 28: the line has 7 values"},
       {"*NODE\n20; 0.5; 1; 2\n", "separated by commas"},

@@ -8,6 +8,7 @@ namespace fempinn::detail {
 namespace {
 
 constexpr int most_include_depth = 16;
+constexpr std::size_t most_card_parameters = 64;
 constexpr std::size_t items_per_include = 1000;  ///< Looking for a file takes about as long as making so many.
 constexpr std::size_t items_per_byte_split = 4;
 
@@ -52,6 +53,9 @@ class DeckLines {
 void add_parameters(Card& card, std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     if (word.empty()) continue;
+    if (card.parameters.size() == most_card_parameters) {
+      refuse_at(card.place, "{} has more than {} parameters", card.title(), most_card_parameters);
+    }
     const std::size_t equals = word.find('=');
     card.parameters.push_back(
         {label_key(word.substr(0, equals)), equals == std::string_view::npos ? "" : trimmed(word.substr(equals + 1))});
@@ -70,6 +74,9 @@ bool holds_parameters(std::string_view line) {
 Card read_keyword_line(DataLine line, DeckLines& lines) {
   const std::vector<std::string_view> words = split_at_commas(line.text);
   Card card{label_key(words[0].substr(1)), words[0], {}, {}, line.place};
+  if (card.keyword.find_first_of("=;") != std::string::npos) {
+    refuse_at(line.place, "a keyword and its parameters are separated by commas, but the line is {}", excerpt(line.text));
+  }
   add_parameters(card, std::span(words).subspan(1));
   while (line.text.ends_with(',')) {
     DeckLines ahead = lines;

@@ -7,9 +7,10 @@ namespace fempinn::detail {
 namespace {
 
 /// Meshers write their groups of points, lines and faces as sets of such elements.
-void add_markers(const DeckSet& set, const DeckAssembly& assembly, DeckSets& sets, Group& group) {
+void add_markers(const DeckSet& set, const DeckAssembly& assembly, DeckSets& sets, Deck& deck, Group& group) {
   for (const std::int32_t element : set.members) {
     const Marker& marker = assembly.markers[~element];
+    deck.allowance().spend(marker.nodes.size(), deck.file());
     group.nodes.insert(group.nodes.end(), marker.nodes.begin(), marker.nodes.end());
     if (const std::optional<Facet> facet = sets.facet_under(element)) {
       group.faces.push_back(facet->face);
@@ -19,7 +20,7 @@ void add_markers(const DeckSet& set, const DeckAssembly& assembly, DeckSets& set
   }
 }
 
-std::vector<Group> groups_of_deck(const DeckAssembly& assembly, DeckSets& sets) {
+std::vector<Group> groups_of_deck(const DeckAssembly& assembly, DeckSets& sets, Deck& deck) {
   std::map<std::string, Group> by_key;
   const auto open = [&](const std::string& key, const Labelled& source) -> Group& {
     Group& group = by_key.try_emplace(key, Group{source.name, {source.alias}}).first->second;
@@ -30,7 +31,7 @@ std::vector<Group> groups_of_deck(const DeckAssembly& assembly, DeckSets& sets) 
   for (const auto& [key, set] : sets.sets(Item::element)) {
     Group& group = open(key, set);
     group.elements.assign(std::lower_bound(set.members.begin(), set.members.end(), 0), set.members.end());
-    if (group.elements.empty()) add_markers(set, assembly, sets, group);
+    if (group.elements.empty()) add_markers(set, assembly, sets, deck, group);
   }
   for (const auto& [key, surface] : sets.surfaces()) {
     Group& group = open(key, surface);
@@ -65,7 +66,7 @@ GroupedMesh read_deck_mesh(const std::filesystem::path& path) {
   screen(outline, DeckUse::mesh);
   DeckAssembly assembly(outline, deck.file());
   DeckSets sets(assembly, deck.allowance());
-  std::vector<Group> groups = groups_of_deck(assembly, sets);
+  std::vector<Group> groups = groups_of_deck(assembly, sets, deck);
 
   std::string note = path.string() + " gives only its mesh and sets, not its element type, materials or loads";
   if (!assembly.markers.empty()) {

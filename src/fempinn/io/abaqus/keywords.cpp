@@ -40,7 +40,7 @@ constexpr ReadKeyword read_keywords[] = {
 /// Output requests, solver controls, and definitions that do nothing until a refused keyword or parameter names them.
 /// Materials and surfaces are judged where they are used.
 constexpr std::string_view passed_keywords =
-    "HEADING PREPRINT ENDASSEMBLY ENDSTEP MATERIAL SURFACE "
+    "HEADING PREPRINT END ENDASSEMBLY ENDSTEP MATERIAL SURFACE "
     "OUTPUT NODEOUTPUT ELEMENTOUTPUT CONTACTOUTPUT ENERGYOUTPUT INTEGRATEDOUTPUT INTEGRATEDOUTPUTSECTION "
     "NODEPRINT ELPRINT CONTACTPRINT ENERGYPRINT SECTIONPRINT FACEPRINT NODEFILE ELFILE CONTACTFILE ENERGYFILE "
     "SECTIONFILE FILEFORMAT FILEOUTPUT ELEMENTMATRIXOUTPUT PRINT MONITOR TIMEPOINTS FILTER "
@@ -51,7 +51,7 @@ constexpr std::string_view passed_keywords =
 constexpr std::string_view harmless_material_options =
     "ELASTIC DENSITY EXPANSION CONDUCTIVITY SPECIFICHEAT LATENTHEAT DAMPING DEPVAR INELASTICHEATFRACTION "
     "JOULEHEATFRACTION ELECTRICALCONDUCTIVITY MAGNETICPERMEABILITY DIELECTRIC DIFFUSIVITY SOLUBILITY PERMEABILITY "
-    "FAILSTRESS FAILSTRAIN USEROUTPUTVARIABLES";
+    "FAILSTRESS FAILSTRAIN USEROUTPUTVARIABLES FLUIDCONSTANTS SPECIFICGASCONSTANT";
 
 constexpr std::string_view unsupported_material_options =
     "PLASTIC CYCLICHARDENING RATEDEPENDENT POTENTIAL DEFORMATIONPLASTICITY CREEP SWELLING VISCOUS VISCOELASTIC "
@@ -143,7 +143,9 @@ void screen(const Outline& outline, DeckUse use) {
     report.push_back(card->place.text() + ": " + objection);
     if (report.size() == most_keywords_reported) break;
   }
-  if (!report.empty()) refuse("{}", join(report, "\n"));
+  if (report.empty()) return;
+  if (use == DeckUse::analysis) report.emplace_back("A problem file (.toml) can take just the mesh of a deck of hexahedra");
+  refuse("{}", join(report, "\n"));
 }
 
 MaterialOption material_option(std::string_view keyword) {

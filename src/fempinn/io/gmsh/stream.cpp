@@ -83,7 +83,8 @@ std::string_view GmshStream::line() {
 std::string_view GmshStream::word() {
   const std::size_t start = bytes_.find_first_not_of(gmsh_blanks, position_);
   if (start == std::string::npos) reject(fmt::format("the file ends inside ${}", section_));
-  last_ = position_ = start;
+  last_ = start;
+  position_ = start + 1;  // Even past a control character, so that every read makes progress.
   while (position_ < bytes_.size() && static_cast<unsigned char>(bytes_[position_]) > ' ') ++position_;
   return std::string_view(bytes_).substr(start, position_ - start);
 }

@@ -1,0 +1,41 @@
+"""Runs fempinn and the programs that it is compared with."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+SHARED_MESHES = Path(__file__).resolve().parents[3] / "shared" / "meshes"
+STEEL = "[[material]]\nyoung = 210e9\npoisson = 0.3\n"
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def fempinn(*arguments):
+    return subprocess.run([os.environ["FEMPINN"], *map(str, arguments)], capture_output=True, text=True)
+
+
+def solve(source, folder):
+    """The first sample's fields, with the nodes and their ids."""
+    output = folder / "solution.h5"
+    done = fempinn("solve", source, "--output", output, "--device", "cpu", "--threads", 1)
+    assert done.returncode == 0, done.stderr
+    with h5py.File(output) as results:
+        fields = {name: results[name][0] for name in ("displacement", "reaction", "stress")}
+        return fields | {"nodes": results["mesh/nodes"][:], "ids": results["mesh/node_ids"][:]}
+
+
+def solve_problem(mesh, tables, folder):
+    problem = folder / "problem.toml"
+    problem.write_text(f"mesh = '{mesh}'\n{tables}")
+    return solve(problem, folder)
+
+
+def relative_error(values, expected):
+    return np.abs(values - expected).max() / np.abs(expected).max()

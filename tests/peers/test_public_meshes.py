@@ -1,0 +1,51 @@
+"""Decks and meshes from other projects. They are kept outside the repository, in ../shared/meshes."""
+
+import meshio
+import numpy as np
+import pytest
+from peers import SHARED_MESHES, STEEL, fempinn, solve, solve_problem
+
+pytestmark = pytest.mark.skipif(not SHARED_MESHES.is_dir(), reason=f"{SHARED_MESHES} is absent")
+
+# Where each is held, and where it is loaded.
+MESHES = {
+    "cae-extruded.inp": ("'temp_left'", "'Surf-1'"),
+    "cae-two-instances.inp": ("{ z = 'min' }", "{ z = 'max' }"),
+    "gmsh22-periodic-cube.msh": ("{ x = 0 }", "1"),
+    "gmsh41-box-groups.msh": ("'boundary_zneg'", "['boundary_zpos', 'fault']"),
+    "gmsh41-example.msh": ("{ z = 0 }", "{ z = -0.5 }"),
+    "gmsh41bin-sphere-cut.msh": ("'horizontal'", "'curved'"),
+    "gmsh41bin-truncated-cube.msh": ("'bottom'", "'top'"),
+    "plate-hole.vtu": ("{ x = 0 }", "{ x = 100 }"),
+}
+
+
+@pytest.mark.parametrize("name", MESHES)
+def test_mesh_solves(name, tmp_path):
+    mesh = SHARED_MESHES / name
+    if mesh.suffix == ".vtu":
+        meshio.write(mesh := tmp_path / "converted.inp", meshio.read(SHARED_MESHES / name))
+    held, loaded = MESHES[name]
+    fields = solve_problem(
+        mesh, f"{STEEL}[[support]]\non = {held}\n[[load]]\non = {loaded}\nforce = [3, 2, 1]", tmp_path
+    )
+    assert fields["reaction"].sum(0) == pytest.approx([-3, -2, -1], rel=1e-4)
+
+
+def test_pressure_block(tmp_path):
+    fields = solve(SHARED_MESHES / "pressure-block.inp", tmp_path)
+    assert fields["displacement"][fields["ids"] <= 4, 0] == pytest.approx([4.40718e-5] * 4, rel=2e-6)
+
+
+def test_nafems_le10(tmp_path):
+    fields = solve(SHARED_MESHES / "nafems-le10.inp", tmp_path)
+    # The skin is a quarter of an elliptical ring, less what its straight edges cut off.
+    area = np.pi / 4 * (3.25 * 2.75 - 2 * 1)
+    assert fields["reaction"][:, 2].sum() == pytest.approx(1e6 * area, rel=0.02)
+
+
+def test_contact_is_refused():
+    done = fempinn("plan", SHARED_MESHES / "cae-soil-shear.inp")
+    assert done.returncode == 2
+    for cause in ["555: *RIGID BODY", "610: *INITIAL CONDITIONS", "616: *CONTACT PAIR", "642: a second *STEP"]:
+        assert f"cae-soil-shear.inp, line {cause}" in done.stderr
