@@ -26,35 +26,56 @@ class BoxTask {
 
   /// `weights` are [planes][depth, columns]; `bias` is [columns], or null.
   void correlate(const Real* source, const Real* weights, const Real* bias, Real* target) const {
-    load<winograd::span>(box_.source, source, routines_.interpolate, source_planes_);
-    const Index biased_plane = tiling_.winograd ? winograd::unit_plane : 0, weight_plane = tiling_.weight_plane();
-    for (Index plane = 0; plane < tiling_.planes(); ++plane) {
-      prefetch(box_.target, target, plane);
-      prefetch(next_.source, source, plane);
-      routines_.multiply({source_planes_.at(plane), rows_, box_.rows, terms_, tiling_.depth(),
-                          weights + plane * weight_plane, tiling_.columns, plane == biased_plane ? bias : nullptr, 0,
-                          target_planes_.at(plane)});
+    const auto multiply = [&](const Real* patches, const Real* factors, const Real* addend, Real* result) {
+      routines_.multiply(
+          {patches, rows_, box_.rows, terms_, tiling_.depth(), factors, tiling_.columns, addend, 0, result});
+    };
+    if (!tiling_.winograd) {
+      const Index in_place = box_.target.whole_offset();
+      multiply(dense(box_.source, source, source_planes_.first), weights, bias,
+               in_place < 0 ? target_planes_.first : target + in_place);
+      if (in_place < 0) store_window(box_.target, target_planes_.first, target);
+      return;
     }
-    store_target(target);
+    to_planes<winograd::span>(box_.source, source, routines_.interpolate, source_planes_);
+    const Index weight_plane = tiling_.weight_plane();
+    for (Index plane = 0; plane < winograd::planes; ++plane, weights += weight_plane) {
+      prefetch_window(box_.target, target, plane, winograd::planes);
+      prefetch_window(next_.source, source, plane, winograd::planes);
+      multiply(source_planes_.at(plane), weights, plane == winograd::unit_plane ? bias : nullptr,
+               target_planes_.at(plane));
+    }
+    fold_planes(target);
   }
 
   /// Adds the box's share of the weight gradient to `sums` [planes][depth, columns], or starts them with it. It is the
   /// same product with the two tables exchanged.
   void accumulate(const Real* source, const Real* target, Real* sums, bool start) const {
-    load<winograd::span>(box_.source, source, routines_.interpolate, source_planes_);
-    load<winograd::tile>(box_.target, target, routines_.spread, target_planes_);
+    const auto multiply = [&](const Real* patches, const Real* gradients, Real* result) {
+      routines_.multiply({patches, terms_, tiling_.depth(), rows_, box_.rows, gradients, tiling_.columns,
+                          start ? nullptr : result, tiling_.columns, result});
+    };
+    if (!tiling_.winograd) {
+      multiply(dense(box_.source, source, source_planes_.first), dense(box_.target, target, target_planes_.first),
+               sums);
+      return;
+    }
+    to_planes<winograd::span>(box_.source, source, routines_.interpolate, source_planes_);
+    to_planes<winograd::tile>(box_.target, target, routines_.spread, target_planes_);
     const Index weight_plane = tiling_.weight_plane();
-    for (Index plane = 0; plane < tiling_.planes(); ++plane, sums += weight_plane) {
-      prefetch(next_.target, target, plane);
-      prefetch(next_.source, source, plane);
-      routines_.multiply({source_planes_.at(plane), terms_, tiling_.depth(), rows_, box_.rows, target_planes_.at(plane),
-                          tiling_.columns, start ? nullptr : sums, tiling_.columns, sums});
+    for (Index plane = 0; plane < winograd::planes; ++plane, sums += weight_plane) {
+      prefetch_window(next_.target, target, plane, winograd::planes);
+      prefetch_window(next_.source, source, plane, winograd::planes);
+      multiply(source_planes_.at(plane), target_planes_.at(plane), sums);
     }
   }
 
  private:
-  void prefetch(const Window& window, const Real* image, Index plane) const {
-    if (tiling_.winograd) prefetch_window(window, image, plane, winograd::planes);
+  /// The window as a dense box: in the image itself, or else copied to `scratch`.
+  static const Real* dense(const Window& window, const Real* image, Real* scratch) {
+    if (const Index offset = window.whole_offset(); offset >= 0) return image + offset;
+    load_window(window, image, scratch);
+    return scratch;
   }
 
   /// Where each patch starts in a source plane, and where each of its terms lies from there.
@@ -97,9 +118,8 @@ class BoxTask {
   }
 
   template <Index extent>
-  void load(Window window, const Real* image, typename ConvolutionRoutines<Real>::ToPlanes transform,
-            PlaneLines<Real> planes) const {
-    if (!tiling_.winograd) return load_window(window, image, planes.first);
+  void to_planes(Window window, const Real* image, typename ConvolutionRoutines<Real>::ToPlanes transform,
+                 PlaneLines<Real> planes) const {
     if (!window.contiguous()) {
       load_window(window, image, copy_);
       window = window.of_copy();
@@ -114,9 +134,8 @@ class BoxTask {
     });
   }
 
-  void store_target(Real* image) const {
+  void fold_planes(Real* image) const {
     const Window& window = box_.target;
-    if (!tiling_.winograd) return store_window(window, target_planes_.first, image);
     const auto fold = [&](Real* const* lines, PlaneLines<Real> tile) { routines_.fold(tile, lines, window.line); };
     if (window.contiguous()) return for_each_tile<winograd::tile>(window, image, 0, target_planes_, fold);
     for_each_tile<winograd::tile>(window.of_copy(), copy_, 0, target_planes_, fold);

@@ -138,7 +138,7 @@ class CorrelationKernel {
 
 template <class Real>
 std::unique_ptr<Kernel> typed_convolution(const KernelRequest& request, ThreadPool& pool) {
-  const ConvolutionSizes sizes = convolution_sizes(request);
+  const ConvolutionSizes sizes = straightened(convolution_sizes(request));
   const bool weight_gradient = request.operation == &convolution_weight_gradient_operation;
   const std::vector<Correlation> correlations = request.operation == &convolution_input_gradient_operation
                                                     ? backward_correlations(sizes)

@@ -47,6 +47,12 @@ Correlation backward_correlation(const ConvolutionSizes& sizes, const std::array
 
 }  // namespace
 
+ConvolutionSizes straightened(const ConvolutionSizes& sizes) {
+  if (sizes.stride != 1 || sizes.kernel != std::array<Index, 3>{1, 1, 1}) return sizes;
+  const std::array<Index, 3> line{1, 1, sizes.batch * sizes.image[0] * sizes.image[1] * sizes.image[2]};
+  return {1, line, line, sizes.kernel, sizes.inputs, sizes.outputs, 1};
+}
+
 Correlation forward_correlation(const ConvolutionSizes& sizes) {
   Correlation correlation{sizes.batch, {}, sizes.inputs, sizes.outputs, 0, 1, sizes.kernel[0] * tap_distance(sizes, 0)};
   for (int axis = 0; axis < 3; ++axis) {

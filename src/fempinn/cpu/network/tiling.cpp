@@ -64,7 +64,7 @@ bool fit_box(Tiling& tiling, std::size_t room) {
   constexpr Index enough_boxes = 8, enough_rows = 48, fewest_rows = 12;
   const auto too_large = [&] {
     const Index rows = tiling.box(0, 0).rows;
-    if (rows <= fewest_rows) return !tiling.winograd && tiling.task_bytes() > room;
+    if (rows <= fewest_rows) return tiling.task_bytes() > room;
     return tiling.task_bytes() > room / 2 || tiling.scratch().sums * tiling.value_bytes > box_bytes ||
            tiling.box_count() < std::max(tiling.chunks, rows > enough_rows ? enough_boxes : 1);
   };

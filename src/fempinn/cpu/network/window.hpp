@@ -27,6 +27,11 @@ struct Window {
 
   /// Whether a line is laid out in the image as in the box, so that it can be worked on where it lies.
   bool contiguous() const { return step[2] == 1 && image_channels == pitch && channels == pitch; }
+  /// The offset in the image of a box that is one contiguous line inside it, and so needs no copy at all; or else -1.
+  Index whole_offset() const {
+    const bool whole = extents[0] == 1 && extents[1] == 1 && contiguous() && begin() == 0 && end() == extents[2];
+    return whole ? image_offset(0, 0, 0) : -1;
+  }
   /// The same box, with a dense copy of it for its image.
   Window of_copy() const { return {extents, {0, 0, 0}, {1, 1, 1}, extents, 0, pitch, pitch, pitch, line}; }
 
