@@ -125,8 +125,9 @@ TEST_CASE("Faults in a Gmsh file are named") {
   CHECK_THROWS_WITH(changed("12 2 3 4", "12 2 3 4,5"), mentions("line 27: expected a finite number"));
   CHECK_THROWS_WITH(changed("$Nodes\n12", "$Nodes\n999999999999"), mentions("line 15: $Nodes declares a count"));
   CHECK_THROWS_WITH(changed("$Elements\n7", "$Elements\n6"), mentions("holds more than it declares"));
-  CHECK_THROWS_WITH(read_gmsh_text(replaced(replaced(cube_version_4(false), "2 1 1 4", "9000000000000000 1 1 4"), " .1", " \b")),
-                    mentions("the file ends inside $Nodes"));
+  CHECK_THROWS_WITH(
+      read_gmsh_text(replaced(replaced(cube_version_4(false), "2 1 1 4", "9000000000000000 1 1 4"), " .1", " \b")),
+      mentions("the file ends inside $Nodes"));
   CHECK_THROWS_WITH(changed("2.2 0 8", "4 0 8"), mentions("format '4' is not supported"));
   CHECK_THROWS_WITH(changed("$MeshFormat", "(0 \"Fluent\")"), mentions("not a Gmsh file"));
   CHECK_THROWS_WITH(read_gmsh_text(bar_gmsh.substr(0, bar_gmsh.find("$Elements"))), mentions("no hexahedra"));

@@ -75,7 +75,8 @@ Card read_keyword_line(DataLine line, DeckLines& lines) {
   const std::vector<std::string_view> words = split_at_commas(line.text);
   Card card{label_key(words[0].substr(1)), words[0], {}, {}, line.place};
   if (card.keyword.find_first_of("=;") != std::string::npos) {
-    refuse_at(line.place, "a keyword and its parameters are separated by commas, but the line is {}", excerpt(line.text));
+    refuse_at(line.place, "a keyword and its parameters are separated by commas, but the line is {}",
+              excerpt(line.text));
   }
   add_parameters(card, std::span(words).subspan(1));
   while (line.text.ends_with(',')) {

@@ -144,7 +144,8 @@ void screen(const Outline& outline, DeckUse use) {
     if (report.size() == most_keywords_reported) break;
   }
   if (report.empty()) return;
-  if (use == DeckUse::analysis) report.emplace_back("A problem file (.toml) can take just the mesh of a deck of hexahedra");
+  if (use == DeckUse::analysis)
+    report.emplace_back("A problem file (.toml) can take just the mesh of a deck of hexahedra");
   refuse("{}", join(report, "\n"));
 }
 
