@@ -15,6 +15,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int sample_tile = 4;
+constexpr std::uintptr_t prefetch_bytes = 2048;
 
 /// One vector of channels, from `channel` on, of one row and `samples` samples.
 template <int samples, class D, class Real>
@@ -70,6 +71,7 @@ HWY_INLINE void block_sum(const SparseProduct<Real>& p, Index row, Index sample)
     for (int b = 0; b < samples; ++b) sums[b][0] = sums[b][1] = sums[b][2] = hn::Zero(d);
     const Real* column = p.matrix.values + first * p.width * height + lane;
     const auto add_three_columns = [&](const Real* x) HWY_ATTR {
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(column) + prefetch_bytes));
 #pragma GCC unroll 3
       for (int j = 0; j < 3; ++j, column += height) {
         const auto values = hn::LoadU(d, column);

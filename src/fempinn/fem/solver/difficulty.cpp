@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fempinn/core/random.hpp>
+#include <fempinn/fem/topology.hpp>
+
 namespace fempinn::detail {
 namespace {
 
-/// The distances between an element's opposite faces, ascending.
+/// The distances between an element's opposite faces, along its natural axes.
 std::array<double, 3> element_spans(const Mesh& mesh, Index element) {
   constexpr int signs[3][8] = {
       {-1, 1, 1, -1, -1, 1, 1, -1}, {-1, -1, 1, 1, -1, -1, 1, 1}, {-1, -1, -1, -1, 1, 1, 1, 1}};
@@ -22,7 +25,6 @@ std::array<double, 3> element_spans(const Mesh& mesh, Index element) {
     }
     spans[direction] = std::sqrt(squared);
   }
-  std::sort(spans.begin(), spans.end());
   return spans;
 }
 
@@ -30,30 +32,39 @@ std::array<double, 3> element_spans(const Mesh& mesh, Index element) {
 
 Difficulty difficulty_of(const Body& body) {
   const Mesh& mesh = body.mesh();
-  const auto elements = static_cast<double>(mesh.element_count());
-  std::vector<std::uint8_t> used(mesh.node_count(), 0);
-  for (const std::int32_t node : mesh.elements) used[node] = 1;
-
-  double fineness = 0;
-  double aspect = 0;
   double bulk = 1;
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    const std::array<double, 3> spans = element_spans(mesh, element);
-    fineness += 1 / (spans[0] * spans[0] * elements);
-    aspect += spans[2] / (spans[0] * elements);
     bulk = std::max(bulk, 1 / (1 - 2 * body.poisson(element)));
   }
-  // A plate of n layers has (n + 1) / n nodes an element, and a bar or a block is thicker than that makes it seem.
-  const double surplus = static_cast<double>(std::count(used.begin(), used.end(), 1)) / elements - 1;
-  const double layers = 1 / std::clamp(surplus, 1e-3, 1.0);
+
+  // Sums over all elements, or over some at random.
+  const Index count = std::min<Index>(mesh.element_count(), 4096);
+  const FaceNeighbours neighbours(mesh);
+  Random random(1);
+  double volume = 0, surface = 0, curvature = 0, breadth = 0, aspect = 0;
+  for (Index k = 0; k < count; ++k) {
+    const Index element = count == mesh.element_count() ? k : random.below(mesh.element_count());
+    const std::array<double, 3> spans = element_spans(mesh, element);
+    const double size = spans[0] * spans[1] * spans[2];
+    const double shortest = *std::min_element(spans.begin(), spans.end());
+    const double longest = *std::max_element(spans.begin(), spans.end());
+    volume += size;
+    curvature += size / (shortest * shortest);
+    breadth += longest / static_cast<double>(count);
+    aspect += longest / shortest / static_cast<double>(count);
+    for (int face = 0; face < 6; ++face) {
+      if (!neighbours.across({element, face / 2, face % 2})) surface += size / spans[face / 2];
+    }
+  }
   const Bounds box = bounds(mesh);
   const double length = std::max({box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]});
-  const double cells_along = length * std::sqrt(fineness);
-  const double slenderness = std::max(1.0, cells_along / (3 * layers));
+  // That of a plate, half that of a bar, and a third of a cube's edge.
+  const double thickness = 2 * volume / std::max(surface, 6 * volume / length);
+  const double slenderness = length / (3 * thickness);
 
-  // Flat elements in a thin part bend in ways that neither smoothing nor rigid-body modes capture.
-  const double flatness = std::clamp(aspect / 2, 1.0, 2.0) * std::max(1.0, aspect / layers);
-  return {cells_along * slenderness * std::sqrt(bulk), (2 + bulk) * flatness};
+  // Elements broader than the part is thick bend in ways that neither smoothing nor rigid-body modes capture.
+  const double flatness = std::clamp(aspect / 2, 1.0, 2.0) * std::max(1.0, 2 * breadth / thickness);
+  return {length * std::sqrt(curvature / volume * bulk) * slenderness, (2 + bulk) * flatness};
 }
 
 }  // namespace fempinn::detail

@@ -60,13 +60,6 @@ Grid::Grid(int node_width, Pattern neighbours, std::vector<double> positions)
   split_into_chunks(active, points, chunks);
 }
 
-double Grid::distance_squared(Index a, Index b) const {
-  const double x = points[3 * a] - points[3 * b];
-  const double y = points[3 * a + 1] - points[3 * b + 1];
-  const double z = points[3 * a + 2] - points[3 * b + 2];
-  return x * x + y * y + z * z;
-}
-
 Sweep sweep(const Pattern& graph) {
   Sweep result;
   std::vector<std::uint8_t> marks(graph.rows(), 0);

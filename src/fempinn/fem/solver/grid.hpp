@@ -16,7 +16,12 @@ struct Grid {
   Grid(int width, Pattern graph, std::vector<double> points);
   Index nodes() const { return graph.rows(); }
   Index active_nodes() const { return chunks.entries(); }
-  double distance_squared(Index a, Index b) const;
+  double distance_squared(Index a, Index b) const {
+    const double x = points[3 * a] - points[3 * b];
+    const double y = points[3 * a + 1] - points[3 * b + 1];
+    const double z = points[3 * a + 2] - points[3 * b + 2];
+    return x * x + y * y + z * z;
+  }
 };
 
 /// Gets a node and the blocks of its row, [neighbours, width, width].

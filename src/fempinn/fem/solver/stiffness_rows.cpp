@@ -1,8 +1,10 @@
 #include <fempinn/fem/solver/stiffness_rows.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/solver/lanes.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -28,6 +30,52 @@ Pattern node_graph(const Mesh& mesh, std::span<const std::uint8_t> free) {
     graph.end_row();
   }
   return graph;
+}
+
+/// Element matrices. An element that is a shifted copy of the one before, as in a regular block, shares its matrix.
+class ElementMatrices {
+ public:
+  explicit ElementMatrices(const Body& body) : body_(body), mesh_(body.mesh()) {}
+
+  const ElementMatrix& operator()(Index element) {
+    if (!is_like_known(element)) {
+      matrix_ = element_stiffness(mesh_, element, body_.poisson(element), body_.rule());
+      known_ = element;
+    }
+    return matrix_;
+  }
+
+ private:
+  bool is_like_known(Index element) const {
+    if (known_ < 0 || body_.poisson(element) != body_.poisson(known_)) return false;
+    const auto coordinate = [&](Index of, int k) {
+      return mesh_.nodes[3 * Index{mesh_.elements[8 * of + k / 3]} + k % 3];
+    };
+    for (int k = 3; k < 24; ++k) {
+      const double here = coordinate(element, k) - coordinate(element, k % 3);
+      const double there = coordinate(known_, k) - coordinate(known_, k % 3);
+      if (std::abs(here - there) > 1e-12 * std::abs(there)) return false;
+    }
+    return true;
+  }
+
+  const Body& body_;
+  const Mesh& mesh_;
+  Index known_ = -1;
+  ElementMatrix matrix_{};
+};
+
+/// Zeroes what the blocks of a node's row hold for supported degrees of freedom.
+void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
+                     double* block) {
+  const auto is_whole = [&](Index at) { return (free[3 * at] & free[3 * at + 1] & free[3 * at + 2]) != 0; };
+  const bool row_is_whole = is_whole(node);
+  for (const Index other : neighbours) {
+    if (!row_is_whole || !is_whole(other)) {
+      for (int k = 0; k < 9; ++k) block[k] *= free[3 * node + k / 3] * free[3 * other + k % 3];
+    }
+    block += 9;
+  }
 }
 
 }  // namespace
@@ -73,28 +121,37 @@ void StiffnessRows::assemble(std::span<const double> young, Index chunk, RowVisi
   for (const std::int32_t node : nodes) offsets.push_back(offsets.back() + 9 * grid_.graph[node].size());
   std::vector<double> rows(offsets.back(), 0);
 
+  const std::vector<std::int32_t>& elements = body_.mesh().elements;
+  ElementMatrices matrices(body_);
   for (const Index element : chunk_elements_[chunk]) {
-    const std::int32_t* corners = &body_.mesh().elements[8 * element];
-    ElementMatrix matrix = element_stiffness(body_.mesh(), element, body_.poisson(element), body_.rule());
-    for (int held = 0; held < 24; ++held) {
-      if (free_[3 * Index{corners[held / 3]} + held % 3] != 0) continue;
-      for (int k = 0; k < 24; ++k) matrix[24 * held + k] = matrix[24 * k + held] = 0;
-    }
+    const std::int32_t* corners = &elements[8 * element];
+    const ElementMatrix& matrix = matrices(element);
     const double modulus = young[element];
+    // In the order of their nodes, the corners are found in one walk along a row.
+    std::array<int, 8> order{0, 1, 2, 3, 4, 5, 6, 7};
+    std::sort(order.begin(), order.end(), [&](int a, int b) { return corners[a] < corners[b]; });
+    const auto end = std::remove_if(order.begin(), order.end(), [&](int b) { return places_[corners[b]] < 0; });
     for (int a = 0; a < 8; ++a) {
       const Index row = places_[corners[a]] - grid_.chunks.starts[chunk];
       if (row < 0 || row >= std::ssize(nodes)) continue;
-      const std::span<const std::int32_t> neighbours = grid_.graph[corners[a]];
-      for (int b = 0; b < 8; ++b) {
-        if (places_[corners[b]] < 0) continue;
-        const Index entry = std::lower_bound(neighbours.begin(), neighbours.end(), corners[b]) - neighbours.begin();
-        double* block = &rows[offsets[row] + 9 * entry];
-#pragma GCC unroll 9
-        for (int k = 0; k < 9; ++k) block[k] += modulus * matrix[24 * (3 * a + k / 3) + 3 * b + k % 3];
+      const std::int32_t* neighbour = grid_.graph[corners[a]].data();
+      double* block = &rows[offsets[row]];
+      for (const int b : std::span(order.begin(), end)) {
+        for (; *neighbour != corners[b]; ++neighbour) block += 9;
+        const double* source = &matrix[72 * a + 3 * b];
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i) {
+          store_lanes(load_lanes<TwoDoubles>(block + 3 * i) + modulus * load_lanes<TwoDoubles>(source + 24 * i),
+                      block + 3 * i);
+          block[3 * i + 2] += modulus * source[24 * i + 2];
+        }
       }
     }
   }
-  for (std::size_t row = 0; row < nodes.size(); ++row) visit(nodes[row], &rows[offsets[row]]);
+  for (std::size_t row = 0; row < nodes.size(); ++row) {
+    clear_supported(free_, nodes[row], grid_.graph[nodes[row]], &rows[offsets[row]]);
+    visit(nodes[row], &rows[offsets[row]]);
+  }
 }
 
 std::size_t StiffnessRows::scratch_bytes(int threads) const {
