@@ -1,0 +1,1 @@
+fempinn_test(solver fempinn_cpu fempinn_train)
