@@ -137,6 +137,7 @@ TEST_CASE("a sample with no loads trains and predicts as zero") {
 
 TEST_CASE("observations add a misfit to the energy") {
   Case problem = small_case("cantilever", 1, {{4, 2, 2}, 4});
+  problem.forces = SampleField(sample_of(problem.forces, 0));
   const double plain = Trained(problem).report.loss;
   problem.settings.steps = 0;
   const Trained start(problem);
