@@ -45,7 +45,7 @@ std::string jacobian_fault(const Mesh& mesh, Index element, int gauss_order) {
   for (int corner = 0; corner < 8; ++corner) {
     reordered[corner] = position(mesh, mesh.elements[8 * element + lexicographic(corner)]);
   }
-  const JacobianSigns reordered_signs = jacobian_signs(to_modes(reordered), gauss_order);
+  const JacobianSigns reordered_signs = jacobian_signs(to_modes(reordered), 3);
   if (reordered_signs.valid() || reordered_signs.mirrored()) {
     return "is inverted. Its corners seem to be in tensor-product order: they must run around each of the two faces, "
            "as in Abaqus and VTK";

@@ -100,7 +100,8 @@ class BlockWalk {
       double score = 0;
       for (int axis = 0; axis < 3; ++axis) {
         const Point edge = position(mesh_, node(cell, 1 << order[axis])) - position(mesh_, node(cell, 0));
-        score += tie_breaker[axis] * std::abs(edge[axis] + 1e-3 * dot(edge, tie_breaker)) / norm(edge);
+        // Turned a little, or a block at 45 degrees would be a tie.
+        score += tie_breaker[axis] * std::abs(edge[axis] + 1e-3 * cross(tie_breaker, edge)[axis]) / norm(edge);
       }
       if (score > best_score) best_score = score, best = order;
     } while (std::next_permutation(order.begin(), order.end()));

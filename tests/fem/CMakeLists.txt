@@ -1,0 +1,1 @@
+fempinn_test(fem fempinn_cpu)
