@@ -22,3 +22,7 @@ foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+if(TARGET verification)
+  add_test(NAME verification COMMAND verification)
+endif()
