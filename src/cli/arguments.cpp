@@ -22,6 +22,11 @@ std::string as_flag(std::string_view name) {
   return flag;
 }
 
+/// CLI11 would read 0010 as octal.
+std::string without_leading_zeros(const std::string& number) {
+  return number.substr(std::min(number.find_first_not_of('0'), number.empty() ? 0 : number.size() - 1));
+}
+
 class Grammar {
  public:
   explicit Grammar(Arguments& arguments) : arguments_(arguments) {
@@ -64,7 +69,9 @@ class Grammar {
     CLI::App& fields = add(Command::export_fields, "export", "Write fields for ParaView");
     add_file(fields, "RESULTS", arguments.results_path, "What run, solve or predict wrote");
     add_file(fields, "FILE", arguments.output, "A .vtu for one sample, or a .pvd for all as a series");
-    fields.add_option("--sample", arguments.sample, "Which of the written samples, from 0 (default)")->type_name("K");
+    fields.add_option("--sample", arguments.sample, "Which of the written samples, from 0 (default)")
+        ->type_name("K")
+        ->transform(without_leading_zeros);
 
     add_example(add(Command::example, "example", "Write a ready case, or with no name list them"));
     add_settings(add(Command::selftest, "selftest", "Check every operation and its gradient on a device"), {resources});
@@ -131,8 +138,10 @@ class Grammar {
     ExampleOptions& options = arguments_.example_options;
     app.add_option("NAME", arguments_.example)->type_name("");
     app.add_option("CASE", arguments_.output, "The case to write, with any settings given here")->type_name("");
-    app.add_option("--cells", options.cells, "Along x, y and z. Default: 24 8 8")->type_name("NX NY NZ");
-    app.add_option("--samples", options.samples, "Default: 528")->type_name("N");
+    app.add_option("--cells", options.cells, "Along x, y and z. Default: 24 8 8")
+        ->type_name("NX NY NZ")
+        ->transform(without_leading_zeros);
+    app.add_option("--samples", options.samples, "Default: 528")->type_name("N")->transform(without_leading_zeros);
     app.add_option("--contrast", options.contrast, "The stiffest over the softest modulus. Default: 10")
         ->type_name("X");
     add_settings(app, {network, training, element, solving, resources});

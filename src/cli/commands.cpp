@@ -63,10 +63,8 @@ Summary with_results(const Arguments& arguments, const Case& problem, const char
 
 Summary run_command(const Arguments& arguments, Console& console) {
   const Case problem = load_case(arguments, console);
-  return with_results(arguments, problem, "results", [&](ResultSink& results) {
-    if (!arguments.log.empty()) console.open_log(arguments.log);
-    return run(problem, results, console.observer());
-  });
+  return with_results(arguments, problem, "results",
+                      [&](ResultSink& results) { return run(problem, results, console.observer()); });
 }
 
 Summary plan_command(const Arguments& arguments, Console& console) {
@@ -77,10 +75,8 @@ Summary plan_command(const Arguments& arguments, Console& console) {
 Summary solve_command(const Arguments& arguments, Console& console) {
   warn_of_idle_flags(arguments, console, "solve", {SettingGroup::network, SettingGroup::training});
   const Case problem = load_case(arguments, console);
-  Observer observer = console.observer();
-  observer.planned = nullptr;
   return with_results(arguments, problem, "solution",
-                      [&](ResultSink& results) { return solve(problem, results, observer); });
+                      [&](ResultSink& results) { return solve(problem, results, console.observer()); });
 }
 
 void check_flags_against(const Model& model, const Arguments& arguments) {
@@ -104,10 +100,9 @@ Summary predict_command(const Arguments& arguments, Console& console) {
   Case problem = load_case(arguments, console);
   problem.settings.precision = model.settings.precision;
   apply_flags(arguments, problem.settings);
-  Observer observer = console.observer();
-  observer.planned = nullptr;
-  return with_results(arguments, problem, "prediction",
-                      [&](ResultSink& results) { return predict(model, std::move(problem), results, observer); });
+  return with_results(arguments, problem, "prediction", [&](ResultSink& results) {
+    return predict(model, std::move(problem), results, console.observer());
+  });
 }
 
 Summary write_case_summary(const Arguments& arguments, const Case& problem) {

@@ -53,11 +53,15 @@ std::string duration_text(double seconds) {
 }
 
 Console::Console(const Arguments& arguments)
-    : quiet_(arguments.quiet), json_(arguments.json), terminal_(isatty(STDERR_FILENO) != 0) {}
+    : log_path_(arguments.log), quiet_(arguments.quiet), json_(arguments.json), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Observer Console::observer(const char* unit) {
   return {.warning = [this](const std::string& line) { warn(line); },
-          .planned = [this](const PlanReport& plan) { show_plan(plan); },
+          .planned =
+              [this](const PlanReport& plan) {
+                if (!log_path_.empty()) open_log();
+                show_plan(plan);
+              },
           .progress =
               [this](const Progress& progress) {
                 if (log_) log_step(progress);
@@ -74,9 +78,9 @@ Observer Console::observer(const char* unit) {
               }};
 }
 
-void Console::open_log(const std::string& path) {
-  log_.reset(std::fopen(path.c_str(), "w"));
-  if (!log_) detail::refuse("{} cannot be written: {}", path, std::generic_category().message(errno));
+void Console::open_log() {
+  log_.reset(std::fopen(log_path_.c_str(), "w"));
+  if (!log_) detail::refuse("{} cannot be written: {}", log_path_, std::generic_category().message(errno));
   std::setvbuf(log_.get(), nullptr, _IONBF, 0);  // A reader that follows the file gets each line whole, and at once.
 }
 
@@ -102,8 +106,9 @@ void Console::end_progress() {
 void Console::show_plan(const PlanReport& plan) {
   add_notes(plan.notes);
   if (quiet_) return;
-  fmt::print(stderr, "Training {} parameters on {} ({}), in at most {}\n", plan.parameters, plan.device,
-             plan.device_description, bytes_text(plan.predicted_peak_bytes));
+  const std::string line = fmt::format("Training {} parameters on {} ({}), in at most {}\n", plan.parameters,
+                                       plan.device, plan.device_description, bytes_text(plan.predicted_peak_bytes));
+  std::fputs(line.c_str(), stderr);
 }
 
 void Console::show_step(const Progress& progress) {

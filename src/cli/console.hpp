@@ -23,8 +23,6 @@ class Console {
 
   /// `unit` is what Observer::sample_done counts.
   Observer observer(const char* unit = "sample");
-  /// From now on, every step adds a line of JSON to this file.
-  void open_log(const std::string& path);
 
   void warn(const std::string& line);
   /// Lines of the summary that are worth having before the work starts.
@@ -34,6 +32,7 @@ class Console {
   void end_progress();
 
  private:
+  void open_log();
   void show_plan(const PlanReport& plan);
   void show_step(const Progress& progress);
   void log_step(const Progress& progress);
@@ -44,6 +43,7 @@ class Console {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
 
+  std::string log_path_;
   bool quiet_;
   bool json_;
   bool terminal_;

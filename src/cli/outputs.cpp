@@ -48,6 +48,7 @@ void discard_on_signal(const std::string& output) {
   detail::staging_path(output).string().copy(incomplete_output.data(), incomplete_output.size() - 1);
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, discard_and_exit);
   if (std::signal(SIGHUP, discard_and_exit) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // Under nohup.
+  std::signal(SIGPIPE, SIG_IGN);  // Nobody reading the progress is no reason to lose the results.
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then an error like a full disk.
 }
 

@@ -86,7 +86,7 @@ class JsonSummary {
     for (const ExampleDescription& example : examples) object["examples"][example.name] = example.summary;
   }
 
-  Json object;
+  Json object = Json::object();
 
  private:
   void add_plan(const PlanReport& plan) {

@@ -176,6 +176,8 @@ def test_displacements_count_only_where_fixed(elsewhere):
 
 
 def test_other_datasets_are_named():
-    done = fempinn("import", write(beam() | {"material/density": 7800, "truth": [1, 2]}), "out.h5")
+    done = fempinn(
+        "import", write(beam() | {"material/density": 7800, "truth": [1, 2], "mesh/node_sets": [0]}), "out.h5"
+    )
     assert "/material/density is not part of a case" in done.stdout
     assert "/truth is not part of a case" in done.stdout

@@ -171,10 +171,18 @@ def test_a_terminal_gets_one_progress_line():
 
 
 def test_output_through_a_link_stays_a_link():
-    Path("target.h5").touch()
+    Path("target.h5").touch(0o600)
     os.symlink("target.h5", "link.h5")
     fempinn("solve", write(beam()), "-o", "link.h5")
     assert Path("link.h5").is_symlink() and h5py.is_hdf5("target.h5")
+    assert Path("target.h5").stat().st_mode & 0o777 == 0o600
+
+
+def test_results_outlast_a_closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    subprocess.run([FEMPINN, "run", write(with_inputs()), *TINY], stdout=writer, stderr=writer)
+    assert len(read("case.results.h5")["history/loss"]) == 3
 
 
 @pytest.mark.parametrize("limit", [1000, 30_000])

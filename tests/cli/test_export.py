@@ -64,6 +64,7 @@ def test_series_of_held_out_samples():
     ("line", "cause"),
     [
         ("out.vtu --sample 5", "it holds 5"),
+        ("out.vtu --sample 0010", "position 10"),
         ("out.vtu --sample -1", "position -1"),
         ("out.vtk", "must end in .vtu"),
         ("out.pvd --sample 1", "--sample picks one"),

@@ -153,6 +153,11 @@ def test_damaged_files():
         assert name in message and cause in message and message.count("\n") == 1
 
 
+def test_a_case_that_is_still_being_written():
+    with h5py.File(write(GOOD), "a", locking=True):
+        assert "another program has it open for writing" in refusal("solve", "case.h5")
+
+
 def test_results_are_no_case_and_a_solution_is_no_model():
     fempinn("solve", write(GOOD))
     assert "is a results file" in refusal("run", "case.solution.h5")

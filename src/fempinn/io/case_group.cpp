@@ -35,7 +35,8 @@ CaseGroup::CaseGroup(const Hdf5Object& group, const Layout& layout, std::vector<
   std::vector<CaseEntry> unknown;
   for (CaseEntry& entry : case_entries(group)) {
     const std::string name = canonical_name(entry.name);
-    if (std::find(known.begin(), known.end(), name) == known.end()) {
+    const auto is_among = [&](const auto& names) { return std::find(names.begin(), names.end(), name) != names.end(); };
+    if (!is_among(known) && !is_among(layout.labels)) {
       unknown.push_back(std::move(entry));
     } else if (!found_.emplace(name, entry.object).second) {
       refuse("{} repeats {}", entry.object.place(), found_.at(name).path());

@@ -28,6 +28,8 @@ class CaseGroup {
     /// Whether any other member would be meant to change the answer, and so is refused. Otherwise only likely
     /// misspellings are, and the rest get a line in `notes`.
     bool closed = false;
+    /// Members that change no answer, so that a name near one of them need not be taken for a misspelling.
+    std::vector<std::string> labels;
   };
 
   CaseGroup(const Hdf5Object& group, const Layout& layout, std::vector<std::string>& notes);

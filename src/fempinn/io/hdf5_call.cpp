@@ -47,7 +47,7 @@ void Hdf5Call::report() const {
     return 1;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
-  if (cause.find("unable to lock") != std::string::npos) {
+  if (cause.starts_with("unable to lock") && system_error == EWOULDBLOCK) {
     cause = "another program has it open for writing";
   } else if (cause.find("errno") != std::string::npos) {
     cause = std::generic_category().message(system_error);

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fempinn/core/fail.hpp>
@@ -40,6 +41,7 @@ StagedFile::StagedFile(const std::filesystem::path& output) : output_(output), s
   const int file = ::open(staged_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (file < 0 && errno == ENOENT) refuse("{} cannot be written: its folder does not exist", output.string());
   if (file < 0) report_unwritable(Failure::input, output);
+  if (exists(status)) fchmod(file, static_cast<mode_t>(status.permissions()));  // A private file stays private.
   close(file);
 }
 

@@ -92,7 +92,9 @@ void read_element_table(const Hdf5Object& dataset, const std::optional<Hdf5Objec
 
 Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& file_index_base, AxisHabits& habits,
                       std::vector<std::string>& notes) {
-  const CaseGroup entries(group, {{"nodes", "elements", "node_ids", "element_ids"}, {"index_base"}}, notes);
+  const CaseGroup entries(
+      group, {.members = {"nodes", "elements"}, .attributes = {"index_base"}, .labels = {"node_ids", "element_ids"}},
+      notes);
   const auto read_ids = [&](const Hdf5Object& dataset, Index count) {
     return ids_in_column(StoredArray(dataset, {{1, count, 1}, fmt::format("[{}]", count)}, habits, notes).values(), 1);
   };
