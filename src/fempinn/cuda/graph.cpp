@@ -131,6 +131,9 @@ class CapturedGraph final : public Executable {
     check(cudaGraphUpload(executable, stream), "uploading a graph");
   }
 
+  /// The kernels go next, and with them cuDNN's plans, which a running graph still needs.
+  ~CapturedGraph() override { static_cast<void>(cudaStreamSynchronize(stream_)); }
+
   void run() override { check(cudaGraphLaunch(executable_.get(), stream_), "launching a graph"); }
 
  private:

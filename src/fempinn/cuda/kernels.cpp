@@ -1,5 +1,7 @@
 #include <fempinn/cuda/kernels.hpp>
 
+#include <algorithm>
+
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail::cuda {
@@ -14,6 +16,12 @@ Team Gpu::team_for(Index rows, Index length) const {
   if (!outgrows(Team::thread, 16)) return Team::thread;
   if (!outgrows(Team::octet, 256)) return Team::octet;
   return outgrows(Team::warp, 16384) ? Team::block : Team::warp;
+}
+
+Index Gpu::shares_for(Index rows, Index length) const {
+  constexpr Index block = static_cast<int>(Team::block);
+  if (length <= max_shares) return 1;  // A few terms a thread are over sooner than a second launch.
+  return std::clamp<Index>(std::min(2 * busy_threads() / (rows * block), length / block), 1, max_shares);
 }
 
 std::unique_ptr<Kernel> prepare_kernel(const KernelRequest& request, const Gpu& gpu) {

@@ -22,6 +22,9 @@ struct Gpu {
   Index busy_threads() const { return Index{multiprocessors} * 512; }
   /// The team for `rows` rows of about `length` terms, of which neighbours are close in memory.
   Team team_for(Index rows, Index length) const;
+  /// How many teams of a block should share each row. The shares are few enough for one such team to join.
+  Index shares_for(Index rows, Index length) const;
+  static constexpr Index max_shares = 4 * static_cast<int>(Team::block);
 };
 
 using KernelFactory = std::unique_ptr<Kernel> (*)(const KernelRequest& request, const Gpu& gpu);

@@ -91,85 +91,85 @@ typename Chain<Real>::Array chain_array(const Loop& loop, DType dtype, Index off
 }
 
 template <class Real>
-class ChainKernel final : public Kernel {
- public:
-  ChainKernel(const Loop& loop, const Gpu& gpu) : stream_(gpu.stream), reduction_(loop.reduction) {
-    chain_.rank = loop.rank;
-    chain_.innermost_extent = loop.extents[loop.rank - 1];
-    chain_.input_count = loop.input_count;
-    chain_.output = chain_array<Real>(loop, loop.output_dtype, 0, loop.output_strides);
+struct CompiledLoop {
+  Chain<Real> chain{};
+  std::array<Index, Loop::max_inputs> input_offsets{};  ///< In bytes.
+  int slots;
+  Index rows = 1, terms = 1, output_size = 1;
+
+  explicit CompiledLoop(const Loop& loop) : slots(compile_steps(loop, chain)) {
+    chain.rank = loop.rank;
+    chain.innermost_extent = loop.extents[loop.rank - 1];
+    chain.input_count = loop.input_count;
+    chain.output = chain_array<Real>(loop, loop.output_dtype, 0, loop.output_strides);
     for (int k = 0; k < loop.input_count; ++k) {
       const Loop::Input& input = loop.inputs[k];
-      chain_.inputs[k] = chain_array<Real>(loop, input.dtype, input.offset, input.strides);
-      input_offsets_[k] = input.offset * static_cast<Index>(size_of(input.dtype));
+      chain.inputs[k] = chain_array<Real>(loop, input.dtype, input.offset, input.strides);
+      input_offsets[k] = input.offset * static_cast<Index>(size_of(input.dtype));
     }
-    slots_ = compile_steps(loop, chain_);
-
     for (int axis = 0; axis < loop.rank; ++axis) {
       const Index extent = loop.extents[loop.rank - 1 - axis];
-      const Index count = axis == 0 ? divide_up<Index>(extent, chain_.lanes) : extent;
-      const bool reduced = reduction_ != Reduction::none && chain_.output.strides[axis] == 0;
-      chain_.extents[axis] = Divisor(count);
-      chain_.reduced_axes |= unsigned{reduced} << axis;
-      (reduced ? terms_ : rows_) *= count;
-      if (!reduced) output_size_ *= extent;
+      const Index count = axis == 0 ? divide_up<Index>(extent, chain.lanes) : extent;
+      const bool reduced = loop.reduction != Reduction::none && chain.output.strides[axis] == 0;
+      chain.extents[axis] = Divisor(count);
+      chain.reduced_axes |= unsigned{reduced} << axis;
+      (reduced ? terms : rows) *= count;
+      if (!reduced) output_size *= extent;
     }
-    if (reduction_ != Reduction::none) share_out(loop, gpu);
   }
 
-  std::size_t workspace_bytes() const override { return second_pass_ ? shares_ * output_size_ * sizeof(double) : 0; }
-
-  void run(const Buffers& buffers) const override {
-    Chain<Real> chain = chain_;
+  Chain<Real> bound_to(const Buffers& buffers) const {
+    Chain<Real> bound = chain;
     for (int k = 0; k < chain.input_count; ++k) {
-      chain.inputs[k].data = const_cast<std::byte*>(buffers.input<std::byte>(k)) + input_offsets_[k];
+      bound.inputs[k].data = const_cast<std::byte*>(buffers.input<std::byte>(k)) + input_offsets[k];
     }
-    chain.output.data = second_pass_ ? buffers.workspace : buffers.output;
-    if (reduction_ == Reduction::none) return stream_.launch(rows_, MapChain<Real>{chain}, slots_);
-    const ReduceChain<Real> body{reduction_, Divisor(rows_), terms_, shares_, output_size_, chain};
-    stream_.reduce(rows_ * shares_, team_, body, slots_);
-    if (second_pass_) second_pass_->run({{buffers.workspace}, buffers.output});
+    bound.output.data = buffers.output;
+    return bound;
   }
-
- private:
-  void share_out(const Loop& loop, const Gpu& gpu) {
-    const bool terms_are_neighbours = (chain_.reduced_axes & 1) != 0;
-    team_ = terms_are_neighbours || rows_ < gpu.busy_threads() / 2 ? gpu.team_for(rows_, terms_) : Team::thread;
-    // Up to four terms a thread are over sooner than a second launch.
-    constexpr Index block = static_cast<int>(Team::block);
-    if (team_ != Team::block || terms_ <= 4 * block) return;
-    shares_ =
-        std::min({gpu.busy_threads() * 2 / (std::max<Index>(rows_, 1) * block), divide_up(terms_, block), 4 * block});
-    shares_ = std::max<Index>(shares_, 1);
-    if (shares_ == 1) return;
-    chain_.output.dtype = DType::float64;
-    second_pass_ = join_shares_kernel(reduction_, DType::float64, loop.output_dtype, shares_, output_size_, gpu);
-  }
-
-  Stream stream_;
-  Reduction reduction_;
-  Chain<Real> chain_{};
-  std::array<Index, Loop::max_inputs> input_offsets_{};  ///< In bytes.
-  int slots_;
-  Index rows_ = 1, terms_ = 1, shares_ = 1, output_size_ = 1;
-  Team team_ = Team::thread;
-  std::unique_ptr<Kernel> second_pass_;
 };
+
+template <class Real>
+std::unique_ptr<Kernel> chain_kernel(const Loop& loop, const Gpu& gpu) {
+  CompiledLoop<Real> compiled(loop);
+  if (loop.reduction == Reduction::none) {
+    return make_kernel([compiled, stream = gpu.stream](const Buffers& buffers) {
+      stream.launch(compiled.rows, MapChain<Real>{compiled.bound_to(buffers)}, compiled.slots);
+    });
+  }
+
+  const Index rows = compiled.rows, terms = compiled.terms;
+  const bool terms_are_neighbours = (compiled.chain.reduced_axes & 1) != 0;
+  const Team team = terms_are_neighbours || rows < gpu.busy_threads() / 2 ? gpu.team_for(rows, terms) : Team::thread;
+  const Index shares = team == Team::block ? gpu.shares_for(rows, terms) : 1;
+  if (shares > 1) compiled.chain.output.dtype = DType::float64;
+  return shared_reduction_kernel({shares, compiled.output_size, DType::float64, loop.output_dtype, loop.reduction}, gpu,
+                                 [=, reduction = loop.reduction, stream = gpu.stream](const Buffers& buffers) {
+                                   const ReduceChain<Real> body{
+                                       reduction, Divisor(rows),        terms,
+                                       shares,    compiled.output_size, compiled.bound_to(buffers)};
+                                   stream.reduce(rows * shares, team, body, compiled.slots);
+                                 });
+}
 
 }  // namespace
 
 std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu) {
-  if (loop.dtype == DType::float32) return std::make_unique<ChainKernel<float>>(loop, gpu);
-  return std::make_unique<ChainKernel<double>>(loop, gpu);
+  return loop.dtype == DType::float32 ? chain_kernel<float>(loop, gpu) : chain_kernel<double>(loop, gpu);
 }
 
-std::unique_ptr<Kernel> join_shares_kernel(Reduction reduction, DType input, DType output, Index shares, Index size,
-                                           const Gpu& gpu) {
-  Loop loop{input, output, reduction, 2, {shares, size}, {0, 1}};
-  loop.inputs[loop.input_count++] = {input, 0, {size, 1}};
+std::unique_ptr<Kernel> shared_reduction_kernel(const SharedReduction& layout, const Gpu& gpu,
+                                                std::function<void(const Buffers&)> start) {
+  if (layout.shares == 1) return make_kernel(std::move(start));
+  Loop loop{layout.partial, layout.output, layout.reduction, 2, {layout.shares, layout.size}, {0, 1}};
+  loop.inputs[loop.input_count++] = {layout.partial, 0, {layout.size, 1}};
   loop.register_count = 1;
   loop.instructions[loop.instruction_count++] = {Opcode::load};
-  return loop_kernel(loop, gpu);
+  return make_kernel(
+      [start = std::move(start), join = loop_kernel(loop, gpu)](const Buffers& buffers) {
+        start({buffers.inputs, buffers.workspace});
+        join->run({{buffers.workspace}, buffers.output});
+      },
+      layout.shares * layout.size * size_of(layout.partial));
 }
 
 }  // namespace fempinn::detail::cuda

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <functional>
+
 #include <fempinn/cuda/kernels.hpp>
 
 namespace fempinn::detail::cuda {
 
 std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu);
 
-/// From [shares, size] to [size], for a kernel that has shared out the terms of a reduction.
-std::unique_ptr<Kernel> join_shares_kernel(Reduction reduction, DType input, DType output, Index shares, Index size,
-                                           const Gpu& gpu);
+/// For a reduction with too few results to fill a GPU. `start` shares out the terms, and writes a result for each
+/// share, [shares, size] of type `partial`, to its Buffers' output. The kernel then joins them.
+struct SharedReduction {
+  Index shares, size;
+  DType partial, output;
+  Reduction reduction = Reduction::sum;
+};
+std::unique_ptr<Kernel> shared_reduction_kernel(const SharedReduction& layout, const Gpu& gpu,
+                                                std::function<void(const Buffers&)> start);
 
 }  // namespace fempinn::detail::cuda

@@ -4,8 +4,8 @@
 
 namespace fempinn::detail::cuda {
 
-/// A team for each tile of the product, whose members share out the inner axis. It is made for the small matrices of
-/// optimisers and linear layers, which have too few tiles to fill a GPU.
+/// A team for each tile of the product and each share of the inner axis; the shares' products follow one another. It is
+/// made for linear layers and optimisers, whose matrices are narrow along at least two of the three axes.
 template <class Real>
 struct Matmul {
   static constexpr int side = 4;
@@ -28,16 +28,17 @@ struct Matmul {
 
   Factor left, right;
   Real* product;
-  Index depth;
-  Divisor row_tiles, column_tiles;
+  Index depth, shares;
+  Divisor row_tiles, column_tiles, batches;
 
-  FEMPINN_PORTABLE Tile part(Index batch, int member, int members) const {
+  FEMPINN_PORTABLE Tile part(Index share, int member, int members) const {
     const Real *rows[side], *columns[side];
-    const Index column_tile = column_tiles.split(batch), row_tile = row_tiles.split(batch);
+    const Index column_tile = column_tiles.split(share), row_tile = row_tiles.split(share),
+                batch = batches.split(share);
     left.point(rows, batch, row_tile, depth);
     right.point(columns, batch, column_tile, depth);
     Tile tile{};
-    for (Index k = member; k < depth; k += members) {
+    for (Index k = share * members + member; k < depth; k += shares * members) {
       FEMPINN_UNROLL
       for (int entry = 0; entry < side * side; ++entry) {
         tile[entry] += rows[entry / side][k * left.depth_stride] * columns[entry % side][k * right.depth_stride];
@@ -48,13 +49,13 @@ struct Matmul {
 
   FEMPINN_PORTABLE Tile join(const Tile& a, const Tile& b) const { return a + b; }
 
-  FEMPINN_PORTABLE void finish(Index batch, const Tile& tile) const {
-    const Index first_column = column_tiles.split(batch) * side, first_row = row_tiles.split(batch) * side;
+  FEMPINN_PORTABLE void finish(Index matrix, const Tile& tile) const {
+    const Index first_column = column_tiles.split(matrix) * side, first_row = row_tiles.split(matrix) * side;
     FEMPINN_UNROLL
     for (int entry = 0; entry < side * side; ++entry) {
       const Index row = first_row + entry / side, column = first_column + entry % side;
       if (row < left.extent && column < right.extent) {
-        product[(batch * left.extent + row) * right.extent + column] = tile[entry];
+        product[(matrix * left.extent + row) * right.extent + column] = tile[entry];
       }
     }
   }

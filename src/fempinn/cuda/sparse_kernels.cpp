@@ -32,7 +32,8 @@ std::unique_ptr<Kernel> block_product_kernel(const KernelRequest& request, const
   const bool has_addend = request.inputs.size() == 5;
   return with_real(request.output.dtype, [&]<class Real>(Real) {
     const Index groups = divide_up<Index>(y[0], BlockProduct<Real>::group), teams = y[1] * (y[2] / 3) * groups;
-    const Team team = gpu.team_for(teams, mean_row_length(request));
+    // A level of the direct solve has an addend, and all its blocks in a small part of the rows.
+    const Team team = gpu.team_for(teams, mean_row_length(request) * (has_addend ? 8 : 2));
     return make_kernel([=, stream = gpu.stream](const Buffers& buffers) {
       stream.reduce(
           teams, team,

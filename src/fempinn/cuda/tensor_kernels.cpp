@@ -71,17 +71,24 @@ std::unique_ptr<Kernel> matmul_kernel(const KernelRequest& request, const Gpu& g
   return with_real(request.output.dtype, [&]<class Real>(Real) {
     const Index row_tiles = divide_up<Index>(rows, Matmul<Real>::side);
     const Index column_tiles = divide_up<Index>(columns, Matmul<Real>::side);
-    const Index tiles = (shape.rank() == 3 ? shape[0] : 1) * row_tiles * column_tiles;
-    const Team team = tiles < gpu.busy_threads() / 4 ? gpu.team_for(tiles, depth / 2) : Team::thread;
-    return make_kernel([=, stream = gpu.stream](const Buffers& buffers) {
-      stream.reduce(tiles, team,
-                    Matmul<Real>{{buffers.input<Real>(0), rows, left ? 1 : depth, left ? rows : 1},
-                                 {buffers.input<Real>(1), columns, right ? depth : 1, right ? 1 : columns},
-                                 buffers.result<Real>(),
-                                 depth,
-                                 Divisor(row_tiles),
-                                 Divisor(column_tiles)});
-    });
+    const Index batches = shape.rank() == 3 ? shape[0] : 1, tiles = batches * row_tiles * column_tiles;
+    // Joining a tile costs as much as several terms, so each member gets a few.
+    const Index length = depth / 4;
+    const Team team = tiles < gpu.busy_threads() / 4 ? gpu.team_for(tiles, length) : Team::thread;
+    const Index shares = team == Team::block ? gpu.shares_for(tiles, length) : 1;
+    const DType dtype = request.output.dtype;
+    return shared_reduction_kernel(
+        {shares, shape.size(), dtype, dtype}, gpu, [=, stream = gpu.stream](const Buffers& buffers) {
+          stream.reduce(tiles * shares, team,
+                        Matmul<Real>{{buffers.input<Real>(0), rows, left ? 1 : depth, left ? rows : 1},
+                                     {buffers.input<Real>(1), columns, right ? depth : 1, right ? 1 : columns},
+                                     buffers.result<Real>(),
+                                     depth,
+                                     shares,
+                                     Divisor(row_tiles),
+                                     Divisor(column_tiles),
+                                     Divisor(batches)});
+        });
   });
 }
 
