@@ -1,15 +1,100 @@
 #include <fempinn/api/device.hpp>
 
+#include <cmath>
+
+#include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/cpu/backend.hpp>
+#include <fempinn/cuda/backend.hpp>
+#include <fempinn/fem/elasticity.hpp>
+#include <fempinn/nn/loss.hpp>
+#include <fempinn/nn/network.hpp>
+#include <fempinn/nn/optimizer.hpp>
 
 namespace fempinn {
+namespace {
 
-std::shared_ptr<Backend> open_backend(const Settings& settings, Purpose /*purpose*/, const Observer& /*observer*/) {
-  if (settings.device == Device::cuda) detail::fail(Failure::device, "this build has no CUDA back end");
+struct TrialValues {
+  std::string name;
+  std::vector<double> values;
+};
+
+/// The loss, the gradients and the new weights of one small step of `equilibrium`.
+std::vector<TrialValues> trial_step(const std::shared_ptr<Backend>& backend, DType dtype) {
+  const Mesh mesh = block_mesh({4, 3, 2}, {1.0, 0.9, 0.5});
+  Engine engine(backend);
+  const Body body(engine, mesh);
+  Parameters parameters(engine, dtype, 1);
+  const auto network = make_network(parameters, "trial", {.inputs = 4, .outputs = 6, .channels = 8});
+  const auto optimizer = make_adam(engine, parameters.all(), {.epsilon = 1e-3});
+  Parameters data(engine, dtype, 2);
+  const Variable image = data.add("image", {2, 5, 4, 3, 4}, 1);
+  const Variable applied = data.add("forces", {2, mesh.node_count(), 3}, 0.1);
+
+  std::vector<Variable> results{engine.variable("loss", Role::data, {}, dtype)};
+  for (const Variable& weight : parameters.all()) {
+    results.push_back(engine.variable("gradient of " + weight.name(), Role::data, weight.shape(), dtype));
+  }
+  engine.step([&](Tape& tape) {
+    const Tensor stress = reshape((*network)(tape.read(image)), {2, -1, 6});
+    const Tensor loss = sum(huber_loss(internal_force(body, stress) - tape.read(applied), 0.05));
+    tape.backward(loss, parameters.all());
+    std::vector<Tensor> gradients;
+    for (const Variable& weight : parameters.all()) gradients.push_back(tape.gradient(weight));
+    for (std::size_t k = 0; k < results.size(); ++k) tape.assign(results[k], k == 0 ? loss : gradients[k - 1]);
+    optimizer->update(gradients, tape.constant(0.01, dtype));
+  });
+
+  results.insert(results.end(), parameters.all().begin(), parameters.all().end());
+  std::vector<TrialValues> found;
+  found.reserve(results.size());
+  for (const Variable& result : results) found.push_back({result.name(), result.values()});
+  return found;
+}
+
+void compare_trial_steps(const std::shared_ptr<Backend>& gpu, DType dtype) {
+  const auto found = trial_step(gpu, dtype);
+  const auto expected = trial_step(cpu_backend({.threads = 1}), dtype);
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    double error = 0, norm = 0;
+    for (std::size_t i = 0; i < found[k].values.size(); ++i) {
+      error = std::hypot(error, found[k].values[i] - expected[k].values[i]);
+      norm = std::hypot(norm, expected[k].values[i]);
+    }
+    if (!(error <= 1e-4 * norm)) {
+      detail::fail(Failure::device, "a trial step on the GPU differs from the CPU's by {:.2g} in the {}", error / norm,
+                   found[k].name);
+    }
+  }
+}
+
+std::shared_ptr<Backend> open_cuda(const Settings& settings, Purpose purpose) try {
+  if (purpose == Purpose::running) compare_trial_steps(cuda_backend({.tf32 = false}), settings.precision);
+  return cuda_backend({.tf32 = settings.tf32});
+} catch (const Error& error) {
+  throw Error(Failure::device, error.what());
+}
+
+}  // namespace
+
+std::shared_ptr<Backend> open_backend(const Settings& settings, Purpose purpose, const Observer& observer) {
+  const bool planning = purpose == Purpose::planning;
+  if (!settings.device_description.empty()) {
+    if (planning && settings.device != Device::cpu) return cuda_planner(settings.device_description, {settings.tf32});
+    observer.warn("device_description is not used: it serves only to plan for a GPU");
+  }
+  if (settings.device != Device::cpu) {
+    try {
+      return open_cuda(settings, purpose);
+    } catch (const Error& error) {
+      if (settings.device == Device::cuda && planning) return cuda_planner({}, {settings.tf32});
+      if (settings.device == Device::cuda) detail::fail(Failure::device, "cannot use a GPU: {}", error.what());
+      observer.warn(fmt::format("using the CPU: {}", error.what()));
+    }
+  }
   return cpu_backend({.threads = settings.threads});
 }
 
-std::string describe_device() { detail::fail(Failure::device, "this build has no CUDA back end"); }
+std::string describe_device() { return describe_gpu(); }
 
 }  // namespace fempinn
