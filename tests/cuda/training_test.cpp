@@ -1,0 +1,35 @@
+#include "support.hpp"
+
+namespace fempinn::test {
+namespace {
+
+TEST_CASE("50 steps of each formulation give the CPU's losses") {
+  const char* example = GENERATE("equilibrium", "cantilever");
+  INFO(example);
+  CHECK(loss_gap(small_case(example, 50), fresh_gpu({.tf32 = false})) < 1e-4);
+}
+
+TEST_CASE("the order in which a graph runs changes no bit") {
+  const Case problem = small_case("equilibrium", 3);
+  KeptResults first, second;
+  detail::run(problem, fresh_gpu({}), first, {});
+  detail::run(problem, fresh_gpu({}), second, {});
+  CHECK(first.losses == second.losses);
+  CHECK(first.samples.at(0).stress == second.samples.at(0).stress);
+}
+
+TEST_CASE("auto takes a GPU that passes its trial, and solve and predict run on it") {
+  stand_in::reset();
+  Case problem = small_case("cantilever", 2);
+  KeptResults trained, solved, predicted;
+  CHECK(run(problem, trained).plan.device == "cuda");
+  CHECK(solve(problem, solved).error_bound.value() <= 1e-8);
+  problem.settings.tolerance = 1e-7;
+  const SolveReport report = predict(trained.model, problem, predicted);
+  CHECK(report.device == "cuda");
+  CHECK(report.error_bound.value() <= 1e-7);
+  CHECK(stand_in::device_memory_in_use() == 0);
+}
+
+}  // namespace
+}  // namespace fempinn::test
