@@ -1,0 +1,51 @@
+"""The plan holds: the measured peak is under the predicted one and under the budget, and memory stays flat."""
+
+import re
+
+import pytest
+from support import fempinn, read, refusal, summary
+
+MEBIBYTE = 1 << 20
+ON_CPU = ["--device", "cpu", "--threads", 2]
+CASES = {
+    "equilibrium": ["--cells", 40, 24, 24, "--samples", 9, "--network", "cnn", "--depth", 6],
+    "cantilever": ["--cells", 20, 12, 12, "--samples", 9],
+}
+
+
+def example(name):
+    fempinn("example", name, "case.h5", *CASES[name], "--batch", 8, "--held-out", 1, "--steps", 2)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_prediction_is_safe_and_close(name):
+    example(name)
+    plan, run = (summary(command, "case.h5", *ON_CPU) for command in ("plan", "run"))
+    assert run["peak_resident_bytes"] > 100e6
+    for predicted in plan["predicted_peak_bytes"], run["predicted_peak_bytes"]:
+        assert 0.8 * predicted <= run["peak_resident_bytes"] <= predicted
+    assert run["arena_bytes"] == plan["arena_bytes"] <= 1.05 * plan["lower_bound_bytes"]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_budgets_down_to_the_smallest_that_is_named(name):
+    example(name)
+    free = summary("run", "case.h5", *ON_CPU)
+    losses = read("case.results.h5")["history/loss"]
+    message = refusal("run", "case.h5", *ON_CPU, "--memory", "1MiB", status=3)
+    smallest = int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
+    assert "largest tensors" in message
+
+    for budget in smallest, (smallest + free["predicted_peak_bytes"]) // 2:
+        run = summary("run", "case.h5", *ON_CPU, "--memory", budget)
+        assert run["peak_resident_bytes"] <= run["predicted_peak_bytes"] <= budget
+        assert any("to fit the budget" in note for note in run["notes"])
+        assert read("case.results.h5")["history/loss"] == pytest.approx(losses, rel=1e-4)
+
+
+def test_memory_is_flat_over_ten_thousand_steps():
+    fempinn("example", "equilibrium", "case.h5", "--cells", 3, 2, 2, "--samples", 8)
+    fempinn("run", "case.h5", *ON_CPU, "--network", "cnn", "--channels", 4, "--depth", 1, "--steps", 10_000)
+    resident = read("case.results.h5")["history/resident_bytes"]
+    assert len(resident) == 10_000
+    assert resident.max() - resident[0] < MEBIBYTE
