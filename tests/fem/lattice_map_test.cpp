@@ -95,14 +95,15 @@ TEST_CASE("any other mesh is embedded, keeping constants and volume in a lattice
     INFO(elements << " elements");
     Evaluation evaluation;
     const LatticeMap lattice(evaluation.engine, mesh);
+    const LatticeMap cells(evaluation.engine, mesh, Located::in_elements);
     const auto [depth, height, width] = lattice.extents();
     CHECK_FALSE(lattice.is_block());
     CHECK(depth * height * width <= 4 * nodes);
 
     const auto results = evaluation.run([&](Tape& tape) {
       const Tensor nodal = lattice.to_lattice(evaluation.input({1, nodes, 1}, Values(nodes, 1)));
-      const Tensor by_element = lattice.elements_to_lattice(evaluation.input({1, elements, 1}, Values(elements, 1)));
-      return std::vector{lattice.from_lattice(nodal), lattice.elements_from_lattice(by_element),
+      const Tensor by_element = cells.to_lattice(evaluation.input({1, elements, 1}, Values(elements, 1)));
+      return std::vector{lattice.from_lattice(nodal), cells.from_lattice(by_element),
                          lattice.occupancy(tape, DType::float64), nodal, by_element};
     });
     Values used(nodes);
@@ -128,26 +129,29 @@ TEST_CASE("a lattice follows flat elements, and gives linear fields back exactly
   });
   const Values points = block_mesh({8, 6, 1}, {8, 12, 0.01}).nodes;
   Evaluation evaluation;
-  const LatticeMap lattice(evaluation.engine, mesh);
+  const LatticeMap lattice(evaluation.engine, mesh, Located::in_elements);
   REQUIRE(lattice.extents() == std::array<Index, 3>{9, 7, 2});
+  CHECK(LatticeMap(evaluation.engine, mesh, Located::in_elements, 2).extents() == std::array<Index, 3>{5, 4, 2});
   const auto results = evaluation.run([&](Tape&) {
-    return std::vector{lattice.elements_from_lattice(evaluation.input({1, 9, 7, 2, 3}, points))};
+    return std::vector{lattice.from_lattice(evaluation.input({1, 9, 7, 2, 3}, points))};
   });
   CHECK(largest_gap(results[0], detail::centroids(mesh)) < 1e-12);
 }
 
-TEST_CASE("a block's element fields are averaged over the cells at a point") {
-  const Mesh mesh = unit_cubes(2, 1, 1);
+TEST_CASE("a block's elements are a lattice too, however they are numbered") {
+  Random random(5);
+  const Mesh box = unit_cubes(4, 2, 3), mesh = scrambled(box, random);
   Evaluation evaluation;
-  const LatticeMap lattice(evaluation.engine, mesh);
+  const LatticeMap lattice(evaluation.engine, mesh, Located::in_elements);
+  CHECK(lattice.extents() == std::array<Index, 3>{4, 2, 3});
   const auto results = evaluation.run([&](Tape& tape) {
-    CHECK_THROWS_WITH(lattice.to_lattice(tape.constant(0, DType::float64, {1, 2, 1})), mentions("expected [B, 12, C]"));
-    const Tensor image = lattice.elements_to_lattice(evaluation.input({1, 2, 1}, {1, 5}));
-    return std::vector{image, lattice.elements_from_lattice(image), 8 * lattice.occupancy(tape, DType::float64)};
+    CHECK_THROWS_WITH(lattice.to_lattice(tape.constant(0, DType::float64, {1, 2, 1})), mentions("expected [B, 24, C]"));
+    const Tensor image = lattice.to_lattice(evaluation.input({1, 24, 3}, detail::centroids(mesh)));
+    return std::vector{image, lattice.from_lattice(image), lattice.occupancy(tape, DType::float64)};
   });
-  CHECK(results[0] == Values{1, 1, 1, 1, 3, 3, 3, 3, 5, 5, 5, 5});
-  CHECK(results[1] == Values{2, 4});
-  CHECK(results[2] == Values{1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 1, 1});
+  CHECK(results[0] == detail::centroids(box));
+  CHECK(results[1] == detail::centroids(mesh));
+  CHECK(results[2] == Values(24, 1));
 }
 
 }  // namespace fempinn::test

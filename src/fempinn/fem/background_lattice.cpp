@@ -25,11 +25,11 @@ Index used_node_count(const Mesh& mesh) {
 
 }  // namespace
 
-BackgroundLattice::BackgroundLattice(const Mesh& mesh) {
+BackgroundLattice::BackgroundLattice(const Mesh& mesh, double spacing) {
   const auto [low, high] = bounds(mesh);
   const double most_points = std::max(8.0, most_points_a_node * static_cast<double>(used_node_count(mesh)));
   Point cells;
-  for (Point size = typical_element_size(mesh);; size = 1.02 * size) {
+  for (Point size = spacing * typical_element_size(mesh);; size = 1.02 * size) {
     // Not 0.5, so that rounding does not decide for a part that is a whole number of half elements long.
     for (int axis = 0; axis < 3; ++axis)
       cells[axis] = std::max(1.0, std::floor((high[axis] - low[axis]) / size[axis] + 0.51));

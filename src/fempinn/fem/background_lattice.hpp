@@ -16,7 +16,8 @@ class BackgroundLattice {
   /// A part that fills little of its box gets a coarser lattice, rather than one with more points than this a node.
   static constexpr double most_points_a_node = 4;
 
-  explicit BackgroundLattice(const Mesh& mesh);
+  /// With a point about every `spacing` elements.
+  BackgroundLattice(const Mesh& mesh, double spacing);
 
   const std::array<Index, 3>& extents() const { return extents_; }
   double cell_volume() const { return spacing_[0] * spacing_[1] * spacing_[2]; }

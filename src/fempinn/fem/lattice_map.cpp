@@ -10,44 +10,60 @@
 #include <fempinn/fem/topology.hpp>
 
 namespace fempinn {
+namespace {
+
+/// A block of nodes as a block of elements, each at the place of its first corner.
+detail::BlockLayout cells_of(const detail::BlockLayout& nodes, const Mesh& mesh) {
+  const auto [depth, height, width] = nodes.extents;
+  detail::BlockLayout cells{{depth - 1, height - 1, width - 1}, std::vector<std::int32_t>(mesh.element_count())};
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    Index first = depth * height * width;
+    for (const Index node : std::span(mesh.elements).subspan(8 * element, 8)) {
+      first = std::min<Index>(first, nodes.points[node]);
+    }
+    const Index row = first / (height * width) * (height - 1) + first / width % height;
+    cells.points[element] = static_cast<std::int32_t>(row * (width - 1) + first % width);
+  }
+  return cells;
+}
+
+}  // namespace
 
 struct LatticeMap::State : std::enable_shared_from_this<State> {
-  enum Route { nodes_in, nodes_out, elements_in, elements_out, route_count };
-  static bool is_nodal(Route route) { return route == nodes_in || route == nodes_out; }
-  static bool goes_in(Route route) { return route == nodes_in || route == elements_in; }
+  enum Route { inward, outward };
 
-  State(Engine& engine, const Mesh& mesh) : engine(engine), mesh(mesh), block(detail::find_block(mesh)) {
-    if (!block) background.emplace(mesh);
+  State(Engine& engine, const Mesh& mesh, Located located, double spacing)
+      : engine(engine), mesh(mesh), is_nodal(located == Located::at_nodes), block(detail::find_block(mesh)) {
+    if (!block) background.emplace(mesh, spacing);
+    if (block && !is_nodal) block = cells_of(*block, mesh);
     extents = block ? block->extents : background->extents();
-    is_identity =
-        block && mesh.node_count() == point_count() && std::is_sorted(block->points.begin(), block->points.end());
+    is_identity = block && item_count() == point_count() && std::is_sorted(block->points.begin(), block->points.end());
   }
 
   Engine& engine;
   const Mesh& mesh;
+  bool is_nodal;
   std::optional<detail::BlockLayout> block;
   std::optional<detail::BackgroundLattice> background;
   std::array<Index, 3> extents;
   bool is_identity;
 
-  /// In float32 and float64.
-  std::array<std::array<std::optional<detail::SparseMap>, 2>, route_count> maps;
+  /// By route, and in float32 and float64.
+  std::array<std::array<std::optional<detail::SparseMap>, 2>, 2> maps;
   std::array<Variable, 2> occupancy;
 
   Index point_count() const { return extents[0] * extents[1] * extents[2]; }
-  Index item_count(Route route) const { return is_nodal(route) ? mesh.node_count() : mesh.element_count(); }
+  Index item_count() const { return is_nodal ? mesh.node_count() : mesh.element_count(); }
 
   /// Calls add(point, weight) for the lattice points of each node or element in turn, and then end_item().
   void visit(Route route, detail::PointWeights add, FunctionRef<void()> end_item) const {
-    const detail::Incidence lists = background && is_nodal(route) ? detail::incidence(mesh) : detail::Incidence{};
-    for (Index item = 0; item < item_count(route); ++item) {
-      if (block && is_nodal(route)) {
+    const detail::Incidence lists = background && is_nodal ? detail::incidence(mesh) : detail::Incidence{};
+    for (Index item = 0; item < item_count(); ++item) {
+      if (block) {
         if (block->points[item] >= 0) add(block->points[item], 1);
-      } else if (block) {
-        for (int corner = 0; corner < 8; ++corner) add(block->points[mesh.elements[8 * item + corner]], 1);
-      } else if (!is_nodal(route)) {
+      } else if (!is_nodal) {
         background->spread_element(detail::element_shape(mesh, item), 1, add);
-      } else if (route == nodes_in) {
+      } else if (route == inward) {
         for (Index k = lists.offsets[item]; k < lists.offsets[item + 1]; ++k) {
           background->spread_corner(detail::element_shape(mesh, lists.corners[k] / 8), lists.corners[k] % 8, add);
         }
@@ -71,11 +87,11 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
   detail::SparseMatrix matrix(Route route, Index entries) const {
     detail::SparseMatrix result;
     detail::Pattern& pattern = result.pattern;
-    pattern.starts.reserve(item_count(route) + 1);
+    pattern.starts.reserve(item_count() + 1);
     pattern.columns.reserve(entries);
     result.weights.reserve(entries);
     std::vector<std::int32_t> last_entry(point_count(), -1);
-    std::vector<double> totals(goes_in(route) ? point_count() : item_count(route));
+    std::vector<double> totals(route == inward ? point_count() : item_count());
     const auto add = [&](Index point, double weight) {
       if (last_entry[point] < pattern.starts.back()) {
         last_entry[point] = static_cast<std::int32_t>(pattern.entries());
@@ -83,12 +99,12 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
         result.weights.push_back(0);
       }
       result.weights[last_entry[point]] += weight;
-      totals[goes_in(route) ? point : pattern.rows()] += weight;
+      totals[route == inward ? point : pattern.rows()] += weight;
     };
     visit(route, add, [&] { pattern.end_row(); });
     for (Index item = 0; item < pattern.rows(); ++item) {
       for (Index k = pattern.starts[item]; k < pattern.starts[item + 1]; ++k) {
-        result.weights[k] /= totals[goes_in(route) ? pattern.columns[k] : item];
+        result.weights[k] /= totals[route == inward ? pattern.columns[k] : item];
       }
     }
     return result;
@@ -96,38 +112,22 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
 
   /// Between [B, items, C] and [B, points, C]. It makes the map if this is its first use.
   Tensor apply(Route route, const Tensor& values) {
-    if (is_identity && is_nodal(route)) return values;
+    if (is_identity) return values;
     // A permutation's inverse is its transpose.
-    const Route stored = block && route == nodes_in ? nodes_out : route;
+    const Route stored = block ? outward : route;
     std::optional<detail::SparseMap>& map = maps[stored][values.dtype() == DType::float64];
     if (!map) {
-      constexpr std::array names{"nodes to lattice", "lattice to nodes", "elements to lattice", "lattice to elements"};
+      constexpr std::array names{"mesh to lattice", "lattice to mesh"};
       const Index entries = count_entries(stored);
-      map.emplace(engine, names[stored], Role::mesh,
-                  detail::SparseMap::Size{item_count(stored), point_count(), entries}, values.dtype(),
+      map.emplace(engine, names[stored], Role::mesh, detail::SparseMap::Size{item_count(), point_count(), entries},
+                  values.dtype(),
                   [self = shared_from_this(), stored, entries] { return self->matrix(stored, entries); });
     }
-    return goes_in(route) ? map->transposed()(values) : (*map)(values);
-  }
-
-  Tensor to_image(const char* name, Route route, const Tensor& field) {
-    const Shape shape = field.shape();
-    if (shape.rank() != 3 || shape[1] != item_count(route)) {
-      detail::refuse("{}: expected [B, {}, C], but got {}", name, item_count(route), shape.text());
-    }
-    return reshape(apply(route, field), {shape[0], extents[0], extents[1], extents[2], shape[2]});
-  }
-
-  Tensor from_image(const char* name, Route route, const Tensor& image) {
-    const Shape shape = image.shape();
-    if (shape.rank() != 5 || !std::equal(extents.begin(), extents.end(), shape.begin() + 1)) {
-      detail::refuse("{}: expected [B, {}, {}, {}, C], but got {}", name, extents[0], extents[1], extents[2],
-                     shape.text());
-    }
-    return apply(route, reshape(image, {shape[0], point_count(), shape[4]}));
+    return route == inward ? map->transposed()(values) : (*map)(values);
   }
 
   std::vector<double> filled_shares() const {
+    if (block && !is_nodal) return std::vector<double>(point_count(), 1);
     std::vector<double> shares(point_count());
     if (block) {
       for (const Index node : mesh.elements) shares[block->points[node]] += 0.125;
@@ -142,25 +142,27 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
   }
 };
 
-LatticeMap::LatticeMap(Engine& engine, const Mesh& mesh) : state_(std::make_shared<State>(engine, mesh)) {}
+LatticeMap::LatticeMap(Engine& engine, const Mesh& mesh, Located located, double spacing)
+    : state_(std::make_shared<State>(engine, mesh, located, spacing)) {}
 
 const std::array<Index, 3>& LatticeMap::extents() const { return state_->extents; }
 bool LatticeMap::is_block() const { return state_->block.has_value(); }
 
-Tensor LatticeMap::to_lattice(const Tensor& nodal) const {
-  return state_->to_image("to_lattice", State::nodes_in, nodal);
+Tensor LatticeMap::to_lattice(const Tensor& field) const {
+  const Shape shape = field.shape();
+  if (shape.rank() != 3 || shape[1] != state_->item_count()) {
+    detail::refuse("to_lattice: expected [B, {}, C], but got {}", state_->item_count(), shape.text());
+  }
+  return reshape(state_->apply(State::inward, field), {shape[0], extents()[0], extents()[1], extents()[2], shape[2]});
 }
 
 Tensor LatticeMap::from_lattice(const Tensor& image) const {
-  return state_->from_image("from_lattice", State::nodes_out, image);
-}
-
-Tensor LatticeMap::elements_to_lattice(const Tensor& field) const {
-  return state_->to_image("elements_to_lattice", State::elements_in, field);
-}
-
-Tensor LatticeMap::elements_from_lattice(const Tensor& image) const {
-  return state_->from_image("elements_from_lattice", State::elements_out, image);
+  const Shape shape = image.shape();
+  if (shape.rank() != 5 || !std::equal(extents().begin(), extents().end(), shape.begin() + 1)) {
+    detail::refuse("from_lattice: expected [B, {}, {}, {}, C], but got {}", extents()[0], extents()[1], extents()[2],
+                   shape.text());
+  }
+  return state_->apply(State::outward, reshape(image, {shape[0], state_->point_count(), shape[4]}));
 }
 
 Tensor LatticeMap::occupancy(Tape& tape, DType dtype) const {

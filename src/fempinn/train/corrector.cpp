@@ -6,6 +6,8 @@ namespace fempinn::detail {
 namespace {
 
 constexpr Index material_features = 2;
+/// In elements. A lattice coarser than an unstructured mesh trains further in the same time than one as fine.
+constexpr double lattice_spacing = 1.5;
 
 NetworkOptions lattice_network(const Model& model) {
   NetworkOptions options = network_options(model, 0, 0);
@@ -17,7 +19,7 @@ NetworkOptions lattice_network(const Model& model) {
 
 Corrector::Corrector(const Site& site, const Mesh& mesh)
     : options_(lattice_network(site.model)),
-      lattice_(site.engine, mesh),
+      lattice_(site.engine, mesh, Located::in_elements, lattice_spacing),
       unet_(site.parameters, "unet", material_features + 1, options_.channels,
             options_.kind == Architecture::unet ? options_.depth : 0),
       cnn_(options_.kind == Architecture::cnn ? make_network(site.parameters, "cnn", options_) : nullptr),
@@ -31,10 +33,10 @@ Corrector::Corrector(const Site& site, const Mesh& mesh)
 
 Corrector::Material Corrector::material(const Tensor& features) const {
   const Label label(features.tape(), "material features");
-  const Tensor image = lattice_.elements_to_lattice(features);
+  const Tensor image = lattice_.to_lattice(features);
   const Tensor occupancy = lattice_.occupancy(features.tape(), features.dtype());
   GatedUnet::Gates gates = unet_.gates(concatenate({image, broadcast_to(occupancy, image.shape().with(-1, 1))}, -1));
-  const Tensor h = silu(features_(concatenate({lattice_.elements_from_lattice(gates.features), features}, -1)));
+  const Tensor h = silu(features_(concatenate({lattice_.from_lattice(gates.features), features}, -1)));
   return {reshape(compliance_(h), {h.shape()[0], -1}), relaxations_(h), entry_(h), exit_(h), std::move(gates)};
 }
 
@@ -48,7 +50,7 @@ Tensor Corrector::on_lattice(const Tensor& image, const Material& material) cons
 Tensor Corrector::operator()(const Tensor& stress, const Material& material) const {
   const Label label(stress.tape(), "correction");
   const Tensor local = material.entry * lift_(stress);
-  const Tensor distant = lattice_.elements_from_lattice(on_lattice(lattice_.elements_to_lattice(local), material));
+  const Tensor distant = lattice_.from_lattice(on_lattice(lattice_.to_lattice(local), material));
   return head_(material.exit * (local + distant));
 }
 
