@@ -25,6 +25,10 @@ bool is_negligible(const Measures& measures, const ConjugateGradients::Progress&
 
 double Measures::rounding() const { return 4 * std::numeric_limits<double>::epsilon() * std::sqrt(noise_energy); }
 
+double Measures::assembly_rounding() const {
+  return energy > 0 ? 4 * std::numeric_limits<double>::epsilon() * noise_energy / energy : 0;
+}
+
 bool Measures::is_rigid() const {
   return largest_force == 0 && std::isfinite(energy) && std::sqrt(std::abs(energy)) <= 4 * rounding();
 }

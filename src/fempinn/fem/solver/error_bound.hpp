@@ -18,6 +18,8 @@ struct Measures {
 
   /// How far rounding in float64 can move the norm of u or of its error.
   double rounding() const;
+  /// How far, relative to its norm, the solution moves in a code that assembles K in float64, and so rounds it.
+  double assembly_rounding() const;
   /// Whether u has no strain beyond rounding, and nothing loads it.
   bool is_rigid() const;
 };
