@@ -117,12 +117,13 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
   // A batch reads the factor once for all its samples.
   const Index batch = shares ? std::min<Index>(samples, problem.mesh.node_count() < 100'000 ? 4 : 1) : 1;
   MemoryPlan plan = machinery->plan(batch);
-  if (!budget.fits(plan)) {
-    options.factor_bytes = 0;
+  for (const std::size_t factor_bytes : {budget.limit() / 8, std::size_t{0}}) {
+    if (budget.fits(plan)) break;
+    options.factor_bytes = factor_bytes;
     machinery.emplace(scaled, backend, options);
     plan = machinery->plan(1);
-    if (!budget.fits(plan)) budget.reject(problem.name, plan);
   }
+  if (!budget.fits(plan)) budget.reject(problem.name, plan);
 
   SolveReport report =
       machinery->run(shares ? std::span(mean) : std::span<const double>(), tolerance, results, observer);

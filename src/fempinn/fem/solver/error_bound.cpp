@@ -23,14 +23,14 @@ bool is_negligible(const Measures& measures, const ConjugateGradients::Progress&
 
 }  // namespace
 
-double Measures::rounding() const { return 4 * std::numeric_limits<double>::epsilon() * std::sqrt(noise_energy); }
+double Measures::rounding() const { return std::numeric_limits<double>::epsilon() * std::sqrt(noise_energy); }
 
 double Measures::assembly_rounding() const {
   return energy > 0 ? 4 * std::numeric_limits<double>::epsilon() * noise_energy / energy : 0;
 }
 
 bool Measures::is_rigid() const {
-  return largest_force == 0 && std::isfinite(energy) && std::sqrt(std::abs(energy)) <= 4 * rounding();
+  return largest_force == 0 && std::isfinite(energy) && std::sqrt(std::abs(energy)) <= 16 * rounding();
 }
 
 bool is_tight(const Measures& measures, const ConjugateGradients::Progress& solve) {
