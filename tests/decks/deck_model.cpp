@@ -137,6 +137,9 @@ TEST_CASE("Instances are translated, then rotated, and keep their own ids") {
   CHECK(nearly(total_force(rig), {0, -12, 0}));
   CHECK(rig.mesh.node_name(23) == "12 of B 1");
   CHECK(rig.mesh.element_name(1) == "2 of A");
+  Mesh imported = rig.mesh;
+  imported.parts.clear();
+  CHECK(imported.element_name(3) == "2 (row 3, from 0)");
   CHECK_THROWS_WITH(read_deck_text(replaced(assembled_deck(""), "9, 2., 0., 0.\n10, 2.", "9, -9., 0., 0.\n10, -9.")),
                     mentions("element 2 of A"));
 }
