@@ -27,7 +27,9 @@ struct Facet {
   Face face;
   /// Where a positive pressure pushes: 1 into the face's element, -1 away from it, 0 if no side was given.
   int sense;
-  auto operator<=>(const Facet&) const = default;
+
+  bool operator==(const Facet&) const = default;
+  bool operator<(const Facet& other) const { return face != other.face ? face < other.face : sense < other.sense; }
 };
 
 struct DeckSurface : Labelled {
