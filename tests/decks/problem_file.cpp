@@ -136,7 +136,8 @@ TEST_CASE("Faults in a problem file are refused with their line") {
       {"[[load]]\non = 'left'\nforce = [1, 0]", "line 7: 'force' must be three numbers"},
       {"[[load]]\non = 'left'\npressure = nan", "line 7: 'pressure' must be a finite number"},
       {"[[load]]\non = 'left'\npressure = 1,5", "line 7: this is not valid TOML"},
-      {"[settings]\nstpes = 3", "line 6: "},
+      {"[[<load>]]", "line 5: this is not valid TOML"},
+      {"[settings]\nstpes = 3", "line 6: unknown setting 'stpes'"},
       {"[family]\nsamples = 1_000_000_000", "line 6: 'samples' must be from 1 to"},
       {"[family]\nsamples = 4\nstiffness_contrast = 0.1", "line 7: 'stiffness_contrast' must be at least 1"},
       {"a" + std::string(5000, '.'), "line 5: the line is longer"}};

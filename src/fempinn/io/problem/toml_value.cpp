@@ -1,6 +1,12 @@
 #include <fempinn/io/problem/toml_value.hpp>
 
+// toml++ asserts that a table's heading starts with a key, and then goes on to report one that does not. As an
+// assertion that aborts, and under NDEBUG it is an assumption that the compiler may act on, so it has to be neither.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include <algorithm>
 #include <set>
