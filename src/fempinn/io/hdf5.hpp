@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <fempinn/core/shape.hpp>
@@ -32,8 +33,8 @@ struct Hdf5Values {
 /// An open group, dataset or attribute. Copies share it, and a file stays open as long as anything in it does.
 class Hdf5Object {
  public:
-  /// The root of a file, to read.
-  static Hdf5Object open(const std::filesystem::path& file);
+  /// The root of a file, to read. `advice` ends the message about a file that is not HDF5.
+  static Hdf5Object open(const std::filesystem::path& file, std::string_view advice = "");
   /// The root of a new file, which messages call `shown_name`.
   static Hdf5Object create(const std::filesystem::path& file, const std::string& shown_name);
 

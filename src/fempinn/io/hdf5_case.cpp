@@ -134,7 +134,9 @@ class Hdf5CaseReader {
 }  // namespace
 
 Case read_hdf5_case(const std::filesystem::path& path) {
-  const Hdf5Object file = Hdf5Object::open(path);
+  const Hdf5Object file = Hdf5Object::open(
+      path, path.extension() == ".mat" ? "; in MATLAB, save it with the option -v7.3"
+                                       : ", and its name is not that of a deck (.inp) or a problem file (.toml)");
   check_format_version(file);
   if (file.has_member("samples") && file.has_member("internal_force") && !file.has_member("loads")) {
     refuse("{} is a results file, but a case is needed here", path.string());

@@ -63,7 +63,7 @@ std::string read_hdf5_scalar(Hdf5Call& call, hid_t type) {
 
 }  // namespace
 
-Hdf5Object Hdf5Object::open(const std::filesystem::path& file) {
+Hdf5Object Hdf5Object::open(const std::filesystem::path& file, std::string_view advice) {
   Hdf5Object unopened;
   unopened.file_ = file.string();
   if (access(file.c_str(), R_OK) != 0) {
@@ -71,10 +71,7 @@ Hdf5Object Hdf5Object::open(const std::filesystem::path& file) {
   }
   if (!std::filesystem::is_regular_file(file)) refuse("{} is not a file", file.string());
   Hdf5Call call(unopened, Hdf5Call::reading);
-  if (H5Fis_hdf5(file.c_str()) == 0) {
-    refuse("{} is not an HDF5 file{}", file.string(),
-           file.extension() == ".mat" ? "; in MATLAB, save it with the option -v7.3" : "");
-  }
+  if (H5Fis_hdf5(file.c_str()) == 0) refuse("{} is not an HDF5 file{}", file.string(), advice);
   call.check(register_lzf_filter());
   return call.adopt(H5Fopen(file.c_str(), H5F_ACC_RDONLY, call.bounded_access()), "");
 }
