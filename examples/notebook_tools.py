@@ -1,0 +1,61 @@
+"""What the notebooks share: running the command, and drawing a field on a hexahedral mesh."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import h5py
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from mpl_toolkits.mplot3d import Axes3D
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Table = NDArray[np.int64]
+
+BINARY = Path(os.environ.get("FEMPINN", Path(__file__).parents[1] / "build/release/bin/fempinn")).resolve()
+# The corners of each face, anticlockwise as seen from outside.
+FACES = [[0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7]]
+
+
+def fempinn(arguments: str) -> str:
+    """Runs the command and returns its summary. Its warnings are printed."""
+    done = subprocess.run([BINARY, *shlex.split(arguments), "--quiet"], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise RuntimeError(done.stderr)
+    print(done.stderr, end="")
+    return done.stdout
+
+
+def outer_faces(elements: Table) -> tuple[Table, Table]:
+    """The faces that only one element has, [F, 4], and that element, [F]."""
+    faces = elements[:, FACES].reshape(-1, 4)
+    _, first, count = np.unique(np.sort(faces, axis=1), axis=0, return_index=True, return_counts=True)
+    outer = first[count == 1]
+    return faces[outer], outer // len(FACES)
+
+
+def draw(
+    axes: Axes3D, results: h5py.File, values: Array, label: str, sample: int = 0, colours: str = "viridis"
+) -> None:
+    """Colours the surface by values at nodes or in elements, on the shape of that sample, exaggerated."""
+    nodes, elements = results["mesh/nodes"][()], results["mesh/elements"][()]
+    displacement = results["displacement"][sample]
+    nodes = nodes + 0.08 * np.ptp(nodes, axis=0).max() / np.abs(displacement).max() * displacement
+    faces, owners = outer_faces(elements)
+    on_faces = values[faces].mean(axis=1) if len(values) == len(nodes) else values[owners]
+
+    scale = ScalarMappable(Normalize(on_faces.min(), on_faces.max()), colours)
+    fill = np.asarray(scale.to_rgba(on_faces))[:, :3]
+    surface = Poly3DCollection(nodes[faces], facecolors=fill, edgecolors=0.75 * fill, linewidths=0.7)
+    axes.add_collection3d(surface)
+    surface.set_clip_on(False)
+    low, high = nodes.min(axis=0), nodes.max(axis=0)
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
+    axes.set_box_aspect(high - low, zoom=1.05)
+    axes.set_axis_off()
+    plt.colorbar(scale, ax=axes, label=label, orientation="horizontal", shrink=0.75, pad=0)
