@@ -11,9 +11,13 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr int most_iterations = 5000;
 /// A start whose bound is above this is worth less than none.
 constexpr double useless_bound = 100;
+
+/// Moduli far from the reference's need more, by the root of the contrast between the two.
+double most_iterations(const Measures& measures) {
+  return std::min(5000 + 40 * std::sqrt(measures.largest_ratio / measures.least_ratio), 50'000.0);
+}
 
 }  // namespace
 
@@ -178,7 +182,7 @@ void Solver::converge(double tolerance, Index first_sample) {
     const double aim =
         std::max(0.7 * std::min(tolerance, 1.0) * std::sqrt(energy) - start.rounding(), start.rounding() / 10);
     return !(searches_[sample].error_per_residual * progress.residual > aim) ||
-           accuracy_[sample].iterations + progress.iterations >= most_iterations;
+           accuracy_[sample].iterations + progress.iterations >= most_iterations(start);
   };
   while (!std::all_of(accuracy_.begin(), accuracy_.end(), is_met)) {
     measure();
@@ -202,7 +206,7 @@ void Solver::require_progress(Index sample, double tolerance, Index first_sample
   Search& search = searches_[sample];
   search.setbacks = accuracy.error < 0.9 * search.least_error ? 0 : search.setbacks + 1;
   search.least_error = std::min(search.least_error, accuracy.error);
-  if (search.setbacks < 3 && accuracy.iterations < most_iterations) return;
+  if (search.setbacks < 3 && accuracy.iterations < most_iterations(measures_[sample])) return;
   const bool is_rounding = accuracy.error < 10 * measures_[sample].rounding();
   fail(Failure::computation,
        "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
