@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from support import TINY, beam, summary, write
+from support import TINY, beam, read, summary, with_inputs, write
 
 MEBIBYTE = 1 << 20
 
@@ -25,3 +25,10 @@ def test_a_case_larger_than_the_budget(storage):
     report = summary("run", "case.h5", *TINY, "--device", "cpu", "--memory", budget)
     assert report["streams_samples"]
     assert report["peak_resident_bytes"] <= report["predicted_peak_bytes"] <= budget
+
+
+def test_a_long_logged_run_stays_flat():
+    summary("run", write(with_inputs()), *TINY, "--steps", 20_000, "--log", "log.jsonl")
+    resident = read("case.results.h5")["history/resident_bytes"]
+    assert len(resident) == 20_000
+    assert resident.max() - resident[0] < MEBIBYTE
