@@ -72,8 +72,9 @@ struct ElementLanes {
       for (int corner = 0; corner < 8; ++corner) {
         const Index node = nodes[corner * element_block + lane];
         if (!owns_all && !owns(node)) continue;
+        T* sum = field + node * width;
         FEMPINN_UNROLL
-        for (int k = 0; k < width; ++k) field[node * width + k] += values[corner][k][lane];
+        for (int k = 0; k < width; ++k) sum[k] += values[corner][k][lane];
       }
     }
   }

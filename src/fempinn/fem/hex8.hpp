@@ -19,36 +19,33 @@ using Triad = SmallVector<Vec3<Real>, 3>;
 /// Takes a corner's number in Abaqus order to i + 2 j + 4 k, where 1 is the high end of a natural axis, and back.
 FEMPINN_PORTABLE constexpr int lexicographic(int corner) { return corner ^ ((corner >> 1) & 1); }
 
+/// Sums and differences along the first natural axis, which then becomes the last.
+template <class Value>
+FEMPINN_PORTABLE Octet<Value> butterflies(const Octet<Value>& v) {
+  return {v[1] + v[0], v[3] + v[2], v[5] + v[4], v[7] + v[6], v[1] - v[0], v[3] - v[2], v[5] - v[4], v[7] - v[6]};
+}
+
+template <class Value>
+FEMPINN_PORTABLE Octet<Value> transposed_butterflies(const Octet<Value>& v) {
+  return {v[0] - v[4], v[0] + v[4], v[1] - v[5], v[1] + v[5], v[2] - v[6], v[2] + v[6], v[3] - v[7], v[3] + v[7]};
+}
+
+/// An eighth of each value, in the other order of corners.
+template <class Value>
+FEMPINN_PORTABLE Octet<Value> reordered_eighths(const Octet<Value>& v) {
+  constexpr float s = 0.125f;
+  return {s * v[0], s * v[1], s * v[3], s * v[2], s * v[4], s * v[5], s * v[7], s * v[6]};
+}
+
 template <class Value>
 FEMPINN_PORTABLE Octet<Value> to_modes(const Octet<Value>& corners) {
-  Octet<Value> modes;
-  FEMPINN_UNROLL
-  for (int k = 0; k < 8; ++k) modes[k] = 0.125f * corners[lexicographic(k)];
-  FEMPINN_UNROLL
-  for (int butterfly = 0; butterfly < 12; ++butterfly) {
-    const int bit = 1 << (butterfly / 4), pair = butterfly % 4, low = 2 * pair - pair % bit;
-    const Value sum = modes[low + bit] + modes[low];
-    modes[low + bit] = modes[low + bit] - modes[low];
-    modes[low] = sum;
-  }
-  return modes;
+  return butterflies(butterflies(butterflies(reordered_eighths(corners))));
 }
 
 /// The transpose of to_modes: from what does work on the modes to what does work on the corners.
 template <class Value>
 FEMPINN_PORTABLE Octet<Value> to_corners(const Octet<Value>& modes) {
-  Octet<Value> corners;
-  FEMPINN_UNROLL
-  for (int k = 0; k < 8; ++k) corners[lexicographic(k)] = 0.125f * modes[k];
-  FEMPINN_UNROLL
-  for (int butterfly = 0; butterfly < 12; ++butterfly) {
-    const int bit = 1 << (butterfly / 4), pair = butterfly % 4, low = 2 * pair - pair % bit;
-    Value &a = corners[lexicographic(low)], &b = corners[lexicographic(low + bit)];
-    const Value difference = a - b;
-    b = a + b;
-    a = difference;
-  }
-  return corners;
+  return reordered_eighths(transposed_butterflies(transposed_butterflies(transposed_butterflies(modes))));
 }
 
 template <class T>
