@@ -110,6 +110,11 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
     return result;
   }
 
+  std::size_t matrix_scratch_bytes() const {
+    const Index incidence = background && is_nodal ? mesh.node_count() + 1 + 8 * mesh.element_count() : 0;
+    return (incidence + point_count()) * sizeof(std::int32_t) + std::max(point_count(), item_count()) * sizeof(double);
+  }
+
   /// Between [B, items, C] and [B, points, C]. It makes the map if this is its first use.
   Tensor apply(Route route, const Tensor& values) {
     if (is_identity) return values;
@@ -119,9 +124,10 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
     if (!map) {
       constexpr std::array names{"mesh to lattice", "lattice to mesh"};
       const Index entries = count_entries(stored);
-      map.emplace(engine, names[stored], Role::mesh, detail::SparseMap::Size{item_count(), point_count(), entries},
-                  values.dtype(),
-                  [self = shared_from_this(), stored, entries] { return self->matrix(stored, entries); });
+      map.emplace(
+          engine, names[stored], Role::mesh, detail::SparseMap::Size{item_count(), point_count(), entries},
+          values.dtype(), [self = shared_from_this(), stored, entries] { return self->matrix(stored, entries); },
+          matrix_scratch_bytes());
     }
     return route == inward ? map->transposed()(values) : (*map)(values);
   }

@@ -77,7 +77,7 @@ Pattern Pattern::transposed(Index column_count, std::vector<std::int32_t>* origi
 }
 
 SparseMap::SparseMap(Engine& engine, const std::string& name, Role role, Size size, DType dtype,
-                     std::function<SparseMatrix()> build) {
+                     std::function<SparseMatrix()> build, std::size_t build_bytes) {
   require_32_bit_entries(size.entries);
   const auto tables = [&](const std::string& prefix, Index rows) {
     const Index entries = std::max<Index>(size.entries, 1);
@@ -102,7 +102,9 @@ SparseMap::SparseMap(Engine& engine, const std::string& name, Role role, Size si
     for (const std::int32_t origin : origins) transpose.weights.push_back(matrix.weights[origin]);
     write(backward, transpose);
   };
-  engine.defer(fill, static_cast<std::size_t>(28 * size.entries + 4 * size.rows + 8 * size.columns));
+  const auto matrix_bytes = static_cast<std::size_t>(12 * size.entries + 4 * size.rows);
+  const auto transpose_bytes = static_cast<std::size_t>(16 * size.entries + 8 * size.columns);
+  engine.defer(fill, matrix_bytes + std::max(build_bytes, transpose_bytes));
 }
 
 Tensor SparseMap::operator()(const Tensor& x) const {

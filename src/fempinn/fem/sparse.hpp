@@ -44,8 +44,9 @@ class SparseMap {
 
   SparseMap() = default;
   /// Engine::bind calls `build`, so a plan does not pay for the matrix. It may have fewer entries than `size` allows.
+  /// `build_bytes` is the host memory that it takes beside its result.
   SparseMap(Engine& engine, const std::string& name, Role role, Size size, DType dtype,
-            std::function<SparseMatrix()> build);
+            std::function<SparseMatrix()> build, std::size_t build_bytes = 0);
 
   Tensor operator()(const Tensor& x) const;
   SparseMap transposed() const;
