@@ -45,10 +45,10 @@ class TextbookElement {
     }
     const Sample centre = sample({});
     for (int g = 0; g < quadrature_.count; ++g) {
-      const auto& [at, weight] = quadrature_.points[g];
+      const Vec3<double>& at = quadrature_.points[g].at;
       const Sample here = sample(at);
       shapes_[g] = here.shapes;
-      volumes_[g] = weight * here.jacobian;
+      volumes_[g] = quadrature_.points[g].weight * here.jacobian;
       for (int a = 0; a < 11; ++a) {
         for (int s = 0; s < 6; ++s) {
           const auto [i, j] = voigt_pairs[s];

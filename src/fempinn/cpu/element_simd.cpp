@@ -15,7 +15,7 @@ namespace fempinn::detail::cpu::HWY_NAMESPACE {
 namespace {
 
 /// The compiler's own vectors, which have the operators that the portable element is written in.
-constexpr int pack_bytes = HWY_MAX_BYTES == 32 || HWY_MAX_BYTES == 64 ? HWY_MAX_BYTES : 16;
+constexpr int pack_bytes = std::clamp(HWY_MAX_BYTES, 16, 64);
 using FloatPack = float __attribute__((vector_size(pack_bytes)));
 using DoublePack = double __attribute__((vector_size(pack_bytes)));
 
