@@ -87,8 +87,8 @@ double train(const std::shared_ptr<Backend>& backend, const Trial& trial, Index 
     engine.run(program);
   };
   for (Index step = 0; step < steps; ++step) {
-    rate.write(std::array{trial.learning_rate *
-                          warmup_cosine((static_cast<double>(step) + 0.5) / static_cast<double>(steps))});
+    rate.write(
+        std::array{trial.learning_rate * warmup_decay((static_cast<double>(step) + 0.5) / static_cast<double>(steps))});
     run_on_new_histories(update);
   }
   run_on_new_histories(evaluate);

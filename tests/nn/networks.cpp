@@ -113,7 +113,7 @@ TEST_CASE("A U-Net learns a difference stencil, and the plan names its layers") 
   std::vector<double> losses;
   for (int step = 0; step < steps; ++step) {
     image.write(random_values(image.shape().size(), random));
-    rate.write(std::vector{0.02 * warmup_cosine((step + 0.5) / steps)});
+    rate.write(std::vector{0.02 * warmup_decay((step + 0.5) / steps)});
     engine.run(programs[optimizer->variant_of(step)]);
     losses.push_back(loss.item());
   }

@@ -81,7 +81,7 @@ class IllConditioned {
       for (std::size_t i = 0; i < weight.size(); ++i) error.values[i] = weight[i] - target_.values[i];
       Dense residual = left_ * error * right_.transposed();
       for (double& value : residual.values) value *= random.uniform() < 0.25 ? 4 : 0;
-      weight = step((left_.transposed() * residual * right_).values, 0.03 * warmup_cosine((k + 0.5) / steps));
+      weight = step((left_.transposed() * residual * right_).values, 0.03 * warmup_decay((k + 0.5) / steps));
     }
     return relative_error(weight, target_.values);
   }
@@ -235,12 +235,12 @@ TEST_CASE("An optimiser names a gradient that does not match its weight") {
   });
 }
 
-TEST_CASE("The schedule rises over a twentieth of the run, and falls as a cosine") {
-  CHECK(warmup_cosine(0) == 0);
-  CHECK(warmup_cosine(0.025) == Approx(0.5));
-  CHECK(warmup_cosine(0.5) == Approx(0.5));
-  CHECK(warmup_cosine(1) == 0);
-  CHECK(warmup_cosine(1.5) == 0);
+TEST_CASE("The schedule rises over a twentieth of the run, and falls evenly") {
+  CHECK(warmup_decay(0) == 0);
+  CHECK(warmup_decay(0.025) == Approx(0.5));
+  CHECK(warmup_decay(0.25) == Approx(0.75));
+  CHECK(warmup_decay(1) == 0);
+  CHECK(warmup_decay(1.5) == 0);
 }
 
 }  // namespace fempinn::test

@@ -102,7 +102,7 @@ void Trainer::train(ResultSink& results, const Observer& observer, RunReport& re
   for (double step_seconds = 0; fraction_done(settings_, static_cast<double>(progress.step), progress.seconds) < 1;) {
     const double midway =
         fraction_done(settings_, static_cast<double>(progress.step) + 0.5, progress.seconds + step_seconds / 2);
-    const double rate = *settings_.learning_rate * warmup_cosine(midway);
+    const double rate = *settings_.learning_rate * warmup_decay(midway);
     learning_rate_.write(std::span(&rate, 1));
     engine_.run(steps_[optimizer_->variant_of(progress.step)]);
     samples_.select(order.next(), partners.next());  // While a device works on this step.
