@@ -1,4 +1,5 @@
 #include <fempinn/core/random.hpp>
+#include <fempinn/nn/convolution.hpp>
 
 #include "support.hpp"
 
@@ -28,6 +29,23 @@ TEST_CASE("rows of every length find a team, and long ones are shared out") {
                     })});
   }
   check_rows(rows, fresh_gpu());
+}
+
+TEST_CASE("convolutions are right on each side of the limits between our kernels and cuDNN's") {
+  std::vector<detail::Row> rows;
+  const auto expression = detail::plain([](Inputs x) { return convolve(x[0], x[1], x[2]); });
+  for (const Shape& weights : {Shape{12, 3, 3, 3, 4},
+                               {12, 3, 3, 3, 20},
+                               {20, 1, 3, 3, 16},
+                               {10, 3, 1, 3, 6},
+                               {9, 3, 3, 3, 3},
+                               {6, 1, 1, 1, 16},
+                               {4, 3, 3, 1, 2},
+                               {7, 1, 1, 1, 5},
+                               {4, 1, 1, 5, 4}}) {
+    rows.push_back({weights.text(), {{{2, 3, 2, 7, weights[4]}}, {weights}, {{weights[0]}}}, expression});
+  }
+  check_rows(rows, fresh_gpu({.tf32 = GENERATE(false, true), .checking = true}));
 }
 
 TEST_CASE("scatter_add sorts more indices than one run holds") {

@@ -7,15 +7,14 @@
 namespace fempinn::detail::cuda {
 
 Team Gpu::team_for(Index rows, Index length) const {
-  // A team grows while its loads are too narrow to coalesce or the GPU has idle threads, as long as most members
-  // get a term.
-  const auto outgrows = [&](Team team, Index coalesced) {
-    const Index members = static_cast<int>(team);
-    return length > 3 * members && (length >= coalesced || rows * members < busy_threads());
+  // A team grows while its members have several terms each, if its loads are too narrow to coalesce or the GPU has
+  // room for the larger team.
+  const auto grows = [&](Team team, Team larger, Index coalesced) {
+    return length > Index{3} * static_cast<int>(team) && (length >= coalesced || has_room(rows, larger));
   };
-  if (!outgrows(Team::thread, 16)) return Team::thread;
-  if (!outgrows(Team::octet, 256)) return Team::octet;
-  return outgrows(Team::warp, 16384) ? Team::block : Team::warp;
+  if (!grows(Team::thread, Team::octet, 16)) return Team::thread;
+  if (!grows(Team::octet, Team::warp, 256)) return Team::octet;
+  return grows(Team::warp, Team::block, 4096) ? Team::block : Team::warp;
 }
 
 Index Gpu::shares_for(Index rows, Index length) const {

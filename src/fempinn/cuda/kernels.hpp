@@ -20,6 +20,8 @@ struct Gpu {
 
   /// About the threads that keep this GPU busy.
   Index busy_threads() const { return Index{multiprocessors} * 512; }
+  /// Whether all these teams run at once.
+  bool has_room(Index rows, Team team) const { return rows * static_cast<int>(team) <= 2 * busy_threads(); }
   /// The team for `rows` rows of about `length` terms, of which neighbours are close in memory.
   Team team_for(Index rows, Index length) const;
   /// How many teams of a block should share each row. The shares are few enough for one such team to join.

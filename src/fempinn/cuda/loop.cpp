@@ -157,13 +157,17 @@ std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu) {
   return loop.dtype == DType::float32 ? chain_kernel<float>(loop, gpu) : chain_kernel<double>(loop, gpu);
 }
 
+void read_one_input(Loop& loop, const Loop::Input& input) {
+  loop.input_count = loop.register_count = loop.instruction_count = 1;
+  loop.inputs[0] = input;
+  loop.instructions[0] = {Opcode::load};
+}
+
 std::unique_ptr<Kernel> shared_reduction_kernel(const SharedReduction& layout, const Gpu& gpu,
                                                 std::function<void(const Buffers&)> start) {
   if (layout.shares == 1) return make_kernel(std::move(start));
   Loop loop{layout.partial, layout.output, layout.reduction, 2, {layout.shares, layout.size}, {0, 1}};
-  loop.inputs[loop.input_count++] = {layout.partial, 0, {layout.size, 1}};
-  loop.register_count = 1;
-  loop.instructions[loop.instruction_count++] = {Opcode::load};
+  read_one_input(loop, {layout.partial, 0, {layout.size, 1}});
   return make_kernel(
       [start = std::move(start), join = loop_kernel(loop, gpu)](const Buffers& buffers) {
         start({buffers.inputs, buffers.workspace});

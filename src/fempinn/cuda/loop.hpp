@@ -8,6 +8,9 @@ namespace fempinn::detail::cuda {
 
 std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu);
 
+/// Gives an empty loop the program that copies this input.
+void read_one_input(Loop& loop, const Loop::Input& input);
+
 /// For a reduction with too few results to fill a GPU. `start` shares out the terms, and writes a result for each
 /// share, [shares, size] of type `partial`, to its Buffers' output. The kernel then joins them.
 struct SharedReduction {

@@ -54,10 +54,11 @@ class CudnnLstm final : public Kernel {
     return static_cast<std::byte*>(const_cast<void*>(output)) + round_up(bytes_of(states()), arena_alignment);
   }
 
-  /// cuDNN gives these sizes only on a GPU.
+  /// cuDNN gives these sizes only on a GPU. There version 9.19 reserves five values for each state, and its workspace
+  /// is 8 MiB, the weights and up to about four values for each state.
   void estimate_memory() {
-    reserve_bytes_ = bytes_of(6 * states()) + (std::size_t{1} << 20);
-    workspace_bytes_ = bytes_of(10 * states()) + 2 * weight_bytes() + (std::size_t{32} << 20);
+    reserve_bytes_ = bytes_of(5 * states()) + 1024;
+    workspace_bytes_ = bytes_of(7 * states()) + weight_bytes() + (std::size_t{9} << 20);
   }
 
   std::shared_ptr<cudnnRNNDataStruct> sequence_of(Index features) const {

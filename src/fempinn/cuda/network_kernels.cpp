@@ -1,30 +1,11 @@
-#include <fempinn/core/fail.hpp>
-#include <fempinn/cuda/cudnn_convolution.hpp>
+#include <fempinn/cuda/convolution.hpp>
 #include <fempinn/cuda/lstm.hpp>
 #include <fempinn/cuda/network.hpp>
+#include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/lstm_operation.hpp>
 
 namespace fempinn::detail::cuda {
 namespace {
-
-std::unique_ptr<Kernel> convolution_kernel(const KernelRequest& request, const Gpu& gpu) {
-  const auto engine = CudnnConvolution::choose(request, gpu);
-  if (!engine) {
-    fail(Failure::memory, "cuDNN has no deterministic engine for the {} of {} and {} within the workspace allowed",
-         request.operation->name, request.inputs[0].shape.text(), request.inputs[1].shape.text());
-  }
-  const Shape shape = request.output.shape;
-  const bool has_bias = request.inputs.size() == 3;
-  return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return make_kernel(
-        [=, stream = gpu.stream](const Buffers& buffers) {
-          engine->run(buffers);
-          if (!has_bias) return;
-          stream.launch(shape.size(), AddBias<Real>{buffers.input<Real>(2), buffers.result<Real>(), Divisor(shape[4])});
-        },
-        engine->workspace_bytes());
-  });
-}
 
 std::unique_ptr<Kernel> resample_kernel(const KernelRequest& request, const Gpu& gpu) {
   const Shape source = request.inputs[0].shape, target = request.output.shape;

@@ -33,7 +33,8 @@ std::unique_ptr<Kernel> block_product_kernel(const KernelRequest& request, const
   return with_real(request.output.dtype, [&]<class Real>(Real) {
     const Index groups = divide_up<Index>(y[0], BlockProduct<Real>::group), teams = y[1] * (y[2] / 3) * groups;
     // A level of the direct solve has an addend, and all its blocks in a small part of the rows.
-    const Team team = gpu.team_for(teams, mean_row_length(request) * (has_addend ? 8 : 2));
+    Team team = gpu.team_for(teams, mean_row_length(request) * (has_addend ? 8 : 2));
+    if (has_addend && gpu.has_room(teams, Team::warp)) team = std::max(team, Team::warp);
     return make_kernel([=, stream = gpu.stream](const Buffers& buffers) {
       stream.reduce(
           teams, team,

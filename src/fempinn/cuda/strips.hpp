@@ -9,6 +9,7 @@ namespace fempinn::detail::cuda {
 /// `width` is the kernel's extent along W, `points` the length of a strip, and `run` the channels in one load.
 template <int width, int points, int run>
 struct Strips {
+  static constexpr int length = points, channels_in_run = run;
   using Channels = Pack<float, run>;
 
   Divisor across, rows, planes;  ///< The strips in a row, H, and D.
@@ -51,6 +52,7 @@ struct Strips {
 /// reads. With `adjoint` it is the gradient of the input: the same sum with the kernel mirrored and transposed.
 template <int width, int points, int run, int group, Team members, bool adjoint>
 struct NarrowConvolution {
+  static constexpr int channels_in_group = group;
   static constexpr Team team = members;
   using Lattice = Strips<width, points, run>;
   using Channels = typename Lattice::Channels;
@@ -128,6 +130,7 @@ struct NarrowConvolution {
 /// results follow one another.
 template <int width, int points, int run, int group, Team members>
 struct NarrowWeightGradient {
+  static constexpr int channels_in_group = group;
   static constexpr Team team = members;
   using Lattice = Strips<width, points, run>;
   using Channels = typename Lattice::Channels;
@@ -188,5 +191,14 @@ struct NarrowWeightGradient {
     }
   }
 };
+
+// The shapes that were fastest on Hopper.
+using ThinConvolution = NarrowConvolution<3, 6, 4, 4, Team::thread, false>;
+template <bool adjoint>
+using SmallConvolution = NarrowConvolution<3, 3, 4, 8, Team::quad, adjoint>;
+using PointConvolution = NarrowConvolution<1, 2, 2, 6, Team::quad, false>;
+template <int run>
+using RowWeightGradient = NarrowWeightGradient<3, 6, run, 8, run == 1 ? Team::octet : Team::quad>;
+using PointWeightGradient = NarrowWeightGradient<1, 3, 1, 8, Team::octet>;
 
 }  // namespace fempinn::detail::cuda
