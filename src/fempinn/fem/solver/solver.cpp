@@ -179,8 +179,9 @@ void Solver::converge(double tolerance, Index first_sample) {
     if (progress.iterations == 0) return false;
     // The energy of u + x. Far below that of u it is lost to cancellation, and the next round will know it.
     const double energy = std::max(start.energy + 2 * progress.work - progress.energy, 1e-12 * start.energy);
-    const double aim =
-        std::max(0.7 * std::min(tolerance, 1.0) * std::sqrt(energy) - start.rounding(), start.rounding() / 10);
+    // With prescribed displacements the error is taken from the norm that divides it, which a loose tolerance feels.
+    const double share = std::min(start.largest_prescribed > 0 ? tolerance / (1 + tolerance) : tolerance, 1.0);
+    const double aim = std::max(0.7 * share * std::sqrt(energy) - start.rounding(), start.rounding() / 10);
     return !(searches_[sample].error_per_residual * progress.residual > aim) ||
            accuracy_[sample].iterations + progress.iterations >= most_iterations(start);
   };
