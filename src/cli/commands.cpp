@@ -95,11 +95,12 @@ void check_flags_against(const Model& model, const Arguments& arguments) {
 
 Summary predict_command(const Arguments& arguments, Console& console) {
   warn_of_idle_flags(arguments, console, "predict", {SettingGroup::training});
-  const Model model = read_model(arguments.results_path);
+  Model model = read_model(arguments.results_path);
   check_flags_against(model, arguments);
   Case problem = load_case(arguments, console);
   problem.settings.precision = model.settings.precision;
   apply_flags(arguments, problem.settings);
+  model.settings.precision = problem.settings.precision;
   return with_results(arguments, problem, "prediction", [&](ResultSink& results) {
     return predict(model, std::move(problem), results, console.observer());
   });

@@ -111,6 +111,16 @@ def test_run_ends_with_its_accuracy():
     assert re.search(r"Force residual .* 1 held-out sample", fempinn("run", write(with_inputs()), *TINY).stdout)
 
 
+def test_predict_works_in_the_precision_asked_for():
+    fempinn("run", write(beam()), *TINY)
+    fields = []
+    for flags in ([], ["--precision", "float32"], ["--precision", "float64"]):
+        fempinn("predict", "case.results.h5", "case.h5", *flags)
+        fields.append(read("case.prediction.h5")["displacement"])
+    np.testing.assert_array_equal(fields[0], fields[1])
+    assert 0 < np.abs(fields[2] - fields[0]).max() < 1e-4 * np.abs(fields[0]).max()
+
+
 def test_predict_keeps_to_the_model():
     write(beam() | {"settings@channels": 8, "settings@element": "full"})
     fempinn("run", "case.h5", *TINY, "--element", "bbar")
