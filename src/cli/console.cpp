@@ -106,8 +106,9 @@ void Console::end_progress() {
 void Console::show_plan(const PlanReport& plan) {
   add_notes(plan.notes);
   if (quiet_) return;
-  const std::string line = fmt::format("Training {} parameters on {} ({}), in at most {}\n", plan.parameters,
-                                       plan.device, plan.device_description, bytes_text(plan.predicted_peak_bytes));
+  const std::string work = plan.parameters > 0 ? fmt::format("Training {} parameters", plan.parameters) : "Solving";
+  const std::string line = fmt::format("{} on {} ({}), in at most {}\n", work, plan.device, plan.device_description,
+                                       bytes_text(plan.predicted_peak_bytes));
   std::fputs(line.c_str(), stderr);
 }
 

@@ -105,6 +105,20 @@ TEST_CASE("the bound of an untrained network is never under the true error, and 
   for (double error : true_errors(problem, refined)) CHECK(error < 1e-6);
 }
 
+TEST_CASE("a loose tolerance is met with displacements prescribed beside forces") {
+  const auto seed = static_cast<std::uint64_t>(GENERATE(range(0, 6)));
+  Random random(seed);
+  Case problem = small_case("cantilever", 0, {{5, 2, 2}, 4, seed % 2 == 0 ? 30.0 : 1000.0, seed});
+  displace_tip(problem, random);
+  const Model model = Trained(problem).results.model;
+  for (const double tolerance : {0.99, 0.7, 0.4}) {
+    problem.settings.tolerance = tolerance;
+    KeptResults results;
+    CHECK(*solve(problem, results).error_bound <= tolerance);
+    CHECK(*predict(model, problem, results).error_bound <= tolerance);
+  }
+}
+
 TEST_CASE("energy trains alike in pascals and metres, and in megapascals and millimetres far away") {
   Case problem = small_case("cantilever", 30);
   const Trained metres(problem);
@@ -115,13 +129,47 @@ TEST_CASE("energy trains alike in pascals and metres, and in megapascals and mil
   CHECK(millimetres.report.methods[0].error_bound == Approx(metres.report.methods[0].error_bound).epsilon(0.03));
 }
 
-TEST_CASE("with the same moduli in every sample, run gives the answer and says so") {
+TEST_CASE("with the same moduli in every sample, up to a factor, run gives the answer and says so") {
   Case problem = small_case("cantilever", 100);
-  problem.young = SampleField(sample_of(problem.young, 0));
+  const std::vector<double> first = sample_of(problem.young, 0);
+  const double growth = GENERATE(1.0, 1.7);
+  problem.young = {problem.samples(), std::ssize(first), [=](Index sample, std::span<double> values) {
+                     for (std::size_t k = 0; k < first.size(); ++k) values[k] = first[k] * std::pow(growth, sample);
+                   }};
   const Trained trained(problem);
   CHECK_THAT(trained.warnings, mentions("nothing to learn"));
   CHECK(trained.report.steps == 0);
   for (double error : true_errors(problem, trained.results)) CHECK(error < 1e-7);
+}
+
+TEST_CASE("rounding does not limit the accuracy on a slender part") {
+  Case problem = small_case("cantilever", 0, {{20, 1, 1}, 3});
+  problem.settings.element = ElementKind::incompatible;
+  CHECK(Trained(problem).report.plan.settings.precision == DType::float32);
+
+  const double stretch = GENERATE(10, 50);
+  for (std::size_t k = 0; k < problem.mesh.nodes.size(); k += 3) problem.mesh.nodes[k] *= stretch;
+  const Trained usual(problem);
+  CHECK_THAT(usual.warnings, mentions("using float64"));
+  problem.settings.precision = DType::float64;
+  CHECK(usual.report.methods[0].error_bound == Trained(problem).report.methods[0].error_bound);
+}
+
+TEST_CASE("run says when training did harm") {
+  Case problem = small_case("cantilever", 1);
+  CHECK_THAT(Trained(problem).warnings, !mentions("worse than none"));
+  problem.settings.learning_rate = 0.5;
+  CHECK_THAT(Trained(problem).warnings, mentions("worse than none"));
+}
+
+TEST_CASE("under forces alone the bound of a prediction stays below one, whatever the contrast") {
+  const Case problem = small_case("cantilever", 0, {{5, 2, 2}, 4, GENERATE(1e3, 1e5)});
+  const Trained trained(problem);
+  const std::vector<double> errors = true_errors(problem, trained.results);
+  for (std::size_t k = 0; k < errors.size(); ++k) {
+    CHECK(trained.results.samples[k].error_bound >= errors[k]);
+    CHECK(trained.results.samples[k].error_bound < 1);
+  }
 }
 
 TEST_CASE("a sample with no loads trains and predicts as zero") {

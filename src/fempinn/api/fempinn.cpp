@@ -37,6 +37,13 @@ void validate_for_training(const Case& problem) {
   }
 }
 
+void warn_if_training_harmed(const RunReport& report, const Observer& observer) {
+  if (report.methods.size() < 2 || report.methods[0].error_bound <= 1.05 * report.methods[1].error_bound) return;
+  observer.warn(
+      "the trained network does worse than none. More samples, more steps or a lower learning rate may help, and "
+      "0 steps leave it off");
+}
+
 void adopt_model_settings(const Settings& trained, Case& problem, const Observer& observer) {
   Settings& settings = problem.settings;
   const ElementKind element = trained.element.value_or(ElementKind::full);
@@ -65,7 +72,10 @@ PlanReport plan(const Case& problem, const Observer& observer) {
 
 RunReport run(const Case& problem, ResultSink& results, const Observer& observer) {
   validate_for_training(problem);
-  return detail::run(problem, open_backend(problem.settings, Purpose::running, observer), results, observer);
+  RunReport report =
+      detail::run(problem, open_backend(problem.settings, Purpose::running, observer), results, observer);
+  warn_if_training_harmed(report, observer);
+  return report;
 }
 
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/solver/difficulty.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -18,6 +19,17 @@ void drop_unused(std::optional<T>& setting, const char* name, const char* reason
   setting.reset();
 }
 
+/// The displacement of a slender part is so large beside its strain that rounding it can outweigh every other error.
+void raise_precision_if_slender(const Case& problem, Settings& settings, const Observer& observer) {
+  if (settings.precision == DType::float64) return;
+  const double poisson = *std::max_element(problem.poisson.begin(), problem.poisson.end());
+  const double error = difficulty_of(problem.mesh, poisson).float32_error();
+  if (error < 2e-3) return;
+  settings.precision = DType::float64;
+  observer.warn(
+      fmt::format("using float64: on a part this slender, float32 alone would cost an error of about {:.1g}", error));
+}
+
 void energy_defaults(const Case& problem, Settings& settings, const Observer& observer) {
   if (!problem.young) refuse("{}: the energy formulation needs /material/young and /material/poisson", problem.name);
   if (settings.gauss_order == 1) {
@@ -25,6 +37,7 @@ void energy_defaults(const Case& problem, Settings& settings, const Observer& ob
   }
   drop_unused(settings.huber_delta, "huber_delta", "it belongs to the equilibrium formulation", observer);
   fill_in(settings.element, ElementKind::full);
+  raise_precision_if_slender(problem, settings, observer);
   fill_in(settings.stages, 2);
   fill_in(settings.optimizer, OptimizerKind::soap);
 }

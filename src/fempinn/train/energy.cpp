@@ -2,6 +2,7 @@
 // the finite-element solution and needs no labels.
 
 #include <algorithm>
+#include <cmath>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
@@ -19,13 +20,16 @@ namespace {
 /// What a model with no stages solves to, unless it is given a tolerance.
 constexpr double exact_tolerance = 1e-8;
 
+/// Whether every sample is a multiple of the first, to the precision of a file in float32.
 bool is_uniform(const SampleField& field) {
   std::vector<double> first(field.size());
   std::vector<double> other(field.size());
   field.read(0, first);
   for (Index sample = 1; sample < field.samples(); ++sample) {
     field.read(sample, other);
-    if (other != first) return false;
+    const double factor = first[0] / other[0];
+    const auto agree = [factor](double a, double b) { return std::abs(factor * b / a - 1) < 1e-6; };
+    if (!std::equal(first.begin(), first.end(), other.begin(), agree)) return false;
   }
   return true;
 }
@@ -38,8 +42,8 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
   ReferenceBody::describe(problem, model);
   if (is_uniform(problem.young)) {
     observer.warn(
-        "every sample has the same moduli, so the reference solve is exact and there is nothing to learn: "
-        "the results are the finite-element solution");
+        "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
+        "learn: the results are the finite-element solution");
     model.settings.stages.reset();
   }
 }

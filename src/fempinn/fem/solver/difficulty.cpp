@@ -30,12 +30,8 @@ std::array<double, 3> element_spans(const Mesh& mesh, Index element) {
 
 }  // namespace
 
-Difficulty difficulty_of(const Body& body) {
-  const Mesh& mesh = body.mesh();
-  double bulk = 1;
-  for (Index element = 0; element < mesh.element_count(); ++element) {
-    bulk = std::max(bulk, 1 / (1 - 2 * body.poisson(element)));
-  }
+Difficulty difficulty_of(const Mesh& mesh, double largest_poisson) {
+  const double bulk = std::max(1.0, 1 / (1 - 2 * largest_poisson));
 
   // Sums over all elements, or over some at random.
   const Index count = std::min<Index>(mesh.element_count(), 4096);

@@ -93,8 +93,10 @@ ReferenceSolve::ReferenceSolve(const Body& body, std::span<const std::uint8_t> f
   State& state = *state_;
   Engine& engine = body.engine();
   if (options.threads <= 0) state.options.threads = usable_cores();
-  const Difficulty difficulty = difficulty_of(body);
-  if (0x1p-24 * difficulty.rounding_gain * std::sqrt(options.contrast) > polynomial_error) {
+  double poisson = 0;
+  for (Index element = 0; element < body.element_count(); ++element) poisson = std::max(poisson, body.poisson(element));
+  const Difficulty difficulty = difficulty_of(body.mesh(), poisson);
+  if (difficulty.float32_error() * std::sqrt(options.contrast) > polynomial_error) {
     state.options.dtype = DType::float64;
   }
   state.degree = degree_for(difficulty.cycle_condition);
