@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <map>
 
 #include <fmt/core.h>
 
@@ -141,26 +140,14 @@ class TextSummary {
   }
 
   void add_largest_tensors(const MemoryPlan& memory) {
-    constexpr std::size_t most_shown = 10;
-    // Programs share the arena, so a tensor that several of them have is one entry.
-    std::map<std::string, const PlannedTensor*> by_name;
-    for (const PlannedTensor& tensor : memory.tensors) {
-      const PlannedTensor*& largest = by_name[tensor.name];
-      if (!largest || tensor.bytes > largest->bytes) largest = &tensor;
-    }
-    std::vector<const PlannedTensor*> tensors;
-    tensors.reserve(by_name.size());
-    for (const auto& entry : by_name) tensors.push_back(entry.second);
-    std::stable_sort(tensors.begin(), tensors.end(), [](const auto* a, const auto* b) { return a->bytes > b->bytes; });
-    tensors.resize(std::min(tensors.size(), most_shown));
-
+    const std::vector<PlannedTensor> tensors = memory.largest(10);
     std::size_t width = 0;
-    for (const PlannedTensor* tensor : tensors) width = std::max(width, tensor->name.size());
+    for (const PlannedTensor& tensor : tensors) width = std::max(width, tensor.name.size());
     line("\nThe largest tensors");
-    for (const PlannedTensor* tensor : tensors) {
-      const TensorType& type = tensor->type;
-      line("  {:<{}}{:>11}  {:<12}{}", tensor->name, width, bytes_text(tensor->bytes), name_of(tensor->role),
-           tensor->role == Role::workspace ? "" : fmt::format(" {} {}", name_of(type.dtype), type.shape.text()));
+    for (const PlannedTensor& tensor : tensors) {
+      const TensorType& type = tensor.type;
+      line("  {:<{}}{:>11}  {:<12}{}", tensor.name, width, bytes_text(tensor.bytes), name_of(tensor.role),
+           tensor.role == Role::workspace ? "" : fmt::format(" {} {}", name_of(type.dtype), type.shape.text()));
     }
   }
 };

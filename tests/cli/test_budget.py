@@ -40,7 +40,9 @@ def test_budgets_down_to_the_smallest_that_is_named(name):
         run = summary("run", "case.h5", *ON_CPU, "--memory", budget)
         assert run["peak_resident_bytes"] <= run["predicted_peak_bytes"] <= budget
         assert any("to fit the budget" in note for note in run["notes"])
-        assert read("case.results.h5")["history/loss"] == pytest.approx(losses, rel=1e-4)
+        # Multigrid stands in for the inverse of K0 to 1%, and the loss is relative to that inverse.
+        is_same_method = not any("multigrid" in note for note in run["notes"])
+        assert read("case.results.h5")["history/loss"] == pytest.approx(losses, rel=1e-4 if is_same_method else 2e-2)
 
 
 def test_memory_is_flat_over_ten_thousand_steps():

@@ -38,6 +38,9 @@ struct MemoryPlan {
   int recomputed_calls = 0;
   double recomputed_share = 0;
   std::vector<PlannedTensor> tensors;
+
+  /// The largest tensors, from the largest down, with one for each name.
+  std::vector<PlannedTensor> largest(std::size_t count) const;
 };
 
 }  // namespace fempinn

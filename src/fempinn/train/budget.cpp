@@ -44,16 +44,13 @@ std::size_t MemoryBudget::room_for_arena(const MemoryPlan& plan) const {
   return limit_ - std::min(limit_, beside);
 }
 
-void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan) const {
-  std::vector<PlannedTensor> largest(std::min<std::size_t>(plan.tensors.size(), 5));
-  std::partial_sort_copy(plan.tensors.begin(), plan.tensors.end(), largest.begin(), largest.end(),
-                         [](const PlannedTensor& a, const PlannedTensor& b) { return a.bytes > b.bytes; });
+void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::size_t least) const {
   std::string list;
-  for (const PlannedTensor& tensor : largest) {
+  for (const PlannedTensor& tensor : plan.largest(5)) {
     list += fmt::format("\n  {:>10}  {} {}", bytes_text(tensor.bytes), tensor.name,
                         tensor.role == Role::workspace ? "" : tensor.type.shape.text());
   }
-  const std::size_t needed = peak(plan) + launch_scatter + peak(plan) / 200;
+  const std::size_t needed = least + launch_scatter + least / 200;
   fail(Failure::memory,
        "{} does not fit in {} {}. The smallest budget that would do is --memory {}MiB. The largest tensors:{}", name,
        capped_ ? "the budget of" : "the free memory,", bytes_text(limit_), divide_up(needed, mebibyte), list);

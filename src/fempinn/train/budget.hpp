@@ -35,7 +35,9 @@ class MemoryBudget {
 
   /// Fails with Failure::memory, naming the smallest budget that would do and the plan's largest tensors. `plan` is
   /// the smallest that the work allows.
-  [[noreturn]] void reject(const std::string& name, const MemoryPlan& plan) const;
+  [[noreturn]] void reject(const std::string& name, const MemoryPlan& plan) const { reject(name, plan, peak(plan)); }
+  /// The same for a plan whose `peak` was taken earlier.
+  [[noreturn]] void reject(const std::string& name, const MemoryPlan& plan, std::size_t least) const;
 
  private:
   std::size_t host_beside_arena(const MemoryPlan& plan) const;

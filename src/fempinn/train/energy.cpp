@@ -214,6 +214,7 @@ std::unique_ptr<Predictor> energy_predictor(const Site& site, std::optional<doub
 
 }  // namespace
 
-const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, energy_predictor};
+const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, energy_predictor,
+                                          ReferenceBody::avoid_factor};
 
 }  // namespace fempinn::detail

@@ -50,6 +50,8 @@ struct FormulationParts {
   std::unique_ptr<Objective> (*objective)(const Site& site, SampleTable& samples);
   /// With a tolerance, it iterates on from each prediction until the error bound is that low.
   std::unique_ptr<Predictor> (*predictor)(const Site& site, std::optional<double> tolerance);
+  /// If there is a slower method that may take less memory: changes the model to it, and returns a line that says so.
+  const char* (*economise)(Model& model) = nullptr;
 };
 
 extern const FormulationParts energy_formulation;

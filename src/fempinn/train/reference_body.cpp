@@ -18,6 +18,7 @@ ReferenceOptions reference_options(const Site& site) {
   const std::span young = reference_young(site.model);
   const auto [softest, stiffest] = std::minmax_element(young.begin(), young.end());
   return {.dtype = site.model.settings.precision,
+          .factor_bytes = static_cast<std::size_t>(model_array(site.model, "reference/factor_bytes", 1)[0]),
           .contrast = *stiffest / *softest,
           .threads = site.problem.settings.threads};
 }
@@ -37,8 +38,14 @@ void ReferenceBody::describe(const Case& problem, Model& model) {
   const Index elements = problem.mesh.element_count();
   model.arrays["modulus_unit"] = {{1}, {scaled.units().modulus}};
   model.arrays["reference/young"] = {{elements}, scaled.mean_young(training_samples(problem, model.settings))};
+  model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
   model.arrays["reference/poisson"] = {{elements}, problem.poisson};
   model.arrays["reference/fixed"] = {{problem.mesh.node_count(), 3}, {problem.fixed.begin(), problem.fixed.end()}};
+}
+
+const char* ReferenceBody::avoid_factor(Model& model) {
+  model.arrays["reference/factor_bytes"].values = {0};
+  return "the reference solve is multigrid, and not a direct factor";
 }
 
 void ReferenceBody::check_fit(const Case& problem, const Model& model) {

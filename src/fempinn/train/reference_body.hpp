@@ -15,6 +15,8 @@ class ReferenceBody {
 
   /// Adds to a model what the constructor needs of it.
   static void describe(const Case& problem, Model& model);
+  /// Has the model use multigrid where a direct factor would be faster.
+  static const char* avoid_factor(Model& model);
   /// Refuses a case with other supports or Poisson's ratios than the model's.
   static void check_fit(const Case& problem, const Model& model);
 

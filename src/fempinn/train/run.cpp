@@ -33,13 +33,22 @@ class Job {
       : problem_(problem),
         backend_(backend),
         budget_(*backend, problem.settings.memory),
-        model_(untrained_model(problem, observer)),
-        inference_(problem, model_, backend, std::nullopt) {
-    const MemoryPlan& training = fit_training();
-    const bool training_is_fuller = budget_.peak(training) >= budget_.peak(inference_.plan());
-    const MemoryPlan& fuller = training_is_fuller ? training : inference_.plan();
-    if (!budget_.fits(fuller)) budget_.reject(problem.name, fuller);
-    describe(training, fuller);
+        model_(untrained_model(problem, observer)) {
+    if (arrange()) return;
+    MemoryPlan least = fuller();
+    std::size_t least_peak = budget_.peak(least);
+    if (const auto economise = formulation_of(model_).economise) {
+      const std::string measure = economise(model_);
+      if (arrange()) {
+        plan_.notes.push_back("to fit the budget, " + measure);
+        return;
+      }
+      if (budget_.peak(fuller()) < least_peak) {
+        least = fuller();
+        least_peak = budget_.peak(least);
+      }
+    }
+    budget_.reject(problem.name, least, least_peak);
   }
 
   const PlanReport& plan() const { return plan_; }
@@ -56,13 +65,27 @@ class Job {
     report.samples_were_held_out = model_.settings.held_out > 0;
     const SampleRange written{report.samples_were_held_out ? training_samples(problem_, model_.settings) : 0,
                               problem_.samples()};
-    report.residual = inference_.predict(written, results, observer).residual;
+    report.residual = inference_->predict(written, results, observer).residual;
     report.samples_written = written.size();
-    report.methods = inference_.compare(written);
+    report.methods = inference_->compare(written);
     return report;
   }
 
  private:
+  /// Plans both engines for the model as it is, and tells whether they fit.
+  bool arrange() {
+    trainer_.reset();
+    inference_.emplace(problem_, model_, backend_, std::nullopt);
+    training_ = &fit_training();
+    if (!budget_.fits(fuller())) return false;
+    describe();
+    return true;
+  }
+
+  const MemoryPlan& fuller() const {
+    return budget_.peak(*training_) >= budget_.peak(inference_->plan()) ? *training_ : inference_->plan();
+  }
+
   /// Leaves in `trainer_` the cheapest arrangement that fits, or else the smallest. Splitting the batch costs next to
   /// nothing, streaming costs a read for each sample, and recomputing costs arithmetic, so they are tried in that
   /// order.
@@ -83,9 +106,10 @@ class Job {
     }
   }
 
-  void describe(const MemoryPlan& training, const MemoryPlan& fuller) {
+  void describe() {
+    const MemoryPlan& training = *training_;
     const StepLayout& layout = trainer_->layout();
-    const MemoryPlan& prediction = inference_.plan();
+    const MemoryPlan& prediction = inference_->plan();
     const bool trains = trainer_->has_objective();
     const std::size_t host = std::max(budget_.host_peak(training), budget_.host_peak(prediction));
     const bool on_host = backend_->memory().is_host;
@@ -95,7 +119,7 @@ class Job {
              .parameters = trainer_->parameters().size(),
              .memory = trains ? training : prediction,
              .budget_bytes = budget_.limit(),
-             .predicted_peak_bytes = on_host ? std::max(host, peak_resident_bytes()) : budget_.peak(fuller),
+             .predicted_peak_bytes = on_host ? std::max(host, peak_resident_bytes()) : budget_.peak(fuller()),
              .predicted_host_bytes = std::max(host, peak_resident_bytes()),
              .batch_parts = layout.batch_parts,
              .streams_samples = layout.streams_samples,
@@ -122,8 +146,9 @@ class Job {
   std::shared_ptr<Backend> backend_;
   MemoryBudget budget_;
   Model model_;
-  Inference inference_;
+  std::optional<Inference> inference_;
   std::unique_ptr<Trainer> trainer_;
+  const MemoryPlan* training_ = nullptr;
   PlanReport plan_;
 };
 
