@@ -1,6 +1,6 @@
-#include <algorithm>
-
 #include <fempinn/fem/background_lattice.hpp>
+
+#include <algorithm>
 
 namespace fempinn::detail {
 namespace {

@@ -1,7 +1,8 @@
+#include <fempinn/fem/body.hpp>
+
 #include <algorithm>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/body.hpp>
 #include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/element_matrix.hpp>
 #include <fempinn/fem/element_operations.hpp>

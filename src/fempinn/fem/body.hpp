@@ -29,7 +29,7 @@ class Body {
   Tensor volumes(Tape& tape, DType dtype) const;
   /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
   Tensor corner_shares(Tape& tape, DType dtype) const;
-  /// What every element operation reads; element_table.hpp gives the layout.
+  /// What every element operation reads; element_operations.hpp gives the layout.
   std::array<Tensor, 3> tables(Tape& tape, DType dtype) const;
 
  private:

@@ -1,6 +1,7 @@
+#include <fempinn/fem/elasticity.hpp>
+
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/element_operations.hpp>
 
 namespace fempinn {

@@ -1,5 +1,6 @@
-#include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_geometry.hpp>
+
+#include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail {
 

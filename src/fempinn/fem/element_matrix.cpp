@@ -1,7 +1,8 @@
+#include <fempinn/fem/element_matrix.hpp>
+
 #include <algorithm>
 
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/element_matrix.hpp>
 #include <fempinn/fem/isotropic.hpp>
 
 namespace fempinn::detail {

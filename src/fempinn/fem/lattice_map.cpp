@@ -1,3 +1,5 @@
+#include <fempinn/fem/lattice_map.hpp>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -5,7 +7,6 @@
 #include <fempinn/autodiff/layout.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/background_lattice.hpp>
-#include <fempinn/fem/lattice_map.hpp>
 #include <fempinn/fem/sparse.hpp>
 #include <fempinn/fem/topology.hpp>
 

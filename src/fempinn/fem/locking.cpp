@@ -1,9 +1,10 @@
+#include <fempinn/fem/locking.hpp>
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/locking.hpp>
 #include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {

@@ -1,10 +1,11 @@
+#include <fempinn/fem/mesh.hpp>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/mesh.hpp>
 
 namespace fempinn {
 

@@ -1,8 +1,9 @@
+#include <fempinn/fem/topology.hpp>
+
 #include <algorithm>
 #include <bit>
 
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
 namespace {
