@@ -92,31 +92,23 @@ Case bent_example(const ExampleOptions& options) {
 
 /// The integral of B^T stress, for stress [N, 6] and forces [N, 3].
 void assemble_example_forces(const Mesh& mesh, std::span<const double> stress, std::span<double> forces) {
-  using Vector = detail::Vec3<double>;
-  using Corners = detail::Octet<Vector>;
-  constexpr int stress_rows[3][3] = {{0, 3, 5}, {3, 1, 4}, {5, 4, 2}};
+  using Corners = detail::Octet<detail::Vec3<double>>;
   const detail::Quadrature<double> quadrature(2);
   std::fill(forces.begin(), forces.end(), 0);
   for (Index element = 0; element < mesh.element_count(); ++element) {
     const std::int32_t* nodes = &mesh.elements[8 * element];
     Corners shape, work{};
-    std::array<Corners, 3> rows{};
+    detail::Octet<detail::Voigt<double>> field;
     for (int corner = 0; corner < 8; ++corner) {
-      const Index node = nodes[corner];
-      for (int j = 0; j < 3; ++j) {
-        shape[corner][j] = mesh.nodes[3 * node + j];
-        for (int i = 0; i < 3; ++i) rows[i][corner][j] = stress[6 * node + stress_rows[i][j]];
-      }
+      std::copy_n(&mesh.nodes[3 * Index{nodes[corner]}], 3, shape[corner].values);
+      std::copy_n(&stress[6 * Index{nodes[corner]}], 6, field[corner].values);
     }
     shape = to_modes(shape);
-    for (Corners& row : rows) row = to_modes(row);
+    field = to_modes(field);
     for (const auto& point : quadrature) {
-      const detail::Triad<double> normals = frame_at(shape, point.at).normals;
-      detail::Triad<double> flux;
-      for (int i = 0; i < 3; ++i) {
-        const Vector row = interpolate(rows[i], point.at);
-        for (int k = 0; k < 3; ++k) flux[k][i] = point.weight * dot(row, normals[k]);
-      }
+      const detail::Voigt<double> sigma = interpolate(field, point.at);
+      detail::Triad<double> flux = frame_at(shape, point.at).normals;
+      for (auto& normal : flux.values) normal = point.weight * traction(sigma, normal);
       add_gradient(work, point.at, flux);
     }
     const Corners at_corners = to_corners(work);

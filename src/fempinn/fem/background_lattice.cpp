@@ -1,5 +1,7 @@
 #include <fempinn/fem/background_lattice.hpp>
 
+#include <fempinn/fem/topology.hpp>
+
 #include <algorithm>
 
 namespace fempinn::detail {
@@ -18,8 +20,7 @@ Point typical_element_size(const Mesh& mesh) {
 }
 
 Index used_node_count(const Mesh& mesh) {
-  std::vector<bool> used(mesh.node_count());
-  for (const Index node : mesh.elements) used[node] = true;
+  const std::vector<bool> used = used_nodes(mesh);
   return std::count(used.begin(), used.end(), true);
 }
 

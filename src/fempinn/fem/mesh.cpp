@@ -6,6 +6,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/topology.hpp>
 
 namespace fempinn {
 
@@ -53,8 +54,7 @@ Bounds bounds(const Mesh& mesh) {
 double normalize(Mesh& mesh) {
   const auto [low, high] = bounds(mesh);
   const double length = std::max({high[0] - low[0], high[1] - low[1], high[2] - low[2]});
-  std::vector<bool> used(mesh.node_count());
-  for (const Index node : mesh.elements) used[node] = true;
+  const std::vector<bool> used = used_nodes(mesh);
   for (Index node = 0; node < mesh.node_count(); ++node) {
     for (int axis = 0; axis < 3; ++axis) {
       double& x = mesh.nodes[3 * node + axis];

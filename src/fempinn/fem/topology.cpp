@@ -154,6 +154,12 @@ class BlockWalk {
 
 }  // namespace
 
+std::vector<bool> used_nodes(const Mesh& mesh) {
+  std::vector<bool> used(mesh.node_count());
+  for (const std::int32_t node : mesh.elements) used[node] = true;
+  return used;
+}
+
 std::optional<ElementFace> FaceNeighbours::across(const ElementFace& face) const {
   const int base = face.side << face.axis, u = 1 << (face.axis + 1) % 3, v = 1 << (face.axis + 2) % 3;
   const auto node = [&](int offset) { return node_at_corner(mesh_, face.element, base | offset); };

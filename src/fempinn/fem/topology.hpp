@@ -8,6 +8,9 @@
 
 namespace fempinn::detail {
 
+/// [N]: whether any element has the node.
+std::vector<bool> used_nodes(const Mesh& mesh);
+
 struct ElementFace {
   Index element;
   int axis;  ///< The natural axis that it crosses.

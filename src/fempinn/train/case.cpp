@@ -6,6 +6,7 @@
 #include <memory>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/topology.hpp>
 
 namespace fempinn {
 namespace {
@@ -101,8 +102,7 @@ void check_case_fields(const Case& problem) {
     return "/supports/fixed leaves that displacement free";
   });
 
-  std::vector<bool> used(nodes);
-  for (const std::int32_t node : mesh.elements) used[node] = true;
+  const std::vector<bool> used = detail::used_nodes(mesh);
   check_case_values("/loads/forces", problem.forces, at_vector, [&](Index i, double value) {
     if (value == 0 || used[i / 3] || !std::isfinite(value)) return finite(i, value);
     return "no element uses that node, so nothing could carry the force";

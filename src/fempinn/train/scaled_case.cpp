@@ -5,6 +5,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/solver/supports.hpp>
+#include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -18,14 +19,13 @@ void read_or_fill(const SampleField& field, Index sample, std::size_t size, doub
 bool is_held(const Case& problem, std::size_t unknown) { return !problem.fixed.empty() && problem.fixed[unknown] != 0; }
 
 void check_loads_reach_elements(const Case& problem) {
-  std::vector<std::uint8_t> used(problem.mesh.node_count(), 0);
-  for (const std::int32_t node : problem.mesh.elements) used[node] = 1;
-  if (std::count(used.begin(), used.end(), 0) == 0) return;
+  const std::vector<bool> used = used_nodes(problem.mesh);
+  if (std::count(used.begin(), used.end(), false) == 0) return;
   std::vector<double> forces(problem.mesh.nodes.size());
   for (Index sample = 0; sample < problem.forces.samples(); ++sample) {
     problem.forces.read(sample, forces);
     for (Index k = 0; k < std::ssize(forces); ++k) {
-      if (forces[k] == 0 || used[k / 3] != 0 || is_held(problem, k)) continue;
+      if (forces[k] == 0 || used[k / 3] || is_held(problem, k)) continue;
       refuse("{}: /loads/forces: {}node {} has a force along {}, but no element uses that node", problem.name,
              problem.forces.varies() ? fmt::format("in sample {}, ", sample) : "", problem.mesh.node_name(k / 3),
              "xyz"[k % 3]);

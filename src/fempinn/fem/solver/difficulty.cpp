@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <fempinn/core/random.hpp>
+#include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
@@ -11,21 +12,8 @@ namespace {
 
 /// The distances between an element's opposite faces, along its natural axes.
 std::array<double, 3> element_spans(const Mesh& mesh, Index element) {
-  constexpr int signs[3][8] = {
-      {-1, 1, 1, -1, -1, 1, 1, -1}, {-1, -1, 1, 1, -1, -1, 1, 1}, {-1, -1, -1, -1, 1, 1, 1, 1}};
-  std::array<double, 3> spans{};
-  for (int direction = 0; direction < 3; ++direction) {
-    double squared = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      double span = 0;
-      for (int corner = 0; corner < 8; ++corner) {
-        span += signs[direction][corner] * mesh.nodes[3 * Index{mesh.elements[8 * element + corner]} + axis] / 4;
-      }
-      squared += span * span;
-    }
-    spans[direction] = std::sqrt(squared);
-  }
-  return spans;
+  const Octet<Point> shape = element_shape(mesh, element);
+  return {2 * norm(shape[1]), 2 * norm(shape[2]), 2 * norm(shape[4])};
 }
 
 }  // namespace

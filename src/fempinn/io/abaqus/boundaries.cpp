@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/topology.hpp>
 #include <fempinn/io/model/case_values.hpp>
 #include <fempinn/io/model/grouped_mesh.hpp>
 

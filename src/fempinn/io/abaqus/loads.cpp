@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include <fempinn/io/model/grouped_mesh.hpp>
+#include <fempinn/fem/topology.hpp>
 #include <fempinn/io/model/nodal_loads.hpp>
 
 namespace fempinn::detail {

@@ -42,11 +42,4 @@ inline bool make_set(std::vector<std::int32_t>& members) {
   return members.size() < before;
 }
 
-/// [N]: whether any element has the node.
-inline std::vector<bool> used_nodes(const Mesh& mesh) {
-  std::vector<bool> used(mesh.node_count());
-  for (const std::int32_t node : mesh.elements) used[node] = true;
-  return used;
-}
-
 }  // namespace fempinn::detail

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
 namespace {
