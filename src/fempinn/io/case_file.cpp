@@ -8,6 +8,7 @@
 #include <fempinn/io/problem_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_mesh.hpp>
+#include <fempinn/io/stored_settings.hpp>
 
 namespace fempinn {
 namespace {

@@ -6,6 +6,7 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/case_group.hpp>
 #include <fempinn/io/stored_mesh.hpp>
+#include <fempinn/io/stored_settings.hpp>
 
 namespace fempinn::detail {
 namespace {

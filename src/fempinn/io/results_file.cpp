@@ -7,6 +7,7 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_mesh.hpp>
+#include <fempinn/io/stored_settings.hpp>
 
 namespace fempinn {
 

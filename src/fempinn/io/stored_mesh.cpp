@@ -1,13 +1,10 @@
 #include <fempinn/io/stored_mesh.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
-#include <set>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/core/spelling.hpp>
 #include <fempinn/io/case_group.hpp>
 
 namespace fempinn::detail {
@@ -42,8 +39,7 @@ int infer_index_base(const Hdf5Object& dataset, const Mesh& mesh) {
   if (zero != numbers.end() && *most == nodes) {
     refuse(
         "{}: element {} has node 0 and element {} has node {}, so one is out of range: the {} nodes run from 0 to {}, "
-        "or "
-        "from 1 to {}",
+        "or from 1 to {}",
         dataset.place(), mesh.element_name((zero - numbers.begin()) / 8),
         mesh.element_name((most - numbers.begin()) / 8), nodes, nodes, nodes - 1, nodes);
   }
@@ -118,48 +114,6 @@ void write_stored_mesh(const Hdf5Object& root, const Mesh& mesh) {
       .set_attribute("index_base", &index_base);
   if (!mesh.node_ids.empty()) group.add_dataset("node_ids", {mesh.node_count()}, mesh.node_ids.data());
   if (!mesh.element_ids.empty()) group.add_dataset("element_ids", {mesh.element_count()}, mesh.element_ids.data());
-}
-
-Settings read_stored_settings(const Hdf5Object& group) {
-  if (!group.is_group()) refuse("{} must be a group, with an attribute for each setting", group.place());
-  Settings settings;
-  std::set<std::string> seen;
-  for (const CaseEntry& entry : case_entries(group)) {
-    if (!seen.insert(canonical_name(entry.name)).second) refuse("{} is given twice", entry.object.place());
-    const std::string text = entry.object.text();
-    try {
-      settings.set(entry.name, text);
-    } catch (const Error& error) {
-      refuse("{}: {}", group.place(), error.what());
-    }
-  }
-  return settings;
-}
-
-void write_stored_settings(const Hdf5Object& group, const Settings& settings) {
-  for (const auto& [name, text] : settings.chosen()) {
-    const auto parses_as = [first = text.data(), last = text.data() + text.size()](auto& number) {
-      const std::from_chars_result result = std::from_chars(first, last, number);
-      return result.ec == std::errc() && result.ptr == last;
-    };
-    std::int64_t whole = 0;
-    double real = 0;
-    if (parses_as(whole)) {
-      group.set_attribute(name, &whole);
-    } else if (parses_as(real) && fmt::format("{}", real) == text) {
-      group.set_attribute(name, &real);
-    } else {
-      group.set_attribute(name, text);
-    }
-  }
-}
-
-void check_format_version(const Hdf5Object& root) {
-  const std::optional<Hdf5Object> version = root.attribute("format_version");
-  if (version && version->text() != std::to_string(file_format_version)) {
-    refuse("{} has format_version {}, but this fempinn reads version {}", root.place(), version->text(),
-           file_format_version);
-  }
 }
 
 }  // namespace fempinn::detail

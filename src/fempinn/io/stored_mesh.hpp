@@ -1,4 +1,4 @@
-// What case files and results files have in common: the group /mesh, settings, and the version of the format.
+// The group /mesh, which case files and results files have in common.
 #pragma once
 
 #include <fempinn/io/stored_array.hpp>
@@ -10,11 +10,5 @@ Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& 
                       std::vector<std::string>& notes);
 /// Writes /mesh, counted from 0.
 void write_stored_mesh(const Hdf5Object& root, const Mesh& mesh);
-
-Settings read_stored_settings(const Hdf5Object& group);
-void write_stored_settings(const Hdf5Object& group, const Settings& settings);
-
-/// Refuses a file of a later format.
-void check_format_version(const Hdf5Object& root);
 
 }  // namespace fempinn::detail
