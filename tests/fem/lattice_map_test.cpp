@@ -132,6 +132,7 @@ TEST_CASE("a lattice follows flat elements, and gives linear fields back exactly
   const LatticeMap lattice(evaluation.engine, mesh, Located::in_elements);
   REQUIRE(lattice.extents() == std::array<Index, 3>{9, 7, 2});
   CHECK(LatticeMap(evaluation.engine, mesh, Located::in_elements, 2).extents() == std::array<Index, 3>{5, 4, 2});
+  CHECK_THROWS_WITH(LatticeMap(evaluation.engine, mesh, Located::in_elements, 0), mentions("must be positive"));
   const auto results = evaluation.run([&](Tape&) {
     return std::vector{lattice.from_lattice(evaluation.input({1, 9, 7, 2, 3}, points))};
   });

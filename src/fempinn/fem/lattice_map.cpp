@@ -149,8 +149,10 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
   }
 };
 
-LatticeMap::LatticeMap(Engine& engine, const Mesh& mesh, Located located, double spacing)
-    : state_(std::make_shared<State>(engine, mesh, located, spacing)) {}
+LatticeMap::LatticeMap(Engine& engine, const Mesh& mesh, Located located, double spacing) {
+  if (!(spacing > 0)) detail::refuse("LatticeMap: the spacing must be positive, but is {}", spacing);
+  state_ = std::make_shared<State>(engine, mesh, located, spacing);
+}
 
 const std::array<Index, 3>& LatticeMap::extents() const { return state_->extents; }
 bool LatticeMap::is_block() const { return state_->block.has_value(); }
