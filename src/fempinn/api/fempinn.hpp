@@ -8,6 +8,7 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/vtu_export.hpp>
+#include <fempinn/train/budget.hpp>
 #include <fempinn/train/case.hpp>
 #include <fempinn/train/report.hpp>
 #include <fempinn/train/results.hpp>
