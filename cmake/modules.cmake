@@ -18,11 +18,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # fempinn_module(NAME dependency...) builds fempinn_NAME from every .cpp under the current folder.
 function(fempinn_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  if(NOT sources)
-    add_library(fempinn_${name} INTERFACE)
-    target_link_libraries(fempinn_${name} INTERFACE fempinn_options ${ARGN})
-    return()
-  endif()
   add_library(fempinn_${name} STATIC ${sources})
   target_link_libraries(fempinn_${name} PUBLIC fempinn_options ${ARGN})
   # Highway includes a *_simd.cpp again for each instruction set, so it has to be a translation unit of its own.
