@@ -1,8 +1,8 @@
 // The tuned kernels choose among tilings by shape, so they are tried on many shapes.
+#include <support/instruction_sets.hpp>
+
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/random.hpp>
-
-#include "instruction_sets.hpp"
 
 using namespace fempinn;
 using namespace fempinn::detail;

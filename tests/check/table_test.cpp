@@ -1,11 +1,11 @@
 #include <set>
 
+#include <support/instruction_sets.hpp>
+
 #include <fempinn/autodiff/make_kernel.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/check/table.hpp>
 #include <fempinn/cpu/kernels.hpp>
-
-#include "instruction_sets.hpp"
 
 using namespace fempinn;
 using namespace fempinn::detail;

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <limits>
 
+#include <support/instruction_sets.hpp>
+
 #include <fempinn/autodiff/loop.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/cpu/tensor/spans.hpp>
-
-#include "instruction_sets.hpp"
 
 using namespace fempinn;
 using namespace fempinn::detail;

@@ -99,7 +99,7 @@ TEST_CASE("every element passes the distorted patch test, whatever rigid motion 
   CHECK(largest_gap(results[2], repeated(stress, nodes)) < 1e-12);
   CHECK(largest_gap(results[3], repeated(stress, elements)) < 1e-12);
   CHECK(largest_gap(results[4], repeated(strain, elements)) < 1e-12);
-  CHECK(results[5][0] == Approx(36 * inner(stress, strain)).epsilon(1e-13));
+  CHECK(results[5][0] == Approx(36 * dot(stress, strain)).epsilon(1e-13));
   CHECK(largest_gap(results[6], Values(nodes, std::sqrt((0.64 + 23.04 + 16) / 2 + 3 * 0.56))) < 1e-12);
 }
 
@@ -133,7 +133,7 @@ TEST_CASE("the stiffness product is the assembly of the element matrices, and is
   });
   CHECK(largest_gap(results[0], product) < 1e-12 * largest(product));
   CHECK(largest_gap(results[2], energies) < 1e-12 * largest(energies));
-  CHECK(inner(results[0], v) == Approx(inner(results[1], u)).epsilon(1e-12));
+  CHECK(dot(results[0], v) == Approx(dot(results[1], u)).epsilon(1e-12));
 }
 
 TEST_CASE("an element matrix has the six rigid motions as its only modes without energy") {

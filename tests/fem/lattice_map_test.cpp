@@ -112,9 +112,9 @@ TEST_CASE("any other mesh is embedded, keeping constants and volume in a lattice
     CHECK(largest_gap(results[1], Values(elements, 1)) < 1e-12);
 
     const auto [low, high] = detail::bounds(mesh);
-    double volume = inner(results[2], Values(results[2].size(), 1));
+    double volume = dot(results[2], Values(results[2].size(), 1));
     for (int k = 0; k < 3; ++k) volume *= (high[k] - low[k]) / static_cast<double>(lattice.extents()[k] - 1);
-    CHECK(volume == Approx(inner(detail::element_volumes(mesh), Values(elements, 1))));
+    CHECK(volume == Approx(dot(detail::element_volumes(mesh), Values(elements, 1))));
 
     int holes = 0;  // Inside large elements.
     for (std::size_t k = 0; k < results[2].size(); ++k)

@@ -6,15 +6,15 @@
 #include <numeric>
 #include <vector>
 
+#include <support/values.hpp>
+
 #include <fempinn/autodiff/autodiff.hpp>
-#include <fempinn/core/random.hpp>
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/fem/element_geometry.hpp>
 
 namespace fempinn::test {
 
 using detail::Point;
-using Values = std::vector<double>;
 
 template <class Map>
 Mesh mapped(Mesh mesh, const Map& map) {
@@ -78,12 +78,6 @@ inline Mesh scrambled(const Mesh& mesh, Random& random) {
   return result;
 }
 
-inline Values random_values(Index count, Random& random, double low = -1, double high = 1) {
-  Values values(count);
-  for (double& value : values) value = random.uniform(low, high);
-  return values;
-}
-
 inline Values repeated(const Values& row, Index count) {
   Values values;
   for (Index k = 0; k < count; ++k) values.insert(values.end(), row.begin(), row.end());
@@ -99,7 +93,6 @@ inline double largest_gap(const Values& a, const Values& b) {
 }
 
 inline double largest(const Values& a) { return largest_gap(a, Values(a.size())); }
-inline double inner(const Values& a, const Values& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
 
 /// Records expressions of fixed values on one engine, runs them once, and gives their results.
 class Evaluation {

@@ -1,6 +1,7 @@
 #include <algorithm>
-#include <check/instruction_sets.hpp>
 #include <cmath>
+
+#include <support/instruction_sets.hpp>
 #include <support/test.hpp>
 
 #include <fempinn/autodiff/autodiff.hpp>
@@ -30,10 +31,10 @@ ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const 
   Random random(5);
   Shape result = sizes.image.with(4, sizes.weights[0]);
   for (int axis = 1; axis <= 3; ++axis) result[axis] = (result[axis] + sizes.stride - 1) / sizes.stride;
-  const std::array inputs{random_variable(engine, sizes.image, dtype, random),
-                          random_variable(engine, sizes.weights, dtype, random)};
-  const Variable bias = random_variable(engine, {result[4]}, dtype, random);
-  const Variable gradient = random_variable(engine, result, dtype, random);
+  const std::array inputs{random_variable(engine, random, sizes.image, dtype),
+                          random_variable(engine, random, sizes.weights, dtype)};
+  const Variable bias = random_variable(engine, random, {result[4]}, dtype);
+  const Variable gradient = random_variable(engine, random, result, dtype);
   const Program program = engine.record("convolution", [&](Tape& tape) {
     const Tensor value = convolve(tape.read(inputs[0]), tape.read(inputs[1]), tape.read(bias), sizes.stride);
     tape.backward(sum(value * tape.read(gradient)), inputs);

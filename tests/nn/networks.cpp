@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include <support/test.hpp>
 
 #include <fempinn/autodiff/autodiff.hpp>
@@ -20,7 +21,7 @@ std::vector<double> untrained_output(const NetworkOptions& options, const Shape&
   Parameters parameters(engine, dtype, seed);
   const auto network = make_network(parameters, "net", options);
   Random random(1);
-  const Variable image = random_variable(engine, lattice.with(4, options.inputs), dtype, random);
+  const Variable image = random_variable(engine, random, lattice.with(4, options.inputs), dtype);
   const Variable output = variable_of(engine, lattice.with(4, options.outputs), {}, dtype);
   engine.step([&](Tape& tape) { tape.assign(output, (*network)(tape.read(image))); });
   return output.values();

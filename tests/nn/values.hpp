@@ -3,8 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include <fempinn/autodiff/engine.hpp>
-#include <fempinn/core/random.hpp>
+#include <support/values.hpp>
 
 namespace fempinn::test {
 
@@ -15,17 +14,6 @@ inline Variable variable_of(Engine& engine, const Shape& shape, const std::vecto
   const Variable variable = engine.variable("variable " + std::to_string(++count), Role::data, shape, dtype);
   variable.write(values);
   return variable;
-}
-
-/// Numbers within +-1 that float32 holds exactly.
-inline std::vector<double> random_values(Index count, Random& random) {
-  std::vector<double> values(count);
-  for (double& value : values) value = static_cast<float>(random.uniform(-1, 1));
-  return values;
-}
-
-inline Variable random_variable(Engine& engine, const Shape& shape, DType dtype, Random& random) {
-  return variable_of(engine, shape, random_values(shape.size(), random), dtype);
 }
 
 inline double relative_error(const std::vector<double>& values, const std::vector<double>& expected) {

@@ -56,19 +56,11 @@ Part cantilever(const std::array<Index, 3>& cells, const std::array<double, 3>& 
   return part;
 }
 
-Values random_values(std::size_t count, Random& random) {
-  Values values(count);
-  for (double& value : values) value = random.uniform(-1, 1);
-  return values;
-}
-
 Values random_moduli(const Part& part, double contrast, Random& random) {
   Values young = random_values(part.mesh.element_count(), random);
   for (double& value : young) value = std::pow(contrast, value / 2);
   return young;
 }
-
-double dot(const Values& a, const Values& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
 
 Values difference(Values a, const Values& b) {
   for (std::size_t k = 0; k < a.size(); ++k) a[k] -= b[k];

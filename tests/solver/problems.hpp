@@ -4,13 +4,12 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/core/random.hpp>
+#include <support/values.hpp>
+
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/fem/solver/solver.hpp>
 
 namespace fempinn::test {
-
-using Values = std::vector<double>;
 
 struct Part {
   Mesh mesh;
@@ -31,9 +30,7 @@ struct Part {
 /// A block that is clamped at x = 0.
 Part cantilever(const std::array<Index, 3>& cells, const std::array<double, 3>& size);
 
-Values random_values(std::size_t count, Random& random);
 Values random_moduli(const Part& part, double contrast, Random& random);
-double dot(const Values& a, const Values& b);
 Values difference(Values a, const Values& b);
 
 class ExactSolver {

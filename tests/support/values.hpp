@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include <fempinn/autodiff/engine.hpp>
@@ -7,14 +8,22 @@
 
 namespace fempinn::test {
 
-/// A variable with values drawn uniformly from [low, high).
-inline Variable random_variable(Engine& engine, Random& random, const Shape& shape, DType dtype = DType::float32,
-                                double low = -1, double high = 1) {
-  const Variable variable = engine.variable("random", Role::weights, shape, dtype);
-  std::vector<double> values(shape.size());
+using Values = std::vector<double>;
+
+/// Drawn uniformly from [low, high).
+inline Values random_values(Index count, Random& random, double low = -1, double high = 1) {
+  Values values(count);
   for (double& value : values) value = random.uniform(low, high);
-  variable.write(values);
+  return values;
+}
+
+/// A variable with values drawn uniformly from [-1, 1).
+inline Variable random_variable(Engine& engine, Random& random, const Shape& shape, DType dtype = DType::float32) {
+  const Variable variable = engine.variable("random", Role::weights, shape, dtype);
+  variable.write(random_values(shape.size(), random));
   return variable;
 }
+
+inline double dot(const Values& a, const Values& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
 
 }  // namespace fempinn::test
