@@ -1,10 +1,10 @@
 #include "sources.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+
+#include <unistd.h>
 
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/deck.hpp>

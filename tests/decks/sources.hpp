@@ -7,8 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include <fempinn/train/case.hpp>
 #include <support/test.hpp>
+
+#include <fempinn/train/case.hpp>
 
 namespace fempinn::test {
 

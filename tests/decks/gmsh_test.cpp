@@ -1,6 +1,6 @@
-#include <fempinn/io/gmsh/gmsh.hpp>
-
 #include <sstream>
+
+#include <fempinn/io/gmsh/gmsh.hpp>
 
 #include "sources.hpp"
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+
 #include <support/test.hpp>
 
 #include <fempinn/autodiff/autodiff.hpp>

@@ -1,6 +1,6 @@
-#include <support/test.hpp>
-
 #include <cmath>
+
+#include <support/test.hpp>
 
 #include "problems.hpp"
 

@@ -1,7 +1,7 @@
-#include <support/test.hpp>
-
 #include <cmath>
 #include <limits>
+
+#include <support/test.hpp>
 
 #include "problems.hpp"
 

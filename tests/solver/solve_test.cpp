@@ -1,7 +1,7 @@
-#include <support/test.hpp>
-
 #include <cmath>
 #include <numeric>
+
+#include <support/test.hpp>
 
 #include <fempinn/train/commands.hpp>
 
