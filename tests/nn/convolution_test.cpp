@@ -53,7 +53,7 @@ ConvolutionRun reference_run(const ConvolutionCase& sizes) {
 void check_close(const ConvolutionRun& run, const ConvolutionRun& expected, double tolerance) {
   for (int pass = 0; pass < 3; ++pass) {
     CAPTURE(pass);
-    CHECK(relative_error(run.passes[pass], expected.passes[pass]) < tolerance);
+    CHECK(relative_distance(run.passes[pass], expected.passes[pass]) < tolerance);
   }
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("The networks keep any lattice's extents, and agree with the reference
   CAPTURE(kind, lattice.text(), depth);
   const NetworkOptions options{kind, 3, 2, 5, depth};
   const auto expected = untrained_output(options, lattice, 7, {.threads = 1, .reference = true}, DType::float64);
-  CHECK(relative_error(untrained_output(options, lattice, 7, {.threads = 2, .checking = true}), expected) < 1e-5);
+  CHECK(relative_distance(untrained_output(options, lattice, 7, {.threads = 2, .checking = true}), expected) < 1e-5);
 }
 
 TEST_CASE("The seed fixes a network, and a zero head silences it") {

@@ -84,7 +84,7 @@ class IllConditioned {
       for (double& value : residual.values) value *= random.uniform() < 0.25 ? 4 : 0;
       weight = step((left_.transposed() * residual * right_).values, 0.03 * warmup_decay((k + 0.5) / steps));
     }
-    return relative_error(weight, target_.values);
+    return relative_distance(weight, target_.values);
   }
 
   double train(const MakeOptimizer& make) const {
@@ -112,7 +112,7 @@ class IllConditioned {
 double orthonormality_error(const std::vector<double>& values, Index n) {
   Dense basis(n, n);
   std::copy_n(values.begin(), n * n, basis.values.begin());
-  return relative_error((basis * basis.transposed()).values, Dense::identity(n).values);
+  return relative_distance((basis * basis.transposed()).values, Dense::identity(n).values);
 }
 
 }  // namespace
@@ -120,11 +120,11 @@ double orthonormality_error(const std::vector<double>& values, Index n) {
 TEST_CASE("Adam takes the steps of its formula") {
   Descent descent(adam_maker(), {{2}});
   descent.step({{2, -0.5}}, 0.1);
-  CHECK(relative_error(descent.weight(), {-0.1, 0.1}) < 1e-7);
+  CHECK(relative_distance(descent.weight(), Values{-0.1, 0.1}) < 1e-7);
   descent.step({{-1, -0.5}}, 0.2);
   const double first = (0.9 * 0.1 * 2 - 0.1) / (1 - 0.9 * 0.9);
   const double second = (0.999 * 0.001 * 4 + 0.001) / (1 - 0.999 * 0.999);
-  CHECK(relative_error(descent.weight(), {-0.1 - 0.2 * first / std::sqrt(second), 0.3}) < 1e-7);
+  CHECK(relative_distance(descent.weight(), Values{-0.1 - 0.2 * first / std::sqrt(second), 0.3}) < 1e-7);
 }
 
 TEST_CASE("SOAP takes Adam's step in the eigenbasis, and turns its moments with the basis") {
@@ -133,13 +133,13 @@ TEST_CASE("SOAP takes Adam's step in the eigenbasis, and turns its moments with 
   descent.step({{3, 4}}, 1);
   const double floor = 1e-3 * std::sqrt(12.5);
   const std::vector<double> start{-3 / (3 + floor), -4 / (4 + floor)};
-  CHECK(relative_error(descent.weight(), start) < 1e-9);
+  CHECK(relative_distance(descent.weight(), start) < 1e-9);
 
   // The basis becomes (0.6, 0.8) and its normal. Along the first, the gradient and the mean are 5, and the old squares
   // count 0.36 * 9 + 0.64 * 16; along the second the mean is zero.
   descent.step({{3, 4}}, 1);
   const double length = 5 / (std::sqrt((0.95 * 13.48 + 25) / 1.95) + floor);
-  CHECK(relative_error(descent.weight(), {start[0] - 0.6 * length, start[1] - 0.8 * length}) < 1e-5);
+  CHECK(relative_distance(descent.weight(), Values{start[0] - 0.6 * length, start[1] - 0.8 * length}) < 1e-5);
 }
 
 TEST_CASE("SOAP with the QR step trains as well as with exact eigenvectors, and far better than Adam") {
@@ -172,8 +172,8 @@ TEST_CASE("SOAP updates a weight the same alone as among others") {
     together.step(gradients, 0.1);
     alone.step({gradients[7]}, 0.1);
   }
-  CHECK(relative_error(together.weight(7), alone.weight()) < 1e-9);
-  CHECK(relative_error(together.weight(shapes.size() - 1), alone.weight()) < 1e-9);
+  CHECK(relative_distance(together.weight(7), alone.weight()) < 1e-9);
+  CHECK(relative_distance(together.weight(shapes.size() - 1), alone.weight()) < 1e-9);
 
   std::set<std::string> names;
   for (const Variable& state : together.optimizer().state()) {
@@ -193,7 +193,7 @@ TEST_CASE("SOAP without any rotation is Adam with a floor") {
     soap.step({gradient}, 0.1);
     adam.step({gradient}, 0.1);
   }
-  CHECK(relative_error(soap.weight(), adam.weight()) < 2e-3);
+  CHECK(relative_distance(soap.weight(), adam.weight()) < 2e-3);
 }
 
 TEST_CASE("SOAP's bases stay orthonormal under zero, rank-one, tiny and huge gradients") {
@@ -221,7 +221,7 @@ TEST_CASE("The QR step takes the longest row first") {
   Engine engine(cpu_backend({.threads = 1}));
   const Variable matrix = variable_of(engine, {1, 2, 2}, {1, 0, 3, 4});
   engine.step([&](Tape& tape) { tape.assign(matrix, detail::orthonormalize(tape.read(matrix))); });
-  CHECK(relative_error(matrix.values(), {0.6, 0.8, 0.8, -0.6}) < 1e-15);
+  CHECK(relative_distance(matrix.values(), Values{0.6, 0.8, 0.8, -0.6}) < 1e-15);
 }
 
 TEST_CASE("An optimiser names a gradient that does not match its weight") {

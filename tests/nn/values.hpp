@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cmath>
+#include <string>
 #include <vector>
 
 #include <support/values.hpp>
@@ -14,15 +14,6 @@ inline Variable variable_of(Engine& engine, const Shape& shape, const std::vecto
   const Variable variable = engine.variable("variable " + std::to_string(++count), Role::data, shape, dtype);
   variable.write(values);
   return variable;
-}
-
-inline double relative_error(const std::vector<double>& values, const std::vector<double>& expected) {
-  double error = 0, scale = 0;
-  for (std::size_t k = 0; k < expected.size(); ++k) {
-    error += (values.at(k) - expected[k]) * (values[k] - expected[k]);
-    scale += expected[k] * expected[k];
-  }
-  return std::sqrt(error / scale);
 }
 
 }  // namespace fempinn::test

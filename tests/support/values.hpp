@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include <fempinn/autodiff/engine.hpp>
@@ -25,5 +27,17 @@ inline Variable random_variable(Engine& engine, Random& random, const Shape& sha
 }
 
 inline double dot(const Values& a, const Values& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+
+/// |a - b| / |b|
+inline double relative_distance(std::span<const double> a, std::span<const double> b) {
+  if (a.size() < b.size()) return INFINITY;
+  double difference = 0;
+  double size = 0;
+  for (std::size_t k = 0; k < b.size(); ++k) {
+    difference += (a[k] - b[k]) * (a[k] - b[k]);
+    size += b[k] * b[k];
+  }
+  return std::sqrt(difference / size);
+}
 
 }  // namespace fempinn::test

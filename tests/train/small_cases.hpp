@@ -1,6 +1,7 @@
 #pragma once
 
 #include <support/kept_results.hpp>
+#include <support/values.hpp>
 
 #include <cmath>
 
@@ -39,17 +40,6 @@ inline SampleField times(const SampleField& field, double factor) {
             field.read(sample, values);
             for (double& value : values) value *= factor;
           }};
-}
-
-/// |a - b| / |b|
-inline double relative_distance(std::span<const double> a, std::span<const double> b) {
-  double difference = 0;
-  double size = 0;
-  for (std::size_t k = 0; k < b.size(); ++k) {
-    difference += (a[k] - b[k]) * (a[k] - b[k]);
-    size += b[k] * b[k];
-  }
-  return std::sqrt(difference / size);
 }
 
 }  // namespace fempinn::test
