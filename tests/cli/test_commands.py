@@ -111,6 +111,16 @@ def test_run_ends_with_its_accuracy():
     assert re.search(r"Force residual .* 1 held-out sample", fempinn("run", write(with_inputs()), *TINY).stdout)
 
 
+@pytest.mark.parametrize("command", ["solve", "plan"])
+def test_loads_that_strain_nothing_get_a_warning(command):
+    data = beam()
+    assert "nothing strains" not in fempinn(command, write(data)).stderr
+    data["loads/forces"] *= data["supports/fixed"]
+    assert "nothing strains" in fempinn(command, write(data)).stderr
+    data["supports/displacement"] = 0.01 * data["supports/fixed"] * data["mesh/nodes"]
+    assert "nothing strains" not in fempinn(command, write(data)).stderr
+
+
 def test_predict_works_in_the_precision_asked_for():
     fempinn("run", write(beam()), *TINY)
     fields = []

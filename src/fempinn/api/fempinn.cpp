@@ -5,6 +5,7 @@
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn {
 namespace {
@@ -13,7 +14,9 @@ using detail::refuse;
 
 void require_loading(const Case& problem) {
   if (!problem.forces && !problem.prescribed) {
-    refuse("{}: /loads/forces is missing, and no displacement is prescribed: nothing loads the body", problem.name);
+    refuse(
+        "{}: nothing loads the body: there are no forces (/loads/forces is missing), and no displacement is prescribed",
+        problem.name);
   }
 }
 
@@ -37,8 +40,15 @@ void validate_for_training(const Case& problem) {
   }
 }
 
+void warn_if_at_rest(const Case& problem, const Observer& observer) {
+  if (!problem.young || !detail::is_at_rest(problem)) return;
+  observer.warn("nothing strains the body: every force is zero or acts on a support, and no support moves");
+}
+
 void warn_if_training_harmed(const RunReport& report, const Observer& observer) {
-  if (report.methods.size() < 2 || report.methods[0].error_bound <= 1.05 * report.methods[1].error_bound) return;
+  constexpr double negligible = 1e-4;  // Rounding in float32 reaches this.
+  if (report.methods.size() < 2) return;
+  if (report.methods[0].error_bound <= 1.05 * report.methods[1].error_bound + negligible) return;
   observer.warn(
       "the trained network does worse than none. More samples, more steps or a lower learning rate may help, and "
       "0 steps leave it off");
@@ -67,11 +77,13 @@ const char* version() { return FEMPINN_VERSION; }
 
 PlanReport plan(const Case& problem, const Observer& observer) {
   validate_for_training(problem);
+  warn_if_at_rest(problem, observer);
   return detail::plan(problem, open_backend(problem.settings, Purpose::planning, observer), observer);
 }
 
 RunReport run(const Case& problem, ResultSink& results, const Observer& observer) {
   validate_for_training(problem);
+  warn_if_at_rest(problem, observer);
   RunReport report =
       detail::run(problem, open_backend(problem.settings, Purpose::running, observer), results, observer);
   warn_if_training_harmed(report, observer);
@@ -81,6 +93,7 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer) {
   validate(problem);
   require_elastic_problem(problem, "solve");
+  warn_if_at_rest(problem, observer);
   return detail::solve(problem, open_backend(problem.settings, Purpose::running, observer), results, observer);
 }
 
@@ -92,6 +105,7 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
   } else if (!problem.inputs) {
     require_loading(problem);
   }
+  warn_if_at_rest(problem, observer);
   return detail::predict(model, problem, open_backend(problem.settings, Purpose::running, observer), results, observer);
 }
 

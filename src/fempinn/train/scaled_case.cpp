@@ -88,6 +88,20 @@ std::vector<double> ScaledCase::mean_young(Index samples) const {
   return mean;
 }
 
+bool is_at_rest(const Case& problem) {
+  std::vector<double> values(problem.mesh.nodes.size());
+  const auto acts = [&](const SampleField& field, bool on_supports) {
+    for (Index sample = 0; sample < field.samples(); ++sample) {
+      field.read(sample, values);
+      for (std::size_t k = 0; k < values.size(); ++k) {
+        if (values[k] != 0 && is_held(problem, k) == on_supports) return true;
+      }
+    }
+    return false;
+  };
+  return !acts(problem.forces, false) && !acts(problem.prescribed, true);
+}
+
 void check_solvable(const Case& problem) {
   check_supports(problem.mesh, problem.fixed, problem.name);
   check_loads_reach_elements(problem);

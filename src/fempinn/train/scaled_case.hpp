@@ -49,6 +49,9 @@ class ScaledCase {
   Units units_;
 };
 
+/// Whether no sample has a force where the body is free, or moves a support.
+bool is_at_rest(const Case& problem);
+
 /// Refuses a case that has no finite-element solution: one with a body that is free to move, or with a load on a node
 /// that no element uses.
 void check_solvable(const Case& problem);
