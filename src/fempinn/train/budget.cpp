@@ -24,7 +24,8 @@ MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> ca
 
 std::size_t MemoryBudget::host_beside_arena(const MemoryPlan& plan) const {
   release_free_heap();
-  return resident_bytes() + plan.setup_bytes + device_.host_overhead_bytes + host_allowance;
+  const std::size_t heap = resident_bytes() + plan.setup_bytes;
+  return heap + heap / 50 + device_.host_overhead_bytes + host_allowance;  // 2% for gaps in the heap.
 }
 
 std::size_t MemoryBudget::host_peak(const MemoryPlan& plan) const {
