@@ -5,8 +5,7 @@
 
 namespace fempinn {
 
-Optimizer::Optimizer(Engine& engine, std::span<const Variable> weights)
-    : engine_(&engine), weights_(weights.begin(), weights.end()) {
+void detail::check_weights(std::span<const Variable> weights) {
   if (weights.empty()) detail::refuse("an optimiser needs at least one weight");
   for (const Variable& weight : weights) {
     if (weight.dtype() == weights[0].dtype()) continue;
@@ -15,15 +14,24 @@ Optimizer::Optimizer(Engine& engine, std::span<const Variable> weights)
   }
 }
 
-void Optimizer::update(std::span<const Tensor> gradients, const Tensor& learning_rate, int variant) const {
-  if (gradients.size() != weights_.size()) {
-    detail::refuse("the optimiser has {} weights, but was given {} gradients", weights_.size(), gradients.size());
+void detail::check_gradients(std::span<const Variable> weights, std::span<const Tensor> gradients) {
+  if (gradients.size() != weights.size()) {
+    detail::refuse("the optimiser has {} weights, but was given {} gradients", weights.size(), gradients.size());
   }
-  for (std::size_t k = 0; k < weights_.size(); ++k) {
-    if (gradients[k].shape() == weights_[k].shape()) continue;
-    detail::refuse("the weight '{}' is {}, but its gradient is {}", weights_[k].name(), weights_[k].shape().text(),
+  for (std::size_t k = 0; k < weights.size(); ++k) {
+    if (gradients[k].shape() == weights[k].shape()) continue;
+    detail::refuse("the weight '{}' is {}, but its gradient is {}", weights[k].name(), weights[k].shape().text(),
                    gradients[k].shape().text());
   }
+}
+
+Optimizer::Optimizer(Engine& engine, std::span<const Variable> weights)
+    : engine_(&engine), weights_(weights.begin(), weights.end()) {
+  detail::check_weights(weights);
+}
+
+void Optimizer::update(std::span<const Tensor> gradients, const Tensor& learning_rate, int variant) const {
+  detail::check_gradients(weights_, gradients);
   if (learning_rate.shape().rank() != 0) {
     detail::refuse("the learning rate must be a scalar, not {}", learning_rate.shape().text());
   }

@@ -9,6 +9,12 @@
 
 namespace fempinn {
 
+namespace detail {
+/// Refuse no weights or weights of two types, and gradients that do not match the weights.
+void check_weights(std::span<const Variable> weights);
+void check_gradients(std::span<const Variable> weights, std::span<const Tensor> gradients);
+}  // namespace detail
+
 /// Records the update of some weights on the tape, after their backward pass. All that changes from step to step is
 /// in variables, so one recorded program for each variant serves a whole run.
 class Optimizer {
