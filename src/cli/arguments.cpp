@@ -93,10 +93,20 @@ class Grammar {
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
       refuse("{} (see fempinn {}--help)", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
     }
+    if (arguments_.command == Command::example) complete_example(*app_.get_subcommand("example"));
     return true;
   }
 
  private:
+  /// The defaults depend on which example it is.
+  void complete_example(const CLI::App& app) {
+    const ExampleOptions usual = usual_example_options(arguments_.example);
+    ExampleOptions& options = arguments_.example_options;
+    if (app.count("--cells") == 0) options.cells = usual.cells;
+    if (app.count("--samples") == 0) options.samples = usual.samples;
+    if (app.count("--contrast") == 0) options.contrast = usual.contrast;
+  }
+
   CLI::App& add(Command command, const char* name, const char* help) {
     CLI::App& app = *app_.add_subcommand(name, help);
     app.callback([this, command] { arguments_.command = command; });
@@ -138,11 +148,14 @@ class Grammar {
     ExampleOptions& options = arguments_.example_options;
     app.add_option("NAME", arguments_.example)->type_name("");
     app.add_option("CASE", arguments_.output, "The case to write, with any settings given here")->type_name("");
-    app.add_option("--cells", options.cells, "Along x, y and z. Default: 24 8 8")
+    app.add_option("--cells", options.cells, "Along x, y and z. Default: 24 8 8, and 12 12 12 for inclusion")
         ->type_name("NX NY NZ")
         ->transform(without_leading_zeros);
-    app.add_option("--samples", options.samples, "Default: 528")->type_name("N")->transform(without_leading_zeros);
-    app.add_option("--contrast", options.contrast, "The stiffest over the softest modulus. Default: 10")
+    app.add_option("--samples", options.samples, "Default: 528, and 3 for inclusion")
+        ->type_name("N")
+        ->transform(without_leading_zeros);
+    app.add_option("--contrast", options.contrast,
+                   "The stiffest over the softest modulus. Default: 10, and 5 for inclusion")
         ->type_name("X");
     add_settings(app, {network, training, element, solving, resources});
   }

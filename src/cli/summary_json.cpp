@@ -37,6 +37,11 @@ class JsonSummary {
     object["samples_written"] = run.samples_written;
     object["samples_were_held_out"] = run.samples_were_held_out;
     if (run.residual) object["residual"] = *run.residual;
+    if (run.inverse) {
+      object["noise"] = run.inverse->noise;
+      object["regularization"] = run.inverse->regularization;
+      object["young_range"] = std::array{run.inverse->least_young, run.inverse->largest_young};
+    }
     for (const MethodFigures& method : run.methods) {
       Json& entry = object["methods"].emplace_back();
       entry["method"] = method.method;

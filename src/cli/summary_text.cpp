@@ -65,6 +65,7 @@ class TextSummary {
     const std::string samples =
         counted(run.samples_written, run.samples_were_held_out ? "held-out sample" : "training sample");
     if (run.residual) row("Force residual", fmt::format("{:.4g} of the applied forces, on {}", *run.residual, samples));
+    if (run.inverse) describe_inversion(*run.inverse, plan.settings);
     if (run.methods.empty()) return;
     line("\n{:<28}{:>12}{:>16}", "Mean of " + samples, "error bound", "time a sample");
     for (const MethodFigures& method : run.methods) {
@@ -122,10 +123,25 @@ class TextSummary {
       method += " in " + counted(*settings.stages, "stage");
     if (settings.element) method += fmt::format(", {} elements", name_of(*settings.element));
     row("Formulation", method);
-    if (!settings.network || !settings.optimizer || plan.parameters == 0) return;
-    row("Network", fmt::format("{}, {} channels, depth {}: {} parameters; {}, batch {}", name_of(*settings.network),
-                               settings.channels.value_or(0), settings.depth.value_or(0), plan.parameters,
-                               name_of(*settings.optimizer), settings.batch.value_or(0)));
+    if (!settings.optimizer || plan.parameters == 0) return;
+    const std::string optimizer =
+        name_of(*settings.optimizer) + (settings.batch ? fmt::format(", batch {}", *settings.batch) : "");
+    if (!settings.network)
+      return row("Unknowns", fmt::format("{}; {}", counted(plan.parameters, "element value"), optimizer));
+    row("Network", fmt::format("{}, {} channels, depth {}: {} parameters; {}", name_of(*settings.network),
+                               settings.channels.value_or(0), settings.depth.value_or(0), plan.parameters, optimizer));
+  }
+
+  void describe_inversion(const InverseFigures& found, const Settings& settings) {
+    double least = found.noise[0], most = least;
+    for (const double noise : found.noise) {
+      least = std::fmin(least, noise);
+      most = std::fmax(most, noise);
+    }
+    row("Noise", bound_text(least) + (most > least ? " to " + bound_text(most) : "") + " of the measurements");
+    row("Regularization",
+        fmt::format("{:.3g}, {}", found.regularization, settings.regularization ? "as set" : "from the noise"));
+    row("Young's modulus", fmt::format("{:.4g} to {:.4g}", found.least_young, found.largest_young));
   }
 
   void add_roles(const MemoryPlan& memory) {

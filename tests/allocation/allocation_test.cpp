@@ -73,6 +73,21 @@ TEST_CASE("a training step allocates nothing") {
   CHECK(counts.back() == counts.front());
 }
 
+TEST_CASE("a step of L-BFGS through the differentiable solve allocates nothing") {
+  Case problem = example_case("inclusion", {{3, 3, 3}, 2});
+  problem.settings.device = Device::cpu;
+  problem.settings.steps = 36;
+  std::array<long, 36> counts{};
+  KeptResults results;
+  run(problem, results, {.progress = [&](const Progress& progress) {
+        counts[progress.step - 1] = allocations;
+        return true;
+      }});
+  // The last stage. The preconditioner is fitted again between stages.
+  CHECK(counts[31] > 0);
+  CHECK(counts[35] == counts[31]);
+}
+
 TEST_CASE("recording a planned step again allocates nothing") {
   Engine engine(cpu_backend({.threads = 2}));
   Random random(0);

@@ -9,6 +9,12 @@ TEST_CASE("50 steps of each formulation give the CPU's losses") {
   CHECK(loss_gap(small_case(example, 50), fresh_gpu({.tf32 = false})) < 1e-4);
 }
 
+TEST_CASE("an inversion gives the CPU's losses") {
+  Case problem = example_case("inclusion", {{2, 2, 2}, 2});
+  problem.settings.steps = 4;
+  CHECK(loss_gap(problem, fresh_gpu({})) < 1e-4);
+}
+
 TEST_CASE("the order in which a graph runs changes no bit") {
   const Case problem = small_case("equilibrium", 3);
   KeptResults first, second;

@@ -43,7 +43,7 @@ TEST_CASE("every example survives a file, read in any order") {
     CHECK(copy.fixed == original.fixed);
     for (const auto field : {&Case::young, &Case::prescribed, &Case::forces, &Case::inputs}) {
       if (!(original.*field)) continue;
-      CHECK(sample_values(original.*field, 0) != sample_values(original.*field, 1));
+      if ((original.*field).varies()) CHECK(sample_values(original.*field, 0) != sample_values(original.*field, 1));
       for (const Index sample : {3, 0, 1, 1})
         CHECK(sample_values(copy.*field, sample) == sample_values(original.*field, sample));
     }

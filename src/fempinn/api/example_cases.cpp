@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 
+#include <fempinn/api/inclusion_example.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/fem/hex8.hpp>
@@ -155,12 +156,17 @@ struct ExampleRow {
   const char* name;
   const char* summary;
   Case (*make)(const ExampleOptions&);
+  ExampleOptions usual{};
 };
 
-constexpr std::array<ExampleRow, 3> example_table{{
+constexpr std::array<ExampleRow, 4> example_table{{
     {"cantilever", "A clamped steel beam; every sample has its own stiffness field and loads", cantilever_example},
     {"bent", "The same beam with no forces, and its tip displaced", bent_example},
     {"equilibrium", "No material: the forces of a stress that is a function of four input fields", equilibrium_example},
+    {"inclusion",
+     "Noisy displacements of a soft block that hides a stiff sphere, to find the moduli from",
+     detail::inclusion_example,
+     {.cells = {12, 12, 12}, .samples = 3, .contrast = 5}},
 }};
 
 void check_example_options(const ExampleOptions& options) {
@@ -184,6 +190,13 @@ std::vector<ExampleDescription> list_examples() {
   descriptions.reserve(example_table.size());
   for (const ExampleRow& row : example_table) descriptions.push_back({row.name, row.summary});
   return descriptions;
+}
+
+ExampleOptions usual_example_options(std::string_view name) {
+  for (const ExampleRow& row : example_table) {
+    if (detail::canonical_name(name) == row.name) return row.usual;
+  }
+  return {};
 }
 
 Case example_case(std::string_view name, const ExampleOptions& options) {

@@ -24,6 +24,9 @@ struct ExampleDescription {
 };
 
 std::vector<ExampleDescription> list_examples();
-Case example_case(std::string_view name, const ExampleOptions& options = {});
+/// Those that suit this example.
+ExampleOptions usual_example_options(std::string_view name);
+Case example_case(std::string_view name, const ExampleOptions& options);
+inline Case example_case(std::string_view name) { return example_case(name, usual_example_options(name)); }
 
 }  // namespace fempinn

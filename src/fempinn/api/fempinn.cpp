@@ -35,6 +35,8 @@ void validate_for_training(const Case& problem) {
   const Formulation usual = problem.young ? Formulation::energy : Formulation::equilibrium;
   if (problem.settings.formulation.value_or(usual) == Formulation::energy) {
     require_elastic_problem(problem, "the energy formulation");
+  } else if (problem.settings.formulation == Formulation::inverse) {
+    require_elastic_problem(problem, "the inverse formulation");
   } else if (!problem.forces) {
     refuse("{}: /loads/forces is missing, and the equilibrium formulation balances them", problem.name);
   }
@@ -102,6 +104,8 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
   validate(problem);
   if (model.settings.formulation == Formulation::energy) {
     require_elastic_problem(problem, "a model of the energy formulation");
+  } else if (model.settings.formulation == Formulation::inverse) {
+    require_elastic_problem(problem, "a model of the inverse formulation");
   } else if (!problem.inputs) {
     require_loading(problem);
   }

@@ -89,6 +89,9 @@ void ResultsFile::set_model(const Model& model) {
   detail::write_stored_settings(state_->root.add_group("model/settings"), model.settings);
   const Hdf5Object arrays = state_->root.add_group("model/arrays");
   for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());
+  if (model.settings.formulation != Formulation::inverse) return;
+  const Model::Array& young = model.arrays.at("young");
+  state_->root.add_dataset("young", young.shape, young.values.data());
 }
 
 void ResultsFile::commit() {

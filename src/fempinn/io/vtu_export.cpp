@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 #include <ostream>
 
 #include <fempinn/core/fail.hpp>
@@ -85,6 +86,7 @@ class VtuWriter {
     write_field(stream, "internal_force", {count(), nodes, 3}, position);
     if (!mesh_.node_ids.empty()) write_vtk_array(stream, "node_id", mesh_.node_ids);
     stream << "</PointData>\n<CellData>\n";
+    write_field(stream, "young", {elements}, std::nullopt);
     write_field(stream, "modulus", {count(), elements}, position);
     write_field(stream, "error_density", {count(), elements}, position);
     if (!mesh_.element_ids.empty()) write_vtk_array(stream, "element_id", mesh_.element_ids);
@@ -105,15 +107,16 @@ class VtuWriter {
     stream << "</Cells>\n";
   }
 
-  /// If the results have it.
-  void write_field(std::ostream& stream, const char* name, const Shape& shape, Index position) const {
+  /// If the results have it. With no position it is a field that all samples share.
+  void write_field(std::ostream& stream, const char* name, const Shape& shape, std::optional<Index> position) const {
     if (!root_.has_member(name)) return;
     const Hdf5Object dataset = root_.member(name);
     if (dataset.shape() != shape) {
       detail::refuse("{} has the shape {}; expected {}", dataset.place(), dataset.shape().text(), shape.text());
     }
+    if (!position) return write_vtk_array(stream, name, dataset.numbers());
     std::vector<double> values(shape.inner(0));
-    dataset.read_slices(0, position, 1, values);
+    dataset.read_slices(0, *position, 1, values);
     write_vtk_array(stream, name, values, shape.rank() == 3 ? shape[2] : 1);
   }
 

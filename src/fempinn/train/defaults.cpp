@@ -35,6 +35,12 @@ void energy_defaults(const Case& problem, Settings& settings, const Observer& ob
   if (settings.gauss_order == 1) {
     refuse("{}: gauss_order 1 hourglasses in the energy formulation; use 2 or 3", problem.name);
   }
+  if (settings.optimizer == OptimizerKind::lbfgs) {
+    refuse(
+        "{}: lbfgs does not suit the energy formulation: its line search needs one fixed loss, and this one draws "
+        "new pairs of moduli and loads and weighs them anew at every step; use soap or adam",
+        problem.name);
+  }
   drop_unused(settings.huber_delta, "huber_delta", "it belongs to the equilibrium formulation", observer);
   fill_in(settings.element, ElementKind::full);
   raise_precision_if_slender(problem, settings, observer);
@@ -49,6 +55,36 @@ void equilibrium_defaults(Settings& settings, const Observer& observer) {
   fill_in(settings.optimizer, OptimizerKind::adam);
 }
 
+void network_defaults(Settings& settings) {
+  fill_in(settings.network, NetworkKind::unet);
+  fill_in(settings.channels, settings.formulation == Formulation::inverse ? 8 : 16);
+  fill_in(settings.depth, settings.network == NetworkKind::cnn ? 4 : 2);
+}
+
+void optimizer_defaults(Settings& settings, const Observer& observer) {
+  const bool is_lbfgs = settings.optimizer == OptimizerKind::lbfgs;
+  if (is_lbfgs) {
+    drop_unused(settings.learning_rate, "learning_rate", "lbfgs finds each step's length by a line search", observer);
+  } else {
+    fill_in(settings.learning_rate, settings.optimizer == OptimizerKind::soap ? 1e-2 : 5e-3);
+  }
+  const bool is_full_batch = is_lbfgs || settings.formulation == Formulation::inverse;
+  if (!settings.time_limit) fill_in(settings.steps, is_full_batch ? 600 : 2000);
+}
+
+void inverse_defaults(Settings& settings, const Observer& observer) {
+  drop_unused(settings.stages, "stages", "it belongs to the energy formulation", observer);
+  drop_unused(settings.huber_delta, "huber_delta", "it belongs to the equilibrium formulation", observer);
+  drop_unused(settings.batch, "batch", "the inverse formulation fits all samples at once", observer);
+  if (settings.held_out == 0) settings.held_out.reset();
+  drop_unused(settings.held_out, "held_out", "the inverse formulation fits all samples at once", observer);
+  fill_in(settings.element, ElementKind::full);
+  fill_in(settings.optimizer, settings.network ? OptimizerKind::soap : OptimizerKind::lbfgs);
+  if (settings.network) return network_defaults(settings);
+  drop_unused(settings.channels, "channels", "without 'network' the moduli are element values", observer);
+  drop_unused(settings.depth, "depth", "without 'network' the moduli are element values", observer);
+}
+
 }  // namespace
 
 Settings with_defaults(const Case& problem, const Observer& observer) {
@@ -56,16 +92,17 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
   fill_in(settings.formulation, problem.young ? Formulation::energy : Formulation::equilibrium);
   if (settings.formulation == Formulation::energy) {
     energy_defaults(problem, settings, observer);
-  } else {
+  } else if (settings.formulation == Formulation::equilibrium) {
     equilibrium_defaults(settings, observer);
+  } else {
+    inverse_defaults(settings, observer);
   }
   drop_unused(settings.tolerance, "tolerance", "it belongs to solve and predict", observer);
   fill_in(settings.gauss_order, 2);
-  fill_in(settings.network, NetworkKind::unet);
-  fill_in(settings.channels, 16);
-  fill_in(settings.depth, settings.network == NetworkKind::cnn ? 4 : 2);
-  fill_in(settings.learning_rate, settings.optimizer == OptimizerKind::soap ? 1e-2 : 5e-3);
-  if (!settings.time_limit) fill_in(settings.steps, 2000);
+  optimizer_defaults(settings, observer);
+  if (settings.formulation == Formulation::inverse) return settings;
+  drop_unused(settings.regularization, "regularization", "it belongs to the inverse formulation", observer);
+  network_defaults(settings);
 
   fill_in(settings.held_out, std::min<Index>(16, problem.samples() / 4));
   const Index trained = training_samples(problem, settings);
@@ -78,6 +115,8 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
         fmt::format("the batch is cut from {} to the {} samples that are trained on", *settings.batch, trained));
   }
   settings.batch = static_cast<int>(std::min<Index>(settings.batch.value_or(4), trained));
+  // L-BFGS takes every sample at every step, in batches of one size.
+  while (settings.optimizer == OptimizerKind::lbfgs && trained % *settings.batch != 0) --*settings.batch;
   return settings;
 }
 

@@ -41,6 +41,27 @@ class Predictor {
   virtual std::vector<MethodFigures> compare(SampleRange /*samples*/) { return {}; }
 };
 
+/// How a step is arranged to fit in memory.
+struct StepLayout {
+  int batch_parts = 1;  ///< Gradients are accumulated over so many parts of the batch.
+  bool streams_samples = false;
+};
+
+/// What finds a model's unknowns, on an engine of its own. Nothing is allocated before `train`.
+class Training {
+ public:
+  virtual ~Training() = default;
+  virtual Engine& engine() = 0;
+  virtual const Parameters& parameters() const = 0;
+  virtual StepLayout layout() const { return {}; }
+  /// False where the formulation has nothing to learn from this case.
+  virtual bool has_objective() const { return true; }
+  /// Runs to the end of the schedule, and fills in the report's steps, times and loss.
+  virtual void train(ResultSink& results, const Observer& observer, RunReport& report) = 0;
+  /// Gives the model what `train` found.
+  virtual void save(Model& model) const = 0;
+};
+
 struct FormulationParts {
   /// Checks that the case suits the formulation, and adds to the model its units and all else but the weights.
   void (*calibrate)(const Case& problem, Model& model, const Observer& observer);
@@ -52,10 +73,14 @@ struct FormulationParts {
   std::unique_ptr<Predictor> (*predictor)(const Site& site, std::optional<double> tolerance);
   /// If there is a slower method that may take less memory: changes the model to it, and returns a line that says so.
   const char* (*economise)(Model& model) = nullptr;
+  /// For one that does not go by batches: takes the place of `objective` and of the usual training loop.
+  std::unique_ptr<Training> (*training)(const Case& problem, const Model& model,
+                                        const std::shared_ptr<Backend>& backend) = nullptr;
 };
 
 extern const FormulationParts energy_formulation;
 extern const FormulationParts equilibrium_formulation;
+extern const FormulationParts inverse_formulation;
 
 const FormulationParts& formulation_of(const Model& model);
 

@@ -58,6 +58,15 @@ struct MethodFigures {
   double seconds_per_sample;
 };
 
+/// What an `inverse` run found.
+struct InverseFigures {
+  /// By sample: the root mean square of what the moduli leave unexplained, over that of the measurements. It is NaN for
+  /// a sample that has none.
+  std::vector<double> noise;
+  double regularization;  ///< Of the last stage.
+  double least_young, largest_young;
+};
+
 struct RunReport {
   PlanReport plan;
   Index steps = 0;
@@ -69,6 +78,7 @@ struct RunReport {
   /// `equilibrium`: the norm of the force residual over that of the applied forces, as a mean over those samples.
   std::optional<double> residual;
   std::vector<MethodFigures> methods;
+  std::optional<InverseFigures> inverse;
 };
 
 /// Of `solve` and `predict`.

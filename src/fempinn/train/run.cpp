@@ -57,7 +57,7 @@ class Job {
     RunReport report{.plan = plan_};
     if (trainer_->has_objective()) {
       trainer_->train(results, observer, report);
-      save_weights(trainer_->parameters(), model_);
+      trainer_->save(model_);
     }
     trainer_.reset();
     results.set_model(model_);
@@ -90,6 +90,10 @@ class Job {
   /// nothing, streaming costs a read for each sample, and recomputing costs arithmetic, so they are tried in that
   /// order.
   const MemoryPlan& fit_training() {
+    if (const auto training = formulation_of(model_).training) {
+      trainer_ = training(problem_, model_, backend_);
+      return trainer_->engine().fit();
+    }
     const int batch = *model_.settings.batch;
     for (StepLayout layout;;) {
       trainer_.reset();
@@ -108,7 +112,7 @@ class Job {
 
   void describe() {
     const MemoryPlan& training = *training_;
-    const StepLayout& layout = trainer_->layout();
+    const StepLayout layout = trainer_->layout();
     const MemoryPlan& prediction = inference_->plan();
     const bool trains = trainer_->has_objective();
     const std::size_t host = std::max(budget_.host_peak(training), budget_.host_peak(prediction));
@@ -147,7 +151,7 @@ class Job {
   MemoryBudget budget_;
   Model model_;
   std::optional<Inference> inference_;
-  std::unique_ptr<Trainer> trainer_;
+  std::unique_ptr<Training> trainer_;
   const MemoryPlan* training_ = nullptr;
   PlanReport plan_;
 };

@@ -17,9 +17,9 @@ using detail::canonical_name;
 using detail::refuse;
 
 // In the order of their enumerations.
-constexpr std::array formulation_words{"energy", "equilibrium"};
+constexpr std::array formulation_words{"energy", "equilibrium", "inverse"};
 constexpr std::array network_words{"unet", "cnn"};
-constexpr std::array optimizer_words{"adam", "soap"};
+constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
 constexpr std::array element_words{"full", "bbar", "incompatible"};
 constexpr std::array device_words{"auto", "cpu", "cuda"};
 constexpr std::array precision_words{"float32", "float64"};
@@ -42,8 +42,7 @@ std::optional<double> setting_number(std::string_view text) {
 // A syntax says what values look like, parses one, and writes one so that it parses to the same.
 
 struct ChoiceSyntax {
-  explicit ChoiceSyntax(std::span<const char* const> choices, const char* unsupported_choice = nullptr)
-      : words(choices.begin(), choices.end()), unsupported(unsupported_choice) {}
+  explicit ChoiceSyntax(std::span<const char* const> choices) : words(choices.begin(), choices.end()) {}
 
   std::string values() const { return detail::join(words, "|"); }
   int parse(std::string_view name, std::string_view text) const {
@@ -51,9 +50,6 @@ struct ChoiceSyntax {
     const std::string typed = letters(canonical_name(text));
     const auto found = std::find(words.begin(), words.end(), typed);
     if (found != words.end()) return static_cast<int>(found - words.begin());
-    if (unsupported && typed == unsupported) {
-      refuse("{} '{}' is not supported by this version; expected one of {}", name, unsupported, detail::join(words));
-    }
     refuse("unknown {} '{}'; {}", name, text, detail::suggestion(text, words));
   }
   template <class Enum>
@@ -62,7 +58,6 @@ struct ChoiceSyntax {
   }
 
   std::vector<std::string> words;
-  const char* unsupported;
 };
 
 struct WholeSyntax {
@@ -90,14 +85,15 @@ struct WholeSyntax {
 struct PositiveSyntax {
   std::string values() const { return "X"; }
   double parse(std::string_view name, std::string_view text) const {
-    const double value = setting_number(text).value_or(0);
-    if (value <= 0 || value >= limit) refuse("{} must be {}, not '{}'", name, meaning, text);
+    const double value = setting_number(text).value_or(-1);
+    if (value < 0 || (value == 0 && !or_zero) || value >= limit) refuse("{} must be {}, not '{}'", name, meaning, text);
     return value;
   }
   std::string write(double value) const { return fmt::format("{}", value); }
 
   const char* meaning = "a positive number";
   double limit = std::numeric_limits<double>::infinity();
+  bool or_zero = false;
 };
 
 struct SizeSyntax {
@@ -183,7 +179,7 @@ const std::vector<SettingRow>& setting_table() {
   using enum SettingGroup;
   constexpr std::uint64_t trillion = 1'000'000'000'000;
   static const std::vector<SettingRow> table{
-      setting_row("formulation", &Settings::formulation, network, ChoiceSyntax(formulation_words, "inverse"),
+      setting_row("formulation", &Settings::formulation, network, ChoiceSyntax(formulation_words),
                   "What is minimised. Default: energy if the case has a material"),
       setting_row("network", &Settings::network, network, ChoiceSyntax(network_words), "The architecture"),
       setting_row("channels", &Settings::channels, network, WholeSyntax{1, 4096}, "Channels on the finest lattice"),
@@ -194,10 +190,13 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("time_limit", &Settings::time_limit, training, PositiveSyntax{"a positive number of seconds"},
                   "Seconds of training"),
       setting_row("batch", &Settings::batch, training, WholeSyntax{1, 1 << 20}, "Samples a step"),
-      setting_row("optimizer", &Settings::optimizer, training, ChoiceSyntax(optimizer_words, "lbfgs"), "The optimiser"),
+      setting_row("optimizer", &Settings::optimizer, training, ChoiceSyntax(optimizer_words), "The optimiser"),
       setting_row("learning_rate", &Settings::learning_rate, training, PositiveSyntax{}, "The peak of the schedule"),
       setting_row("huber_delta", &Settings::huber_delta, training, PositiveSyntax{},
                   "Where the loss of equilibrium turns linear, in root-mean-square applied forces"),
+      setting_row("regularization", &Settings::regularization, training,
+                  PositiveSyntax{.meaning = "a number from 0 up", .or_zero = true},
+                  "The weight of the total variation in inverse. Default: from the noise"),
       setting_row("held_out", &Settings::held_out, training, WholeSyntax{0, trillion},
                   "How many of the last samples are kept out of training"),
       setting_row("seed", &Settings::seed, training, WholeSyntax{0, std::numeric_limits<std::uint64_t>::max()},

@@ -13,9 +13,9 @@
 
 namespace fempinn {
 
-enum class Formulation { energy, equilibrium };
+enum class Formulation { energy, equilibrium, inverse };
 enum class NetworkKind { unet, cnn };
-enum class OptimizerKind { adam, soap };
+enum class OptimizerKind { adam, soap, lbfgs };
 enum class Device { automatic, cpu, cuda };
 
 /// What a user may choose. Whatever is left empty gets a default that suits the case.
@@ -31,7 +31,8 @@ struct Settings {
   std::optional<int> batch;
   std::optional<OptimizerKind> optimizer;
   std::optional<double> learning_rate;
-  std::optional<double> huber_delta;  ///< In units of the root-mean-square applied force.
+  std::optional<double> huber_delta;     ///< In units of the root-mean-square applied force.
+  std::optional<double> regularization;  ///< The weight of the total variation in `inverse`.
   std::optional<Index> held_out;
 
   std::optional<ElementKind> element;

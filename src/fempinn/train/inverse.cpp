@@ -1,0 +1,123 @@
+// The `inverse` formulation: inversion.cpp finds the moduli, which are then the model. Its predictions are the
+// finite-element solutions for a body with those moduli.
+
+#include <algorithm>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/locking.hpp>
+#include <fempinn/fem/solver/stiffness_rows.hpp>
+#include <fempinn/train/inversion.hpp>
+#include <fempinn/train/observations.hpp>
+#include <fempinn/train/reference_body.hpp>
+#include <fempinn/train/solver_batch.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+std::size_t factor_bytes_of(const Model& model) {
+  return static_cast<std::size_t>(model_array(model, "reference/factor_bytes", 1)[0]);
+}
+
+void check_measurements(const Case& problem, const Observer& observer) {
+  if (!problem.observed_displacement) {
+    refuse("{}: /observations/displacement is missing, and the inverse formulation finds the moduli from it",
+           problem.name);
+  }
+  std::vector<std::uint8_t> held = free_unknowns(problem.mesh, problem.fixed);
+  for (std::uint8_t& value : held) value = value == 0 ? 1 : 0;
+  if (!(statistics_of(problem.observed_displacement, problem.samples(), held).root_mean_square > 0)) {
+    refuse("{}: /observations/displacement holds no measurement: away from the supports it is all NaN or zero",
+           problem.name);
+  }
+  if (fixes_level(problem)) return;
+  if (!problem.prescribed || !(statistics_of(problem.prescribed, problem.prescribed.samples()).root_mean_square > 0)) {
+    refuse("{}: nothing loads the body in any sample that has measurements", problem.name);
+  }
+  observer.warn(
+      "no force acts where there are measurements, and prescribed displacements cannot fix the level of the moduli: "
+      "/young gives their ratios, at the geometric mean of /material/young");
+}
+
+void calibrate_inverse(const Case& problem, Model& model, const Observer& observer) {
+  if (problem.young.varies()) {
+    refuse(
+        "{}: /material/young differs by sample, but the inverse formulation finds one body for all samples: give "
+        "one first guess, as a number or by element",
+        problem.name);
+  }
+  check_solvable(problem);
+  check_measurements(problem, observer);
+  if (const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(model.settings).kind)) {
+    observer.warn(*warning);
+  }
+  if (problem.inputs) observer.warn("/inputs is not used by the inverse formulation");
+  if (problem.observed_stress) observer.warn("/observations/stress is not used by the inverse formulation");
+  Model::Array& young = model.arrays["young"] = {{problem.young.size()}, std::vector<double>(problem.young.size())};
+  problem.young.read(0, young.values);
+  model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
+}
+
+void check_inverse_fit(const Case& problem, const Model& /*model*/) { check_solvable(problem); }
+
+/// It reads the model's moduli when they are asked for, so it can be planned with before they are found.
+Case with_moduli_of(const Model& model, Case problem) {
+  const std::span young = model_array(model, "young", problem.mesh.element_count());
+  problem.young = {problem.young.samples(), std::ssize(young),
+                   [young](Index, std::span<double> values) { std::copy(young.begin(), young.end(), values.begin()); }};
+  return problem;
+}
+
+class InversePredictor final : public Predictor {
+ public:
+  InversePredictor(const Site& site, std::optional<double> tolerance)
+      : problem_(with_moduli_of(site.model, site.problem)),
+        scaled_(problem_),
+        reference_(Body(site.engine, scaled_.mesh(), element_rule(site.model.settings), problem_.poisson),
+                   problem_.fixed,
+                   {.factor_bytes = factor_bytes_of(site.model),
+                    .applications = 6 * static_cast<double>(problem_.samples()),
+                    .contrast = 100,
+                    .threads = problem_.settings.threads}),
+        solver_(reference_, 1),
+        batch_(scaled_, solver_),
+        tolerance_(tolerance.value_or(1e-8)) {
+    site.engine.defer([this] { reference_.factorise(scaled_.mean_young(1)); }, SolverBatch::host_bytes(problem_.mesh));
+  }
+
+  SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) override {
+    for (Index sample = samples.first; sample < samples.end; ++sample) {
+      batch_.load(sample, 1);
+      solver_.solve(tolerance_, sample);
+      batch_.write(results);
+      if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
+    }
+    return batch_.report();
+  }
+
+ private:
+  Case problem_;
+  ScaledCase scaled_;
+  ReferenceSolve reference_;
+  Solver solver_;
+  SolverBatch batch_;
+  double tolerance_;
+};
+
+std::unique_ptr<Predictor> inverse_predictor(const Site& site, std::optional<double> tolerance) {
+  return std::make_unique<InversePredictor>(site, tolerance);
+}
+
+std::unique_ptr<Training> inverse_training(const Case& problem, const Model& model,
+                                           const std::shared_ptr<Backend>& backend) {
+  return std::make_unique<Inversion>(problem, model, backend, factor_bytes_of(model));
+}
+
+}  // namespace
+
+const FormulationParts inverse_formulation{.calibrate = calibrate_inverse,
+                                           .check_fit = check_inverse_fit,
+                                           .predictor = inverse_predictor,
+                                           .economise = ReferenceBody::avoid_factor,
+                                           .training = inverse_training};
+
+}  // namespace fempinn::detail
