@@ -125,7 +125,7 @@ class PresentGpu final : OwnedStream, public GpuBackend {
 void require_supported_gpu() {
   int driver = 0, count = 0, major = 0;
   check(cudaDriverGetVersion(&driver), "asking for the driver's version");
-  if (driver == 0) fail(Failure::device, "no NVIDIA driver is installed");
+  if (driver == 0) fail(Failure::device, "CUDA found no NVIDIA driver");
   if (driver / 1000 < CUDART_VERSION / 1000) {
     fail(Failure::device, "the NVIDIA driver is for CUDA {}, and this build needs {}", driver / 1000,
          CUDART_VERSION / 1000);

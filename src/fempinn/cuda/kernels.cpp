@@ -5,6 +5,13 @@
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail::cuda {
+namespace {
+
+constexpr Index block_team = static_cast<int>(Team::block);
+/// A block is done with so few terms sooner than a second launch would be.
+constexpr Index quick_row = 4 * block_team;
+
+}  // namespace
 
 Team Gpu::team_for(Index rows, Index length) const {
   // A team grows while its members have several terms each, if its loads are too narrow to coalesce or the GPU has
@@ -18,9 +25,12 @@ Team Gpu::team_for(Index rows, Index length) const {
 }
 
 Index Gpu::shares_for(Index rows, Index length) const {
-  constexpr Index block = static_cast<int>(Team::block);
-  if (length <= max_shares) return 1;  // A few terms a thread are over sooner than a second launch.
-  return std::clamp<Index>(std::min(2 * busy_threads() / (rows * block), length / block), 1, max_shares);
+  return length <= quick_row ? 1 : std::min(2 * busy_threads() / (rows * block_team), length / block_team);
+}
+
+Index affordable_shares(Index wanted, std::size_t bytes_each, std::size_t workspace_cap) {
+  const auto most = static_cast<Index>(std::min<std::size_t>(workspace_cap / bytes_each, quick_row));
+  return std::max<Index>(1, std::min(wanted, most));
 }
 
 std::unique_ptr<Kernel> prepare_kernel(const KernelRequest& request, const Gpu& gpu) {

@@ -24,10 +24,12 @@ struct Gpu {
   bool has_room(Index rows, Team team) const { return rows * static_cast<int>(team) <= 2 * busy_threads(); }
   /// The team for `rows` rows of about `length` terms, of which neighbours are close in memory.
   Team team_for(Index rows, Index length) const;
-  /// How many teams of a block should share each row. The shares are few enough for one such team to join.
+  /// How many teams of a block should share each row.
   Index shares_for(Index rows, Index length) const;
-  static constexpr Index max_shares = 4 * static_cast<int>(Team::block);
 };
+
+/// Few enough shares for one team to join, and for the workspace to hold their results. One needs no workspace.
+Index affordable_shares(Index wanted, std::size_t bytes_each, std::size_t workspace_cap);
 
 using KernelFactory = std::unique_ptr<Kernel> (*)(const KernelRequest& request, const Gpu& gpu);
 

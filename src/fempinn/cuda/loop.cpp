@@ -129,7 +129,7 @@ struct CompiledLoop {
 };
 
 template <class Real>
-std::unique_ptr<Kernel> chain_kernel(const Loop& loop, const Gpu& gpu) {
+std::unique_ptr<Kernel> chain_kernel(const Loop& loop, const Gpu& gpu, std::size_t workspace_cap) {
   CompiledLoop<Real> compiled(loop);
   if (loop.reduction == Reduction::none) {
     return make_kernel([compiled, stream = gpu.stream](const Buffers& buffers) {
@@ -140,7 +140,8 @@ std::unique_ptr<Kernel> chain_kernel(const Loop& loop, const Gpu& gpu) {
   const Index rows = compiled.rows, terms = compiled.terms;
   const bool terms_are_neighbours = (compiled.chain.reduced_axes & 1) != 0;
   const Team team = terms_are_neighbours || rows < gpu.busy_threads() / 2 ? gpu.team_for(rows, terms) : Team::thread;
-  const Index shares = team == Team::block ? gpu.shares_for(rows, terms) : 1;
+  const Index shares = affordable_shares(team == Team::block ? gpu.shares_for(rows, terms) : 1,
+                                         compiled.output_size * sizeof(double), workspace_cap);
   if (shares > 1) compiled.chain.output.dtype = DType::float64;
   return shared_reduction_kernel({shares, compiled.output_size, DType::float64, loop.output_dtype, loop.reduction}, gpu,
                                  [=, reduction = loop.reduction, stream = gpu.stream](const Buffers& buffers) {
@@ -153,8 +154,8 @@ std::unique_ptr<Kernel> chain_kernel(const Loop& loop, const Gpu& gpu) {
 
 }  // namespace
 
-std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu) {
-  return loop.dtype == DType::float32 ? chain_kernel<float>(loop, gpu) : chain_kernel<double>(loop, gpu);
+std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu, std::size_t workspace_cap) {
+  return (loop.dtype == DType::float32 ? chain_kernel<float> : chain_kernel<double>)(loop, gpu, workspace_cap);
 }
 
 void read_one_input(Loop& loop, const Loop::Input& input) {

@@ -6,7 +6,7 @@
 
 namespace fempinn::detail::cuda {
 
-std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu);
+std::unique_ptr<Kernel> loop_kernel(const Loop& loop, const Gpu& gpu, std::size_t workspace_cap = 0);
 
 /// Gives an empty loop the program that copies this input.
 void read_one_input(Loop& loop, const Loop::Input& input);

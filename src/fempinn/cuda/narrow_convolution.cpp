@@ -46,9 +46,8 @@ std::unique_ptr<Kernel> strip_weight_gradient(const KernelRequest& request, cons
   const Index groups = divide_up<Index>(sizes.outputs, Body::channels_in_group), tiles = runs * groups * tap_rows;
   // One block has all of a multiprocessor's registers.
   const Index threads = Index{gpu.multiprocessors} * static_cast<int>(Team::block);
-  const auto affordable = std::min<std::size_t>(request.workspace_cap / request.output.bytes(), Gpu::max_shares);
-  const Index shares =
-      std::max<Index>(1, std::min({threads / (tiles * members), strips / members, static_cast<Index>(affordable)}));
+  const Index shares = affordable_shares(std::min(threads / (tiles * members), strips / members),
+                                         request.output.bytes(), request.workspace_cap);
   return shared_reduction_kernel(
       {shares, request.output.shape.size(), DType::float32, DType::float32}, gpu,
       [=, stream = gpu.stream](const Buffers& buffers) {

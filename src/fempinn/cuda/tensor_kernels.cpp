@@ -7,6 +7,10 @@
 namespace fempinn::detail::cuda {
 namespace {
 
+std::unique_ptr<Kernel> fused_loop_kernel(const KernelRequest& request, const Gpu& gpu) {
+  return loop_kernel(*request.loop, gpu, request.workspace_cap);
+}
+
 std::unique_ptr<Kernel> concatenate_kernel(const KernelRequest& request, const Gpu& gpu) {
   return with_real(request.output.dtype, [&]<class Word>(Word) {
     const int axis = request.attributes.as<int>();
@@ -75,7 +79,8 @@ std::unique_ptr<Kernel> matmul_kernel(const KernelRequest& request, const Gpu& g
     // Joining a tile costs as much as several terms, so each member gets a few.
     const Index length = depth / 4;
     const Team team = tiles < gpu.busy_threads() / 4 ? gpu.team_for(tiles, length) : Team::thread;
-    const Index shares = team == Team::block ? gpu.shares_for(tiles, length) : 1;
+    const Index shares = affordable_shares(team == Team::block ? gpu.shares_for(tiles, length) : 1,
+                                           request.output.bytes(), request.workspace_cap);
     const DType dtype = request.output.dtype;
     return shared_reduction_kernel(
         {shares, shape.size(), dtype, dtype}, gpu, [=, stream = gpu.stream](const Buffers& buffers) {
@@ -96,10 +101,8 @@ std::unique_ptr<Kernel> matmul_kernel(const KernelRequest& request, const Gpu& g
 
 std::vector<KernelEntry> tensor_kernels() {
   return {
-      {&loop_operation, [](const KernelRequest& request, const Gpu& gpu) { return loop_kernel(*request.loop, gpu); }},
-      {&concatenate_operation, concatenate_kernel},
-      {&gather_operation, gather_kernel},
-      {&scatter_add_operation, scatter_add_kernel},
+      {&loop_operation, fused_loop_kernel}, {&concatenate_operation, concatenate_kernel},
+      {&gather_operation, gather_kernel},   {&scatter_add_operation, scatter_add_kernel},
       {&matmul_operation, matmul_kernel},
   };
 }
