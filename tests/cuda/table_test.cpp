@@ -1,5 +1,5 @@
 #include <fempinn/core/random.hpp>
-#include <fempinn/nn/convolution.hpp>
+#include <fempinn/cuda/pack.hpp>
 
 #include "support.hpp"
 
@@ -18,46 +18,24 @@ void check_rows(const std::vector<detail::Row>& rows, const std::shared_ptr<Back
 
 TEST_CASE("every row of the table passes on the CUDA back end") { check_rows(detail::all_rows(), fresh_gpu()); }
 
-TEST_CASE("rows of every length find a team, and long ones are shared out") {
-  std::vector<detail::Row> rows;
-  for (const Index length : {3, 21, 90, 700, 9001}) {
-    const std::string size = " of " + std::to_string(length);
-    rows.push_back({"row sums" + size, {{{3, length}}}, detail::plain([](Inputs x) { return sum(square(x[0]), 1); })});
-    rows.push_back({"column maxima" + size, {{{length, 5}}}, detail::plain([](Inputs x) { return max(x[0], 0); })});
-    rows.push_back({"inner axis" + size, {{{2, length, 3}}, {{2, length, 5}}}, detail::plain([](Inputs x) {
-                      return matmul(x[0], x[1], Transposed::left);
-                    })});
-  }
-  check_rows(rows, fresh_gpu());
+TEST_CASE("the kernels chosen with TF32 allowed are right too") {
+  check_rows(detail::size_rows(), fresh_gpu({.tf32 = true, .checking = true}));
 }
 
-TEST_CASE("convolutions are right on each side of the limits between our kernels and cuDNN's") {
-  std::vector<detail::Row> rows;
-  const auto expression = detail::plain([](Inputs x) { return convolve(x[0], x[1], x[2]); });
-  for (const Shape& weights : {Shape{12, 3, 3, 3, 4},
-                               {12, 3, 3, 3, 20},
-                               {20, 1, 3, 3, 16},
-                               {10, 3, 1, 3, 6},
-                               {9, 3, 3, 3, 3},
-                               {6, 1, 1, 1, 16},
-                               {4, 3, 3, 1, 2},
-                               {7, 1, 1, 1, 5},
-                               {4, 1, 1, 5, 4}}) {
-    rows.push_back({weights.text(), {{{2, 3, 2, 7, weights[4]}}, {weights}, {{weights[0]}}}, expression});
-  }
-  check_rows(rows, fresh_gpu({.tf32 = GENERATE(false, true), .checking = true}));
+TEST_CASE("a maximum is shared out as a sum is") {
+  check_rows({{"column maxima", {{{9001, 5}}}, detail::plain([](Inputs x) { return max(x[0], 0); })}}, fresh_gpu());
 }
 
-TEST_CASE("scatter_add sorts more indices than one run holds") {
-  const auto build = [](Engine& engine, DType) -> detail::Expression {
-    std::vector<std::int32_t> values(333);
-    Random random(3);
-    for (std::int32_t& value : values) value = static_cast<std::int32_t>(random.below(44)) - 2;
-    const Variable indices = engine.variable("indices", Role::data, {333}, DType::int32);
-    indices.write(values);
-    return [=](Inputs x) { return scatter_add(x[0], 1, x[0].tape().read(indices), 40); };
-  };
-  check_rows({{"scatter_add", {{{2, 333, 3}}}, build}}, fresh_gpu());
+TEST_CASE("a Divisor divides on both sides of 2^31") {
+  Random random(5);
+  constexpr Index limit = Index{1} << 31;
+  for (const Index divisor : {Index{1}, Index{3}, Index{4096}, Index{38149}, limit - 1, limit, 3 * limit + 1}) {
+    for (const Index whole : {Index{0}, divisor - 1, divisor, random.below(limit), limit - 1, limit, 999 * limit + 7}) {
+      Index quotient = whole;
+      CHECK(detail::cuda::Divisor(divisor).split(quotient) == whole % divisor);
+      CHECK(quotient == whole / divisor);
+    }
+  }
 }
 
 TEST_CASE("random chains give the CPU's values") {

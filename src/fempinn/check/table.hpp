@@ -42,6 +42,7 @@ std::vector<Row> tensor_rows();
 std::vector<Row> element_rows();
 std::vector<Row> sparse_rows();
 std::vector<Row> network_rows();
+std::vector<Row> size_rows();
 /// All of the above.
 std::vector<Row> all_rows();
 
