@@ -6,7 +6,14 @@ namespace {
 TEST_CASE("50 steps of each formulation give the CPU's losses") {
   const char* example = GENERATE("equilibrium", "cantilever");
   INFO(example);
-  CHECK(loss_gap(small_case(example, 50), fresh_gpu({.tf32 = false})) < 1e-4);
+  Case problem = small_case(example, 50);
+  problem.settings.optimizer = OptimizerKind::adam;
+  CHECK(loss_gap(problem, fresh_gpu({.tf32 = false})) < 1e-4);
+
+  // SOAP's bases magnify rounding, so in float32 the gap would depend on the CPU's instruction set.
+  problem.settings.optimizer = OptimizerKind::soap;
+  problem.settings.precision = DType::float64;
+  CHECK(loss_gap(problem, fresh_gpu({.tf32 = false})) < 1e-4);
 }
 
 TEST_CASE("an inversion gives the CPU's losses") {
