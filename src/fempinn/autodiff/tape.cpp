@@ -12,19 +12,28 @@ namespace fempinn {
 
 using detail::refuse;
 
+namespace {
+
+struct RecordedMap {
+  const detail::SymmetricMap* map;
+};
+
+Tensor symmetric_map_derivative(const detail::Adjoint& adjoint, int) {
+  return (*adjoint.attributes.as<RecordedMap>().map)(adjoint.gradient);
+}
+
+}  // namespace
+
 const detail::Operation detail::variable_operation{"variable"};
 const detail::Operation detail::constant_operation{"constant"};
-
-const detail::Operation detail::symmetric_map_operation{
-    "symmetric map",
-    [](const Adjoint& adjoint, int) { return (*adjoint.attributes.as<const SymmetricMap*>())(adjoint.gradient); }};
+const detail::Operation detail::symmetric_map_operation{"symmetric map", symmetric_map_derivative};
 
 Tensor detail::SymmetricMap::operator()(const Tensor& x) const {
   const Tensor result = [&] {
     const NoGradient opaque(x.tape());
     return detach(apply(x));
   }();
-  return x.tape().record(symmetric_map_operation, {x, result}, result.type(), Attributes(this));
+  return x.tape().record(symmetric_map_operation, {x, result}, result.type(), Attributes(RecordedMap{this}));
 }
 
 Tape& Tensor::tape() const {
