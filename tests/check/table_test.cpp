@@ -57,7 +57,9 @@ TEST_CASE("Every row passes on every instruction set") {
   test::for_each_instruction_set([&](const std::shared_ptr<Backend>& backend) {
     for (const Row& row : rows) {
       INFO(row.name);
-      CHECK(check_row(row, backend).fault == "");
+      const std::string fault = check_row(row, backend).fault;
+      CAPTURE(fault);
+      CHECK(fault.empty());
     }
   });
 }
@@ -87,7 +89,7 @@ TEST_CASE("Every operation and opcode is reached by a row") {
 }
 
 TEST_CASE("A wrong kernel is caught") {
-  CHECK(fault_of_planted_error(DType::float32, {3, 5}, 1) == "");
+  CHECK(fault_of_planted_error(DType::float32, {3, 5}, 1).empty());
   CHECK_THAT(fault_of_planted_error(DType::float32, {3, 5}, 1.01), test::mentions("float32 value"));
   CHECK_THAT(fault_of_planted_error(DType::float32, {3, 5}, NAN), test::mentions("float32 value"));
   CHECK_THAT(fault_of_planted_error(DType::float32, {3, 4}, NAN), test::mentions("float32 gradient"));
