@@ -40,12 +40,19 @@ def outer_faces(elements: Table) -> tuple[Table, Table]:
 
 
 def draw(
-    axes: Axes3D, results: h5py.File, values: Array, label: str, sample: int = 0, colours: str = "viridis"
+    axes: Axes3D,
+    results: h5py.File,
+    values: Array,
+    label: str,
+    sample: int = 0,
+    colours: str = "viridis",
+    exaggerate: bool = True,
 ) -> None:
-    """Colours the surface by values at nodes or in elements, on the shape of that sample, exaggerated."""
+    """Colours the surface by values at nodes or in elements, on the shape of that sample."""
     nodes, elements = results["mesh/nodes"][()], results["mesh/elements"][()]
     displacement = results["displacement"][sample]
-    nodes = nodes + 0.08 * np.ptp(nodes, axis=0).max() / np.abs(displacement).max() * displacement
+    magnification = 0.08 * np.ptp(nodes, axis=0).max() / np.abs(displacement).max() if exaggerate else 1
+    nodes = nodes + magnification * displacement
     faces, owners = outer_faces(elements)
     on_faces = values[faces].mean(axis=1) if len(values) == len(nodes) else values[owners]
 

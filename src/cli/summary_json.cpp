@@ -45,7 +45,7 @@ class JsonSummary {
     for (const MethodFigures& method : run.methods) {
       Json& entry = object["methods"].emplace_back();
       entry["method"] = method.method;
-      entry["error_bound"] = method.error_bound;
+      entry[method.is_estimate ? "error_estimate" : "error_bound"] = method.error_bound;
       entry["seconds_per_sample"] = method.seconds_per_sample;
     }
   }
@@ -58,8 +58,15 @@ class JsonSummary {
     object["arena_bytes"] = solve.arena_bytes;
     object["peak_resident_bytes"] = peak_resident_bytes();
     if (solve.residual) object["residual"] = *solve.residual;
-    if (!solve.error_bound) return;
-    object["error_bound"] = *solve.error_bound;
+    if (solve.error_bound) object["error_bound"] = *solve.error_bound;
+    if (solve.newton) {
+      object["residual"] = solve.newton->residual;
+      object["error_estimate"] = solve.newton->error_estimate;
+      object["load_steps"] = solve.newton->load_steps;
+      object["mean_iterations"] = solve.newton->mean_iterations;
+      object["mean_linear_iterations"] = solve.newton->mean_linear_iterations;
+    }
+    if (!solve.error_bound && !solve.newton) return;
     object["total_load"] = solve.total_load;
     object["total_reaction"] = solve.total_reaction;
   }

@@ -67,9 +67,10 @@ class TextSummary {
     if (run.residual) row("Force residual", fmt::format("{:.4g} of the applied forces, on {}", *run.residual, samples));
     if (run.inverse) describe_inversion(*run.inverse, plan.settings);
     if (run.methods.empty()) return;
-    line("\n{:<28}{:>12}{:>16}", "Mean of " + samples, "error bound", "time a sample");
+    line("\n{:<28}{:>14}{:>16}", "Mean of " + samples, run.methods[0].is_estimate ? "error estimate" : "error bound",
+         "time a sample");
     for (const MethodFigures& method : run.methods) {
-      line("  {:<26}{:>12}{:>16}", method.method, bound_text(method.error_bound),
+      line("  {:<26}{:>14}{:>16}", method.method, bound_text(method.error_bound),
            duration_text(method.seconds_per_sample));
     }
     line("");
@@ -78,13 +79,12 @@ class TextSummary {
   void operator()(const SolveReport& solve) {
     row("Computed", fmt::format("{} of {} unknowns in {} on {}", counted(solve.samples, "sample"), solve.unknowns,
                                 duration_text(solve.seconds), solve.device));
+    if (solve.newton) return add_newton(solve, *solve.newton);
     if (solve.iterations > 0) row("Iterations", fmt::format("at most {}", solve.iterations));
     if (solve.residual) row("Force residual", fmt::format("{:.4g} of the applied forces", *solve.residual));
     if (!solve.error_bound) return;
     row("Error bound", fmt::format("at most {}", bound_text(*solve.error_bound)));
-    const char* which = solve.samples > 1 ? " in sample 0" : "";
-    row("Total load", vector_text(solve.total_load) + which);
-    row("Total reaction", vector_text(solve.total_reaction) + which);
+    add_totals(solve);
   }
 
   void operator()(const SelftestReport& selftest) {
@@ -116,6 +116,23 @@ class TextSummary {
   std::string text;
 
  private:
+  void add_newton(const SolveReport& solve, const NewtonReport& newton) {
+    if (solve.iterations > 0) {
+      row("Newton iterations",
+          fmt::format("at most {} in {}; {:.3g} on average, with {:.0f} of conjugate gradients", solve.iterations,
+                      counted(newton.load_steps, "load step"), newton.mean_iterations, newton.mean_linear_iterations));
+    }
+    row("Relative residual", fmt::format("at most {:.2e}", newton.residual));
+    row("Error estimate", fmt::format("{} in the worst sample; it is not a bound", bound_text(newton.error_estimate)));
+    add_totals(solve);
+  }
+
+  void add_totals(const SolveReport& solve) {
+    const char* which = solve.samples > 1 ? " in sample 0" : "";
+    row("Total load", vector_text(solve.total_load) + which);
+    row("Total reaction", vector_text(solve.total_reaction) + which);
+  }
+
   void describe_training(const PlanReport& plan) {
     const Settings& settings = plan.settings;
     std::string method = name_of(settings.formulation.value_or(Formulation::energy));

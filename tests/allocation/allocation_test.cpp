@@ -58,7 +58,7 @@ TEST_CASE("the count sees the heap") {
 }
 
 TEST_CASE("a training step allocates nothing") {
-  Case problem = example_case(GENERATE("equilibrium", "cantilever"), {{10, 5, 4}, 8});
+  Case problem = example_case(GENERATE("equilibrium", "cantilever", "rubber"), {{10, 5, 4}, 8});
   problem.settings.device = Device::cpu;
   problem.settings.threads = GENERATE(1, 2);
   problem.settings.optimizer = GENERATE(OptimizerKind::adam, OptimizerKind::soap);

@@ -8,7 +8,7 @@ from support import FEMPINN
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("name", ["first_run", "real_part", "inclusion"])
+@pytest.mark.parametrize("name", ["first_run", "real_part", "inclusion", "rubber"])
 def test_notebook(name, monkeypatch):
     monkeypatch.setenv("FEMPINN", FEMPINN)
     monkeypatch.setenv("PYTHONPATH", str(EXAMPLES))

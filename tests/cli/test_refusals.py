@@ -63,7 +63,7 @@ BAD_CASES = [
     ({"supports/displacement": changed(0 * NODES, (0, 0), np.nan)}, "/supports/displacement is NaN at node 0"),
     ({"inputs": changed(np.zeros((5, 2, 36)), (1, 1, 9), np.nan)}, "sample 1, channel 1, node 9"),
     ({"observations/stress": changed(np.zeros((5, 36, 6)), (0, 2, 4), np.inf)}, "node 2 (yz)"),
-    ({"material@model": "neo-hookean"}, "not supported by this version"),
+    ({"material@model": "neo-hookian"}, "did you mean 'neo-hookean'"),
     ({"material@model": "plastic"}, "unknown model 'plastic'"),
     ({"/@format_version": 2}, "format_version 2"),
     ({"settings@learning_rte": 0.1}, "did you mean 'learning_rate'"),

@@ -22,6 +22,20 @@ TEST_CASE("an inversion gives the CPU's losses") {
   CHECK(loss_gap(problem, fresh_gpu({})) < 1e-4);
 }
 
+TEST_CASE("large deformation gives the CPU's losses and displacements") {
+  Case problem = small_case("rubber", 3);
+  problem.settings.stages = 2;
+  problem.settings.optimizer = OptimizerKind::adam;
+  CHECK(loss_gap(problem, fresh_gpu({.tf32 = false})) < 1e-4);
+
+  problem = example_case("rubber", {{4, 2, 2}, 1});
+  KeptResults on_gpu, on_cpu;
+  CHECK(detail::solve(problem, fresh_gpu(), on_gpu, {}).newton.value().residual <= 1e-8);
+  detail::solve(problem, cpu_backend({.threads = 1}), on_cpu, {});
+  CHECK_THAT(on_gpu.samples.at(0).displacement,
+             Catch::Matchers::Approx(on_cpu.samples.at(0).displacement).margin(1e-7));
+}
+
 TEST_CASE("the order in which a graph runs changes no bit") {
   const Case problem = small_case("equilibrium", 3);
   KeptResults first, second;

@@ -12,6 +12,16 @@ Case bar_with_load(const std::string& load, const std::string& mesh = bar_gmsh, 
 
 }  // namespace
 
+TEST_CASE("A problem file's materials share one model") {
+  const std::string rubber = steel_table + "model = 'Neo Hookean'\n", load = "[[load]]\nbody_force = [0, 0, 1]\n";
+  CHECK(read_problem_text(rubber + load).material.value().name() == "neo-hookean");
+  CHECK_FALSE(read_problem_text(steel_table + "model = 'linear'\n" + load).material);
+  CHECK_THROWS_WITH(read_problem_text(steel_table + "model = 'ogden'\n" + load),
+                    mentions("line 5: unknown model 'ogden'"));
+  CHECK_THROWS_WITH(read_problem_text(rubber + steel_table + "region = 'first'\n" + load),
+                    mentions("line 6: this material is linear and that of line 2 is neo-hookean"));
+}
+
 TEST_CASE("A problem file and its ordinary variants give the case of the same deck") {
   const std::string file = steel_table + R"([[support]]
 on = "left"

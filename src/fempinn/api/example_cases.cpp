@@ -9,6 +9,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/fem/hex8.hpp>
+#include <fempinn/fem/materials/neo_hookean.hpp>
 #include <fempinn/train/random_field.hpp>
 
 namespace fempinn {
@@ -42,43 +43,53 @@ void fix_example_face(const ExampleBlock& block, double x, Case& problem) {
   }
 }
 
-Case clamped_example_beam(const ExampleBlock& block, const ExampleOptions& options) {
+Case clamped_example_beam(const ExampleBlock& block, const ExampleOptions& options, double modulus) {
   Case problem{.mesh = block.mesh};
   fix_example_face(block, 0, problem);
   problem.poisson.assign(block.mesh.element_count(), 0.3);
-  problem.young = {
-      options.samples, block.mesh.element_count(),
-      [options, length = block.length, centres = detail::centroids(block.mesh)](Index sample, std::span<double> young) {
-        Random random = sample_random(options.seed, sample, stiffness_stream);
-        std::fill(young.begin(), young.end(), steel_young);
-        detail::vary_stiffness(random, centres, length, options.contrast, young);
-      }};
+  problem.young = {options.samples, block.mesh.element_count(),
+                   [options, modulus, length = block.length, centres = detail::centroids(block.mesh)](
+                       Index sample, std::span<double> young) {
+                     Random random = sample_random(options.seed, sample, stiffness_stream);
+                     std::fill(young.begin(), young.end(), modulus);
+                     detail::vary_stiffness(random, centres, length, options.contrast, young);
+                   }};
   return problem;
 }
 
-Case cantilever_example(const ExampleOptions& options) {
+/// The forces are about `strain` times those that would stretch the beam to twice its length.
+Case loaded_example_beam(const ExampleOptions& options, double strain, double young) {
   const auto block = std::make_shared<const ExampleBlock>(options.cells);
-  Case problem = clamped_example_beam(*block, options);
-  problem.forces = {
-      options.samples, 3 * block->mesh.node_count(),
-      [options, block, volumes = detail::nodal_volumes(block->mesh)](Index sample, std::span<double> forces) {
-        Random random = sample_random(options.seed, sample, load_stream);
-        const double density = 1e-5 * steel_young / block->length;
-        for (int axis = 0; axis < 3; ++axis) {
-          const RandomField field(random, block->length);
-          for (Index node = 0; node < block->mesh.node_count(); ++node) {
-            const double* at = &block->mesh.nodes[3 * node];
-            const bool loaded = at[0] > (block->length + block->spacing / 2) / 2;
-            forces[3 * node + axis] = loaded ? density * volumes[node] * field(at) : 0;
-          }
-        }
-      }};
+  Case problem = clamped_example_beam(*block, options, young);
+  problem.forces = {options.samples, 3 * block->mesh.node_count(),
+                    [options, strain, young, block, volumes = detail::nodal_volumes(block->mesh)](
+                        Index sample, std::span<double> forces) {
+                      Random random = sample_random(options.seed, sample, load_stream);
+                      const double density = strain * young / block->length;
+                      for (int axis = 0; axis < 3; ++axis) {
+                        const RandomField field(random, block->length);
+                        for (Index node = 0; node < block->mesh.node_count(); ++node) {
+                          const double* at = &block->mesh.nodes[3 * node];
+                          const bool loaded = at[0] > (block->length + block->spacing / 2) / 2;
+                          forces[3 * node + axis] = loaded ? density * volumes[node] * field(at) : 0;
+                        }
+                      }
+                    }};
+  return problem;
+}
+
+Case cantilever_example(const ExampleOptions& options) { return loaded_example_beam(options, 1e-5, steel_young); }
+
+Case rubber_example(const ExampleOptions& options) {
+  Case problem = loaded_example_beam(options, 1e-2, 2e6);
+  problem.material = NeoHookean{};
+  problem.settings.stages = 3;
   return problem;
 }
 
 Case bent_example(const ExampleOptions& options) {
   const auto block = std::make_shared<const ExampleBlock>(options.cells);
-  Case problem = clamped_example_beam(*block, options);
+  Case problem = clamped_example_beam(*block, options, steel_young);
   fix_example_face(*block, block->length, problem);
   problem.prescribed = {options.samples, 3 * block->mesh.node_count(),
                         [options, block](Index sample, std::span<double> u) {
@@ -159,9 +170,10 @@ struct ExampleRow {
   ExampleOptions usual{};
 };
 
-constexpr std::array<ExampleRow, 4> example_table{{
+constexpr std::array<ExampleRow, 5> example_table{{
     {"cantilever", "A clamped steel beam; every sample has its own stiffness field and loads", cantilever_example},
     {"bent", "The same beam with no forces, and its tip displaced", bent_example},
+    {"rubber", "The cantilever in neo-Hookean rubber, bent far beyond the linear range", rubber_example},
     {"equilibrium", "No material: the forces of a stress that is a function of four input fields", equilibrium_example},
     {"inclusion",
      "Noisy displacements of a soft block that hides a stiff sphere, to find the moduli from",

@@ -3,6 +3,8 @@
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/large_deformation/solid.hpp>
+#include <fempinn/fem/materials/neo_hookean.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -62,6 +64,16 @@ std::vector<Row> element_rows() {
       [](const Body& body, auto x) { return element_stress(body, x[0], x[1]); });
   add("element_stress_force", {ElementKind::bbar, 3}, true, {constant, shared_weight},
       [](const Body& body, auto x) { return element_stress_force(body, x[0], x[1]); });
+  add("point_gradient", {ElementKind::full, 3}, false, {u},
+      [](const Body& body, auto x) { return point_gradient(body, x[0]); });
+  add("point_stress_force", {}, true, {{{2, 3, 3, 8, elements}}, weight},
+      [](const Body& body, auto x) { return point_stress_force(body, x[0], x[1]); });
+  const auto hyperelastic_force = [=](Engine& engine, DType) {
+    return [solid = Solid(Body(engine, *mesh, {}, poisson), NeoHookean{}), mesh](auto x) {
+      return solid.internal_force(solid.deformation(point_gradient(solid.body(), x[0])), x[1]);
+    };
+  };
+  rows.push_back({"neo-Hookean internal force", {{u.shape, -0.1, 0.1}, weight}, hyperelastic_force});
   rows.push_back({"von_mises", {{{2, 5, 6}}}, plain([](auto x) { return von_mises(x[0]); })});
   return rows;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 
 #include <fempinn/fem/element_call.hpp>
 
@@ -49,6 +50,10 @@ struct ElementLanes {
   template <int width>
   FEMPINN_PORTABLE SmallVector<Real, width> read_element(const T* field) const {
     SmallVector<Real, width> values{};
+    if (width == 1 && live == lanes) {
+      std::memcpy(&values, field + element, sizeof(Real));
+      return values;
+    }
     for (int lane = 0; lane < live; ++lane) {
       FEMPINN_UNROLL
       for (int k = 0; k < width; ++k) reinterpret_cast<T*>(&values[k])[lane] = field[(element + lane) * width + k];
@@ -58,6 +63,10 @@ struct ElementLanes {
 
   template <int width>
   FEMPINN_PORTABLE void write_element(T* field, const SmallVector<Real, width>& values) const {
+    if (width == 1 && live == lanes) {
+      std::memcpy(field + element, &values, sizeof(Real));
+      return;
+    }
     for (int lane = 0; lane < live; ++lane) {
       FEMPINN_UNROLL
       for (int k = 0; k < width; ++k) field[(element + lane) * width + k] = values[k][lane];

@@ -88,6 +88,9 @@ class TextbookElement {
     return result;
   }
 
+  /// Of a corner's shape function at a point. It stands in B's row for the normal strain along that axis.
+  double slope(int g, int corner, int axis) const { return b_[g][axis][3 * corner + axis]; }
+
  private:
   struct Sample {
     std::array<double, 8> shapes;
@@ -190,7 +193,31 @@ TextbookElement textbook_element(const ElementCall<T>& call, Index element) {
 }
 
 template <class T>
+void run_textbook_points(const ElementCall<T>& call, double* sums) {
+  const bool transposed = call.pass == ElementPass::point_gradient;
+  const int points = call.quadrature.count;
+  std::fill_n(sums, call.samples * call.result_stride, 0.0);
+  for (Index element = 0; element < call.elements; ++element) {
+    const TextbookElement hex = textbook_element(call, element);
+    const std::int32_t* nodes = call.connectivity + table_column(element, connectivity_rows);
+    for (Index sample = 0; sample < call.samples; ++sample) {
+      const T* first = call.first + sample * call.first_stride;
+      double* sum = sums + sample * call.result_stride;
+      for (int row = 0; row < 9 * points; ++row) {
+        const int i = row / points / 3, j = row / points % 3;
+        for (int a = 0; a < 8; ++a) {
+          const Index v = Index{3} * nodes[a * element_block] + i, x = row * call.elements + element;
+          sum[transposed ? x : v] += hex.slope(row % points, a, j) * first[transposed ? v : x];
+        }
+      }
+    }
+  }
+  std::copy_n(sums, call.samples * call.result_stride, call.result);
+}
+
+template <class T>
 void run_textbook_elements(const ElementCall<T>& call, double* sums) {
+  if (call.form.field == Field::point) return run_textbook_points(call, sums);
   const bool transposed = gives_moments(call.pass) || call.pass == ElementPass::integral;
   const Field field = call.form.field;
   const int width = field == Field::displacement ? 3 : 6, columns = field == Field::element ? 6 : 8 * width;

@@ -10,6 +10,8 @@ FEMPINN_THREAD_KERNEL(EvaluateElements<ElementPass::plain_moments, float>);
 FEMPINN_THREAD_KERNEL(EvaluateElements<ElementPass::constant_force, float>);
 FEMPINN_THREAD_KERNEL(EvaluateElements<ElementPass::moments, float>);
 FEMPINN_THREAD_KERNEL(EvaluateElements<ElementPass::integral, float>);
+FEMPINN_THREAD_KERNEL(EvaluateElements<ElementPass::point_force, float>);
+FEMPINN_THREAD_KERNEL(EvaluateElements<ElementPass::point_gradient, float>);
 FEMPINN_THREAD_KERNEL(SumAtNodes<3, float>);
 FEMPINN_THREAD_KERNEL(SumAtNodes<6, float>);
 

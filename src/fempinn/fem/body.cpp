@@ -19,7 +19,7 @@ struct Body::State : std::enable_shared_from_this<State> {
   std::vector<double> poisson;  ///< [E], one for all, or empty.
 
   Variable connectivity, incidence;
-  std::array<Variable, 2> properties, volumes, corner_shares;  ///< In float32 and float64.
+  std::array<Variable, 2> properties, volumes, point_volumes, corner_shares;  ///< In float32 and float64.
 
   /// Tables go to the engine in pieces of this many elements, so that no second copy of them is ever whole.
   static constexpr Index piece = 32 * detail::element_block;
@@ -95,6 +95,19 @@ struct Body::State : std::enable_shared_from_this<State> {
     table.write(values);
   }
 
+  void fill_point_volumes(const Variable& table) const {
+    std::vector<double> values(table.shape().size());
+    for (Index element = 0; element < mesh.element_count(); ++element) {
+      const auto shape = detail::element_shape(mesh, element);
+      Index place = element;
+      for (const auto& point : detail::gauss_rule(rule.gauss_order)) {
+        values[place] = point.weight * frame_at(shape, point.at).jacobian;
+        place += mesh.element_count();
+      }
+    }
+    table.write(values);
+  }
+
   void fill_corner_shares(const Variable& table) const {
     std::vector<double> shares(mesh.node_count());
     for (const Index node : mesh.elements) ++shares[node];
@@ -134,6 +147,12 @@ double Body::poisson(Index element) const { return state_->poisson_of(element); 
 Tensor Body::volumes(Tape& tape, DType dtype) const {
   return state_->read(tape, state_->volumes[dtype == DType::float64], "element volumes", {{1, element_count()}, dtype},
                       &State::fill_volumes, element_count() * sizeof(double));
+}
+
+Tensor Body::point_volumes(Tape& tape, DType dtype) const {
+  const Shape shape{1, 1, 1, detail::gauss_rule(rule().gauss_order).count, element_count()};
+  return state_->read(tape, state_->point_volumes[dtype == DType::float64], "Gauss point volumes", {shape, dtype},
+                      &State::fill_point_volumes, shape.size() * sizeof(double));
 }
 
 Tensor Body::corner_shares(Tape& tape, DType dtype) const {

@@ -27,6 +27,8 @@ class Body {
 
   /// [1, E]
   Tensor volumes(Tape& tape, DType dtype) const;
+  /// [1, 1, 1, G, E]: the part of its element's volume that each Gauss point stands for.
+  Tensor point_volumes(Tape& tape, DType dtype) const;
   /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
   Tensor corner_shares(Tape& tape, DType dtype) const;
   /// What every element operation reads; element_operations.hpp gives the layout.

@@ -77,6 +77,27 @@ class ElasticElement {
     return hooke_if_elastic(symmetric_product(u, gradient_integrals(shape_, quadrature_.mean_square)));
   }
 
+  /// Row i is the gradient of u_i.
+  FEMPINN_PORTABLE Triad<Real> gradient(const Vectors& u, const GaussPoint<T>& point) const {
+    const Frame<Real> frame = frame_at(shape_, point.at);
+    const Triad<Real> natural = T(1) / frame.jacobian * natural_gradient(u, point.at);
+    Triad<Real> rows;
+    FEMPINN_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      rows[i] = natural[0][i] * frame.normals[0] + natural[1][i] * frame.normals[1] + natural[2][i] * frame.normals[2];
+    }
+    return rows;
+  }
+
+  /// The transpose of that, added to `force`.
+  FEMPINN_PORTABLE void add_point_force(Vectors& force, const GaussPoint<T>& point, const Triad<Real>& rows) const {
+    const Frame<Real> frame = frame_at(shape_, point.at);
+    Triad<Real> flux;
+    FEMPINN_UNROLL
+    for (int k = 0; k < 9; ++k) flux[k / 3][k % 3] = dot(rows[k % 3], frame.normals[k / 3]);
+    add_gradient(force, point.at, T(1) / frame.jacobian * flux);
+  }
+
  private:
   /// What turns the plain B into the element's own. On a strain it acts as that change does, and on a stress as its
   /// transpose: B-bar puts the mean in place of the trace, and incompatible modes relax to carry no force.

@@ -18,6 +18,10 @@ struct FormOnTape {
 
   Tensor strain(const Tensor& v, const Tensor& w) const {
     if (form.field == Field::displacement) return force(v, w);
+    if (form.field == Field::point) {
+      const Index order = form.rule.gauss_order;
+      return record(element_strain_operation, v, w, {3, 3, order * order * order, elements});
+    }
     return record(element_strain_operation, v, w, {form.field == Field::element ? elements : nodes, 6});
   }
 
@@ -95,6 +99,14 @@ FormOnTape displacement_form(const char* name, const Body& body, Field field, bo
   return checked_form(name, body, field, elastic, u, body.node_count(), 3, weight);
 }
 
+FormOnTape point_form(const char* name, const Body& body, const Tensor& values) {
+  if (body.rule().kind != ElementKind::full) refuse("{}: the body must have full elements", name);
+  return {body.tables(values.tape(), values.dtype()),
+          {body.rule(), Field::point, 0},
+          body.node_count(),
+          body.element_count()};
+}
+
 }  // namespace
 
 const Operation element_force_operation{"element_force", element_force_derivative, element_cost};
@@ -149,6 +161,22 @@ Tensor recovered_stress(const Body& body, const Tensor& u, const Tensor& young) 
   const auto form = displacement_form("recovered_stress", body, Field::recovered, true, u, young);
   const Tensor total = form.strain(u, young);
   return total * body.corner_shares(u.tape(), u.dtype());
+}
+
+Tensor point_gradient(const Body& body, const Tensor& u) {
+  displacement_form("point_gradient", body, Field::point, false, u);
+  return detail::point_form("point_gradient", body, u).strain(u, {});
+}
+
+Tensor point_stress_force(const Body& body, const Tensor& stress, const Tensor& weight) {
+  Tensor volumes = body.point_volumes(stress.tape(), stress.dtype());
+  const Shape shape = stress.shape();
+  if (shape.rank() != 5 || shape.with(0, 1) != volumes.shape().with(1, 3).with(2, 3)) {
+    detail::refuse("point_stress_force: expected stresses [B, 3, 3, {}, {}], but got {}", volumes.shape()[3],
+                   body.element_count(), shape.text());
+  }
+  if (weight) volumes = volumes * reshape(weight, {-1, 1, 1, 1, body.element_count()});
+  return detail::point_form("point_stress_force", body, stress).force(volumes * stress, {});
 }
 
 Tensor von_mises(const Tensor& stress) {

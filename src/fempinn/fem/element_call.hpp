@@ -9,7 +9,17 @@ namespace fempinn::detail {
 
 /// The pieces of arithmetic that the operations come to. The plain ones are the assembly of a nodal stress on `full`
 /// elements and its transpose, compiled without what other forms need, which frees a GPU's registers.
-enum class ElementPass { stiffness, force, moments, plain_force, plain_moments, constant_force, integral };
+enum class ElementPass {
+  stiffness,
+  force,
+  moments,
+  plain_force,
+  plain_moments,
+  constant_force,
+  point_force,
+  point_gradient,
+  integral
+};
 
 constexpr bool gives_moments(ElementPass pass) {
   return pass == ElementPass::moments || pass == ElementPass::plain_moments;
@@ -55,6 +65,8 @@ struct ElementCall {
     const bool transposed = request.operation == &element_strain_operation;
     if (form.field == Field::displacement) {
       pass = ElementPass::stiffness;
+    } else if (form.field == Field::point) {
+      pass = transposed ? ElementPass::point_gradient : ElementPass::point_force;
     } else if (form.field == Field::element) {
       pass = transposed ? ElementPass::integral : ElementPass::constant_force;
     } else if (form.field == Field::nodal && form.rule.kind == ElementKind::full && !form.elastic) {
@@ -73,7 +85,7 @@ struct ElementCall {
   }
 
   /// Whether elements add their results at their nodes, rather than each having its own.
-  bool assembles() const { return !is_work && pass != ElementPass::integral; }
+  bool assembles() const { return !is_work && pass != ElementPass::integral && pass != ElementPass::point_gradient; }
 
   ElementCall bound_to(const Buffers& buffers) const {
     ElementCall call = *this;
@@ -109,6 +121,27 @@ FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample
     lanes.assemble(result, to_corners(weight * hex.moments(to_modes(lanes.template read_corners<3>(first)))));
   } else if constexpr (pass == ElementPass::integral) {
     lanes.write_element(result, weight * hex.integral(to_modes(lanes.template read_corners<3>(first))));
+  } else if constexpr (pass == ElementPass::point_gradient) {
+    const Octet<Vec3<Real>> u = to_modes(lanes.template read_corners<3>(first));
+    const Index component = call.quadrature.count * call.elements;
+    for (const auto& point : call.quadrature) {
+      const Triad<Real> gradient = hex.gradient(u, point);
+      FEMPINN_UNROLL
+      for (int k = 0; k < 9; ++k)
+        lanes.write_element(result + k * component, SmallVector<Real, 1>{gradient[k / 3][k % 3]});
+      result += call.elements;
+    }
+  } else if constexpr (pass == ElementPass::point_force) {
+    const Index component = call.quadrature.count * call.elements;
+    Octet<Vec3<Real>> force{};
+    for (const auto& point : call.quadrature) {
+      Triad<Real> stress;
+      FEMPINN_UNROLL
+      for (int k = 0; k < 9; ++k) stress[k / 3][k % 3] = lanes.template read_element<1>(first + k * component)[0];
+      hex.add_point_force(force, point, stress);
+      first += call.elements;
+    }
+    lanes.assemble(result, to_corners(force));
   } else {
     Octet<Vec3<Real>> force;
     if constexpr (pass == ElementPass::stiffness) {

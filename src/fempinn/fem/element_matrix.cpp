@@ -94,6 +94,23 @@ ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson,
   return matrix;
 }
 
+ElementMatrix element_laplacian(const Mesh& mesh, Index element, int gauss_order) {
+  const Octet<Point> shape = element_shape(mesh, element);
+  ElementMatrix matrix{};
+  for (const auto& point : gauss_rule(gauss_order)) {
+    const Frame<double> frame = frame_at(shape, point.at);
+    Octet<Point> modes{};
+    add_gradient(modes, point.at, frame.normals);
+    const Octet<Point> gradients = to_corners(modes);
+    for (int pair = 0; pair < 64; ++pair) {
+      const int a = pair / 8, b = pair % 8;
+      const double entry = point.weight / frame.jacobian * dot(gradients[a], gradients[b]);
+      for (int axis = 0; axis < 3; ++axis) matrix[72 * a + 3 * b + 25 * axis] += entry;
+    }
+  }
+  return matrix;
+}
+
 std::array<double, 45> incompatible_compliance(const Mesh& mesh, Index element, double poisson, int gauss_order) {
   EnrichedStiffness stiffness(element_shape(mesh, element), poisson, {ElementKind::incompatible, gauss_order},
                               EnrichedStiffness::corners, EnrichedStiffness::functions);

@@ -21,6 +21,7 @@ enum class Field : std::int32_t {
   nodal,         ///< [B, N, 6], interpolated.
   element,       ///< [B, E, 6], constant in each element.
   recovered,     ///< [B, N, 6], by the transpose of extrapolation from the Gauss points, in place of an integral.
+  point,         ///< [B, 3, 3, G, E], at the Gauss points and times their volumes. It does work on grad v, not on B v.
 };
 
 /// The attributes of an element operation.

@@ -42,6 +42,7 @@ void write_case_datasets(const Hdf5Object& root, const Case& problem) {
     const std::vector<double>& poisson = problem.poisson;
     const bool uniform = std::count(poisson.begin(), poisson.end(), poisson[0]) == elements;
     root.add_dataset("material/poisson", uniform ? Shape{} : Shape{elements}, poisson.data());
+    if (problem.material) root.member("material").set_attribute("model", problem.material->name());
   }
   if (!problem.fixed.empty()) root.add_dataset("supports/fixed", {nodes, 3}, problem.fixed.data());
 

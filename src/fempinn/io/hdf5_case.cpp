@@ -82,13 +82,7 @@ class Hdf5CaseReader {
 
   void read_material(const Hdf5Object& group) {
     const CaseGroup material(group, {{"young", "poisson"}, {"model"}}, problem_.notes);
-    if (const auto model = material.find("model")) {
-      const std::string name = canonical_name(model->text());
-      if (name == "neo_hookean" || name == "neohookean") {
-        refuse("{}: neo-hookean is not supported by this version, whose only model is linear", model->place());
-      }
-      if (name != "linear") refuse("{}: unknown model '{}'; expected linear", model->place(), model->text());
-    }
+    if (const auto model = material.find("model")) problem_.material = Material::named(model->text(), model->place());
     problem_.young = element_field(material.require("young"), ArrayForm::any, "one value, [E] or [S, E]");
     problem_.poisson.resize(problem_.mesh.element_count());
     element_field(material.require("poisson"), 1, "one value or [E]").read(0, problem_.poisson);

@@ -64,6 +64,7 @@ void ResultsFile::add_sample(const SampleResult& result) {
   file.append_field("modulus", {file.elements}, result.modulus);
   file.append_field("error_density", {file.elements}, result.error_density);
   if (result.error_bound) file.append("error_bound", {}, 1, &*result.error_bound);
+  if (result.error_estimate) file.append("error_estimate", {}, 1, &*result.error_estimate);
 }
 
 void ResultsFile::add_history(std::span<const HistoryRow> rows) {

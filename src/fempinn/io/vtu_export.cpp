@@ -73,6 +73,7 @@ class VtuWriter {
                           std::endian::native == std::endian::little ? "Little" : "Big");
     write_vtk_array(stream, "sample", std::vector{sample(position)});
     write_field(stream, "error_bound", {count()}, position);
+    write_field(stream, "error_estimate", {count()}, position);
     stream << fmt::format("</FieldData>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n", nodes, elements);
     write_grid(stream);
 

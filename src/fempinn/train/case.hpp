@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fempinn/fem/material.hpp>
 #include <fempinn/fem/mesh.hpp>
 #include <fempinn/train/settings.hpp>
 
@@ -40,11 +41,12 @@ struct Case {
   std::string name = "the case";  ///< What messages call it: its file.
   Mesh mesh;
 
-  SampleField young;                ///< [E]. Absent if the case has no material.
-  std::vector<double> poisson;      ///< [E]
-  std::vector<std::uint8_t> fixed;  ///< [N, 3], non-zero where the displacement is prescribed; may be empty.
-  SampleField prescribed;           ///< [N, 3]; zero if absent, and wherever nothing is fixed.
-  SampleField forces;               ///< [N, 3]; zero if absent.
+  SampleField young;                 ///< [E]. Absent if the case has no material.
+  std::vector<double> poisson;       ///< [E]
+  std::optional<Material> material;  ///< For large deformation; without it the case is linear.
+  std::vector<std::uint8_t> fixed;   ///< [N, 3], non-zero where the displacement is prescribed; may be empty.
+  SampleField prescribed;            ///< [N, 3]; zero if absent, and wherever nothing is fixed.
+  SampleField forces;                ///< [N, 3]; zero if absent.
 
   SampleField inputs;                 ///< [C, N], optional.
   SampleField observed_displacement;  ///< [N, 3], optional; NaN where there is no measurement.

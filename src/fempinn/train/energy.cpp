@@ -8,9 +8,10 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/locking.hpp>
 #include <fempinn/train/defaults.hpp>
+#include <fempinn/train/large_deformation.hpp>
 #include <fempinn/train/observations.hpp>
+#include <fempinn/train/rotating_stages.hpp>
 #include <fempinn/train/solver_batch.hpp>
 #include <fempinn/train/stages.hpp>
 
@@ -36,11 +37,14 @@ bool is_uniform(const SampleField& field) {
 
 void calibrate_energy(const Case& problem, Model& model, const Observer& observer) {
   check_solvable(problem);
-  if (const auto warning = locking_warning(problem.mesh, problem.poisson, *model.settings.element))
-    observer.warn(*warning);
+  warn_of_locking(problem, observer);
   if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
   ReferenceBody::describe(problem, model);
-  if (is_uniform(problem.young)) {
+  if (problem.material) {
+    if (problem.samples() > 1) return;
+    observer.warn("there is one sample, and so nothing to learn: the results are the finite-element solution");
+    model.settings.stages.reset();
+  } else if (is_uniform(problem.young)) {
     observer.warn(
         "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
         "learn: the results are the finite-element solution");
@@ -75,15 +79,19 @@ class EnergyObjective final : public Objective {
     forces_ = table.add("forces", nodal, loads, member(&ScaledSample::forces));
     if (problem.prescribed)
       prescribed_ = table.add("prescribed displacements", nodal, loads, member(&ScaledSample::prescribed));
+    if (problem.material) {
+      solid_.emplace(reference_.body(), *problem.material);
+      rotating_.emplace(site, reference_, stages_, *solid_);
+    }
     scaled(0);  // Its buffers count in the plan.
   }
 
   Tensor loss(const Batch& batch) const override {
     const Tensor young = batch[young_];
-    const Estimate estimate = stages_({young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor()});
+    const Loading loading{young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor()};
+    const Estimate estimate = rotating_ ? (*rotating_)(loading) : stages_(loading);
     Tensor misfit = displacement_.misfit(batch, estimate.displacement);
-    if (stress_)
-      misfit = misfit + stress_.misfit(batch, recovered_stress(reference_.body(), estimate.displacement, young));
+    if (stress_) misfit = misfit + stress_.misfit(batch, stress_of(estimate.displacement, young));
     // The value is the plain sum. In the gradient the misfit, like the energy, counts relative to what is left of it,
     // so the noisier the measurements, the less they pull.
     const Tensor weighted = sum(estimate.weighted_energy + 0.5 * misfit / detach(misfit + 1e-10));
@@ -91,6 +99,11 @@ class EnergyObjective final : public Objective {
   }
 
  private:
+  Tensor stress_of(const Tensor& u, const Tensor& young) const {
+    if (!solid_) return recovered_stress(reference_.body(), u, young);
+    return solid_->cauchy_stress(solid_->deformation(point_gradient(reference_.body(), u)), young);
+  }
+
   /// The table asks for the fields of one sample in a row, so the latest one is kept.
   const ScaledSample& scaled(Index sample) {
     if (sample != latest_) reference_.scaled().read(sample, sample_);
@@ -114,6 +127,8 @@ class EnergyObjective final : public Objective {
 
   ReferenceBody reference_;
   Stages stages_;
+  std::optional<Solid> solid_;
+  std::optional<RotatingStages> rotating_;
   ScaledSample sample_;
   Index latest_ = -1;
   Observations displacement_;
@@ -209,6 +224,7 @@ std::unique_ptr<Objective> energy_objective(const Site& site, SampleTable& sampl
 }
 
 std::unique_ptr<Predictor> energy_predictor(const Site& site, std::optional<double> tolerance) {
+  if (site.problem.material) return large_deformation_predictor(site, tolerance);
   return std::make_unique<EnergyPredictor>(site, tolerance);
 }
 

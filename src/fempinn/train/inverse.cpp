@@ -39,6 +39,10 @@ void check_measurements(const Case& problem, const Observer& observer) {
 }
 
 void calibrate_inverse(const Case& problem, Model& model, const Observer& observer) {
+  if (problem.material) {
+    refuse("{}: the inverse formulation needs a linear material, and this one is {}", problem.name,
+           problem.material->name());
+  }
   if (problem.young.varies()) {
     refuse(
         "{}: /material/young differs by sample, but the inverse formulation finds one body for all samples: give "

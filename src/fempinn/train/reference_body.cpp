@@ -13,7 +13,8 @@ std::span<const double> reference_young(const Model& model) {
   return model_array(model, "reference/young", model.mesh.element_count());
 }
 
-/// These depend on the model alone, so that `predict` has the very inverse that the networks were trained with.
+}  // namespace
+
 ReferenceOptions reference_options(const Site& site) {
   const std::span young = reference_young(site.model);
   const auto [softest, stiffest] = std::minmax_element(young.begin(), young.end());
@@ -22,8 +23,6 @@ ReferenceOptions reference_options(const Site& site) {
           .contrast = *stiffest / *softest,
           .threads = site.problem.settings.threads};
 }
-
-}  // namespace
 
 ReferenceBody::ReferenceBody(const Site& site)
     : scaled_(site.problem, model_array(site.model, "modulus_unit", 1)[0]),

@@ -6,6 +6,9 @@
 
 namespace fempinn::detail {
 
+/// These depend on the model alone, so that `predict` has the very inverse that the networks were trained with.
+ReferenceOptions reference_options(const Site& site);
+
 /// What all samples of the `energy` formulation share: the scaled mesh, its supports, and the stiffness K0 of the body
 /// whose moduli are each element's geometric mean over the training samples.
 class ReferenceBody {

@@ -56,6 +56,7 @@ struct MethodFigures {
   std::string method;  ///< "network", "network off", "solve".
   double error_bound;
   double seconds_per_sample;
+  bool is_estimate = false;  ///< At large deformation the figure bounds nothing.
 };
 
 /// What an `inverse` run found.
@@ -81,6 +82,15 @@ struct RunReport {
   std::optional<InverseFigures> inverse;
 };
 
+/// How a large deformation was found.
+struct NewtonReport {
+  double residual = 0;        ///< The largest relative residual.
+  double error_estimate = 0;  ///< The largest.
+  int load_steps = 0;         ///< The most that a sample took.
+  double mean_iterations = 0;
+  double mean_linear_iterations = 0;  ///< Of conjugate gradients, over all of a sample's Newton iterations.
+};
+
 /// Of `solve` and `predict`.
 struct SolveReport {
   std::string device;
@@ -94,6 +104,8 @@ struct SolveReport {
   /// Of the first sample.
   std::array<double, 3> total_load{};
   std::array<double, 3> total_reaction{};
+  /// For large deformation. Then `iterations` are Newton's.
+  std::optional<NewtonReport> newton;
 };
 
 }  // namespace fempinn

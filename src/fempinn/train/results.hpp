@@ -23,6 +23,8 @@ struct SampleResult {
   std::span<const double> modulus;         ///< [E], the sample's Young's modulus.
   std::span<const double> error_density;   ///< [E], each element's part of error_bound squared, over its volume.
   std::optional<double> error_bound;
+  /// For large deformation, where nothing is guaranteed, this takes the place of error_bound.
+  std::optional<double> error_estimate;
 };
 
 struct HistoryRow {

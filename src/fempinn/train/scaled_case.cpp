@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/locking.hpp>
 #include <fempinn/fem/solver/supports.hpp>
 #include <fempinn/fem/topology.hpp>
 
@@ -63,7 +64,11 @@ void ScaledCase::read(Index sample, ScaledSample& values) const {
   }
   const double displacement = std::max(largest_prescribed, total_force / units_.force());
   values.units = units_;
-  if (std::isnormal(displacement)) values.units.displacement = std::ldexp(1.0, std::ilogb(displacement));
+  if (source_->material) {
+    values.units.displacement = units_.length;
+  } else if (std::isnormal(displacement)) {
+    values.units.displacement = std::ldexp(1.0, std::ilogb(displacement));
+  }
 
   const double force = values.units.force();
   for (double& value : values.young) value /= units_.modulus;
@@ -105,6 +110,13 @@ bool is_at_rest(const Case& problem) {
 void check_solvable(const Case& problem) {
   check_supports(problem.mesh, problem.fixed, problem.name);
   check_loads_reach_elements(problem);
+}
+
+void warn_of_locking(const Case& problem, const Observer& observer) {
+  const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(problem.settings).kind);
+  if (!warning) return;
+  // The warning ends by naming a better element, and large deformation has no other.
+  observer.warn(problem.material ? warning->substr(0, warning->rfind(':')) + ": compare with a finer mesh" : *warning);
 }
 
 ElementRule element_rule(const Settings& settings) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
 
 namespace fempinn::detail {
 
@@ -14,6 +15,7 @@ struct Units {
   double length = 1;   ///< The mesh's largest extent.
   double modulus = 1;  ///< The geometric mean of the first sample's moduli.
   /// Each sample has its own, from its loads. It is a power of two, so that scaling a displacement rounds nothing.
+  /// A large deformation does not scale with its loads, and there this is the unit of length.
   double displacement = 1;
 
   double stress() const { return modulus * displacement / length; }
@@ -55,6 +57,9 @@ bool is_at_rest(const Case& problem);
 /// Refuses a case that has no finite-element solution: one with a body that is free to move, or with a load on a node
 /// that no element uses.
 void check_solvable(const Case& problem);
+
+/// If the case's elements are likely to be too stiff.
+void warn_of_locking(const Case& problem, const Observer& observer);
 
 /// From the settings.
 ElementRule element_rule(const Settings& settings);

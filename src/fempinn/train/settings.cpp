@@ -207,7 +207,8 @@ const std::vector<SettingRow>& setting_table() {
                   "Gauss points an axis: 2 (default), 3, or in equilibrium 1"),
 
       setting_row("tolerance", &Settings::tolerance, solving, PositiveSyntax{"a number between 0 and 1", 1},
-                  "The relative error bound to reach. Default: 1e-8 in solve, none in predict"),
+                  "The relative error bound to reach, or at large deformation the relative residual. Default: 1e-8 in "
+                  "solve, none in predict"),
 
       setting_row("device", &Settings::device, resources, ChoiceSyntax(device_words), "Where to compute"),
       setting_row("device_description", &Settings::device_description, resources, PathSyntax{},

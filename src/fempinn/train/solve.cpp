@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include <fempinn/core/stopwatch.hpp>
-#include <fempinn/fem/locking.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/large_deformation.hpp>
 #include <fempinn/train/solver_batch.hpp>
 
 namespace fempinn::detail {
@@ -87,9 +87,8 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
   const Settings& settings = problem.settings;
   const MemoryBudget budget(*backend, settings.memory);
   check_solvable(problem);
-  if (const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(settings).kind)) {
-    observer.warn(*warning);
-  }
+  warn_of_locking(problem, observer);
+  if (problem.material) return solve_large_deformation(problem, backend, results, observer);
   const ScaledCase scaled(problem);
   const Index samples = problem.samples();
   const double tolerance = settings.tolerance.value_or(1e-8);

@@ -12,12 +12,6 @@ constexpr double rounding = 1e-10;
 /// [B, 1, 1]
 Tensor inner(const Tensor& a, const Tensor& b) { return sum(a * b, {1, 2}, Keep::axes); }
 
-/// a / b for a positive b, and zero where a sample has nothing left to correct.
-Tensor quotient(const Tensor& a, const Tensor& b) {
-  const Tensor positive = less(1e-30, b);
-  return positive * a / where(positive, b, 1);
-}
-
 std::vector<float> support_shares(const Case& problem) {
   std::vector<float> shares(problem.mesh.element_count());
   for (std::size_t corner = 0; corner < problem.mesh.elements.size(); ++corner) {
@@ -30,6 +24,11 @@ std::vector<float> support_shares(const Case& problem) {
 
 }  // namespace
 
+Tensor quotient(const Tensor& a, const Tensor& b) {
+  const Tensor positive = less(1e-30, b);
+  return positive * a / where(positive, b, 1);
+}
+
 Stages::Stages(const Site& site, const ReferenceBody& reference)
     : reference_(reference),
       count_(*site.model.settings.stages),
@@ -40,39 +39,55 @@ Stages::Stages(const Site& site, const ReferenceBody& reference)
   support_.write(support_shares(site.problem));
 }
 
-Estimate Stages::operator()(const Loading& loading, Networks networks) const {
-  Tape& tape = loading.young.tape();
-  const Label label(tape, "mechanics");
-  const DType dtype = loading.young.dtype();
+Stages::Step Stages::step(const Tensor& young, Networks networks) const {
+  Tape& tape = young.tape();
+  const DType dtype = young.dtype();
   const Body& body = reference_.body();
   const ReferenceSolve& inverse_k0 = reference_.solve();
   const Tensor free = inverse_k0.free(tape, dtype);
   const Tensor young0 = inverse_k0.young(tape, dtype);
-  const Tensor ratio = loading.young / young0;
-  const auto k = [&](const Tensor& u) { return stiffness_product(body, u, loading.young); };
-  const auto k0 = [&](const Tensor& u) { return stiffness_product(body, u, young0); };
+  const Tensor ratio = young / young0;
   const Tensor inverse_diagonal = quotient(free, diagonal_(ratio));
 
   // The network sees the pattern of the moduli and not their level, so that a stiffer material is no new problem.
   const Tensor pattern = log(ratio) - mean(log(ratio), 1, Keep::axes);
   const Tensor support = broadcast_to(tape.read(support_), pattern.shape());
-  const Corrector::Material material =
-      corrector_.material(concatenate({unsqueeze(pattern, 2), unsqueeze(support, 2)}, 2));
-  const Tensor relaxations = diagonal_.average(material.relaxations);
+  const auto material = std::make_shared<const Corrector::Material>(
+      corrector_.material(concatenate({unsqueeze(pattern, 2), unsqueeze(support, 2)}, 2)));
+  const Tensor relaxations = diagonal_.average(material->relaxations);
   const Tensor compliance = young0 / ratio;
-  const Tensor corrected_compliance = networks == Networks::on ? compliance * (1 + material.compliance) : compliance;
+  const Tensor corrected_compliance = networks == Networks::on ? compliance * (1 + material->compliance) : compliance;
 
   // The displacement that best fits a stress which balances the residual, as corrected by the network.
-  const auto direction = [&](const Tensor& residual, const Tensor& response) {
+  const auto direction = [=, this, &body, &inverse_k0](const Tensor& residual, const Tensor& response) {
     const Tensor balanced = stiffness_product(body, response, corrected_compliance);
     if (networks == Networks::off) return inverse_k0(balanced);
-    const Tensor correction = corrector_(element_stress(body, response), material);
+    const Tensor correction = corrector_(element_stress(body, response), *material);
     Tensor d = inverse_k0(balanced + element_stress_force(body, correction, compliance));
     for (int sweep = 0; sweep < Corrector::sweeps; ++sweep) {
-      d = d + slice(relaxations, 2, sweep, sweep + 1) * inverse_diagonal * (residual - k(d));
+      d = d +
+          slice(relaxations, 2, sweep, sweep + 1) * inverse_diagonal * (residual - stiffness_product(body, d, young));
     }
     return d;
   };
+  return {direction, inverse_diagonal};
+}
+
+Tensor Stages::Step::weighted(const Tensor& slope, const Tensor& residual, const Tensor& unit) const {
+  return cast(quotient(slope, inner(residual, inverse_diagonal * residual) + rounding * unit), DType::float64);
+}
+
+Estimate Stages::operator()(const Loading& loading, Networks networks) const {
+  Tape& tape = loading.young.tape();
+  const Label label(tape, "mechanics");
+  const DType dtype = loading.young.dtype();
+  const ReferenceSolve& inverse_k0 = reference_.solve();
+  const Tensor free = inverse_k0.free(tape, dtype);
+  const auto k = [&](const Tensor& u) { return stiffness_product(reference_.body(), u, loading.young); };
+  const auto k0 = [&](const Tensor& u) {
+    return stiffness_product(reference_.body(), u, inverse_k0.young(tape, dtype));
+  };
+  const Step shared = step(loading.young, networks);
 
   const Tensor zero = tape.constant(0, DType::float64);
   Estimate estimate{tape.constant(0, dtype, loading.forces.shape()), zero, zero};
@@ -90,7 +105,7 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
   for (int stage = 0; stage < count_; ++stage) {
     const Tensor response = inverse_k0(residual);
     if (!unit) unit = inner(residual, response);
-    const Tensor d = direction(residual, response);
+    const Tensor d = shared.direction(residual, response);
 
     // The energy is least along d at this length, so it does not change with it to first order. And each stage learns
     // from its own result alone, which trains better than a gradient through the later ones, and costs less.
@@ -101,8 +116,7 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
     residual = detach(residual - length * reaction);
     estimate.energy = estimate.energy - 0.5 * cast(length * work, DType::float64);
     const Tensor slope = -inner(residual, detach(length) * d);
-    const Tensor remaining = inner(residual, inverse_diagonal * residual) + rounding * unit;
-    estimate.weighted_energy = estimate.weighted_energy + cast(quotient(slope, remaining), DType::float64);
+    estimate.weighted_energy = estimate.weighted_energy + shared.weighted(slope, residual, unit);
   }
   estimate.energy = quotient(estimate.energy, cast(unit, DType::float64));
   return estimate;

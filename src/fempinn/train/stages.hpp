@@ -24,11 +24,25 @@ struct Estimate {
 
 enum class Networks { on, off };
 
+/// a / b for a positive b, and zero where a sample has nothing left to correct.
+Tensor quotient(const Tensor& a, const Tensor& b);
+
 /// The method of the `energy` formulation: a few steps towards the displacement, each corrected by the network.
 class Stages {
  public:
+  /// What every stage of one batch shares.
+  struct Step {
+    /// From a residual and inv(K0) of it.
+    std::function<Tensor(const Tensor& residual, const Tensor& response)> direction;
+    Tensor inverse_diagonal;
+
+    /// A stage's part of Estimate::weighted_energy, from the energy's slope and the residual that the stage leaves.
+    Tensor weighted(const Tensor& slope, const Tensor& residual, const Tensor& unit) const;
+  };
+
   Stages(const Site& site, const ReferenceBody& reference);
   Estimate operator()(const Loading& loading, Networks networks = Networks::on) const;
+  Step step(const Tensor& young, Networks networks) const;
 
  private:
   const ReferenceBody& reference_;

@@ -49,8 +49,9 @@ void write_random_signs(const Variable& variable) {
 }
 
 Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRef<bool(const FactorCost&)> affordable,
-                     int threads)
+                     int threads, bool laplacian)
     : body_(body),
+      laplacian_(laplacian),
       young_(body.engine().variable("multigrid moduli", Role::solver, {1, body.element_count()}, dtype)),
       tridiagonal_(body.engine().variable("Lanczos matrix", Role::solver, {lanczos_steps, 2}, dtype)) {
   for (Index finer_nodes = grid.active_nodes(); !coarsest_;) {
@@ -148,7 +149,9 @@ void Multigrid::finish() {
 }
 
 Tensor Multigrid::product(std::size_t level, const Tensor& x) const {
-  return level == 0 ? stiffness_product(body_, x, x.tape().read(young_)) : levels_[level].matrix(x);
+  if (level > 0) return levels_[level].matrix(x);
+  const Tensor young = x.tape().read(young_);
+  return laplacian_ ? point_stress_force(body_, point_gradient(body_, x), young) : stiffness_product(body_, x, young);
 }
 
 /// The smoother and the prolongator are zero at supports, so no product needs a mask.

@@ -14,7 +14,7 @@ class Multigrid {
  public:
   /// The symbolic work. It coarsens until the factor of a level is `affordable`, and at least once.
   Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRef<bool(const FactorCost&)> affordable,
-            int threads);
+            int threads, bool laplacian);
 
   int levels() const { return static_cast<int>(levels_.size()) + 1; }
   /// Bounds the host memory that `factorise` takes, beside that of the stiffness's rows.
@@ -48,6 +48,7 @@ class Multigrid {
   Tensor cycle(std::size_t level, const Tensor& residual) const;
 
   Body body_;
+  bool laplacian_;
   Variable young_, tridiagonal_;
   std::vector<Level> levels_;
   std::optional<DirectSolve> coarsest_;

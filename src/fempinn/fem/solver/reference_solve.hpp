@@ -24,6 +24,8 @@ struct ReferenceOptions {
   /// Whether `factorise` is called more than once. If not, it frees what only it needs.
   bool refactorises = false;
   int threads = 0;  ///< Of the set-up, which runs on the host; 0 for every core.
+  /// In the place of K0, the vector Laplacian weighted by the moduli. Its inverse fits a displacement to a gradient.
+  bool laplacian = false;
 };
 
 /// inv(K0) on [B, N, 3], in float32 or float64: linear, symmetric, positive definite on the free degrees of freedom,

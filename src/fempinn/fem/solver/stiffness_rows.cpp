@@ -35,11 +35,12 @@ Pattern node_graph(const Mesh& mesh, std::span<const std::uint8_t> free) {
 /// Element matrices. An element that is a shifted copy of the one before, as in a regular block, shares its matrix.
 class ElementMatrices {
  public:
-  explicit ElementMatrices(const Body& body) : body_(body), mesh_(body.mesh()) {}
+  ElementMatrices(const Body& body, bool laplacian) : body_(body), mesh_(body.mesh()), laplacian_(laplacian) {}
 
   const ElementMatrix& operator()(Index element) {
     if (!is_like_known(element)) {
-      matrix_ = element_stiffness(mesh_, element, body_.poisson(element), body_.rule());
+      matrix_ = laplacian_ ? element_laplacian(mesh_, element, body_.rule().gauss_order)
+                           : element_stiffness(mesh_, element, body_.poisson(element), body_.rule());
       known_ = element;
     }
     return matrix_;
@@ -61,6 +62,7 @@ class ElementMatrices {
 
   const Body& body_;
   const Mesh& mesh_;
+  bool laplacian_;
   Index known_ = -1;
   ElementMatrix matrix_{};
 };
@@ -88,8 +90,9 @@ std::vector<std::uint8_t> free_unknowns(const Mesh& mesh, std::span<const std::u
   return free;
 }
 
-StiffnessRows::StiffnessRows(const Body& body, std::vector<std::uint8_t> free)
+StiffnessRows::StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian)
     : body_(body),
+      laplacian_(laplacian),
       free_(std::move(free)),
       grid_(3, node_graph(body.mesh(), free_), body.mesh().nodes),
       places_(body.node_count(), -1) {
@@ -122,7 +125,7 @@ void StiffnessRows::assemble(std::span<const double> young, Index chunk, RowVisi
   std::vector<double> rows(offsets.back(), 0);
 
   const std::vector<std::int32_t>& elements = body_.mesh().elements;
-  ElementMatrices matrices(body_);
+  ElementMatrices matrices(body_, laplacian_);
   for (const Index element : chunk_elements_[chunk]) {
     const std::int32_t* corners = &elements[8 * element];
     const ElementMatrix& matrix = matrices(element);

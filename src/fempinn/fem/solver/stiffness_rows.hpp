@@ -8,10 +8,10 @@ namespace fempinn::detail {
 /// [N, 3]: 1 where a node that some element uses is not held.
 std::vector<std::uint8_t> free_unknowns(const Mesh& mesh, std::span<const std::uint8_t> fixed);
 
-/// Assembles a body's stiffness matrix on the host, one chunk of rows at a time.
+/// Assembles a body's stiffness matrix on the host, one chunk of rows at a time, or else its vector Laplacian.
 class StiffnessRows {
  public:
-  StiffnessRows(const Body& body, std::vector<std::uint8_t> free);
+  StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian = false);
 
   const Grid& grid() const { return grid_; }
   std::span<const std::uint8_t> free() const { return free_; }
@@ -23,6 +23,7 @@ class StiffnessRows {
 
  private:
   Body body_;
+  bool laplacian_;
   std::vector<std::uint8_t> free_;
   Grid grid_;
   std::vector<std::int32_t> places_;  ///< Of each node in Grid::chunks; -1 for one with no unknowns.

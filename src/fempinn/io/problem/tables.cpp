@@ -111,6 +111,21 @@ std::string add_load_table(const TomlValue& table, const Mesh& mesh, Selector& s
   return fmt::format("the {} of line {} acts on {} and sums to {}", load.key, load.place.line, target, loads.total());
 }
 
+/// Regions differ in their constants, and share one model.
+std::optional<Material> shared_model(const TomlValue& tables) {
+  const auto name_in = [](const std::optional<Material>& material) { return material ? material->name() : "linear"; };
+  std::optional<Material> shared;
+  for (const TomlValue& table : tables.each()) {
+    const TomlValue *model = table.find("model"), &first = tables.each().front();
+    const auto own = model ? Material::named(model->text(), model->place.text()) : std::nullopt;
+    if (&table == &first) shared = own;
+    if (name_in(own) == name_in(shared)) continue;
+    refuse_at(table.place, "this material is {} and that of line {} is {}, but all must have one 'model'", name_in(own),
+              first.place.line, name_in(shared));
+  }
+  return shared;
+}
+
 }  // namespace
 
 void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {
@@ -121,7 +136,7 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
   std::vector<Material> of_element(mesh.element_count());
   Material elsewhere;
   for (const TomlValue& table : tables.each()) {
-    table.allow_keys({"region", "young", "poisson"});
+    table.allow_keys({"region", "model", "young", "poisson"});
     const Material material{&table, table.at("young").real(), table.at("poisson").real()};
     check_elastic_constants(material.young, material.poisson, table.at(material.young > 0 ? "poisson" : "young").place);
     const TomlValue* region = table.find("region");
@@ -159,6 +174,7 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
     problem.poisson.push_back((own.table ? own : elsewhere).poisson);
   }
   problem.young = SampleField(std::move(young));
+  problem.material = shared_model(tables);
 }
 
 void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {

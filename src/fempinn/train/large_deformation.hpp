@@ -1,0 +1,13 @@
+// What `solve` and the `energy` formulation hand a case with a hyperelastic material to.
+#pragma once
+
+#include <fempinn/train/formulation.hpp>
+
+namespace fempinn::detail {
+
+SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                                    const Observer& observer);
+
+std::unique_ptr<Predictor> large_deformation_predictor(const Site& site, std::optional<double> tolerance);
+
+}  // namespace fempinn::detail

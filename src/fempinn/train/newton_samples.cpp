@@ -1,0 +1,67 @@
+#include <fempinn/train/newton_samples.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/fem/solver/stiffness_rows.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+std::vector<double> values_times(const Variable& variable, double unit) {
+  std::vector<double> values = variable.values();
+  for (double& value : values) value *= unit;
+  return values;
+}
+
+}  // namespace
+
+NewtonSamples::NewtonSamples(const ScaledCase& problem, Newton& newton) : problem_(problem), newton_(newton) {
+  const std::vector<std::uint8_t> free = free_unknowns(problem.source().mesh, problem.source().fixed);
+  report_.unknowns = std::count(free.begin(), free.end(), 1);
+  report_.newton.emplace();
+}
+
+const ScaledSample& NewtonSamples::load(Index sample) {
+  number_ = sample;
+  problem_.read(sample, sample_);
+  newton_.linearisation().load(sample_.young, sample_.forces, sample_.prescribed);
+  return sample_;
+}
+
+void NewtonSamples::write(ResultSink& results) {
+  Linearisation& system = newton_.linearisation();
+  system.recover();
+  const Solver::Fields& fields = system.fields();
+  const Newton::Outcome& outcome = newton_.outcome();
+  const Units& units = sample_.units;
+  const double per_error = outcome.error > 0 ? outcome.error_estimate / outcome.error : 0;
+  const std::vector<double> reaction = values_times(fields.reaction, units.force());
+  results.add_sample(
+      {.sample = number_,
+       .displacement = values_times(system.samples().displacement, units.displacement),
+       .reaction = reaction,
+       .internal_force = values_times(fields.internal_force, units.force()),
+       .stress = values_times(fields.stress, units.stress()),
+       .von_mises = values_times(fields.von_mises, units.stress()),
+       .modulus = values_times(system.samples().young, units.modulus),
+       .error_density = values_times(fields.error_density, per_error * per_error / std::pow(units.length, 3)),
+       .error_estimate = outcome.error_estimate});
+
+  if (report_.samples++ == 0) {
+    for (std::size_t k = 0; k < reaction.size(); ++k) {
+      report_.total_load[k % 3] += units.force() * sample_.forces[k];
+      report_.total_reaction[k % 3] += reaction[k];
+    }
+  }
+  NewtonReport& newton = *report_.newton;
+  const auto count = static_cast<double>(report_.samples);
+  report_.iterations = std::max(report_.iterations, outcome.iterations);
+  newton.residual = std::max(newton.residual, outcome.residual);
+  newton.error_estimate = std::max(newton.error_estimate, outcome.error_estimate);
+  newton.load_steps = std::max(newton.load_steps, outcome.load_steps);
+  newton.mean_iterations += (outcome.iterations - newton.mean_iterations) / count;
+  newton.mean_linear_iterations += (outcome.linear_iterations - newton.mean_linear_iterations) / count;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <fempinn/fem/large_deformation/newton.hpp>
+#include <fempinn/train/report.hpp>
+#include <fempinn/train/scaled_case.hpp>
+
+namespace fempinn::detail {
+
+/// Carries a case's samples into Newton's method one at a time, and each solution out as results in the case's units.
+class NewtonSamples {
+ public:
+  /// Both are borrowed. It holds no more host memory than SolverBatch::host_bytes.
+  NewtonSamples(const ScaledCase& problem, Newton& newton);
+
+  /// Writes the sample's moduli and loads.
+  const ScaledSample& load(Index sample);
+  /// Recovers the fields of that sample, and hands them over.
+  void write(ResultSink& results);
+  /// Of all that was written.
+  const SolveReport& report() const { return report_; }
+
+ private:
+  const ScaledCase& problem_;
+  Newton& newton_;
+  Index number_ = 0;
+  ScaledSample sample_;
+  SolveReport report_;
+};
+
+}  // namespace fempinn::detail
