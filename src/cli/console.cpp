@@ -114,8 +114,9 @@ void Console::show_plan(const PlanReport& plan) {
 
 void Console::show_step(const Progress& progress) {
   Line line;
-  line.add("{:3.0f}%  step {}  loss {:.4e}  {} left  memory {}", std::floor(100 * progress.fraction), progress.step,
-           progress.latest.loss, duration_text(std::ceil(progress.seconds_left)),
+  line.add("{:3.0f}%  step {}  loss {:.4e}", std::floor(100 * progress.fraction), progress.step, progress.latest.loss);
+  if (progress.latest.residual) line.add("  residual {:.1e}", *progress.latest.residual);
+  line.add("  {} left  memory {}", duration_text(std::ceil(progress.seconds_left)),
            bytes_text(progress.latest.resident_bytes));
   if (progress.latest.device_bytes > 0) line.add(", GPU {}", bytes_text(progress.latest.device_bytes));
   show_progress(line.text());
@@ -125,6 +126,7 @@ void Console::log_step(const Progress& progress) {
   Line line;
   line.add(R"({{"step": {})", progress.step);
   line.add_json("loss", progress.latest.loss);
+  if (progress.latest.residual) line.add_json("residual", *progress.latest.residual);
   line.add_json("learning_rate", progress.learning_rate);
   line.add_json("fraction", progress.fraction);
   line.add_json("seconds", progress.seconds);

@@ -20,12 +20,15 @@ struct KeptResults final : ResultSink {
                        result.error_bound.value_or(0)});
   }
   void add_history(std::span<const HistoryRow> rows) override {
-    for (const HistoryRow& row : rows) losses.push_back(row.loss);
+    for (const HistoryRow& row : rows) {
+      losses.push_back(row.loss);
+      if (row.residual) residuals.push_back(*row.residual);
+    }
   }
   void set_model(const Model& trained) override { model = trained; }
 
   std::vector<Sample> samples;
-  std::vector<double> losses;
+  std::vector<double> losses, residuals;
   Model model;
 };
 

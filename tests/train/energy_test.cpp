@@ -72,6 +72,8 @@ TEST_CASE("energy learns without labels, and reports the network beside the othe
   REQUIRE(methods.size() == 3);
   CHECK(methods[0].error_bound < 0.9 * methods[1].error_bound);
   CHECK(methods[2].error_bound <= methods[0].error_bound);
+  REQUIRE(trained.results.residuals.size() == 120);
+  CHECK(trained.results.residuals.back() < 0.5 * trained.results.residuals.front());
 
   problem.settings.steps = 0;
   CHECK(Trained(problem).report.methods[0].error_bound == Approx(methods[1].error_bound).epsilon(1e-3));

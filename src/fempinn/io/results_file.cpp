@@ -69,16 +69,19 @@ void ResultsFile::add_sample(const SampleResult& result) {
 
 void ResultsFile::add_history(std::span<const HistoryRow> rows) {
   constexpr std::size_t block = 512;
-  std::array<double, block> loss{};
+  std::array<double, block> loss{}, residual{};
   std::array<std::int64_t, block> resident{}, device{};
   do {
     const std::size_t count = std::min(rows.size(), block);
     for (std::size_t i = 0; i < count; ++i) {
       loss[i] = rows[i].loss;
+      residual[i] = rows[i].residual.value_or(0);
       resident[i] = static_cast<std::int64_t>(rows[i].resident_bytes);
       device[i] = static_cast<std::int64_t>(rows[i].device_bytes);
     }
     state_->append("history/loss", {}, static_cast<Index>(count), loss.data());
+    if (count > 0 && rows[0].residual)
+      state_->append("history/residual", {}, static_cast<Index>(count), residual.data());
     state_->append("history/resident_bytes", {}, static_cast<Index>(count), resident.data());
     state_->append("history/device_bytes", {}, static_cast<Index>(count), device.data());
     rows = rows.subspan(count);

@@ -86,7 +86,7 @@ class EnergyObjective final : public Objective {
     scaled(0);  // Its buffers count in the plan.
   }
 
-  Tensor loss(const Batch& batch) const override {
+  BatchLoss loss(const Batch& batch) const override {
     const Tensor young = batch[young_];
     const Loading loading{young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor()};
     const Estimate estimate = rotating_ ? (*rotating_)(loading) : stages_(loading);
@@ -95,7 +95,7 @@ class EnergyObjective final : public Objective {
     // The value is the plain sum. In the gradient the misfit, like the energy, counts relative to what is left of it,
     // so the noisier the measurements, the less they pull.
     const Tensor weighted = sum(estimate.weighted_energy + 0.5 * misfit / detach(misfit + 1e-10));
-    return detach(sum(estimate.energy + 0.5 * misfit)) + (weighted - detach(weighted));
+    return {detach(sum(estimate.energy + 0.5 * misfit)) + (weighted - detach(weighted)), sum(estimate.residual)};
   }
 
  private:

@@ -189,12 +189,12 @@ class EquilibriumObjective final : public Objective {
     equations_ = static_cast<double>(std::max<Index>(3 * site.problem.mesh.node_count() - held, 1));
   }
 
-  Tensor loss(const Batch& batch) const override {
+  BatchLoss loss(const Batch& batch) const override {
     const Tensor stress = field_.stress(batch);
     const Tensor internal = field_.assemble(stress);
     const Label label(batch.tape, "loss");
     const Tensor imbalance = sum(huber_loss(field_.residual(batch, internal), delta_));
-    return cast(imbalance, DType::float64) / equations_ + 0.5 * sum(observed_.misfit(batch, stress));
+    return {cast(imbalance, DType::float64) / equations_ + 0.5 * sum(observed_.misfit(batch, stress))};
   }
 
  private:

@@ -18,11 +18,16 @@ struct Site {
   Parameters& parameters;
 };
 
+/// Sums over a batch's samples, as float64 scalars.
+struct BatchLoss {
+  Tensor loss;
+  Tensor residual;  ///< For HistoryRow::residual; it may be empty.
+};
+
 class Objective {
  public:
   virtual ~Objective() = default;
-  /// The sum of the samples' losses, a float64 scalar.
-  virtual Tensor loss(const Batch& batch) const = 0;
+  virtual BatchLoss loss(const Batch& batch) const = 0;
 };
 
 /// The samples from `first` to the one before `end`.

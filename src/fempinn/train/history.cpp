@@ -16,7 +16,7 @@ constexpr double seconds_between_readings = 0.05;
 History::History(ResultSink& results, const Backend& backend)
     : results_(results), backend_(backend), rows_(history_rows), durations_(history_rows) {}
 
-HistoryRow History::add(double loss, double step_seconds) {
+HistoryRow History::add(double loss, std::optional<double> residual, double step_seconds) {
   if (waiting_ == rows_.size()) flush();
   seconds_since_reading_ += step_seconds;
   if (steps_ == 0 || seconds_since_reading_ >= seconds_between_readings) {
@@ -25,6 +25,7 @@ HistoryRow History::add(double loss, double step_seconds) {
     seconds_since_reading_ = 0;
   }
   latest_.loss = loss;
+  latest_.residual = residual;
   rows_[waiting_++] = latest_;
 
   const Index slot = steps_ < history_rows ? steps_ : random_.below(steps_ + 1);

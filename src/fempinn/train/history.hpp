@@ -14,7 +14,7 @@ class History {
   History(ResultSink& results, const Backend& backend);
 
   /// Notes a step. Rows go to the sink some thousands at a time, which is the only moment that anything may allocate.
-  HistoryRow add(double loss, double step_seconds);
+  HistoryRow add(double loss, std::optional<double> residual, double step_seconds);
   void flush();
   /// In a long run, of a random sample of the steps.
   double median_step_seconds();

@@ -31,6 +31,8 @@ struct HistoryRow {
   double loss;
   std::size_t resident_bytes;
   std::size_t device_bytes;  ///< 0 on the CPU.
+  /// In `energy`, whose loss hides its progress: the relative size of the residual that the stages leave.
+  std::optional<double> residual;
 };
 
 /// All that `predict` needs, as plain data.

@@ -4,8 +4,9 @@
 //
 // and the displacement that best fits dF is one solve with the vector Laplacian. The residual goes back by the
 // transpose of that map, so it does the same work on d as the true residual does on the true displacement.
-#include <cmath>
 #include <fempinn/train/rotating_stages.hpp>
+
+#include <cmath>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/elasticity.hpp>
@@ -146,6 +147,7 @@ Estimate RotatingStages::operator()(const Loading& loading, Networks networks) c
   }
   const Tensor potential = solid_.energy(pose.deformation, loading.young) - cast(sample_dot(forces, u), DType::float64);
   estimate.energy = quotient(potential, cast(unit, DType::float64));
+  estimate.residual = step.size_of(pose.residual, unit);
   return estimate;
 }
 

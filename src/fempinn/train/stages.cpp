@@ -2,15 +2,13 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/solver/chebyshev.hpp>
 
 namespace fempinn::detail {
 namespace {
 
 /// A squared relative error under this is rounding, and no sample is weighted up for having it.
 constexpr double rounding = 1e-10;
-
-/// [B, 1, 1]
-Tensor inner(const Tensor& a, const Tensor& b) { return sum(a * b, {1, 2}, Keep::axes); }
 
 std::vector<float> support_shares(const Case& problem) {
   std::vector<float> shares(problem.mesh.element_count());
@@ -74,7 +72,11 @@ Stages::Step Stages::step(const Tensor& young, Networks networks) const {
 }
 
 Tensor Stages::Step::weighted(const Tensor& slope, const Tensor& residual, const Tensor& unit) const {
-  return cast(quotient(slope, inner(residual, inverse_diagonal * residual) + rounding * unit), DType::float64);
+  return cast(quotient(slope, sample_dot(residual, inverse_diagonal * residual) + rounding * unit), DType::float64);
+}
+
+Tensor Stages::Step::size_of(const Tensor& residual, const Tensor& unit) const {
+  return cast(sqrt(quotient(sample_dot(residual, inverse_diagonal * residual), unit)), DType::float64);
 }
 
 Estimate Stages::operator()(const Loading& loading, Networks networks) const {
@@ -97,28 +99,29 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
   if (loading.prescribed) {
     u = loading.prescribed - inverse_k0(k0(loading.prescribed));
     const Tensor internal = k(u);
-    estimate.energy = cast(inner(u, 0.5 * internal - residual), DType::float64);
-    unit = inner(u, k0(u)) + inner(residual, inverse_k0(residual));
+    estimate.energy = cast(sample_dot(u, 0.5 * internal - residual), DType::float64);
+    unit = sample_dot(u, k0(u)) + sample_dot(residual, inverse_k0(residual));
     residual = residual - free * internal;
   }
 
   for (int stage = 0; stage < count_; ++stage) {
     const Tensor response = inverse_k0(residual);
-    if (!unit) unit = inner(residual, response);
+    if (!unit) unit = sample_dot(residual, response);
     const Tensor d = shared.direction(residual, response);
 
     // The energy is least along d at this length, so it does not change with it to first order. And each stage learns
     // from its own result alone, which trains better than a gradient through the later ones, and costs less.
     const Tensor reaction = free * k(d);
-    const Tensor work = inner(residual, d);
-    const Tensor length = quotient(work, inner(reaction, d));
+    const Tensor work = sample_dot(residual, d);
+    const Tensor length = quotient(work, sample_dot(reaction, d));
     u = detach(u) + length * d;
     residual = detach(residual - length * reaction);
     estimate.energy = estimate.energy - 0.5 * cast(length * work, DType::float64);
-    const Tensor slope = -inner(residual, detach(length) * d);
+    const Tensor slope = -sample_dot(residual, detach(length) * d);
     estimate.weighted_energy = estimate.weighted_energy + shared.weighted(slope, residual, unit);
   }
   estimate.energy = quotient(estimate.energy, cast(unit, DType::float64));
+  estimate.residual = shared.size_of(residual, unit);
   return estimate;
 }
 

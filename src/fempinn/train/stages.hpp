@@ -20,6 +20,8 @@ struct Estimate {
   /// [B, 1, 1] in float64, of use only for its gradient: that of the energy after each stage, over a measure of the
   /// squared error that the stage leaves. So each sample and stage gains by the share of its error that it loses.
   Tensor weighted_energy;
+  /// [B, 1, 1] in float64: the root of that measure after the last stage, on the scale of `energy`.
+  Tensor residual;
 };
 
 enum class Networks { on, off };
@@ -38,6 +40,8 @@ class Stages {
 
     /// A stage's part of Estimate::weighted_energy, from the energy's slope and the residual that the stage leaves.
     Tensor weighted(const Tensor& slope, const Tensor& residual, const Tensor& unit) const;
+    /// For Estimate::residual.
+    Tensor size_of(const Tensor& residual, const Tensor& unit) const;
   };
 
   Stages(const Site& site, const ReferenceBody& reference);

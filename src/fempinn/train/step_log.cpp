@@ -14,14 +14,14 @@ double StepLog::fraction_after(double steps) const {
                   settings_.time_limit ? share(progress_.seconds + steps * step_seconds_, *settings_.time_limit) : 0);
 }
 
-void StepLog::add(double loss, double learning_rate) {
+void StepLog::add(double loss, double learning_rate, std::optional<double> residual) {
   step_seconds_ = clock_.seconds() - progress_.seconds;
   progress_.seconds += step_seconds_;
   ++progress_.step;
   progress_.fraction = std::min(1.0, fraction_after(0));
   progress_.seconds_left = progress_.seconds * (1 - progress_.fraction) / progress_.fraction;
   progress_.learning_rate = learning_rate;
-  progress_.latest = history_.add(loss, step_seconds_);
+  progress_.latest = history_.add(loss, residual, step_seconds_);
   is_stopped_ = observer_.progress && !observer_.progress(progress_);
 }
 

@@ -19,7 +19,7 @@ class StepLog {
   /// The same at the middle of the next step.
   double midway() const { return fraction_after(0.5); }
 
-  void add(double loss, double learning_rate);
+  void add(double loss, double learning_rate, std::optional<double> residual = {});
   /// Fills in the report's steps, times and loss.
   void finish(RunReport& report);
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fempinn/autodiff/elementwise.hpp>
+#include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/nn/schedule.hpp>
 #include <fempinn/train/defaults.hpp>
@@ -63,7 +63,7 @@ Trainer::Trainer(const Case& problem, const Model& model, const std::shared_ptr<
   optimizer_ = settings_.optimizer == OptimizerKind::soap ? make_soap(engine_, parameters_.all())
                                                           : make_adam(engine_, parameters_.all());
   learning_rate_ = engine_.variable("learning rate", Role::optimizer, {}, settings_.precision);
-  loss_ = engine_.variable("loss", Role::optimizer, {}, DType::float64);
+  loss_ = engine_.variable("loss and residual", Role::optimizer, {2}, DType::float64);
   for (int variant = 0; variant < optimizer_->variant_count(); ++variant) {
     const std::string name = variant == 0 ? "step" : fmt::format("step, variant {}", variant);
     steps_.push_back(engine_.record(name, [&](Tape& tape) { record_step(tape, variant); }));
@@ -75,15 +75,19 @@ void Trainer::record_step(Tape& tape, int variant) const {
   const std::span<const Variable> weights = parameters_.all();
   const auto samples = static_cast<double>(lbfgs_ ? training_samples(problem_, settings_) : *settings_.batch);
   Tensor loss;
+  Tensor residual;
   std::vector<Tensor> gradients(weights.size());
   for (int part = 0; part < layout_.batch_parts; ++part) {
-    const Tensor share = objective_->loss({tape, samples_, part}) / samples;
+    const BatchLoss sums = objective_->loss({tape, samples_, part});
+    const Tensor share = sums.loss / samples;
+    if (sums.residual) accumulate(residual, sums.residual / samples);
     tape.backward(share, weights);
     accumulate(loss, share);
     for (std::size_t k = 0; k < weights.size(); ++k) accumulate(gradients[k], tape.gradient(weights[k]));
   }
   if (lbfgs_) return lbfgs_->add(loss, gradients);
-  tape.assign(loss_, loss);
+  if (!residual) residual = tape.constant(-1, DType::float64);
+  tape.assign(loss_, concatenate({unsqueeze(loss, 0), unsqueeze(residual, 0)}, 0));
   optimizer_->update(gradients, tape.read(learning_rate_), variant);
 }
 
@@ -103,12 +107,14 @@ void Trainer::descend_by_batches(StepLog& log) {
     learning_rate_.write(std::span(&rate, 1));
     engine_.run(steps_[optimizer_->variant_of(log.steps())]);
     samples_.select(order.next(), partners.next());  // While a device works on this step.
-    const double loss = loss_.item();
+    std::array<double, 2> figures{};
+    loss_.read(figures);
+    const auto [loss, residual] = figures;
     if (!std::isfinite(loss)) {
       fail(Failure::computation, "{}: training diverged: the loss is {} at step {}; try a learning rate under {}",
            problem_.name, loss, log.steps() + 1, *settings_.learning_rate);
     }
-    log.add(loss, rate);
+    log.add(loss, rate, residual >= 0 ? std::optional(residual) : std::nullopt);
   }
 }
 

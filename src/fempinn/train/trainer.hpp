@@ -35,7 +35,7 @@ class Trainer final : public Training {
   std::unique_ptr<Optimizer> optimizer_;
   std::optional<Lbfgs> lbfgs_;
   Variable learning_rate_;
-  Variable loss_;
+  Variable loss_;  ///< And then the residual, or -1.
   std::vector<Program> steps_;
 };
 
