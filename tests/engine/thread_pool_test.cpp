@@ -23,4 +23,10 @@ TEST_CASE("each task of each loop runs once, on a worker of the pool") {
   CHECK(*std::max_element(workers.begin(), workers.end()) < pool.size());
 }
 
+TEST_CASE("an exception on a worker reaches the caller, and the pool goes on") {
+  detail::ThreadPool pool(3);
+  CHECK_THROWS_AS(pool.for_each(50, [](Index, int) { throw std::bad_alloc(); }), std::bad_alloc);
+  CHECK_NOTHROW(pool.for_each(50, [](Index, int) {}));
+}
+
 }  // namespace fempinn::test

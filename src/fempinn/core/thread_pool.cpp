@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 namespace fempinn::detail {
 namespace {
@@ -60,6 +61,7 @@ void ThreadPool::for_each(Index tasks, FunctionRef<void(Index, int)> body) {
   take_tasks(0);
   // Waiting for tasks, not for workers: one that the system has not woken yet holds nobody up.
   while (const int left = unfinished_.load(std::memory_order_acquire)) await_change(unfinished_, left);
+  if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 void ThreadPool::for_ranges(Index count, Index grain, FunctionRef<void(Index, Index)> body) {
@@ -78,7 +80,11 @@ void ThreadPool::serve(int worker) {
 void ThreadPool::take_tasks(int worker) {
   // A claim that succeeds belongs to the current loop, which cannot end before the task does.
   for (Index left; (left = unclaimed_.fetch_sub(1, std::memory_order_acq_rel)) > 0;) {
-    (*body_)(tasks_ - left, worker);
+    try {
+      (*body_)(tasks_ - left, worker);
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
     if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1) unfinished_.notify_one();
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <thread>
 #include <vector>
 
@@ -23,7 +24,8 @@ class ThreadPool {
 
   int size() const { return static_cast<int>(workers_.size()) + 1; }
 
-  /// Calls body(task, worker) for each task in [0, tasks) and waits. The body neither throws nor starts a loop.
+  /// Calls body(task, worker) for each task in [0, tasks) and waits. The body starts no loop of its own. If tasks
+  /// throw, one of their exceptions goes on to the caller once all have ended.
   void for_each(Index tasks, FunctionRef<void(Index task, int worker)> body);
 
   /// Calls body(begin, end) over [0, count) in pieces of `grain`.
@@ -39,6 +41,8 @@ class ThreadPool {
   alignas(64) std::atomic<int> unfinished_{0};
   alignas(64) std::atomic<int> round_{0};
   Index tasks_ = 0;
+  std::atomic<bool> failed_{false};
+  std::exception_ptr failure_;
   std::atomic<bool> stopping_{false};
 };
 
