@@ -129,7 +129,6 @@ TEST_CASE("solve says why it cannot") {
       return static_cast<int>(error.failure());
     }
   };
-  CHECK(failure_of(case_of(part, {Values(16, 1)}, {forces}), "node 45 has a force along x, but no element uses") == 2);
 
   std::fill_n(forces.end() - 3, 3, 0);
   Case problem = case_of(part, {Values(16, 1)}, {forces});

@@ -1,4 +1,4 @@
-// The commands, on a back end that is already open. Each expects a case that has passed `validate`.
+// The commands, on a back end that is already open. Each expects a case that has passed the checks of api/.
 #pragma once
 
 #include <memory>

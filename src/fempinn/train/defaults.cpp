@@ -31,10 +31,6 @@ void raise_precision_if_slender(const Case& problem, Settings& settings, const O
 }
 
 void energy_defaults(const Case& problem, Settings& settings, const Observer& observer) {
-  if (!problem.young) refuse("{}: the energy formulation needs /material/young and /material/poisson", problem.name);
-  if (settings.gauss_order == 1) {
-    refuse("{}: gauss_order 1 hourglasses in the energy formulation; use 2 or 3", problem.name);
-  }
   if (settings.optimizer == OptimizerKind::lbfgs) {
     refuse(
         "{}: lbfgs does not suit the energy formulation: its line search needs one fixed loss, and this one draws "

@@ -55,7 +55,6 @@ double stress_for_force(const Mesh& mesh, double force) {
 }
 
 void calibrate_equilibrium(const Case& problem, Model& model, const Observer& observer) {
-  if (!problem.forces) refuse("{}: the equilibrium formulation needs /loads/forces", problem.name);
   const Index samples = training_samples(problem, model.settings);
   double force = statistics_of(problem.forces, samples, problem.fixed).root_mean_square;
   const FieldStatistics observed = statistics_of(problem.observed_stress, samples);

@@ -6,7 +6,6 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/locking.hpp>
 #include <fempinn/fem/solver/supports.hpp>
-#include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -18,21 +17,6 @@ void read_or_fill(const SampleField& field, Index sample, std::size_t size, doub
 }
 
 bool is_held(const Case& problem, std::size_t unknown) { return !problem.fixed.empty() && problem.fixed[unknown] != 0; }
-
-void check_loads_reach_elements(const Case& problem) {
-  const std::vector<bool> used = used_nodes(problem.mesh);
-  if (std::count(used.begin(), used.end(), false) == 0) return;
-  std::vector<double> forces(problem.mesh.nodes.size());
-  for (Index sample = 0; sample < problem.forces.samples(); ++sample) {
-    problem.forces.read(sample, forces);
-    for (Index k = 0; k < std::ssize(forces); ++k) {
-      if (forces[k] == 0 || used[k / 3] || is_held(problem, k)) continue;
-      refuse("{}: /loads/forces: {}node {} has a force along {}, but no element uses that node", problem.name,
-             problem.forces.varies() ? fmt::format("in sample {}, ", sample) : "", problem.mesh.node_name(k / 3),
-             "xyz"[k % 3]);
-    }
-  }
-}
 
 }  // namespace
 
@@ -107,10 +91,7 @@ bool is_at_rest(const Case& problem) {
   return !acts(problem.forces, false) && !acts(problem.prescribed, true);
 }
 
-void check_solvable(const Case& problem) {
-  check_supports(problem.mesh, problem.fixed, problem.name);
-  check_loads_reach_elements(problem);
-}
+void check_solvable(const Case& problem) { check_supports(problem.mesh, problem.fixed, problem.name); }
 
 void warn_of_locking(const Case& problem, const Observer& observer) {
   const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(problem.settings).kind);

@@ -54,8 +54,7 @@ class ScaledCase {
 /// Whether no sample has a force where the body is free, or moves a support.
 bool is_at_rest(const Case& problem);
 
-/// Refuses a case that has no finite-element solution: one with a body that is free to move, or with a load on a node
-/// that no element uses.
+/// Refuses a case with a body that is free to move.
 void check_solvable(const Case& problem);
 
 /// If the case's elements are likely to be too stiff.
