@@ -9,7 +9,7 @@ target_compile_options(fempinn_options INTERFACE
 if(FEMPINN_SANITIZERS)
   target_compile_options(fempinn_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${FEMPINN_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer>)
-  target_link_options(fempinn_options INTERFACE $<HOST_LINK:-fsanitize=${FEMPINN_SANITIZERS}>)
+  target_link_options(fempinn_options INTERFACE -fsanitize=${FEMPINN_SANITIZERS})
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
