@@ -83,7 +83,8 @@ HWY_INLINE void map_unrolled(const Real* a, const Real* b, Real* result, Index c
 }
 
 /// In two loops: a processor cannot overlap the turns of one that long.
-HWY_INLINE void map_widened_power(const float* a, const float* b, float* result, Index count, unsigned uniform) {
+[[maybe_unused]] HWY_INLINE void map_widened_power(const float* a, const float* b, float* result, Index count,
+                                                   unsigned uniform) {
   const Tag<double> d;
   const hn::Rebind<float, Tag<double>> narrow;
   constexpr Index piece = 256;
