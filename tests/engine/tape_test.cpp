@@ -107,6 +107,13 @@ TEST_CASE_METHOD(TapeFixture, "gradients stop at NoGradient and detach, and can 
   CHECK(result.values() == Values{36, 18, 0});
 }
 
+TEST_CASE_METHOD(TapeFixture, "a variable's name stays in place when others are added") {
+  const Variable first = make({1});
+  const std::string* name = &first.name();
+  for (int count = 0; count < 100; ++count) make({1});
+  CHECK(name == &first.name());
+}
+
 TEST_CASE_METHOD(TapeFixture, "errors name the operation and the shapes") {
   const Variable two = make({1, 2});
   const Variable three = make({1, 2, 3});

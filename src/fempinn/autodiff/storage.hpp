@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -23,7 +24,7 @@ class Storage {
   explicit Storage(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
   Backend& backend() const { return *backend_; }
-  const std::vector<Entry>& entries() const { return entries_; }
+  const std::deque<Entry>& entries() const { return entries_; }
   /// Variables come first in the arena, and end here.
   std::size_t variable_bytes() const { return variable_bytes_; }
   std::size_t setup_bytes() const { return setup_bytes_; }
@@ -45,7 +46,8 @@ class Storage {
   const Entry& checked(int variable, DType given, std::size_t count, Index offset) const;
 
   std::shared_ptr<Backend> backend_;
-  std::vector<Entry> entries_;
+  /// Not a vector: Variable::name hands out references, which later variables must not move.
+  std::deque<Entry> entries_;
   std::size_t variable_bytes_ = 0;
   std::vector<std::function<void()>> deferred_;
   std::size_t setup_bytes_ = 0;
