@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <optional>
 #include <ostream>
 
@@ -46,8 +47,11 @@ void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T
   if (values.size() == 1) stream << R"( NumberOfTuples="1")";  // Field data has no other length.
   stream << '>';
   const std::uint64_t bytes = values.size() * sizeof(T);
-  write_base64(stream, std::as_bytes(std::span(&bytes, 1)));
-  write_base64(stream, std::as_bytes(std::span(values)));
+  // As one text: some decoders refuse padding between the length and the values.
+  std::vector<std::byte> block(sizeof bytes + bytes);
+  std::memcpy(block.data(), &bytes, sizeof bytes);
+  std::memcpy(block.data() + sizeof bytes, values.data(), bytes);
+  write_base64(stream, block);
   stream << "</DataArray>\n";
 }
 
