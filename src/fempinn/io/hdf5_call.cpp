@@ -1,6 +1,7 @@
 #include <fempinn/io/hdf5_call.hpp>
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 #include <fempinn/core/fail.hpp>
@@ -38,7 +39,6 @@ hid_t Hdf5Call::bounded_access() {
 }
 
 void Hdf5Call::report() const {
-  const int system_error = errno;
   // The innermost entry of the stack is the cause, and the others are the calls that led there.
   std::string cause;
   const auto take_innermost = [](unsigned, const H5E_error2_t* entry, void* text) -> herr_t {
@@ -47,9 +47,13 @@ void Hdf5Call::report() const {
     return 1;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
+  // From the text, since HDF5 has made further calls by now, which may have changed errno.
+  constexpr std::string_view marker = "errno = ";
+  const std::size_t number = cause.find(marker);
+  const int system_error = number == std::string::npos ? 0 : std::atoi(cause.c_str() + number + marker.size());
   if (cause.starts_with("unable to lock") && system_error == EWOULDBLOCK) {
     cause = "another program has it open for writing";
-  } else if (cause.find("errno") != std::string::npos) {
+  } else if (system_error != 0) {
     cause = std::generic_category().message(system_error);
   }
   if (kind_ == writing) fail(Failure::computation, "{} cannot be written: {}", object_.file_, cause);
