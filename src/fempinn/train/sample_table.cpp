@@ -32,7 +32,7 @@ SampleTable::SampleTable(Engine& engine, DType dtype, std::vector<Index> part_si
 SampleTable::Field SampleTable::add(const std::string& name, const Shape& shape, Draw draw, Source source) {
   Column column{shape, std::move(source), draw};
   const Index held = draw == Draw::shared ? 1 : resident_;
-  for (Index rows : held > 0 ? std::vector{held} : part_sizes_) {
+  for (Index rows : held > 0 ? std::span<const Index>(&held, 1) : part_sizes()) {
     column.variables.push_back(engine_.variable(name, Role::data, stacked(rows, shape), dtype_));
   }
   if (draw != Draw::shared && resident_ > 0) {
