@@ -19,62 +19,12 @@
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/nn/convolution.hpp>
 
+#include "peak.hpp"
+
 namespace {
 
 using namespace fempinn;
 using namespace fempinn::detail;
-
-/// The least time of a call, of those that fit in a tenth of a second. One thread is timed by its own clock.
-double best_seconds(int threads, FunctionRef<void()> call) {
-  const Stopwatch wall;
-  const auto now = [&] {
-    timespec time{};
-    clock_gettime(threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &time);
-    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-  };
-  double best = INFINITY;
-  for (int calls = 0; calls < 3 || wall.seconds() < 0.1; ++calls) {
-    const double start = now();
-    call();
-    best = std::min(best, now() - start);
-  }
-  return best;
-}
-
-using Floats4 [[gnu::vector_size(16)]] = float;
-using Floats8 [[gnu::vector_size(32)]] = float;
-using Floats16 [[gnu::vector_size(64)]] = float;
-
-/// Independent chains of float32 multiply-adds. Returns their floating-point operations.
-template <class Vector>
-[[gnu::always_inline]] inline double multiply_add_chains() {
-  constexpr int chains = 12, rounds = 100'000;
-  static volatile float seed = 0.5F;
-  const Vector factor = Vector{} + seed;
-  Vector sums[chains];
-  FEMPINN_UNROLL
-  for (Vector& sum : sums) sum = Vector{} + seed;
-  for (int round = 0; round < rounds; ++round) {
-    FEMPINN_UNROLL
-    for (Vector& sum : sums) sum = sum * factor + factor;
-  }
-  FEMPINN_UNROLL
-  for (const Vector& sum : sums) seed = sum[0] / 2;
-  return 2.0 * chains * rounds * sizeof(Vector) / sizeof(float);
-}
-
-#ifdef __x86_64__
-[[gnu::target("avx512f")]] double avx512_chains() { return multiply_add_chains<Floats16>(); }
-[[gnu::target("avx2,fma")]] double avx2_chains() { return multiply_add_chains<Floats8>(); }
-#endif
-
-double widest_chains() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return avx512_chains();
-  if (__builtin_cpu_supports("avx2")) return avx2_chains();
-#endif
-  return multiply_add_chains<Floats4>();
-}
 
 struct Layer {
   Shape image;
@@ -97,7 +47,7 @@ void print_pass(Backend& backend, int threads, std::size_t cap, const Operation&
   const auto first = random_array(backend, inputs[0]), second = random_array(backend, inputs[1]);
   const auto result = backend.allocate(output.bytes()), workspace = backend.allocate(kernel->workspace_bytes());
   const Buffers buffers{{first.get(), second.get()}, result.get(), workspace.get()};
-  const double seconds = best_seconds(threads, [&] { kernel->run(buffers); });
+  const double seconds = bench::best_seconds(threads, [&] { kernel->run(buffers); });
   fmt::print(" |{:7.3f}{:8.0f}{:6}", 1e3 * seconds, operation.cost(inputs, output) / seconds / 1e9,
              kernel->workspace_bytes() >> 10);
 }
@@ -109,7 +59,7 @@ int main(int argc, char** argv) {
   const DType dtype = argc > 2 && std::string_view(argv[2]) == "float64" ? DType::float64 : DType::float32;
   const std::size_t cap = argc > 3 ? std::strtoul(argv[3], nullptr, 10) << 10 : SIZE_MAX;
   const std::shared_ptr<Backend> backend = cpu_backend({.threads = threads});
-  const double peak = widest_chains() / best_seconds(1, [] { widest_chains(); }) / 1e9 * sizeof(float) / size_of(dtype);
+  const double peak = bench::peak_gflops() * sizeof(float) / size_of(dtype);
   fmt::print("{}, {}; one core's peak is {:.0f} GFLOP/s\n\n", backend->description(), name_of(dtype), peak);
   fmt::print("{:42} |{:^21} |{:^21} |{:^21}\n", "", "forward", "input gradient", "weight gradient");
   fmt::print("{0:20}{1:>8}{2:>7}{3:>7}{4}{4}{4}\n", "image", "outputs", "kernel", "stride", " |     ms GFLOP/s   KiB");
