@@ -5,69 +5,87 @@ The job: four 3x3x3 convolutions of 16 channels and a 1x1x1 head, hex8 assembly,
 
 import argparse
 import json
-import os
-import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).resolve().parent
+from processes import BENCH, BUILD, measure
+
+NETWORK = "--network cnn --channels 16 --depth 4 --optimizer adam --held-out 1".split()
+PEERS = [
+    f"--assembly {assembly}{flags}"
+    for assembly in ("sparse", "einsum")
+    for flags in ("", " --channels-last", " --channels-last --compile")
+]
 
 
-def measure(command: list[object]) -> tuple[dict[str, Any], float]:
-    """The JSON object that a command prints last, and its peak resident memory in MiB."""
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{command[0]} failed")
-    return json.loads(output[output.index("{") :]), usage.ru_maxrss / 1024
+@dataclass
+class Job:
+    fempinn: Path
+    cells: Sequence[int]
+    batch: int
+    threads: int
+    steps: int = 20
+    device: str = "cpu"
+
+    def write_case(self, case: Path) -> None:
+        measure(self.fempinn, "example", "equilibrium", case, "--cells", *self.cells, "--samples", 4 * self.batch)
+
+    def time(self, case: Path, side: str) -> tuple[float, float]:
+        """The median step in ms and the peak memory in MiB, of "fempinn" or of torch_step.py with these flags."""
+        shared = ["--batch", self.batch, "--threads", self.threads, "--steps", self.steps, "--device", self.device]
+        cores = self.threads if self.device == "cpu" else None
+        if side == "fempinn":
+            ours = measure(self.fempinn, "run", case, "--json", "--quiet", *NETWORK, *shared, threads=cores)
+            return ours.summary()["step_ms"], ours.peak_mib
+        peer = [sys.executable, BENCH / "torch_step.py", "--size", *self.cells, *side.split()]
+        theirs = measure(*peer, *shared, threads=cores)
+        return theirs.summary()["ms_per_step"], theirs.peak_mib
+
+
+def compare(job: Job, peers: Sequence[str], rounds: int) -> dict[str, Any]:
+    """Every peer runs in the first round, and after it only the fastest eager one and the fastest compiled one."""
+    sides = ["fempinn", *peers]
+    times: dict[str, list[float]] = {side: [] for side in sides}
+    memory: dict[str, float] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        case = Path(folder) / "case.h5"
+        job.write_case(case)
+        for _ in range(rounds):
+            for side in sides:
+                milliseconds, memory[side] = job.time(case, side)
+                times[side].append(milliseconds)
+            ranked = sorted(sides[1:], key=lambda peer: times[peer][0])
+            sides = ["fempinn", *{"--compile" in peer: peer for peer in reversed(ranked)}.values()]
+
+    medians = {side: statistics.median(times[side]) for side in sides}
+    best = min(sides[1:], key=medians.__getitem__)
+    return {
+        "step_ms": {side: round(medians[side], 3) for side in sides},
+        "peak_resident_mib": {side: round(memory[side], 1) for side in sides},
+        "fastest_peer": best,
+        "speed_ratio": round(medians[best] / medians["fempinn"], 2),
+        "memory_ratio": round(memory["fempinn"] / memory[best], 3),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fempinn", type=Path, default=HERE.parent / "build/release/bin/fempinn")
+    parser.add_argument("--fempinn", type=Path, default=BUILD / "bin/fempinn")
     parser.add_argument("--cells", type=int, nargs=3, default=[32, 16, 16])
-    for name, default in (("batch", 4), ("threads", 1), ("steps", 30), ("rounds", 3)):
+    for name, default in (("batch", 4), ("threads", 1), ("steps", 20), ("rounds", 3)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument(
-        "--peer",
-        action="append",
-        help="flags for torch_step.py, as --peer='--assembly einsum --compile'; the fastest of several counts",
+        "--peer", action="append", help="flags for torch_step.py, as --peer='--assembly einsum'; by default, six sets"
     )
     args = parser.parse_args()
-    shared = ["--batch", args.batch, "--threads", args.threads, "--steps", args.steps, "--device", args.device]
-    peers = args.peer or ["--assembly sparse --channels-last"]
-    times: dict[str, list[float]] = {name: [] for name in ["fempinn", *peers]}
-    memory: dict[str, float] = {}
-
-    with tempfile.TemporaryDirectory() as folder:
-        case = Path(folder) / "case.h5"
-        example = [args.fempinn, "example", "equilibrium", case, "--cells", *args.cells, "--samples", 4 * args.batch]
-        subprocess.run([str(word) for word in example], check=True, stdout=subprocess.DEVNULL)
-        network = ["--network", "cnn", "--channels", 16, "--depth", 4, "--optimizer", "adam", "--held-out", 1]
-        for _ in range(args.rounds):
-            ours, memory["fempinn"] = measure([args.fempinn, "run", case, "--json", "--quiet", *network, *shared])
-            times["fempinn"].append(ours["step_ms"])
-            for peer in peers:
-                torch_step = [sys.executable, HERE / "torch_step.py", "--size", *args.cells]
-                theirs, memory[peer] = measure([*torch_step, *shared, *shlex.split(peer)])
-                times[peer].append(theirs["ms_per_step"])
-
-    medians = {name: statistics.median(values) for name, values in times.items()}
-    best = min(peers, key=medians.__getitem__)
-    summary = {
-        "step_ms": {name: round(value, 3) for name, value in medians.items()},
-        "peak_resident_mib": {name: round(value, 1) for name, value in memory.items()},
-        "speed_ratio": round(medians[best] / medians["fempinn"], 2),
-        "memory_ratio": round(memory["fempinn"] / memory[best], 3),
-    }
-    print(json.dumps(summary))
+    job = Job(args.fempinn, args.cells, args.batch, args.threads, args.steps, args.device)
+    print(json.dumps(compare(job, args.peer or PEERS, args.rounds)))
 
 
 if __name__ == "__main__":
