@@ -1,4 +1,4 @@
-# What every target shares, and the function that makes one library of a folder.
+# What every target shares, and the functions that make a library of each folder and one of them all.
 
 add_library(fempinn_options INTERFACE)
 target_compile_features(fempinn_options INTERFACE cxx_std_20)
@@ -23,4 +23,30 @@ function(fempinn_module name)
   # Highway includes a *_simd.cpp again for each instruction set, so it has to be a translation unit of its own.
   list(FILTER sources INCLUDE REGEX "_simd\\.cpp$")
   set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# fempinn_gather(NAME...) makes fempinn::fempinn of these modules. It hands on its headers and C++20, and nothing else.
+function(fempinn_gather)
+  list(TRANSFORM ARGN PREPEND fempinn_ OUTPUT_VARIABLE modules)
+  list(TRANSFORM modules REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  # An installer may put a wheel's command and its module anywhere, so that no path leads from both to one library.
+  if(SKBUILD)
+    add_library(fempinn_library STATIC ${objects})
+  else()
+    add_library(fempinn_library SHARED ${objects})
+  endif()
+  add_library(fempinn::fempinn ALIAS fempinn_library)
+  set_target_properties(fempinn_library PROPERTIES
+    OUTPUT_NAME fempinn EXPORT_NAME fempinn LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_compile_features(fempinn_library INTERFACE cxx_std_20)
+  target_include_directories(fempinn_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+  target_link_libraries(fempinn_library PRIVATE ${modules})
+  # Calls within the library are direct, and its copy of the CUDA runtime stays apart from the caller's.
+  target_link_options(fempinn_library PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL)
+
+  # For this project's own programs.
+  add_library(fempinn_internal INTERFACE)
+  target_link_libraries(fempinn_internal INTERFACE fempinn_library fempinn_options fmt::fmt)
 endfunction()

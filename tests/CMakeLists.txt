@@ -13,7 +13,7 @@ endif()
 function(fempinn_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
-  target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
+  target_link_libraries(test_${name} PRIVATE test_support ${ARGN} fmt::fmt)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
