@@ -6,7 +6,7 @@
 namespace fempinn {
 
 /// Why a call failed. The values are the exit statuses of the command line.
-enum class Failure { computation = 1, input = 2, memory = 3, device = 4 };
+enum class Failure { computation = 1, input = 2, memory = 3, device = 4, stopped = 130 };
 
 /// The one exception that the library throws. Its message names the file, the place and the cause.
 class Error : public std::runtime_error {

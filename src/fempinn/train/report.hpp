@@ -24,6 +24,8 @@ struct PlanReport {
   std::size_t predicted_host_bytes = 0;  ///< For "cuda": the same for the host.
   int batch_parts = 1;                   ///< Gradients are accumulated over so many parts of a batch.
   bool streams_samples = false;
+  int ranks = 1;            ///< The processes that share each batch. The memory is that of one.
+  Index resumed_steps = 0;  ///< Those that the checkpoint has done, in a run that resumes.
   /// What the planner chose, and which figures are estimates, a line each.
   std::vector<std::string> notes;
 };
@@ -45,6 +47,11 @@ struct Observer {
   std::function<bool(const Progress& progress)> progress;
   /// After each sample that is written.
   std::function<void(Index done, Index total)> sample_done;
+  /// Asked at every step, between the phases of set-up, and after each sample that is written. If it returns true, a
+  /// run that keeps checkpoints saves one, and the call fails with Failure::stopped.
+  std::function<bool()> stop_requested;
+  /// Once the state after so many steps is safe on the disk.
+  std::function<void(Index steps)> checkpoint_saved;
 
   void warn(const std::string& line) const {
     if (warning) warning(line);
@@ -80,6 +87,7 @@ struct RunReport {
   std::optional<double> residual;
   std::vector<MethodFigures> methods;
   std::optional<InverseFigures> inverse;
+  std::string output;  ///< The results file, if the command wrote one itself.
 };
 
 /// How a large deformation was found.
@@ -106,6 +114,7 @@ struct SolveReport {
   std::array<double, 3> total_reaction{};
   /// For large deformation. Then `iterations` are Newton's.
   std::optional<NewtonReport> newton;
+  std::string output;  ///< As in RunReport.
 };
 
 }  // namespace fempinn

@@ -34,6 +34,7 @@ struct Settings {
   std::optional<double> huber_delta;     ///< In units of the root-mean-square applied force.
   std::optional<double> regularization;  ///< The weight of the total variation in `inverse`.
   std::optional<Index> held_out;
+  std::optional<Index> checkpoint_every;  ///< Steps. Without it, checkpoints go by the clock.
 
   std::optional<ElementKind> element;
   std::optional<int> gauss_order;
