@@ -70,7 +70,6 @@ BAD_CASES = [
     ({"settings@steps": 2.5}, "steps must be a whole number"),
     ({"settings@steps": [1, 2]}, "steps must be one value"),
     ({"settings@formulation": "inverse"}, "finds one body for all samples"),
-    ({"settings@checkpoint_every": 10}, "not supported by this version"),
 ]
 
 
@@ -103,8 +102,6 @@ def test_bad_case(change, cause):
         ("run case.h5 --held-out 5", "held_out is 5"),
         ("run case.h5 --gauss-order 1", "hourglass"),
         ("run case.h5 --optimizer lbfgs", "does not suit the energy formulation"),
-        ("run case.h5 --resume", "not supported by this version"),
-        ("run case.h5 --checkpoint-every 5", "not supported by this version"),
         ("run case.h5 --output nowhere/out.h5", "its folder does not exist"),
         ("run case.h5 --output .", "it is a folder"),
         ("run case.h5 --output out.vtu", "must not end in .vtu"),

@@ -122,8 +122,8 @@ TEST_CASE("A small deck cannot ask for much") {
                       mentions("1.inp, line 1") && mentions("cycle"));
   }
   SECTION("a long chain") {
-    for (int level = 1; level < 20; ++level) folder.write(std::to_string(level) + ".inp", include(level + 1));
-    CHECK_THROWS_WITH(detail::read_deck(folder.write("0.inp", include(1))), mentions("more than 16 deep"));
+    for (int level = 1; level < 70; ++level) folder.write(std::to_string(level) + ".inp", include(level + 1));
+    CHECK_THROWS_WITH(detail::read_deck(folder.write("0.inp", include(1))), mentions("more than 64 deep"));
   }
   SECTION("includes that multiply") {
     for (int level = 1; level < 12; ++level)

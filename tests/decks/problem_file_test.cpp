@@ -150,7 +150,7 @@ TEST_CASE("Faults in a problem file are refused with their line") {
       {"[settings]\nstpes = 3", "line 6: unknown setting 'stpes'"},
       {"[family]\nsamples = 1_000_000_000", "line 6: 'samples' must be from 1 to"},
       {"[family]\nsamples = 4\nstiffness_contrast = 0.1", "line 7: 'stiffness_contrast' must be at least 1"},
-      {"a" + std::string(5000, '.'), "line 5: the line is longer"}};
+      {"a" + std::string(5000, '.'), "line 5: keys or values are nested more than 8 deep"}};
   for (const auto& [tables, message] : faults)
     CHECK_THROWS_WITH(read_problem_text(steel_table + tables), mentions(message));
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <memory>
 
 #include <fempinn/api/inclusion_example.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/fem/hex8.hpp>
 #include <fempinn/fem/materials/neo_hookean.hpp>
@@ -168,6 +168,9 @@ struct ExampleRow {
   const char* summary;
   Case (*make)(const ExampleOptions&);
   ExampleOptions usual{};
+  /// About what it takes to make and write the case.
+  double node_bytes = 200;
+  double node_bytes_per_sample = 0;
 };
 
 constexpr std::array<ExampleRow, 5> example_table{{
@@ -178,18 +181,24 @@ constexpr std::array<ExampleRow, 5> example_table{{
     {"inclusion",
      "Noisy displacements of a soft block that hides a stiff sphere, to find the moduli from",
      detail::inclusion_example,
-     {.cells = {12, 12, 12}, .samples = 3, .contrast = 5}},
+     {.cells = {12, 12, 12}, .samples = 3, .contrast = 5},
+     2000,  // It solves for its samples, and keeps them.
+     64},
 }};
 
-void check_example_options(const ExampleOptions& options) {
+void check_example_options(const ExampleRow& row, const ExampleOptions& options) {
   double nodes = 1;
   for (const Index cells : options.cells) {
     if (cells < 1) detail::refuse("cells must be at least 1 along each axis, not {}", cells);
     nodes *= static_cast<double>(cells) + 1;
   }
-  if (8 * nodes > std::numeric_limits<std::int32_t>::max())
-    detail::refuse("these cells make {:g} nodes, which is too many", nodes);
+  if (nodes > detail::limits::mesh_items) {
+    detail::refuse("these cells make {:g} nodes, and the limit is {}", nodes, detail::limits::mesh_items);
+  }
   if (options.samples < 1) detail::refuse("samples must be at least 1, not {}", options.samples);
+  detail::check_sample_count(options.samples, 3 * static_cast<Index>(nodes), "the example");
+  const double node_bytes = row.node_bytes + row.node_bytes_per_sample * static_cast<double>(options.samples);
+  detail::require_memory(nodes * node_bytes, fmt::format("the example, with {:g} nodes,", nodes));
   if (!(options.contrast >= 1 && std::isfinite(options.contrast))) {
     detail::refuse("contrast must be a number from 1 up, not {}", options.contrast);
   }
@@ -212,11 +221,11 @@ ExampleOptions usual_example_options(std::string_view name) {
 }
 
 Case example_case(std::string_view name, const ExampleOptions& options) {
-  check_example_options(options);
   std::vector<std::string> names;
   for (const ExampleRow& row : example_table) {
     names.emplace_back(row.name);
     if (detail::canonical_name(name) != row.name) continue;
+    check_example_options(row, options);
     Case problem = row.make(options);
     problem.name = fmt::format("the example {}", row.name);
     return problem;

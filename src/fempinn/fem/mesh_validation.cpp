@@ -1,8 +1,10 @@
 #include <algorithm>
-#include <limits>
 #include <string>
+#include <utility>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
+#include <fempinn/core/random.hpp>
 #include <fempinn/fem/element_geometry.hpp>
 
 namespace fempinn {
@@ -60,8 +62,9 @@ void validate_mesh_tables(const Mesh& mesh, std::string_view name) {
   if (mesh.elements.size() % 8 != 0) refuse("{}: the elements must have eight nodes each", name);
   if (mesh.elements.empty()) refuse("{}: the mesh has no elements", name);
   if (mesh.nodes.empty()) refuse("{}: the mesh has no nodes", name);
-  if (mesh.elements.size() + mesh.node_count() >= std::numeric_limits<std::int32_t>::max()) {
-    refuse("{}: {} elements are more than 32-bit tables can number", name, mesh.element_count());
+  if (std::max(mesh.node_count(), mesh.element_count()) > limits::mesh_items) {
+    refuse("{}: the mesh has {} nodes and {} elements, and the limit is {} of each", name, mesh.node_count(),
+           mesh.element_count(), limits::mesh_items);
   }
   if ((!mesh.node_ids.empty() && std::ssize(mesh.node_ids) != mesh.node_count()) ||
       (!mesh.element_ids.empty() && std::ssize(mesh.element_ids) != mesh.element_count())) {
@@ -83,6 +86,33 @@ void validate_mesh_tables(const Mesh& mesh, std::string_view name) {
   }
 }
 
+/// Two elements on the same nodes, in any order, would give their volume twice its stiffness.
+void refuse_repeated_elements(const Mesh& mesh, std::string_view name) {
+  const auto sorted_nodes = [&](Index element) {
+    std::array<std::int32_t, 8> nodes{};
+    std::copy_n(&mesh.elements[8 * element], 8, nodes.begin());
+    std::sort(nodes.begin(), nodes.end());
+    return nodes;
+  };
+  // Sorted by a hash that ignores the order of the corners, few pairs need their nodes compared.
+  using Entry = std::pair<std::uint32_t, std::int32_t>;
+  std::vector<Entry> entries(mesh.element_count());
+  for (Index k = 0; k < std::ssize(mesh.elements); ++k) {
+    entries[k / 8].first += static_cast<std::uint32_t>(Random(mesh.elements[k]).bits());
+    entries[k / 8].second = static_cast<std::int32_t>(k / 8);
+  }
+  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
+    if (a.first != b.first) return a.first < b.first;
+    return std::pair(sorted_nodes(a.second), a.second) < std::pair(sorted_nodes(b.second), b.second);
+  });
+  const auto twice = std::adjacent_find(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
+    return a.first == b.first && sorted_nodes(a.second) == sorted_nodes(b.second);
+  });
+  if (twice == entries.end()) return;
+  refuse("{}: element {} repeats element {}: they have the same nodes, so that volume would be counted twice", name,
+         mesh.element_name(twice[1].second), mesh.element_name(twice[0].second));
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -94,7 +124,7 @@ void validate(const Mesh& mesh, std::string_view name, int gauss_order) {
     if (detail::jacobian_signs(detail::element_shape(mesh, element), gauss_order).valid()) continue;
     if (faulty++ == 0) first = element;
   }
-  if (faulty == 0) return;
+  if (faulty == 0) return detail::refuse_repeated_elements(mesh, name);
   const std::string others =
       faulty > 1 ? fmt::format(" ({} of the {} elements are invalid)", faulty, mesh.element_count()) : "";
   detail::refuse("{}: element {} {}{}", name, mesh.element_name(first),

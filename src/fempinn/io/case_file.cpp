@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/deck.hpp>
 #include <fempinn/io/problem_file.hpp>
@@ -31,6 +33,21 @@ void write_case_field(const Hdf5Object& root, const char* path, const SampleFiel
     field.read(sample, values);
     series.append(1, values.data());
   }
+}
+
+/// A family or an example can be far larger than any disk, and checking its samples alone would take hours.
+void check_room_for(const Case& problem, const std::filesystem::path& path) {
+  double values = 0;
+  for (const SampleField* field : {&problem.young, &problem.prescribed, &problem.forces, &problem.inputs,
+                                   &problem.observed_displacement, &problem.observed_stress}) {
+    values += static_cast<double>(field->samples()) * static_cast<double>(field->size());
+  }
+  if (values <= detail::limits::free_items) return;
+  std::error_code unknown;  // The space is then the largest number.
+  const std::uintmax_t free = std::filesystem::space(std::filesystem::absolute(path).parent_path(), unknown).available;
+  if (sizeof(double) * values <= static_cast<double>(free)) return;
+  detail::refuse("{} would take {}, but its disk has only {} free", path.string(),
+                 bytes_text(static_cast<std::size_t>(sizeof(double) * values)), bytes_text(free));
 }
 
 void write_case_datasets(const Hdf5Object& root, const Case& problem) {
@@ -65,7 +82,7 @@ void detail::check_hdf5_name(const std::filesystem::path& path) {
   }
 }
 
-Case read_case(const std::filesystem::path& path) {
+Case read_case(const std::filesystem::path& path, const ReadOptions& options) {
   const std::string extension = detail::canonical_name(path.extension().string());
   if (extension == ".msh") {
     detail::refuse(
@@ -74,7 +91,7 @@ Case read_case(const std::filesystem::path& path) {
   }
   Case problem = extension == ".inp"    ? detail::read_deck(path)
                  : extension == ".toml" ? detail::read_problem(path)
-                                        : detail::read_hdf5_case(path);
+                                        : detail::read_hdf5_case(path, options);
   problem.sources.push_back(path.string());
   return problem;
 }
@@ -82,6 +99,7 @@ Case read_case(const std::filesystem::path& path) {
 void write_case(const Case& problem, const std::filesystem::path& path) {
   detail::check_hdf5_name(path);
   detail::StagedFile staged(path);
+  check_room_for(problem, path);
   validate(problem);
   {
     const Hdf5Object root = Hdf5Object::create(staged.path(), path.string());

@@ -2,13 +2,14 @@
 
 #include <filesystem>
 
+#include <fempinn/io/read_options.hpp>
 #include <fempinn/train/case.hpp>
 
 namespace fempinn {
 
 /// Reads a deck (.inp), a problem file (.toml) or an HDF5 case (any other name). The samples of an HDF5 case stay in
 /// the file, which is open as long as the case or a copy of one of its fields lives.
-Case read_case(const std::filesystem::path& path);
+Case read_case(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes an HDF5 case, one sample at a time. An earlier file of that name is replaced only on success.
 void write_case(const Case& problem, const std::filesystem::path& path);
@@ -19,7 +20,12 @@ namespace detail {
 /// command line was mistaken.
 void check_hdf5_name(const std::filesystem::path& path);
 
-Case read_hdf5_case(const std::filesystem::path& path);
+/// Some users give displacements at every node, or NaN where they are free. Only those at fixed ones count, and where
+/// there are none such, the rest stay for `validate` to refuse: they were surely meant to act.
+SampleField at_fixed_only(const SampleField& given, const std::vector<std::uint8_t>& fixed,
+                          std::vector<std::string>& notes);
+
+Case read_hdf5_case(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace detail
 }  // namespace fempinn

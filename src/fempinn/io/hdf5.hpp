@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <fempinn/core/shape.hpp>
+#include <fempinn/io/read_options.hpp>
 
 namespace fempinn::detail {
 
@@ -30,11 +31,14 @@ struct Hdf5Values {
   const void* data;
 };
 
+class Hdf5Sources;
+
 /// An open group, dataset or attribute. Copies share it, and a file stays open as long as anything in it does.
 class Hdf5Object {
  public:
   /// The root of a file, to read. `advice` ends the message about a file that is not HDF5.
-  static Hdf5Object open(const std::filesystem::path& file, std::string_view advice = "");
+  static Hdf5Object open(const std::filesystem::path& file, const ReadOptions& options = {},
+                         std::string_view advice = "");
   /// The root of a new file, which messages call `shown_name`.
   static Hdf5Object create(const std::filesystem::path& file, const std::string& shown_name);
 
@@ -49,11 +53,19 @@ class Hdf5Object {
   Hdf5Object member(const std::string& name) const;
   std::vector<std::string> attribute_names() const;
   std::optional<Hdf5Object> attribute(const std::string& name) const;
+  /// The other files that the members opened so far, of any object of this file, take data from.
+  std::vector<std::string> external_files() const;
 
   Shape shape() const;
+  /// Whether the file has bytes enough for this shape, however well compressed, or some for each of its `slices`.
+  bool is_stored(Index slices = 1) const;
+  void require_stored() const;
+  /// Refuses chunks that are out of all proportion. Call it once, before `read_slices`.
+  void check_chunks() const;
   /// Of a dataset that is compressed, the extents of the pieces that can only be read whole.
   std::optional<Shape> compressed_chunk() const;
-  /// Every value of a dataset or an attribute, from any integer, boolean or floating-point type.
+  /// Every value of a dataset or an attribute, from any integer, boolean or floating-point type. A size that is
+  /// out of proportion to the file is refused.
   std::vector<double> numbers() const;
   /// Likewise `count` slices of a dataset along one axis, from `first` on.
   void read_slices(int axis, Index first, Index count, std::span<double> values) const;
@@ -75,6 +87,7 @@ class Hdf5Object {
   friend class Hdf5Call;
 
   std::shared_ptr<const std::int64_t> id_;
+  std::shared_ptr<Hdf5Sources> sources_;  ///< Null in a file that is being written.
   std::string file_;
   std::string path_;
 };

@@ -7,6 +7,29 @@
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail {
+namespace {
+
+std::recursive_mutex hdf5_mutex;
+
+}  // namespace
+
+Hdf5Silence::Hdf5Silence() : lock_(hdf5_mutex) {
+  unsigned is_new_style = 1;
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+  // Asking for a handler in the other style than it was set in is itself an error.
+  H5Eauto_is_v2(H5E_DEFAULT, &is_new_style);
+  if (!is_new_style) H5Eget_auto1(&old_style_handler_, &data_);
+#endif
+  if (is_new_style) H5Eget_auto2(H5E_DEFAULT, &handler_, &data_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Hdf5Silence::~Hdf5Silence() {
+  H5Eset_auto2(H5E_DEFAULT, handler_, data_);
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+  if (old_style_handler_) H5Eset_auto1(old_style_handler_, data_);
+#endif
+}
 
 Hdf5Call::~Hdf5Call() {
   for (const hid_t id : held_) H5Idec_ref(id);
@@ -19,6 +42,7 @@ Hdf5Object Hdf5Call::adopt(hid_t id, std::string path) const {
     H5Idec_ref(*last);
     delete last;
   });
+  adopted.sources_ = object_.sources_;
   adopted.file_ = object_.file_;
   adopted.path_ = std::move(path);
   return adopted;

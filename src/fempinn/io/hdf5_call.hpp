@@ -1,25 +1,25 @@
 // What the reading and the writing halves of Hdf5Object share.
 #pragma once
 
+#include <mutex>
+
 #include <hdf5.h>
 
 #include <fempinn/io/hdf5.hpp>
 
 namespace fempinn::detail {
 
-/// Keeps HDF5 from printing its error stack, and then gives the caller's own handler back.
+/// Keeps HDF5 from printing its error stack, and then gives the caller's own handler back. Some builds of HDF5 have one
+/// handler for all threads, so only one thread at a time is silenced.
 class Hdf5Silence {
  public:
-  Hdf5Silence() {
-    H5Eget_auto2(H5E_DEFAULT, &handler_, &data_);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  }
-  Hdf5Silence(const Hdf5Silence&) = delete;
-  Hdf5Silence& operator=(const Hdf5Silence&) = delete;
-  ~Hdf5Silence() { H5Eset_auto2(H5E_DEFAULT, handler_, data_); }
+  Hdf5Silence();
+  ~Hdf5Silence();
 
  private:
+  std::lock_guard<std::recursive_mutex> lock_;
   H5E_auto2_t handler_ = nullptr;
+  herr_t (*old_style_handler_)(void*) = nullptr;
   void* data_ = nullptr;
 };
 
@@ -31,6 +31,7 @@ class Hdf5Call {
   Hdf5Call(const Hdf5Object& object, Kind kind) : object_(object), kind_(kind) {}
   ~Hdf5Call();
 
+  const Hdf5Object& object() const { return object_; }
   hid_t id() const { return *object_.id_; }
 
   template <class Status>

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/case_group.hpp>
@@ -19,27 +21,6 @@ Hdf5Object case_root(const Hdf5Object& file) {
   return wrapped ? entries[0].object : file;
 }
 
-/// Some users give displacements at every node, or NaN where they are free. Only those at fixed ones count, and where
-/// there are none such, the rest stay for `validate` to refuse: they were surely meant to act.
-SampleField at_fixed_only(const SampleField& given, const std::vector<std::uint8_t>& fixed,
-                          std::vector<std::string>& notes) {
-  bool any_fixed = false, any_free = false;
-  std::vector<double> values(given.size());
-  for (Index sample = 0; sample < given.samples(); ++sample) {
-    given.read(sample, values);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (values[i] != 0 && !std::isnan(values[i])) (fixed[i] ? any_fixed : any_free) = true;
-    }
-  }
-  if (any_fixed && any_free) notes.emplace_back("/supports/displacement is used only where /supports/fixed is set");
-  return {given.samples(), given.size(), [given, fixed, any_fixed](Index sample, std::span<double> out) {
-            given.read(sample, out);
-            for (std::size_t i = 0; i < out.size(); ++i) {
-              if (!fixed[i] && (any_fixed || std::isnan(out[i]))) out[i] = 0;
-            }
-          }};
-}
-
 class Hdf5CaseReader {
  public:
   explicit Hdf5CaseReader(const Hdf5Object& root) {
@@ -53,6 +34,13 @@ class Hdf5CaseReader {
     if (const auto group = top.find("loads")) read_loads(*group);
     if (const auto group = top.find("observations")) read_observations(*group);
     if (const auto dataset = top.find("inputs")) read_inputs(*dataset);
+    for (const StoredArray& array : unwritten_) {
+      if (!stored_samples_.contains(array.extent(0))) array.dataset().require_stored();
+    }
+    // This reads every sample, which is of no use if `validate` is going to refuse their numbers.
+    if (problem_.prescribed && stored_samples_.size() <= 1) {
+      problem_.prescribed = at_fixed_only(problem_.prescribed, problem_.fixed, problem_.notes);
+    }
     if (const auto group = top.find("settings")) problem_.settings = read_stored_settings(*group);
     for (const SettingDescription& setting : describe_settings()) {
       if (!root.attribute(setting.name)) continue;
@@ -68,16 +56,28 @@ class Hdf5CaseReader {
     return {dataset, form, habits_, problem_.notes};
   }
 
+  /// A dataset that is left at its fill value may have as many samples as another one really holds.
+  SampleField field(const StoredArray& array) {
+    const Index samples = array.extent(0);
+    check_sample_count(samples, array.extent(1) * array.extent(2), array.dataset().place());
+    if (samples > 1 && array.dataset().is_stored(samples)) {
+      stored_samples_.insert(samples);
+    } else if (samples > 1) {
+      unwritten_.push_back(array);
+    }
+    return array.field();
+  }
+
   SampleField nodal_field(const Hdf5Object& dataset, Index components) {
     const Index nodes = problem_.mesh.node_count();
     const std::string description = fmt::format("[N, {0}] or [S, N, {0}], with N = {1} nodes", components, nodes);
-    return array(dataset, {{ArrayForm::any, nodes, components}, description}).field();
+    return field(array(dataset, {{ArrayForm::any, nodes, components}, description}));
   }
 
   SampleField element_field(const Hdf5Object& dataset, Index samples, const char* shapes) {
     const Index elements = problem_.mesh.element_count();
     if (dataset.shape().size() == 1) return SampleField(std::vector<double>(elements, dataset.numbers()[0]));
-    return array(dataset, {{samples, elements, 1}, fmt::format("{}, with E = {} elements", shapes, elements)}).field();
+    return field(array(dataset, {{samples, elements, 1}, fmt::format("{}, with E = {} elements", shapes, elements)}));
   }
 
   void read_material(const Hdf5Object& group) {
@@ -99,9 +99,7 @@ class Hdf5CaseReader {
       }
       problem_.fixed.push_back(flag != 0 ? 1 : 0);
     }
-    if (const auto given = supports.find("displacement")) {
-      problem_.prescribed = at_fixed_only(nodal_field(*given, 3), problem_.fixed, problem_.notes);
-    }
+    if (const auto given = supports.find("displacement")) problem_.prescribed = nodal_field(*given, 3);
   }
 
   void read_loads(const Hdf5Object& group) {
@@ -119,25 +117,53 @@ class Hdf5CaseReader {
   void read_inputs(const Hdf5Object& dataset) {
     const Index nodes = problem_.mesh.node_count();
     const std::string description = fmt::format("[S, C, N] or [S, C, 1, N], with N = {} nodes", nodes);
-    problem_.inputs = array(dataset, {{ArrayForm::any, ArrayForm::any, nodes}, description}).field();
+    const StoredArray inputs = array(dataset, {{ArrayForm::any, ArrayForm::any, nodes}, description});
+    if (inputs.extent(1) > limits::input_channels) {
+      refuse("{} has {} channels, and the limit is {}", dataset.place(), inputs.extent(1), limits::input_channels);
+    }
+    if (!dataset.is_stored(inputs.extent(0))) dataset.require_stored();
+    problem_.inputs = field(inputs);
   }
 
   Case problem_;
   AxisHabits habits_;
+  std::set<Index> stored_samples_;
+  std::vector<StoredArray> unwritten_;
 };
 
 }  // namespace
 
-Case read_hdf5_case(const std::filesystem::path& path) {
+SampleField at_fixed_only(const SampleField& given, const std::vector<std::uint8_t>& fixed,
+                          std::vector<std::string>& notes) {
+  bool any_fixed = false, any_free = false;
+  std::vector<double> values(given.size());
+  for (Index sample = 0; sample < given.samples(); ++sample) {
+    given.read(sample, values);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (values[i] != 0 && !std::isnan(values[i])) (fixed[i] ? any_fixed : any_free) = true;
+    }
+  }
+  if (any_fixed && any_free) notes.emplace_back("/supports/displacement is used only where /supports/fixed is set");
+  return {given.samples(), given.size(), [given, fixed, any_fixed](Index sample, std::span<double> out) {
+            given.read(sample, out);
+            for (std::size_t i = 0; i < out.size(); ++i) {
+              if (!fixed[i] && (any_fixed || std::isnan(out[i]))) out[i] = 0;
+            }
+          }};
+}
+
+Case read_hdf5_case(const std::filesystem::path& path, const ReadOptions& options) {
   const Hdf5Object file = Hdf5Object::open(
-      path, path.extension() == ".mat" ? "; in MATLAB, save it with the option -v7.3"
-                                       : ", and its name is not that of a deck (.inp) or a problem file (.toml)");
+      path, options,
+      path.extension() == ".mat" ? "; in MATLAB, save it with the option -v7.3"
+                                 : ", and its name is not that of a deck (.inp) or a problem file (.toml)");
   check_format_version(file);
   if (file.has_member("samples") && file.has_member("internal_force") && !file.has_member("loads")) {
     refuse("{} is a results file, but a case is needed here", path.string());
   }
   Case problem = Hdf5CaseReader(case_root(file)).take();
   problem.name = path.string();
+  problem.sources = file.external_files();
   return problem;
 }
 

@@ -7,16 +7,24 @@
 #include <unistd.h>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/io/hdf5_call.hpp>
+#include <fempinn/core/limits.hpp>
 #include <fempinn/io/hdf5_lzf.hpp>
+#include <fempinn/io/hdf5_sources.hpp>
 
 namespace fempinn::detail {
 namespace {
 
 bool is_hdf5_attribute(hid_t id) { return H5Iget_type(id) == H5I_ATTR; }
 
+void check_hdf5_value_bytes(const Hdf5Call& call, std::size_t bytes) {
+  if (bytes <= limits::text_bytes) return;
+  refuse("{} has a value of {} bytes, and the limit is {}", call.object().place(), bytes, limits::text_bytes);
+}
+
 hid_t stored_hdf5_type(Hdf5Call& call) {
-  return call.hold(is_hdf5_attribute(call.id()) ? H5Aget_type(call.id()) : H5Dget_type(call.id()));
+  const hid_t type = call.hold(is_hdf5_attribute(call.id()) ? H5Aget_type(call.id()) : H5Dget_type(call.id()));
+  check_hdf5_value_bytes(call, H5Tget_size(type));
+  return type;
 }
 
 void read_hdf5_selection(Hdf5Call& call, hid_t type, void* values, hid_t memory = H5S_ALL, hid_t stored = H5S_ALL) {
@@ -47,6 +55,7 @@ std::string read_hdf5_string(Hdf5Call& call, hid_t type) {
     read_hdf5_selection(call, type, static_cast<void*>(&characters));
     std::string text = characters ? characters : "";
     H5free_memory(characters);
+    check_hdf5_value_bytes(call, text.size());
     return text;
   }
   std::string text(H5Tget_size(type), '\0');
@@ -63,13 +72,14 @@ std::string read_hdf5_scalar(Hdf5Call& call, hid_t type) {
 
 }  // namespace
 
-Hdf5Object Hdf5Object::open(const std::filesystem::path& file, std::string_view advice) {
+Hdf5Object Hdf5Object::open(const std::filesystem::path& file, const ReadOptions& options, std::string_view advice) {
   Hdf5Object unopened;
   unopened.file_ = file.string();
   if (access(file.c_str(), R_OK) != 0) {
     refuse("{} cannot be read: {}", file.string(), std::generic_category().message(errno));
   }
   if (!std::filesystem::is_regular_file(file)) refuse("{} is not a file", file.string());
+  unopened.sources_ = std::make_shared<Hdf5Sources>(file, options);
   Hdf5Call call(unopened, Hdf5Call::reading);
   if (H5Fis_hdf5(file.c_str()) == 0) refuse("{} is not an HDF5 file{}", file.string(), advice);
   call.check(register_lzf_filter());
@@ -78,7 +88,10 @@ Hdf5Object Hdf5Object::open(const std::filesystem::path& file, std::string_view 
 
 std::string Hdf5Object::place() const { return path_.empty() ? file_ : file_ + ": " + path_; }
 
-bool Hdf5Object::is_group() const { return H5Iget_type(*id_) == H5I_GROUP || H5Iget_type(*id_) == H5I_FILE; }
+bool Hdf5Object::is_group() const {
+  const Hdf5Silence silence;
+  return H5Iget_type(*id_) == H5I_GROUP || H5Iget_type(*id_) == H5I_FILE;
+}
 
 std::vector<std::string> Hdf5Object::member_names() const {
   const Hdf5Call call(*this, Hdf5Call::reading);
@@ -88,20 +101,29 @@ std::vector<std::string> Hdf5Object::member_names() const {
     return 0;
   };
   call.check(H5Literate(*id_, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
+  if (sources_) sources_->count_members(std::ssize(names), *this);
   return names;
 }
 
 bool Hdf5Object::has_member(const std::string& name) const {
-  const Hdf5Call call(*this, Hdf5Call::reading);
-  return call.check(H5Lexists(*id_, name.c_str(), H5P_DEFAULT)) > 0;
+  Hdf5Call call(*this, Hdf5Call::reading);
+  return sources_ ? sources_->has_link(call, *id_, name) : call.check(H5Lexists(*id_, name.c_str(), H5P_DEFAULT)) > 0;
 }
 
 Hdf5Object Hdf5Object::member(const std::string& name) const {
   Hdf5Object unopened = *this;
   unopened.path_ += "/" + name;
   if (!has_member(name)) refuse("{} is missing", unopened.place());
-  const Hdf5Call call(unopened, Hdf5Call::reading);
-  return call.adopt(H5Oopen(*id_, name.c_str(), H5P_DEFAULT), unopened.path_);
+  Hdf5Call call(unopened, Hdf5Call::reading);
+  const hid_t object =
+      sources_ ? sources_->open(call, *id_, name) : call.hold(H5Oopen(*id_, name.c_str(), H5P_DEFAULT));
+  call.check(H5Iinc_ref(object));
+  return call.adopt(object, unopened.path_);
+}
+
+std::vector<std::string> Hdf5Object::external_files() const {
+  const Hdf5Silence silence;
+  return sources_ ? sources_->others() : std::vector<std::string>();
 }
 
 std::vector<std::string> Hdf5Object::attribute_names() const {
@@ -151,8 +173,11 @@ std::optional<Shape> Hdf5Object::compressed_chunk() const {
 }
 
 std::vector<double> Hdf5Object::numbers() const {
-  std::vector<double> values(shape().size());
+  const Index size = shape().size();
   Hdf5Call call(*this, Hdf5Call::reading);
+  if (sources_) sources_->count_values(size, *this);
+  check_chunks();
+  std::vector<double> values(size);
   if (!values.empty()) read_hdf5_numbers(*this, call, values, H5S_ALL, H5S_ALL);
   return values;
 }
@@ -171,16 +196,18 @@ void Hdf5Object::read_slices(int axis, Index first, Index count, std::span<doubl
 
 std::string Hdf5Object::text() const {
   const Shape extents = shape();
+  Hdf5Call call(*this, Hdf5Call::reading);
   if (!is_hdf5_attribute(*id_)) {
+    check_chunks();
     if (attribute("MATLAB_object_decode")) refuse("{} is a MATLAB object; write text in single quotes", place());
     if (const auto matlab_class = attribute("MATLAB_class"); matlab_class && matlab_class->text() == "char") {
+      check_hdf5_value_bytes(call, extents.size());
       std::string characters;
       for (const double code : numbers()) characters += code > 0 && code < 128 ? static_cast<char>(code) : '?';
       return characters;
     }
   }
   if (extents.size() != 1) refuse("{} must be one value, but has the shape {}", place(), extents.text());
-  Hdf5Call call(*this, Hdf5Call::reading);
   const hid_t type = stored_hdf5_type(call);
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_STRING) return read_hdf5_string(call, type);

@@ -21,6 +21,20 @@ Settings read_settings_table(const TomlValue& table) {
   return settings;
 }
 
+/// Each takes a pass over the mesh.
+void check_selection_count(const TomlValue& file) {
+  std::size_t count = 0;
+  for (const TomlValue& kind : file.items) {
+    for (const TomlValue& table : kind.each()) {
+      const TomlValue* where = table.find(kind.key == "material" ? "region" : "on");
+      count += where ? where->each().size() : kind.key == "load" ? 1 : 0;
+      if (count > limits::selections) {
+        refuse_at(table.place, "the file selects more than {} groups, planes and boxes", limits::selections);
+      }
+    }
+  }
+}
+
 GroupedMesh read_named_mesh(const TomlValue& name, const std::filesystem::path& folder) {
   const std::filesystem::path path = path_from(folder, name.text());
   const std::string extension = upper_case(path.extension().string());
@@ -45,6 +59,7 @@ Case read_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
   const TomlValue file = read_toml(name);
   file.allow_keys({"mesh", "material", "support", "load", "family", "settings"});
+  check_selection_count(file);
 
   Case problem;
   problem.name = name;

@@ -122,8 +122,8 @@ void read_model_arrays(const Hdf5Object& group, const std::string& prefix, Model
 
 }  // namespace
 
-Hdf5Object detail::open_results(const std::filesystem::path& path) {
-  Hdf5Object root = Hdf5Object::open(path);
+Hdf5Object detail::open_results(const std::filesystem::path& path, const ReadOptions& options) {
+  Hdf5Object root = Hdf5Object::open(path, options);
   check_format_version(root);
   if (!root.has_member("samples")) {
     refuse("{} is not a results file: it has no /samples. Results are what run, solve and predict write",
@@ -138,8 +138,8 @@ Mesh detail::read_results_mesh(const Hdf5Object& root) {
   return read_stored_mesh(root.member("mesh"), std::nullopt, habits, notes);
 }
 
-Model read_model(const std::filesystem::path& path) {
-  const Hdf5Object root = detail::open_results(path);
+Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
+  const Hdf5Object root = detail::open_results(path, options);
   if (!root.has_member("model")) detail::refuse("{} has no /model: only run writes one", path.string());
   const Hdf5Object group = root.member("model");
   Model model{detail::read_stored_settings(group.member("settings")), detail::read_results_mesh(root)};

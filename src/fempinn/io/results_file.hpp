@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include <fempinn/io/read_options.hpp>
 #include <fempinn/train/results.hpp>
 
 namespace fempinn {
@@ -27,14 +28,14 @@ class ResultsFile final : public ResultSink {
 };
 
 /// The model that `run` left in a results file.
-Model read_model(const std::filesystem::path& path);
+Model read_model(const std::filesystem::path& path, const ReadOptions& options = {});
 
 namespace detail {
 
 class Hdf5Object;
 
 /// Refuses a file that is not the output of `run`, `solve` or `predict`.
-Hdf5Object open_results(const std::filesystem::path& path);
+Hdf5Object open_results(const std::filesystem::path& path, const ReadOptions& options = {});
 Mesh read_results_mesh(const Hdf5Object& root);
 
 }  // namespace detail

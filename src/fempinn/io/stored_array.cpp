@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -102,6 +103,8 @@ StoredArray::StoredArray(Hdf5Object dataset, const ArrayForm& form, AxisHabits& 
 class StoredArray::BlockReader {
  public:
   explicit BlockReader(const StoredArray& array) : array_(array), size_(array.extent(1) * array.extent(2)) {
+    array.dataset_.check_chunks();
+    require_memory(sizeof(double) * static_cast<double>(size_), array.dataset_.place());
     constexpr Index most_values = Index{1} << 20;
     const int axis = array.axes_[0];
     if (axis < 0) return;
@@ -154,9 +157,17 @@ class StoredArray::BlockReader {
   Index next_ = 0;
 };
 
+std::vector<double> StoredArray::row(Index index) const {
+  std::vector<double> values(extent(2));
+  dataset_.check_chunks();
+  dataset_.read_slices(axes_[1], index, 1, values);
+  return values;
+}
+
 std::vector<double> StoredArray::values() const {
+  BlockReader reader(*this);
   std::vector<double> values(extent(1) * extent(2));
-  BlockReader(*this).read(0, values);
+  reader.read(0, values);
   return values;
 }
 

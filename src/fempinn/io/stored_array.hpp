@@ -34,6 +34,9 @@ class StoredArray {
 
   /// Of samples (0), rows (1) or columns (2).
   Index extent(int axis) const { return axes_[axis] < 0 ? 1 : stored_[axes_[axis]]; }
+  const Hdf5Object& dataset() const { return dataset_; }
+  /// [columns], of an array that has one sample and several rows.
+  std::vector<double> row(Index index) const;
   /// [rows, columns] of the first sample.
   std::vector<double> values() const;
   /// Reads from the file, a sample or a few at a time.

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
 #include <fempinn/io/case_group.hpp>
 
 namespace fempinn::detail {
@@ -13,7 +14,7 @@ namespace {
 bool is_whole_id(double value) { return value == std::floor(value) && std::abs(value) <= 0x1p53; }
 
 /// Every `stride`th value. An id only labels, so where some are not whole there are none.
-std::vector<std::int64_t> ids_in_column(const std::vector<double>& table, std::size_t stride) {
+std::vector<std::int64_t> ids_in_column(std::span<const double> table, std::size_t stride) {
   std::vector<std::int64_t> ids(table.size() / stride);
   for (std::size_t row = 0; row < ids.size(); ++row) {
     if (!is_whole_id(table[row * stride])) return {};
@@ -31,7 +32,7 @@ Index element_table_columns(const Shape& shape, const AxisHabits& habits) {
 }
 
 /// From the node numbers alone: only a table that counts from 0 has a 0, and only one that counts from 1 reaches N.
-int infer_index_base(const Hdf5Object& dataset, const Mesh& mesh) {
+int infer_index_base(const std::string& place, const Mesh& mesh) {
   const std::vector<std::int32_t>& numbers = mesh.elements;
   const Index nodes = mesh.node_count();
   const auto zero = std::find(numbers.begin(), numbers.end(), 0);
@@ -40,51 +41,73 @@ int infer_index_base(const Hdf5Object& dataset, const Mesh& mesh) {
     refuse(
         "{}: element {} has node 0 and element {} has node {}, so one is out of range: the {} nodes run from 0 to {}, "
         "or from 1 to {}",
-        dataset.place(), mesh.element_name((zero - numbers.begin()) / 8),
-        mesh.element_name((most - numbers.begin()) / 8), nodes, nodes, nodes - 1, nodes);
+        place, mesh.element_name((zero - numbers.begin()) / 8), mesh.element_name((most - numbers.begin()) / 8), nodes,
+        nodes, nodes - 1, nodes);
   }
   if (zero != numbers.end()) return 0;
   if (*least < 0 || *most >= nodes) return 1;
   refuse("{} uses nodes {} to {} of {}, which could be counted from 0 or from 1; give it the attribute index_base",
-         dataset.place(), *least, *most, nodes);
+         place, *least, *most, nodes);
 }
 
-void read_element_table(const Hdf5Object& dataset, const std::optional<Hdf5Object>& stated_base, AxisHabits& habits,
-                        std::vector<std::string>& notes, Mesh& mesh) {
-  const Index columns = element_table_columns(dataset.shape(), habits);
-  const ArrayForm form{{1, ArrayForm::any, columns}, "[E, 8], or [E, 9] with ids first: eight-node hexahedra"};
-  const std::vector<double> table = StoredArray(dataset, form, habits, notes).values();
+/// Refuses a mesh that cannot be as large as it declares, before any of it is in memory.
+void check_mesh_size(const StoredArray& nodes, const StoredArray& elements) {
+  const auto check = [](const StoredArray& array, const char* items, const StoredArray& other, const char* others) {
+    const Index count = array.extent(1);
+    const Hdf5Object& dataset = array.dataset();
+    if (count > limits::mesh_items) {
+      refuse("{} declares {} {}, and the limit is {}", dataset.place(), count, items, limits::mesh_items);
+    }
+    dataset.require_stored();
+    if (count - limits::spare_mesh_items > 8 * other.extent(1)) {
+      refuse("{} declares {} {}, which is too many for {} {}", dataset.place(), count, items, other.extent(1), others);
+    }
+  };
+  check(nodes, "nodes", elements, "elements");
+  check(elements, "elements", nodes, "nodes");
+  // A table of one value compresses little better than that of a regular grid, so its size cannot give it away.
+  if (elements.extent(1) > limits::spare_mesh_items && elements.row(0) == elements.row(1)) {
+    refuse("{}: its first two rows are the same; was it ever written?", elements.dataset().place());
+  }
+  const Index table_bytes = (9 * sizeof(double) + 8 * sizeof(std::int32_t)) * elements.extent(1);
+  require_memory(static_cast<double>(3 * sizeof(double) * nodes.extent(1) + table_bytes),
+                 nodes.dataset().place() + " and its elements");
+}
+
+std::optional<int> stated_index_base(const std::optional<Hdf5Object>& attribute) {
+  if (!attribute) return std::nullopt;
+  const std::string text = attribute->text();
+  if (text != "0" && text != "1") refuse("{} must be 0 or 1, not '{}'", attribute->place(), text);
+  return text == "1" ? 1 : 0;
+}
+
+}  // namespace
+
+void set_element_table(Mesh& mesh, std::span<const double> table, Index columns, std::optional<int> index_base,
+                       const std::string& place) {
   if (columns == 9) mesh.element_ids = ids_in_column(table, 9);
 
   mesh.elements.resize(table.size() / columns * 8);
   for (Index i = 0; i < std::ssize(mesh.elements); ++i) {
     const double number = table[i / 8 * columns + columns - 8 + i % 8];
     if (!is_whole_id(number) || std::abs(number) > std::numeric_limits<std::int32_t>::max()) {
-      refuse("{}: {} holds {}, which is not a node number", dataset.place(),
+      refuse("{}: {} holds {}, which is not a node number", place,
              mesh.element_ids.empty() ? fmt::format("row {} (from 0)", i / 8) : "element " + mesh.element_name(i / 8),
              std::isnan(number) ? "NaN" : fmt::format("{}", number));
     }
     mesh.elements[i] = static_cast<std::int32_t>(number);
   }
 
-  if (stated_base) {
-    const std::string text = stated_base->text();
-    if (text != "0" && text != "1") refuse("{} must be 0 or 1, not '{}'", stated_base->place(), text);
-    mesh.index_base = text == "1" ? 1 : 0;
-  } else {
-    mesh.index_base = infer_index_base(dataset, mesh);
-  }
+  mesh.index_base = index_base ? *index_base : infer_index_base(place, mesh);
   for (Index i = 0; i < std::ssize(mesh.elements); ++i) {
     const Index node = Index{mesh.elements[i]} - mesh.index_base;
     if (node < 0 || node >= mesh.node_count()) {
-      refuse("{}: element {} has node {}, which is out of range: the nodes run from {} to {}", dataset.place(),
+      refuse("{}: element {} has node {}, which is out of range: the nodes run from {} to {}", place,
              mesh.element_name(i / 8), mesh.elements[i], mesh.index_base, mesh.node_count() - 1 + mesh.index_base);
     }
     mesh.elements[i] = static_cast<std::int32_t>(node);
   }
 }
-
-}  // namespace
 
 Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& file_index_base, AxisHabits& habits,
                       std::vector<std::string>& notes) {
@@ -94,14 +117,20 @@ Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& 
   const auto read_ids = [&](const Hdf5Object& dataset, Index count) {
     return ids_in_column(StoredArray(dataset, {{1, count, 1}, fmt::format("[{}]", count)}, habits, notes).values(), 1);
   };
-  Mesh mesh;
-  mesh.nodes = StoredArray(entries.require("nodes"), {{1, ArrayForm::any, 3}, "[N, 3]"}, habits, notes).values();
-  if (const auto ids = entries.find("node_ids")) mesh.node_ids = read_ids(*ids, mesh.node_count());
-
+  const StoredArray nodes(entries.require("nodes"), {{1, ArrayForm::any, 3}, "[N, 3]"}, habits, notes);
   const Hdf5Object table = entries.require("elements");
+  const ArrayForm form{{1, ArrayForm::any, element_table_columns(table.shape(), habits)},
+                       "[E, 8], or [E, 9] with ids first: eight-node hexahedra"};
+  const StoredArray elements(table, form, habits, notes);
+  check_mesh_size(nodes, elements);
+
+  Mesh mesh;
+  mesh.nodes = nodes.values();
+  if (const auto ids = entries.find("node_ids")) mesh.node_ids = read_ids(*ids, mesh.node_count());
   std::optional<Hdf5Object> base = CaseGroup(table, {.attributes = {"index_base"}}, notes).find("index_base");
   if (!base) base = entries.find("index_base");
-  read_element_table(table, base ? base : file_index_base, habits, notes, mesh);
+  set_element_table(mesh, elements.values(), elements.extent(2), stated_index_base(base ? base : file_index_base),
+                    table.place());
   if (const auto ids = entries.find("element_ids")) mesh.element_ids = read_ids(*ids, mesh.element_count());
   return mesh;
 }

@@ -5,6 +5,11 @@
 
 namespace fempinn::detail {
 
+/// Gives a mesh that has its nodes the elements of a table as users write it: at least one row, of 8 columns or of 9
+/// with ids first, counted from `index_base` or else as the numbers show. Messages start with `place`.
+void set_element_table(Mesh& mesh, std::span<const double> table, Index columns, std::optional<int> index_base,
+                       const std::string& place);
+
 /// `file_index_base` is the root's attribute, if it has one.
 Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& file_index_base, AxisHabits& habits,
                       std::vector<std::string>& notes);

@@ -8,6 +8,7 @@
 #include <ostream>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
 #include <fempinn/io/hdf5.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/staged_file.hpp>
@@ -38,7 +39,8 @@ void write_base64(std::ostream& stream, std::span<const std::byte> bytes) {
   stream << text;
 }
 
-/// Inline and in base64, which keeps the file well-formed XML and the numbers exact.
+/// Inline and in base64, which keeps the file well-formed XML. Raw appended data would be smaller, but for some sizes
+/// of mesh, meshio 5.3 mistakes one array's offset for another's.
 template <class T>
 void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T>& values, Index components = 1) {
   const char* kind = std::is_floating_point_v<T> ? "Float" : std::is_signed_v<T> ? "Int" : "UInt";
@@ -57,11 +59,16 @@ void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T
 
 class VtuWriter {
  public:
-  explicit VtuWriter(const std::filesystem::path& results)
-      : root_(detail::open_results(results)),
+  VtuWriter(const std::filesystem::path& results, const ReadOptions& options)
+      : root_(detail::open_results(results, options)),
         mesh_(detail::read_results_mesh(root_)),
         samples_(root_.member("samples").numbers()) {
     if (samples_.empty()) detail::refuse("{} holds no samples", root_.place());
+    const auto is_number = [](double sample) { return sample >= 0 && sample < detail::limits::samples; };
+    if (!std::all_of(samples_.begin(), samples_.end(), is_number) ||
+        std::adjacent_find(samples_.begin(), samples_.end()) != samples_.end()) {
+      detail::refuse("{}: /samples must hold the numbers of different samples, from 0", root_.place());
+    }
   }
 
   Index count() const { return std::ssize(samples_); }
@@ -120,6 +127,7 @@ class VtuWriter {
       detail::refuse("{} has the shape {}; expected {}", dataset.place(), dataset.shape().text(), shape.text());
     }
     if (!position) return write_vtk_array(stream, name, dataset.numbers());
+    dataset.check_chunks();
     std::vector<double> values(shape.inner(0));
     dataset.read_slices(0, *position, 1, values);
     write_vtk_array(stream, name, values, shape.rank() == 3 ? shape[2] : 1);
@@ -132,8 +140,9 @@ class VtuWriter {
 
 }  // namespace
 
-void export_vtu(const std::filesystem::path& results, const std::filesystem::path& vtu, Index position) {
-  const VtuWriter writer(results);
+void export_vtu(const std::filesystem::path& results, const std::filesystem::path& vtu, Index position,
+                const ReadOptions& options) {
+  const VtuWriter writer(results, options);
   if (position < 0 || position >= writer.count()) {
     detail::refuse("{} has no sample at position {}: it holds {}, at 0 to {}", results.string(), position,
                    writer.count(), writer.count() - 1);
@@ -141,8 +150,9 @@ void export_vtu(const std::filesystem::path& results, const std::filesystem::pat
   detail::write_staged(vtu, [&](std::ostream& stream) { writer.write(stream, position); });
 }
 
-Index export_series(const std::filesystem::path& results, const std::filesystem::path& pvd) {
-  const VtuWriter writer(results);
+Index export_series(const std::filesystem::path& results, const std::filesystem::path& pvd,
+                    const ReadOptions& options) {
+  const VtuWriter writer(results, options);
   detail::write_staged(pvd, [&](std::ostream& index) {
     const std::filesystem::path folder = pvd.parent_path() / pvd.stem();
     std::error_code error;

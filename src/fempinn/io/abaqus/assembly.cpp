@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include <fempinn/io/abaqus/element_types.hpp>
-#include <fempinn/io/model/grouped_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -93,8 +92,8 @@ void DeckAssembly::add_scope(const Scope& scope, Numbering& numbering) {
 }
 
 void DeckAssembly::add_nodes(const Card& card, IdTable& ids, std::vector<std::int32_t>& defined) {
-  if (mesh.node_count() + std::ssize(card.lines) > most_mesh_items) {
-    refuse_at(card.place, "the deck has more than {} nodes", most_mesh_items);
+  if (mesh.node_count() + std::ssize(card.lines) > limits::mesh_items) {
+    refuse_at(card.place, "the deck has more than {} nodes", limits::mesh_items);
   }
   for (const DataLine& line : card.lines) {
     const Fields fields(line, 4, "a node's id and three coordinates");
@@ -108,8 +107,8 @@ void DeckAssembly::add_nodes(const Card& card, IdTable& ids, std::vector<std::in
 
 void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& ids,
                                 std::vector<std::int32_t>& defined) {
-  if (mesh.element_count() + std::ssize(markers) + std::ssize(card.lines) > most_mesh_items) {
-    refuse_at(card.place, "the deck has more than {} elements", most_mesh_items);
+  if (mesh.element_count() + std::ssize(markers) + std::ssize(card.lines) > limits::mesh_items) {
+    refuse_at(card.place, "the deck has more than {} elements", limits::mesh_items);
   }
   const std::string type = label_key(card.required("TYPE"));
   const bool hexahedra = is_hexahedron(type);

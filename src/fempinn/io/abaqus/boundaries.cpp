@@ -5,7 +5,6 @@
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/fem/topology.hpp>
 #include <fempinn/io/model/case_values.hpp>
-#include <fempinn/io/model/grouped_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -32,7 +31,7 @@ Restraint named_restraint(const Fields& fields) {
     return {axes};
   }
   refuse_at(fields.place(), "*BOUNDARY has no kind {}; {}", excerpt(fields[1]),
-            suggestion(fields[1].substr(0, most_name_bytes), names));
+            suggestion(fields[1].substr(0, limits::name_bytes), names));
 }
 
 Restraint read_restraint(const Fields& fields) {

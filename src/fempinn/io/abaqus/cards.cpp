@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
-#include <fempinn/io/model/grouped_mesh.hpp>
-
 namespace fempinn::detail {
 namespace {
 
-constexpr int most_include_depth = 16;
-constexpr std::size_t most_card_parameters = 64;
 constexpr std::size_t items_per_include = 1000;  ///< Looking for a file takes about as long as making so many.
 constexpr std::size_t items_per_byte_split = 4;
 
@@ -53,8 +49,8 @@ class DeckLines {
 void add_parameters(Card& card, std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     if (word.empty()) continue;
-    if (card.parameters.size() == most_card_parameters) {
-      refuse_at(card.place, "{} has more than {} parameters", card.title(), most_card_parameters);
+    if (card.parameters.size() == limits::keyword_parameters) {
+      refuse_at(card.place, "{} has more than {} parameters", card.title(), limits::keyword_parameters);
     }
     const std::size_t equals = word.find('=');
     card.parameters.push_back(
@@ -154,8 +150,8 @@ std::string_view Card::value(std::string_view name) const {
 std::string_view Card::required(std::string_view name) const {
   const std::string_view text = value(name);
   if (text.empty()) refuse_at(place, "{} needs {}=", title(), name);
-  if (name != "INPUT" && text.size() > most_name_bytes) {
-    refuse_at(place, "the {} of {} is longer than {} bytes", name, title(), most_name_bytes);
+  if (name != "INPUT" && text.size() > limits::name_bytes) {
+    refuse_at(place, "the {} of {} is longer than {} bytes", name, title(), limits::name_bytes);
   }
   return text;
 }
@@ -200,6 +196,7 @@ void Deck::split_into_cards(const File& file, int depth) {
       continue;
     }
     const Card card = read_keyword_line(*line, lines);
+    allowance_.spend(items_per_card, card.place);
     if (card.keyword != "INCLUDE") cards_.push_back(card);
     if (card.keyword == "INCLUDE" || (card.find("INPUT") && (card.keyword == "NODE" || card.keyword == "ELEMENT"))) {
       include(card, depth + 1);
@@ -208,15 +205,19 @@ void Deck::split_into_cards(const File& file, int depth) {
 }
 
 void Deck::include(const Card& card, int depth) {
-  if (depth > most_include_depth) refuse_at(card.place, "*INCLUDE is nested more than {} deep", most_include_depth);
+  if (depth > limits::include_depth)
+    refuse_at(card.place, "*INCLUDE is nested more than {} deep", limits::include_depth);
   const std::string name = label_text(card.required("INPUT"));
+  bool exists = false;
   // Both solvers look where the job runs, which is beside the main deck. Users often mean beside the including file.
   for (const std::string_view beside : {std::string_view(name_), card.place.file}) {
     const std::filesystem::path path = path_from(std::filesystem::path(beside).parent_path(), name);
     std::error_code error;
     if (std::filesystem::is_regular_file(path, error)) return read_file(path, card.place, depth);
+    exists |= std::filesystem::exists(path, error);
   }
-  refuse_at(card.place, "{} names {}, but there is no such file", card.title(), excerpt(name));
+  refuse_at(card.place, "{} names {}, but {}", card.title(), excerpt(name),
+            exists ? "it is not a regular file" : "there is no such file");
 }
 
 }  // namespace fempinn::detail

@@ -71,6 +71,9 @@ struct Card {
   std::string title() const;
 };
 
+/// What it costs to keep, screen and read a keyword line, in the items of an Allowance.
+inline constexpr std::size_t items_per_card = 64;
+
 /// Cards, and the text that they point into.
 class Deck {
  public:

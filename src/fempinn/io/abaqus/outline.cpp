@@ -1,5 +1,6 @@
 #include <fempinn/io/abaqus/outline.hpp>
 
+#include <algorithm>
 #include <map>
 
 namespace fempinn::detail {
@@ -12,9 +13,14 @@ struct DeckPart {
 };
 
 std::size_t items_in(const Card& card) {
-  std::size_t bytes = 0;
-  for (const DataLine& line : card.lines) bytes += line.text.size();
-  return 16 + card.parameters.size() + card.lines.size() + bytes / 32;
+  std::size_t bytes = 0, commas = 0;
+  for (const DataLine& line : card.lines) {
+    bytes += line.text.size();
+    commas += std::count(line.text.begin(), line.text.end(), ',');
+  }
+  // A node of an element is a number, but a member of a set may be a name to look up.
+  const bool is_mesh = card.keyword == "NODE" || card.keyword == "ELEMENT";
+  return items_per_card + card.parameters.size() + card.lines.size() + bytes / 32 + (is_mesh ? commas / 8 : commas);
 }
 
 /// Puts the cards of its part before an instance's own.

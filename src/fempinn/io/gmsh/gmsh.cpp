@@ -87,7 +87,8 @@ class GmshReader {
       PhysicalGroup& group = physical(dimension, in_.text_integer());
       std::string_view name = in_.line();
       if (name.size() >= 2 && name.front() == '"' && name.back() == '"') name = name.substr(1, name.size() - 2);
-      if (name.size() > most_name_bytes) in_.reject(fmt::format("the name is longer than {} bytes", most_name_bytes));
+      if (name.size() > limits::name_bytes)
+        in_.reject(fmt::format("the name is longer than {} bytes", limits::name_bytes));
       group.name = trimmed(name);
     }
   }
@@ -107,7 +108,8 @@ class GmshReader {
   }
 
   void read_node_id() {
-    if (std::ssize(mesh_.node_ids) == most_mesh_items) in_.reject(fmt::format("more than {} nodes", most_mesh_items));
+    if (std::ssize(mesh_.node_ids) == limits::mesh_items)
+      in_.reject(fmt::format("more than {} nodes", limits::mesh_items));
     const std::int64_t id = in_.tag();
     node_numbers_.add(id, static_cast<std::int32_t>(mesh_.node_ids.size()));
     mesh_.node_ids.push_back(id);
@@ -174,7 +176,8 @@ class GmshReader {
     }
     allowance_.spend(groups.size() * type.nodes, in_.file());
     if (type.code == gmsh_hexahedron) {
-      if (mesh_.element_count() == most_mesh_items) in_.reject(fmt::format("more than {} elements", most_mesh_items));
+      if (mesh_.element_count() == limits::mesh_items)
+        in_.reject(fmt::format("more than {} elements", limits::mesh_items));
       for (PhysicalGroup* group : groups) group->elements.push_back(static_cast<std::int32_t>(mesh_.element_count()));
       mesh_.elements.insert(mesh_.elements.end(), nodes.begin(), nodes.begin() + 8);
       mesh_.element_ids.push_back(id);

@@ -9,10 +9,6 @@
 
 namespace fempinn::detail {
 
-/// The most nodes, and the most elements, that a file may hold. Corners and faces are then numbered within 32 bits.
-constexpr Index most_mesh_items = 200'000'000;
-constexpr std::size_t most_name_bytes = 256;
-
 /// All that a file calls by one name. Each list is sorted and has no repeats.
 struct Group {
   std::string name;

@@ -1,9 +1,9 @@
 #include <fempinn/io/model/nodal_loads.hpp>
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <numbers>
+
+#include <fempinn/core/wording.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -66,16 +66,16 @@ void NodalLoads::scale(double factor) {
 }
 
 std::string NodalLoads::total() const {
-  Point sum{};
+  std::array<double, 3> sum{};
   double magnitude = 0;
   for (std::size_t i = 0; i < forces_.size(); ++i) {
     sum[i % 3] += forces_[i];
     magnitude += std::abs(forces_[i]);
   }
-  for (double& component : sum.values) {
+  for (double& component : sum) {
     if (std::abs(component) <= 1e-12 * magnitude) component = 0;
   }
-  return fmt::format("({:.6g}, {:.6g}, {:.6g})", sum[0], sum[1], sum[2]);
+  return vector_text(sum);
 }
 
 }  // namespace fempinn::detail

@@ -6,14 +6,15 @@
 #include <cmath>
 #include <fstream>
 
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-constexpr std::uintmax_t most_source_bytes = std::uintmax_t{8} << 30;
 constexpr std::size_t most_excerpt_bytes = 100;
 constexpr std::size_t most_names_listed = 100;
+constexpr std::size_t most_names_compared = 2000;
 
 template <class Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
@@ -27,22 +28,28 @@ std::optional<Number> parse_whole_text(std::string_view text) {
 
 std::string Place::text() const { return line > 0 ? fmt::format("{}, line {}", file, line) : std::string(file); }
 
-std::string read_source(const std::filesystem::path& path) {
+std::string read_source(const std::filesystem::path& path, std::size_t most_bytes) {
   const auto cannot_read = [&](const std::string& cause) { refuse("{}: cannot be read: {}", path.string(), cause); };
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) cannot_read(error ? error.message() : "it is not a regular file");
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) cannot_read(error.message());
-  if (size > most_source_bytes) cannot_read(fmt::format("it is larger than {} GiB", most_source_bytes >> 30));
+  if (size > most_bytes) cannot_read("it is larger than the limit of " + bytes_text(most_bytes));
 
   std::ifstream file(path, std::ios::binary);
   if (!file) cannot_read(std::generic_category().message(errno));
-  std::string bytes(size, '\0');
-  if (!file.read(bytes.data(), static_cast<std::streamsize>(size))) cannot_read("it ends before its stated size");
+  std::string bytes;
+  const auto read_up_to = [&](std::size_t end) {
+    const std::size_t start = bytes.size();
+    bytes.resize(end);
+    if (!file.read(&bytes[start], static_cast<std::streamsize>(end - start)))
+      cannot_read("it ends before its stated size");
+  };
+  read_up_to(std::min<std::size_t>(size, 8));
+  if (bytes.find('\0') != std::string::npos) cannot_read("it is UTF-16 or not text at all; save it as UTF-8");
+  require_memory(static_cast<double>(size), path.string());
+  read_up_to(size);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  if (std::string_view(bytes).substr(0, 8).find('\0') != std::string_view::npos) {
-    cannot_read("it is UTF-16 or not text at all; save it as UTF-8");
-  }
   return bytes;
 }
 
@@ -98,7 +105,8 @@ std::string excerpt(std::string_view text) {
 
 std::string names_there_are(std::string_view wrong, std::span<const std::string> names) {
   if (names.empty()) return "there are none";
-  const std::string nearest = nearest_name(wrong.substr(0, most_excerpt_bytes), names);
+  const std::string nearest =
+      nearest_name(wrong.substr(0, most_excerpt_bytes), names.first(std::min(names.size(), most_names_compared)));
   std::string text = nearest.empty() ? "there are " : "did you mean " + excerpt(nearest) + "? There are ";
   const std::size_t listed = std::min(names.size(), most_names_listed);
   for (std::size_t i = 0; i < listed; ++i) text += (i > 0 ? ", " : "") + excerpt(names[i]);
@@ -108,10 +116,11 @@ std::string names_there_are(std::string_view wrong, std::span<const std::string>
 void Allowance::spend(std::size_t items, const Place& place) {
   left_ -= static_cast<Index>(items);
   if (left_ >= 0) return;
-  refuse_at(place,
-            "the file expands too far: its includes, instances, ranges and uses of sets pass the limit of {} items, "
-            "and {} more for each byte of input",
-            free_items, items_per_byte);
+  refuse_at(
+      place,
+      "the file expands too far: its includes, instances, ranges, loads and uses of sets pass the limit of {} items, "
+      "and {} more for each byte of input",
+      limits::free_items, limits::items_per_source_byte);
 }
 
 }  // namespace fempinn::detail

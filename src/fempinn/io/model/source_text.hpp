@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/core/shape.hpp>
+#include <fempinn/core/limits.hpp>
 
 namespace fempinn::detail {
 
@@ -27,7 +27,7 @@ template <class... Arguments>
 }
 
 /// The bytes of a regular file, without a UTF-8 byte-order mark.
-std::string read_source(const std::filesystem::path& path);
+std::string read_source(const std::filesystem::path& path, std::size_t most_bytes = limits::source_bytes);
 
 /// The file that another names, relative to `folder`, with either kind of slash.
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string name);
@@ -50,14 +50,12 @@ std::string names_there_are(std::string_view wrong, std::span<const std::string>
 /// small one cannot take long or fill memory. An item is about one node, element or member of a set.
 class Allowance {
  public:
-  void earn(std::size_t bytes) { left_ += items_per_byte * static_cast<Index>(bytes); }
+  void earn(std::size_t bytes) { left_ += limits::items_per_source_byte * static_cast<Index>(bytes); }
   /// Call before the work is done.
   void spend(std::size_t items, const Place& place);
 
  private:
-  static constexpr Index free_items = 16'000'000;
-  static constexpr Index items_per_byte = 16;
-  Index left_ = free_items;
+  Index left_ = limits::free_items;
 };
 
 }  // namespace fempinn::detail

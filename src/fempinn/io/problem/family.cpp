@@ -8,7 +8,6 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr Index most_family_samples = 1'000'000;
 constexpr std::uint64_t family_stiffness_stream = 0, family_load_stream = 1;
 
 SampleField varying_stiffness(const Case& problem, Index samples, double contrast, std::uint64_t seed) {
@@ -49,9 +48,10 @@ double family_value(const TomlValue& family, std::string_view key, double least)
 void make_family(const TomlValue& family, std::vector<SparseForces> loads, Case& problem) {
   family.allow_keys({"samples", "stiffness_contrast", "load_variation", "seed"});
   const Index samples = family.at("samples").integer();
-  if (samples < 1 || samples > most_family_samples) {
-    refuse_at(family.at("samples").place, "'samples' must be from 1 to {}, but is {}", most_family_samples, samples);
+  if (samples < 1 || samples > limits::samples) {
+    refuse_at(family.at("samples").place, "'samples' must be from 1 to {}, but is {}", limits::samples, samples);
   }
+  check_sample_count(samples, 3 * problem.mesh.node_count(), family.at("samples").place.text() + ": the family");
   const double contrast = family_value(family, "stiffness_contrast", 1);
   const double variation = family_value(family, "load_variation", 0);
   const TomlValue* own_seed = family.find("seed");

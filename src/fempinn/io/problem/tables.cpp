@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include <fempinn/core/wording.hpp>
 #include <fempinn/io/model/case_values.hpp>
 #include <fempinn/io/model/nodal_loads.hpp>
 
@@ -41,10 +42,6 @@ Point support_displacement(const TomlValue& support, const std::array<bool, 3>& 
   return displacement;
 }
 
-std::string counted(std::size_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // Each of these adds one load, and says what it acts on.
 
 std::string add_pressure_table(const TomlValue& on, double pressure, const Mesh& mesh, Selector& selector,
@@ -59,7 +56,7 @@ std::string add_pressure_table(const TomlValue& on, double pressure, const Mesh&
     }
     loads.add_pressure(face, pressure);
   }
-  return counted(faces.size(), "face");
+  return counted(std::ssize(faces), "face");
 }
 
 std::string add_traction_table(const TomlValue& on, const Point& load, bool is_total, Selector& selector,
@@ -69,7 +66,7 @@ std::string add_traction_table(const TomlValue& on, const Point& load, bool is_t
   for (const Face face : faces) area += loads.add_traction(face, load);
   if (area == 0) refuse_at(on.place, "these faces have no area");
   if (is_total) loads.scale(1 / area);
-  return counted(faces.size(), "face");
+  return counted(std::ssize(faces), "face");
 }
 
 std::string add_body_table(const TomlValue* on, const Point& load, bool is_total, const Mesh& mesh, Selector& selector,
@@ -80,7 +77,7 @@ std::string add_body_table(const TomlValue* on, const Point& load, bool is_total
   double volume = 0;
   for (const std::int32_t element : elements) volume += loads.add_body_force(element, load);
   if (is_total) loads.scale(1 / volume);
-  return counted(elements.size(), "element");
+  return counted(std::ssize(elements), "element");
 }
 
 std::string add_force_table(const TomlValue& on, const Point& force, const Mesh& mesh, Selector& selector,
@@ -94,7 +91,7 @@ std::string add_force_table(const TomlValue& on, const Point& force, const Mesh&
       refuse_at(on.place, "the force acts on node {}, which no element uses", mesh.node_name(node));
     loads.add_force(node, 1 / static_cast<double>(nodes.size()) * force);
   }
-  return counted(nodes.size(), "node");
+  return counted(std::ssize(nodes), "node");
 }
 
 std::string add_load_table(const TomlValue& table, const Mesh& mesh, Selector& selector, NodalLoads& loads) {
@@ -206,6 +203,8 @@ std::vector<SparseForces> read_load_tables(const TomlValue& tables, const Mesh& 
                                            Case& problem) {
   std::vector<SparseForces> each;
   NodalLoads sum(mesh);
+  Allowance allowance;
+  allowance.earn(sizeof(double) * mesh.nodes.size());
   for (const TomlValue& table : tables.each()) {
     NodalLoads loads(mesh);
     problem.notes.push_back(add_load_table(table, mesh, selector, loads));
@@ -215,6 +214,7 @@ std::vector<SparseForces> read_load_tables(const TomlValue& tables, const Mesh& 
       if (forces[i] != 0) sparse.emplace_back(i, forces[i]);
       if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
     }
+    allowance.spend(2 * sparse.size(), table.place);
   }
   problem.forces = SampleField(sum.forces());
   problem.notes.push_back("the total load is " + sum.total());

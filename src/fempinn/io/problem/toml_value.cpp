@@ -12,33 +12,22 @@
 #include <set>
 
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/io/problem/toml_nesting.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-// toml++ bounds the nesting of values but not that of dotted keys, which the length of a line does.
-constexpr std::size_t most_toml_bytes = 1 << 20;
-constexpr std::size_t most_toml_line_bytes = 4096;
-constexpr int most_toml_depth = 8;
-constexpr std::size_t most_list_items = 1000;
-
-void check_toml_size(std::string_view text, const std::string& file) {
-  if (text.size() > most_toml_bytes) refuse_at({file}, "a problem file may have at most {} bytes", most_toml_bytes);
-  Place place{file, 1};
-  for (std::size_t start = 0; start < text.size(); ++place.line) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    if (end - start > most_toml_line_bytes) refuse_at(place, "the line is longer than {} bytes", most_toml_line_bytes);
-    start = end + 1;
-  }
-}
-
 TomlValue toml_value_of(const toml::node& node, const std::string& key, std::string_view file, int depth) {
   TomlValue entry{key, {file, depth == 0 ? 0 : node.source().begin.line}};
-  if (depth > most_toml_depth) refuse_at(entry.place, "values are nested more than {} deep", most_toml_depth);
   if (const toml::table* table = node.as_table()) {
     entry.kind = TomlValue::Kind::table;
     std::set<std::string> keys;
     for (const auto& [name, value] : *table) {
+      // Every item of a list has a copy of its key.
+      if (name.length() > limits::name_bytes) {
+        refuse_at({file, name.source().begin.line}, "the key {} is longer than {} bytes", excerpt(name.str()),
+                  limits::name_bytes);
+      }
       const TomlValue& item =
           entry.items.emplace_back(toml_value_of(value, canonical_name(name.str()), file, depth + 1));
       if (!keys.insert(item.key).second) refuse_at(item.place, "{} is given in two spellings", excerpt(item.key));
@@ -46,12 +35,16 @@ TomlValue toml_value_of(const toml::node& node, const std::string& key, std::str
     std::stable_sort(entry.items.begin(), entry.items.end(),
                      [](const TomlValue& a, const TomlValue& b) { return a.place.line < b.place.line; });
   } else if (const toml::array* array = node.as_array()) {
-    if (array->size() > most_list_items)
-      refuse_at(entry.place, "{} has more than {} items", excerpt(key), most_list_items);
+    if (array->size() > limits::selections) {
+      refuse_at(entry.place, "{} has more than {} items", excerpt(key), limits::selections);
+    }
     entry.kind = TomlValue::Kind::list;
     for (const toml::node& item : *array) entry.items.push_back(toml_value_of(item, key, file, depth + 1));
   } else if (const auto* text = node.as_string()) {
     entry.scalar = trimmed(text->get());
+    if (entry.scalar.size() > limits::text_bytes) {
+      refuse_at(entry.place, "the value of {} is longer than {} bytes", excerpt(key), limits::text_bytes);
+    }
   } else if (const auto* whole = node.as_integer()) {
     entry.scalar = std::to_string(whole->get());
   } else if (const auto* real = node.as_floating_point()) {
@@ -114,8 +107,8 @@ Point TomlValue::vector() const {
 }
 
 TomlValue read_toml(const std::string& file) {
-  const std::string text = read_source(file);
-  check_toml_size(text, file);
+  const std::string text = read_source(file, limits::problem_bytes);
+  check_toml_nesting(text, file);
   try {
     return toml_value_of(toml::parse(text), "", file, 0);
   } catch (const toml::parse_error& error) {

@@ -1,0 +1,78 @@
+// An HDF5 file can declare any size in a few bytes. These hold what it declares against what it stores.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
+#include <fempinn/core/process_memory.hpp>
+#include <fempinn/io/hdf5_sources.hpp>
+
+namespace fempinn::detail {
+
+void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) const {
+  const hid_t creation = call.hold(H5Dget_create_plist(dataset));
+  if (H5Pget_layout(creation) != H5D_CHUNKED) return;
+  std::array<hsize_t, H5S_MAX_RANK> extents{}, chunk{};
+  const int rank = call.check(H5Sget_simple_extent_dims(call.hold(H5Dget_space(dataset)), extents.data(), nullptr));
+  call.check(H5Pget_chunk(creation, rank, chunk.data()));
+  double bytes = static_cast<double>(H5Tget_size(call.hold(H5Dget_type(dataset)))), chunk_bytes = bytes, chunks = 1;
+  for (int axis = 0; axis < rank; ++axis) {
+    bytes *= static_cast<double>(extents[axis]);
+    chunk_bytes *= static_cast<double>(chunk[axis]);
+    chunks *= std::ceil(static_cast<double>(extents[axis]) / static_cast<double>(chunk[axis]));
+  }
+  // HDF5 spends time and memory on every chunk that a read touches, even one that was never written.
+  const std::string place = call.object().place();
+  if (chunks > static_cast<double>(limits::free_entries + bytes_)) {
+    refuse("{} declares {:g} chunks in a file of {}; was it ever written?", place, chunks, bytes_text(bytes_));
+  }
+  if (call.check(H5Pget_nfilters(creation)) == 0) return;
+  if (chunk_bytes > bytes + limits::spare_chunk_bytes) {
+    refuse("{} holds {:g} bytes in compressed chunks of {:g} bytes; store it in smaller chunks", place, bytes,
+           chunk_bytes);
+  }
+  require_memory(2 * chunk_bytes, place + ": a compressed chunk");
+}
+
+void Hdf5Sources::count_values(Index values, const Hdf5Object& array) {
+  if (values_ + values > limits::free_items + limits::model_values_per_file_byte * bytes_) {
+    refuse("{} declares {} values, which is more than a file of {} may hold", array.place(), values,
+           bytes_text(bytes_));
+  }
+  values_ += values;
+  require_memory(sizeof(double) * static_cast<double>(values), array.place());
+}
+
+void Hdf5Sources::count_members(Index members, const Hdf5Object& group) {
+  members_ += members;
+  constexpr Index least_link_bytes = 16;
+  if (members_ <= limits::free_entries + bytes_ / least_link_bytes) return;
+  refuse("{}: links repeat this group more often than a file of {} may", group.place(), bytes_text(bytes_));
+}
+
+bool Hdf5Object::is_stored(Index slices) const {
+  const Index values = shape().size();
+  if (!sources_ || values <= limits::free_items) return true;
+  Hdf5Call call(*this, Hdf5Call::reading);
+  if (H5Iget_type(*id_) != H5I_DATASET) return true;  // An attribute is stored whole.
+  const bool is_virtual = H5Pget_layout(call.hold(H5Dget_create_plist(*id_))) == H5D_VIRTUAL;
+  const hsize_t declared = is_virtual ? sources_->bytes() : H5Dget_storage_size(*id_);
+  const auto bytes = static_cast<Index>(std::min<hsize_t>(declared, sources_->bytes()));
+  return (values - limits::free_items) / limits::values_per_stored_byte < bytes ||
+         (slices > 1 && bytes / Index{sizeof(double)} >= slices);
+}
+
+void Hdf5Object::require_stored() const {
+  if (is_stored()) return;
+  refuse("{} declares the shape {}, but the file stores next to none of it; was it ever written?", place(),
+         shape().text());
+}
+
+void Hdf5Object::check_chunks() const {
+  Hdf5Call call(*this, Hdf5Call::reading);
+  if (sources_ && H5Iget_type(*id_) == H5I_DATASET) sources_->check_chunks(call, *id_);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+#include <utility>
+
+#include <fempinn/io/hdf5_call.hpp>
+
+namespace fempinn::detail {
+
+/// The files behind one that is open for reading: whether there may be others, which they are, and how much their size
+/// entitles them to hold. Its objects share this, and use it only within an Hdf5Call, which keeps other threads out.
+class Hdf5Sources {
+ public:
+  Hdf5Sources(const std::filesystem::path& file, const ReadOptions& options);
+
+  /// H5Lexists and H5Oopen. The object of `call` is the one that messages name.
+  bool has_link(Hdf5Call& call, hid_t group, const std::string& name);
+  hid_t open(Hdf5Call& call, hid_t group, const std::string& name, int depth = 0);
+
+  const std::vector<std::string>& others() const { return others_; }
+  Index bytes() const { return bytes_; }
+
+  /// Refuses chunks that would take far more memory or time to read than the dataset itself.
+  void check_chunks(Hdf5Call& call, hid_t dataset) const;
+  /// Call before a whole array is read into memory,
+  void count_values(Index values, const Hdf5Object& array);
+  /// and after a group is listed. Links can put one group in many places, or in a ring.
+  void count_members(Index members, const Hdf5Object& group);
+
+ private:
+  template <class Follow>
+  auto following_links(Hdf5Call& call, const Follow& follow);
+  void require_permission(const Hdf5Call& call, const char* means, const std::string& name) const;
+  /// Adds the file that `name` means, and returns it. HDF5 takes the first of `candidates` that it can open.
+  std::filesystem::path admit(const Hdf5Call& call, const std::string& name,
+                              const std::vector<std::filesystem::path>& candidates);
+  void admit_storage(Hdf5Call& call, hid_t dataset, hid_t creation);
+  void admit_virtual(Hdf5Call& call, hid_t dataset, hid_t creation, int depth);
+
+  ReadOptions options_;
+  std::set<std::filesystem::path> known_;  ///< Canonical, with the file itself.
+  std::vector<std::string> others_;
+  std::set<std::pair<std::string, std::string>> checked_;  ///< The file and the path of sources of virtual datasets.
+  Index bytes_ = 0;
+  Index values_ = 0;
+  Index members_ = 0;
+};
+
+}  // namespace fempinn::detail
