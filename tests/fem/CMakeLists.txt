@@ -1,1 +1,1 @@
-fempinn_test(fem fempinn_cpu)
+fempinn_test(fem fempinn_cpu hwy::hwy)
