@@ -17,6 +17,23 @@ function(fempinn_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+find_program(FEMPINN_PYTHON python PATHS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_DEFAULT_PATH
+  DOC "A Python that has the packages of tests/requirements.txt")
+if(NOT FEMPINN_PYTHON)
+  message(STATUS "FEMPINN_PYTHON is not set, so the tests that are written in Python are left out")
+endif()
+
+# fempinn_pytest(NAME argument...) runs pytest in the current folder.
+function(fempinn_pytest name)
+  if(NOT FEMPINN_PYTHON)
+    return()
+  endif()
+  add_test(NAME ${name} COMMAND ${FEMPINN_PYTHON} -B -m pytest -q -p no:cacheprovider ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT FEMPINN=$<TARGET_FILE:fempinn> CC=${CMAKE_C_COMPILER}
+    CXX=${CMAKE_CXX_COMPILER} PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/support)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
