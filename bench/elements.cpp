@@ -31,7 +31,7 @@ double seconds_a_run(Engine& engine, Program program, const Variable& result) {
 void time_operations(const Mesh& mesh, Index batch, const Settings& settings) {
   const Index nodes = mesh.node_count(), elements = mesh.element_count();
   const DType dtype = settings.precision;
-  Engine engine(open_backend(settings, Purpose::running));
+  Engine engine(open_backend(settings));
   const ElementRule rule{settings.element.value_or(ElementKind::full), settings.gauss_order.value_or(2)};
   const Body body(engine, mesh, rule, std::array{0.3});
   const auto variable = [&](const Shape& shape) { return engine.variable("field", Role::data, shape, dtype); };

@@ -99,7 +99,7 @@ int run_example(int argc, char** argv) {
   const example::CommandLine line(argc, argv, {{"--models", "200"}, {"--steps", "100"}});
   const Index models = line.count("--models");
   const Index baseline_model = std::min<Index>(10, models);
-  const std::shared_ptr<Backend> backend = open_backend(line.settings, Purpose::running);
+  const std::shared_ptr<Backend> backend = open_backend(line.settings);
   fmt::print("device {} ({})\n\nmodel  hidden  batch  learning rate  stress error  resident MB\n", backend->name(),
              backend->description());
 

@@ -60,7 +60,7 @@ void save(const std::string& path, std::initializer_list<Variable> variables) {
 int run_example(int argc, char** argv) {
   const example::CommandLine line(argc, argv, {{"--points", "3997696"}, {"--repeats", "2"}, {"--save", ""}});
   const Index points = line.count("--points");
-  Engine engine(open_backend(line.settings, Purpose::running));
+  Engine engine(open_backend(line.settings));
   const Backend& backend = engine.backend();
 
   const Variable c = engine.variable("c", Role::weights, {points, features}, DType::float32);

@@ -118,11 +118,10 @@ TEST_CASE("a GPU that fails its trial is not used") {
   stand_in::reset();
   plant_wrong_stride();
   std::string warning;
-  CHECK(open_backend({}, Purpose::running, {.warning = [&](const std::string& line) { warning = line; }})->name() ==
-        std::string("cpu"));
+  CHECK(open_backend({}, {.warning = [&](const std::string& line) { warning = line; }})->name() == std::string("cpu"));
   CHECK_THAT(warning, mentions("differs from the CPU's"));
   try {
-    open_backend({.device = Device::cuda}, Purpose::running);
+    open_backend({.device = Device::cuda});
     FAIL("the GPU was trusted");
   } catch (const Error& error) {
     CHECK(error.failure() == Failure::device);

@@ -46,7 +46,7 @@ TEST_CASE("a large U-Net is planned under any workspace cap") {
 TEST_CASE("a GPU's description gives the plan that the GPU itself does") {
   const auto gpu = fresh_gpu({});
   const DescriptionFile file(describe_device());
-  const auto planner = open_backend({.device_description = file.path}, Purpose::planning);
+  const auto planner = detail::open_planner({.device_description = file.path});
   CHECK(planner->description() == gpu->description());
   CHECK(plan_unet(planner, 33, unlimited).arena_bytes == plan_unet(gpu, 33, unlimited).arena_bytes);
   CHECK_THROWS_WITH(planner->allocate(256), mentions("only a description"));

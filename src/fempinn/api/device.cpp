@@ -68,30 +68,56 @@ void compare_trial_steps(const std::shared_ptr<Backend>& gpu, DType dtype) {
   }
 }
 
-std::shared_ptr<Backend> open_cuda(const Settings& settings, Purpose purpose) try {
-  if (purpose == Purpose::running) compare_trial_steps(cuda_backend({.tf32 = false}), settings.precision);
-  return cuda_backend({.tf32 = settings.tf32});
-} catch (const Error& error) {
-  throw Error(Failure::device, error.what());
+/// The device that the resources leave, which must be plain from them or from the settings.
+Device device_for(const Settings& settings, const Resources& resources) {
+  static_assert(Resources::arena_alignment == detail::arena_alignment);
+  if (const auto excess = reinterpret_cast<std::uintptr_t>(resources.arena.data()) % Resources::arena_alignment) {
+    detail::refuse("the arena that was lent must start at a multiple of {} bytes, and is {} past one",
+                   Resources::arena_alignment, excess);
+  }
+  if (resources.cuda_stream) {
+    if (settings.device == Device::cpu) detail::refuse("a CUDA stream was lent, but the device is cpu");
+    return Device::cuda;
+  }
+  if (!resources.arena.empty() && settings.device == Device::automatic) {
+    detail::refuse("an arena was lent, so the device must be cpu or cuda, to say whose memory it is");
+  }
+  return settings.device;
+}
+
+void warn_of_unused_description(const Settings& settings, const Observer& observer) {
+  if (settings.device_description.empty()) return;
+  observer.warn("device_description is not used: it serves only to plan for a GPU");
 }
 
 }  // namespace
 
-std::shared_ptr<Backend> open_backend(const Settings& settings, Purpose purpose, const Observer& observer) {
-  const bool planning = purpose == Purpose::planning;
-  if (!settings.device_description.empty()) {
-    if (planning && settings.device != Device::cpu) return cuda_planner(settings.device_description, {settings.tf32});
-    observer.warn("device_description is not used: it serves only to plan for a GPU");
-  }
-  if (settings.device != Device::cpu) {
+std::shared_ptr<Backend> open_backend(const Settings& settings, const Observer& observer, const Resources& resources) {
+  const Device device = device_for(settings, resources);
+  warn_of_unused_description(settings, observer);
+  if (device != Device::cpu) {
     try {
-      return open_cuda(settings, purpose);
+      compare_trial_steps(cuda_backend({.tf32 = false, .stream = resources.cuda_stream}), settings.precision);
+      return cuda_backend({.tf32 = settings.tf32, .arena = resources.arena, .stream = resources.cuda_stream});
     } catch (const Error& error) {
-      if (settings.device == Device::cuda && planning) return cuda_planner({}, {settings.tf32});
-      if (settings.device == Device::cuda) detail::fail(Failure::device, "cannot use a GPU: {}", error.what());
+      if (device == Device::cuda) detail::fail(Failure::device, "cannot use a GPU: {}", error.what());
       observer.warn(fmt::format("using the CPU: {}", error.what()));
     }
   }
+  return cpu_backend({.threads = settings.threads, .arena = resources.arena});
+}
+
+std::shared_ptr<Backend> detail::open_planner(const Settings& settings, const Observer& observer) {
+  if (settings.device != Device::cpu) {
+    if (!settings.device_description.empty()) return cuda_planner(settings.device_description, {settings.tf32});
+    try {
+      return cuda_backend({.tf32 = settings.tf32});
+    } catch (const Error& error) {
+      if (settings.device == Device::cuda) return cuda_planner({}, {settings.tf32});
+      observer.warn(fmt::format("using the CPU: {}", error.what()));
+    }
+  }
+  warn_of_unused_description(settings, observer);
   return cpu_backend({.threads = settings.threads});
 }
 

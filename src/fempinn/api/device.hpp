@@ -4,21 +4,27 @@
 #include <memory>
 #include <string>
 
+#include <fempinn/api/resources.hpp>
 #include <fempinn/autodiff/backend.hpp>
 #include <fempinn/train/report.hpp>
 #include <fempinn/train/settings.hpp>
 
 namespace fempinn {
 
-/// A back end for planning may stand for a GPU that is not there, and then runs nothing.
-enum class Purpose { planning, running };
-
-/// `auto` takes a GPU that works, and otherwise the CPU, with a warning that says why. `cuda` without one fails with
-/// Failure::device, except for planning, which then goes by an H100. Planning goes by settings.device_description
-/// wherever one is given. Before a GPU runs anything, one small training step on it is checked against the CPU.
-std::shared_ptr<Backend> open_backend(const Settings& settings, Purpose purpose, const Observer& observer = {});
+/// Goes by the settings `device`, `threads` and `tf32`. Device::automatic takes a GPU that works, and otherwise the
+/// CPU, with a warning that says why. Device::cuda without one fails with Failure::device. Before a GPU runs anything,
+/// one small training step on it is checked against the CPU.
+std::shared_ptr<Backend> open_backend(const Settings& settings = {}, const Observer& observer = {},
+                                      const Resources& resources = {});
 
 /// This machine's GPU, as the JSON text of a file for Settings::device_description.
 std::string describe_device();
 
+namespace detail {
+
+/// A back end for planning, which may stand for a GPU that is not there, and then runs nothing. That GPU is the one of
+/// settings.device_description wherever one is given, and an H100 for Device::cuda on a machine that has none.
+std::shared_ptr<Backend> open_planner(const Settings& settings, const Observer& observer = {});
+
+}  // namespace detail
 }  // namespace fempinn

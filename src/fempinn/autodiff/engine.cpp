@@ -70,6 +70,8 @@ void Engine::defer(std::function<void()> fill, std::size_t scratch_bytes) {
   state_->storage.defer(std::move(fill), scratch_bytes);
 }
 
+void Engine::reserve_host(std::size_t bytes) { state_->storage.reserve_host(bytes); }
+
 Program Engine::record(std::string name, FunctionRef<void(Tape&)> body) {
   state_->capture(body);
   const Program program = state_->add(std::move(name));

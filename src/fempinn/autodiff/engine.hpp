@@ -41,6 +41,8 @@ class Engine {
   /// Has `bind` call `fill` once the arena exists, in the order of these calls, and then drop it. This is how large
   /// variables get their values without a plan paying for them. `scratch_bytes` bounds the host memory that it takes.
   void defer(std::function<void()> fill, std::size_t scratch_bytes = 0);
+  /// Counts in the plan host memory that the caller will take beside the arena. Only the largest such figure counts.
+  void reserve_host(std::size_t bytes);
 
   /// Resets the tape, has `body` record on it, fuses what it recorded and chooses the kernels.
   Program record(std::string name, FunctionRef<void(Tape&)> body);

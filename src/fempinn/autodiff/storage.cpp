@@ -49,8 +49,10 @@ int Storage::add(std::string name, Role role, const TensorType& type) {
 void Storage::defer(std::function<void()> fill, std::size_t scratch_bytes) {
   if (arena_) refuse("a deferred fill comes too late: the engine's memory is already bound");
   deferred_.push_back(std::move(fill));
-  setup_bytes_ = std::max(setup_bytes_, scratch_bytes);
+  reserve_host(scratch_bytes);
 }
+
+void Storage::reserve_host(std::size_t bytes) { setup_bytes_ = std::max(setup_bytes_, bytes); }
 
 void Storage::allocate(std::size_t arena_bytes) {
   release_free_heap();

@@ -33,6 +33,7 @@ class Storage {
 
   int add(std::string name, Role role, const TensorType& type);
   void defer(std::function<void()> fill, std::size_t scratch_bytes);
+  void reserve_host(std::size_t bytes);
   void allocate(std::size_t arena_bytes);
   /// Gives the variables their first values.
   void fill();

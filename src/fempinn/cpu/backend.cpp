@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/cpu/kernels.hpp>
@@ -49,9 +50,20 @@ class CallList final : public Executable {
   bool checking_;
 };
 
+/// Straight from the system, so that it goes straight back.
+std::shared_ptr<std::byte> map_arena(std::size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail(Failure::memory, "the system refused an arena of {}", bytes_text(bytes));
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(start), [bytes](std::byte* mapped) {
+            ASAN_UNPOISON_MEMORY_REGION(mapped, bytes);
+            munmap(mapped, bytes);
+          }};
+}
+
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const CpuOptions& options) : options_(options), pool_(options.threads) {}
+  explicit CpuBackend(const CpuOptions& options) : options_(options), pool_(options.threads), lent_(options.arena) {}
 
   const char* name() const override { return "cpu"; }
 
@@ -63,7 +75,8 @@ class CpuBackend final : public Backend {
 
   DeviceMemory memory() const override {
     constexpr std::size_t stack_in_use = 256 << 10;
-    return {.available_bytes = available_host_bytes(), .host_overhead_bytes = pool_.size() * stack_in_use};
+    return {.available_bytes = available_host_bytes() + lent_.size(),
+            .host_overhead_bytes = pool_.size() * stack_in_use};
   }
 
   std::size_t used_bytes() const override { return 0; }
@@ -76,18 +89,12 @@ class CpuBackend final : public Backend {
     fail(Failure::computation, "the CPU has no kernel for {}", request.operation->name);
   }
 
-  /// Straight from the system, so that it goes straight back, and resident at once, so that memory never climbs.
+  /// Clearing also makes it resident at once, so that memory never climbs.
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
-    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) fail(Failure::memory, "the system refused an arena of {}", bytes_text(bytes));
-    madvise(start, bytes, MADV_HUGEPAGE);
-    auto* arena = static_cast<std::byte*>(start);
+    std::shared_ptr<std::byte> arena = lent_ ? lent_.take(bytes) : map_arena(bytes);
     pool_.for_ranges(static_cast<Index>(bytes), 4 << 20,
-                     [&](Index begin, Index end) { std::memset(arena + begin, 0, end - begin); });
-    return {arena, [bytes](std::byte* mapped) {
-              ASAN_UNPOISON_MEMORY_REGION(mapped, bytes);
-              munmap(mapped, bytes);
-            }};
+                     [&](Index begin, Index end) { std::memset(arena.get() + begin, 0, end - begin); });
+    return arena;
   }
 
   std::unique_ptr<Executable> bind(std::vector<KernelCall> calls) override {
@@ -105,6 +112,7 @@ class CpuBackend final : public Backend {
  private:
   CpuOptions options_;
   ThreadPool pool_;
+  LentArena lent_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <fempinn/cuda/backend.hpp>
 
+#include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/cuda/cudnn.hpp>
@@ -75,34 +76,35 @@ class DescribedGpu final : public GpuBackend {
 };
 
 /// A base class of its own, so that the stream outlives cuDNN's handle.
-struct OwnedStream {
-  Owned<cudaStream_t, cudaStreamDestroy> owned_stream;
+struct OpenStream {
+  cudaStream_t stream;
+  Owned<cudaStream_t, cudaStreamDestroy> owner;  ///< Empty if the stream is the caller's.
 };
 
-class PresentGpu final : OwnedStream, public GpuBackend {
+class PresentGpu final : OpenStream, public GpuBackend {
  public:
-  PresentGpu(OwnedStream stream, const Cudnn& cudnn, const CudaOptions& options)
-      : OwnedStream(std::move(stream)),
-        GpuBackend(cudnn, parse_description(cudnn.description(), "cuDNN's answer"), Stream(owned_stream.get()),
-                   options),
-        staging_(owned_stream.get()),
+  PresentGpu(OpenStream open, const Cudnn& cudnn, const CudaOptions& options)
+      : OpenStream(std::move(open)),
+        GpuBackend(cudnn, parse_description(cudnn.description(), "cuDNN's answer"), Stream(stream), options),
+        staging_(stream),
+        lent_(options.arena),
         checking_(options.checking) {}
-  ~PresentGpu() override { static_cast<void>(cudaStreamSynchronize(owned_stream.get())); }
+  ~PresentGpu() override { static_cast<void>(cudaStreamSynchronize(stream)); }
 
   const std::string& json() const { return description_.json; }
 
-  DeviceMemory memory() const override { return with_allowances(free_and_total().first, library_host_allowance); }
+  DeviceMemory memory() const override {
+    return with_allowances(free_and_total().first + lent_.size(), library_host_allowance);
+  }
   std::size_t used_bytes() const override {
     const auto [free, total] = free_and_total();
     return total - free;
   }
 
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
-    void* arena = nullptr;
-    check(cudaMalloc(&arena, bytes), fmt::format("allocating {}", bytes_text(bytes)).c_str());
-    std::shared_ptr<std::byte> owner(static_cast<std::byte*>(arena), Release<void*, cudaFree>());
-    gpu_.stream.fill(arena, 0, bytes);
-    return owner;
+    std::shared_ptr<std::byte> arena = lent_ ? take_lent(bytes) : allocate_own(bytes);
+    gpu_.stream.fill(arena.get(), 0, bytes);
+    return arena;
   }
 
   std::unique_ptr<Executable> bind(std::vector<KernelCall> calls) override {
@@ -112,6 +114,22 @@ class PresentGpu final : OwnedStream, public GpuBackend {
   void download(const std::byte* device, std::span<std::byte> host) override { staging_.download(device, host); }
 
  private:
+  static std::shared_ptr<std::byte> allocate_own(std::size_t bytes) {
+    void* arena = nullptr;
+    check(cudaMalloc(&arena, bytes), fmt::format("allocating {}", bytes_text(bytes)).c_str());
+    return {static_cast<std::byte*>(arena), Release<void*, cudaFree>()};
+  }
+
+  std::shared_ptr<std::byte> take_lent(std::size_t bytes) {
+    std::shared_ptr<std::byte> arena = lent_.take(bytes);
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, arena.get()), "asking whose memory the arena is");
+    if (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged) {
+      refuse("the device is cuda, but the arena that was lent is the host's memory");
+    }
+    return arena;
+  }
+
   static std::pair<std::size_t, std::size_t> free_and_total() {
     std::size_t free = 0, total = 0;
     check(cudaMemGetInfo(&free, &total), "asking for the free memory");
@@ -119,6 +137,7 @@ class PresentGpu final : OwnedStream, public GpuBackend {
   }
 
   Staging staging_;
+  LentArena lent_;
   bool checking_;
 };
 
@@ -135,13 +154,19 @@ void require_supported_gpu() {
   if (major < 8) fail(Failure::device, "the GPU has compute capability {}, and fempinn needs 8 or more", major);
 }
 
-std::shared_ptr<PresentGpu> open_gpu(const CudaOptions& options) try {
-  require_supported_gpu();
+OpenStream open_stream(cudaStream_t lent) {
+  if (lent == cudaStreamLegacy) refuse("the legacy default stream cannot be captured in a graph: lend another");
+  if (lent) return {lent};
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "starting");
-  OwnedStream owner{Owned<cudaStream_t, cudaStreamDestroy>(stream)};
-  const Cudnn cudnn(stream);
-  return std::make_shared<PresentGpu>(std::move(owner), cudnn, options);
+  return {stream, Owned<cudaStream_t, cudaStreamDestroy>(stream)};
+}
+
+std::shared_ptr<PresentGpu> open_gpu(const CudaOptions& options) try {
+  require_supported_gpu();
+  OpenStream open = open_stream(options.stream);
+  const Cudnn cudnn(open.stream);
+  return std::make_shared<PresentGpu>(std::move(open), cudnn, options);
 } catch (const Error& error) {
   throw Error(Failure::device, error.what());
 }

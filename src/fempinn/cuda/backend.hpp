@@ -5,12 +5,16 @@
 
 #include <fempinn/autodiff/backend.hpp>
 
+struct CUstream_st;
+
 namespace fempinn {
 
 struct CudaOptions {
   bool tf32 = true;  ///< Whether float32 convolutions may round their operands to TF32.
   /// Fills memory with NaN before its first write and after its last read.
   bool checking = false;
+  std::span<std::byte> arena;     ///< The caller's device memory, aligned; or empty.
+  CUstream_st* stream = nullptr;  ///< The caller's; or null.
 };
 
 /// The first GPU that CUDA_VISIBLE_DEVICES leaves. Without one that works it fails with Failure::device.

@@ -91,6 +91,7 @@ void ResultsFile::add_history(std::span<const HistoryRow> rows) {
 void ResultsFile::set_model(const Model& model) {
   add_history({});  // A run of no steps has a history too.
   detail::write_stored_settings(state_->root.add_group("model/settings"), model.settings);
+  state_->root.member("model").set_attribute("material", model.material);
   const Hdf5Object arrays = state_->root.add_group("model/arrays");
   for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());
   if (model.settings.formulation != Formulation::inverse) return;
@@ -143,6 +144,7 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   if (!root.has_member("model")) detail::refuse("{} has no /model: only run writes one", path.string());
   const Hdf5Object group = root.member("model");
   Model model{detail::read_stored_settings(group.member("settings")), detail::read_results_mesh(root)};
+  if (const auto material = group.attribute("material")) model.material = material->text();
   read_model_arrays(group.member("arrays"), "", model);
   return model;
 }

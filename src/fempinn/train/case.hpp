@@ -23,6 +23,9 @@ class SampleField {
   SampleField(Index samples, Index size, Reader reader);
   /// From an array of [samples, size].
   explicit SampleField(std::vector<double> values, Index samples = 1);
+  /// The same without a copy. The array has to outlive the field, and may change between commands.
+  static SampleField view(std::span<const double> values, Index samples = 1);
+  static SampleField view(std::span<const float> values, Index samples = 1);
 
   explicit operator bool() const { return samples_ > 0; }
   Index samples() const { return samples_; }

@@ -6,20 +6,16 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/core/stopwatch.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/large_deformation.hpp>
 #include <fempinn/train/observations.hpp>
 #include <fempinn/train/rotating_stages.hpp>
 #include <fempinn/train/solver_batch.hpp>
-#include <fempinn/train/stages.hpp>
+#include <fempinn/train/staged_prediction.hpp>
 
 namespace fempinn::detail {
 namespace {
-
-/// What a model with no stages solves to, unless it is given a tolerance.
-constexpr double exact_tolerance = 1e-8;
 
 /// Whether every sample is a multiple of the first, to the precision of a file in float32.
 bool is_uniform(const SampleField& field) {
@@ -139,83 +135,41 @@ class EnergyObjective final : public Objective {
 };
 
 /// Several samples share each pass over the factor, which pays on a small mesh, and on a large one costs memory.
-Index prediction_batch(const Mesh& mesh) { return std::clamp<Index>(40'000 / mesh.node_count(), 1, 4); }
+Index prediction_batch(const Case& problem) {
+  return std::clamp<Index>(40'000 / problem.mesh.node_count(), 1, std::min<Index>(problem.samples(), 4));
+}
 
-class EnergyPredictor final : public Predictor {
+class LinearPrediction final : public StagedPrediction {
  public:
-  EnergyPredictor(const Site& site, std::optional<double> tolerance)
-      : engine_(site.engine),
+  explicit LinearPrediction(const Site& site)
+      : StagedPrediction(site, prediction_batch(site.problem)),
         reference_(site),
-        solver_(reference_.solve(), prediction_batch(site.problem.mesh)),
-        batch_(reference_.scaled(), solver_),
-        tolerance_(tolerance) {
-    engine_.defer([] {}, SolverBatch::host_bytes(site.problem.mesh));
-    if (!site.model.settings.stages) return;
-    stages_.emplace(site, reference_);
-    const auto estimate = [&](Tape& tape, Networks networks) {
-      const Solver::Samples& samples = solver_.samples();
-      const auto read = [&](const Variable& values) { return cast(tape.read(values), site.model.settings.precision); };
-      const Tensor prescribed = site.problem.prescribed ? read(samples.prescribed) : Tensor();
-      const Estimate result = (*stages_)({read(samples.young), read(samples.forces), prescribed}, networks);
-      tape.assign(samples.displacement, cast(result.displacement, DType::float64));
-    };
-    with_networks_ = engine_.record("predict", [&](Tape& tape) { estimate(tape, Networks::on); });
-    without_networks_ = engine_.record("predict, network off", [&](Tape& tape) { estimate(tape, Networks::off); });
-  }
-
-  SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) override {
-    const auto improve = [&](Index first) {
-      if (!stages_) return solver_.solve(tolerance_.value_or(exact_tolerance), first);
-      engine_.run(with_networks_);
-      return tolerance_ ? solver_.refine(*tolerance_, first) : solver_.bound();
-    };
-    predicted_ = pass(stages_ ? "network" : "solve", samples, improve, [&](Index end) {
-      batch_.write(results);
-      if (observer.sample_done) observer.sample_done(end - samples.first, samples.size());
-    });
-    return batch_.report();
-  }
-
-  std::vector<MethodFigures> compare(SampleRange samples) override {
-    if (!stages_) return {predicted_};
-    const auto network_off = [&](Index) {
-      engine_.run(without_networks_);
-      solver_.bound();
-    };
-    const double same_bound = std::clamp(predicted_.error_bound, exact_tolerance, 1.0);
-    const auto solve = [&](Index first) { solver_.solve(same_bound, first); };
-    const auto keep_nothing = [](Index) {};
-    return {predicted_, pass("network off", samples, network_off, keep_nothing),
-            pass("solve", samples, solve, keep_nothing)};
+        solver_(reference_.solve(), batch()),
+        samples_(reference_.scaled(), solver_) {
+    if (site.model.settings.stages) record(site, solver_.samples(), stages_.emplace(site, reference_));
   }
 
  private:
-  /// Has `method` find and bound the displacements, a batch at a time, and times just that.
-  MethodFigures pass(const char* name, SampleRange samples, FunctionRef<void(Index first)> method,
-                     FunctionRef<void(Index end)> finished) {
-    const double share = 1 / static_cast<double>(samples.size());
-    MethodFigures figures{name, 0, 0};
-    for (Index first = samples.first; first < samples.end; first += solver_.batch()) {
-      const Index count = std::min(solver_.batch(), samples.end - first);
-      batch_.load(first, count);
-      const Stopwatch clock;
-      method(first);
-      figures.seconds_per_sample += share * clock.seconds();
-      for (const Accuracy& accuracy : solver_.accuracy().first(count)) figures.error_bound += share * accuracy.bound;
-      finished(first + count);
-    }
-    return figures;
+  const ScaledSample& load(Index first, Index count) override {
+    samples_.load(first, count);
+    return samples_.latest();
+  }
+  void assess() override { solver_.bound(); }
+  void finish(Index first, std::optional<double> tolerance, const Observer& /*observer*/) override {
+    tolerance ? solver_.refine(*tolerance, first) : solver_.bound();
+  }
+  void solve(Index first, double tolerance) override { solver_.solve(tolerance, first); }
+  void solve_to_error(Index first, double error) override { solve(first, std::clamp(error, exact_tolerance, 1.0)); }
+  double error(Index slot) const override { return solver_.accuracy()[slot].bound; }
+  const SolveReport& write(ResultSink& results) override {
+    samples_.write(results);
+    return samples_.report();
   }
 
-  Engine& engine_;
   ReferenceBody reference_;
   Solver solver_;
-  SolverBatch batch_;
-  std::optional<double> tolerance_;
+  SolverBatch samples_;
   std::optional<Stages> stages_;
-  Program with_networks_{};
-  Program without_networks_{};
-  MethodFigures predicted_;
 };
 
 std::unique_ptr<Objective> energy_objective(const Site& site, SampleTable& samples) {
@@ -223,14 +177,14 @@ std::unique_ptr<Objective> energy_objective(const Site& site, SampleTable& sampl
   return std::make_unique<EnergyObjective>(site, samples);
 }
 
-std::unique_ptr<Predictor> energy_predictor(const Site& site, std::optional<double> tolerance) {
-  if (site.problem.material) return large_deformation_predictor(site, tolerance);
-  return std::make_unique<EnergyPredictor>(site, tolerance);
+std::unique_ptr<Prediction> energy_prediction(const Site& site) {
+  if (site.problem.material) return large_deformation_prediction(site);
+  return std::make_unique<LinearPrediction>(site);
 }
 
 }  // namespace
 
-const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, energy_predictor,
+const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, energy_prediction,
                                           ReferenceBody::avoid_factor};
 
 }  // namespace fempinn::detail

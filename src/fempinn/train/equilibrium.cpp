@@ -18,6 +18,10 @@ namespace {
 
 Index input_channels(const Case& problem) { return problem.inputs.size() / problem.mesh.node_count(); }
 
+Draw draw_at(const Site& site, const SampleField& field) {
+  return site.supply == Supply::one_changing_sample ? Draw::sample : draw_of(field);
+}
+
 /// [2, C]: each input channel's mean over the training samples, and its standard deviation.
 Model::Array input_scaling(const Case& problem, Index samples) {
   const Index channels = input_channels(problem);
@@ -67,6 +71,7 @@ void calibrate_equilibrium(const Case& problem, Model& model, const Observer& ob
   if (force == 0) force = stress / stress_for_force(problem.mesh, 1);
   model.arrays["force_unit"] = {{1}, {force}};
   model.arrays["stress_unit"] = {{1}, {stress}};
+  keep_body(problem, model);
   if (problem.inputs) model.arrays["input_scaling"] = input_scaling(problem, samples);
 
   if (observed.values_per_sample == 0) {
@@ -80,8 +85,7 @@ void calibrate_equilibrium(const Case& problem, Model& model, const Observer& ob
 }
 
 void check_equilibrium_fit(const Case& problem, const Model& model) {
-  const auto scaling = model.arrays.find("input_scaling");
-  const Index channels = scaling == model.arrays.end() ? 0 : static_cast<Index>(scaling->second.values.size()) / 2;
+  const Index channels = input_channels(model);
   if (input_channels(problem) != channels) {
     refuse("{}: /inputs has {} channels, and the model was trained on {}", problem.name, input_channels(problem),
            channels);
@@ -102,7 +106,7 @@ class StressField {
         lattice_(site.engine, mesh_) {
     const Case& problem = site.problem;
     const Index nodes = mesh_.node_count();
-    forces_ = samples.add("forces", {nodes, 3}, draw_of(problem.forces), in_units(problem.forces, force_unit_));
+    forces_ = samples.add("forces", {nodes, 3}, draw_at(site, problem.forces), in_units(problem.forces, force_unit_));
     if (!problem.fixed.empty()) {
       fixed_ = samples.add("supports", {nodes, 3}, Draw::shared, [&problem](Index, std::span<double> values) {
         std::copy(problem.fixed.begin(), problem.fixed.end(), values.begin());
@@ -148,7 +152,7 @@ class StressField {
     const Index nodes = site.problem.mesh.node_count();
     const std::span scaling = model_array(site.model, "input_scaling", 2 * channels);
     const SampleField& inputs = site.problem.inputs;
-    return samples.add("inputs", {channels, nodes}, draw_of(inputs), [=](Index sample, std::span<double> values) {
+    return samples.add("inputs", {channels, nodes}, draw_at(site, inputs), [=](Index sample, std::span<double> values) {
       inputs.read(sample, values);
       for (Index c = 0; c < channels; ++c) {
         for (double& value : values.subspan(c * nodes, nodes)) value = (value - scaling[c]) / scaling[channels + c];
@@ -203,9 +207,9 @@ class EquilibriumObjective final : public Objective {
   double equations_;
 };
 
-class EquilibriumPredictor final : public Predictor {
+class EquilibriumPrediction final : public Prediction {
  public:
-  explicit EquilibriumPredictor(const Site& site)
+  explicit EquilibriumPrediction(const Site& site)
       : engine_(site.engine),
         nodes_(site.problem.mesh.node_count()),
         samples_(engine_, site.model.settings.precision, {1}, 0),
@@ -228,7 +232,9 @@ class EquilibriumPredictor final : public Predictor {
     });
   }
 
-  SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) override {
+  SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
+                      const Observer& observer) override {
+    if (tolerance) refuse("a tolerance needs an error bound, and a model of the equilibrium formulation has none");
     double residuals = 0;
     double loaded = 0;
     for (Index sample = samples.first; sample < samples.end; ++sample) {
@@ -269,14 +275,13 @@ std::unique_ptr<Objective> equilibrium_objective(const Site& site, SampleTable& 
   return std::make_unique<EquilibriumObjective>(site, samples);
 }
 
-std::unique_ptr<Predictor> equilibrium_predictor(const Site& site, std::optional<double> tolerance) {
-  if (tolerance) refuse("a tolerance needs an error bound, and a model of the equilibrium formulation has none");
-  return std::make_unique<EquilibriumPredictor>(site);
+std::unique_ptr<Prediction> equilibrium_prediction(const Site& site) {
+  return std::make_unique<EquilibriumPrediction>(site);
 }
 
 }  // namespace
 
 const FormulationParts equilibrium_formulation{calibrate_equilibrium, check_equilibrium_fit, equilibrium_objective,
-                                               equilibrium_predictor};
+                                               equilibrium_prediction};
 
 }  // namespace fempinn::detail

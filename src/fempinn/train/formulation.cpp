@@ -29,6 +29,20 @@ std::span<const double> model_array(const Model& model, const std::string& name,
   return values;
 }
 
+void keep_body(const Case& problem, Model& model) {
+  if (!problem.fixed.empty()) {
+    model.arrays["reference/fixed"] = {{problem.mesh.node_count(), 3}, {problem.fixed.begin(), problem.fixed.end()}};
+  }
+  if (model.settings.formulation == Formulation::equilibrium) return;
+  model.arrays["reference/poisson"] = {{problem.mesh.element_count()}, problem.poisson};
+  if (problem.material) model.material = problem.material->name();
+}
+
+Index input_channels(const Model& model) {
+  const auto scaling = model.arrays.find("input_scaling");
+  return scaling == model.arrays.end() ? 0 : std::ssize(scaling->second.values) / 2;
+}
+
 void save_weights(const Parameters& parameters, Model& model) {
   for (const Variable& weight : parameters.all()) {
     model.arrays["weights/" + weight.name()] = {weight.shape(), weight.values()};

@@ -10,12 +10,19 @@
 
 namespace fempinn::detail {
 
+/// How samples come to a prediction.
+enum class Supply {
+  whole_case,
+  one_changing_sample,  ///< The case has one sample, whose values differ from one prediction to the next.
+};
+
 /// What a formulation builds on. All of it outlives what is built.
 struct Site {
   const Case& problem;
   const Model& model;
   Engine& engine;
   Parameters& parameters;
+  Supply supply = Supply::whole_case;
 };
 
 /// Sums over a batch's samples, as float64 scalars.
@@ -37,11 +44,13 @@ struct SampleRange {
   Index size() const { return end - first; }
 };
 
-/// Its constructor records its programs, and its methods run them.
-class Predictor {
+/// Its constructor records its programs, and its methods run them. Only the first sample makes `predict` allocate.
+class Prediction {
  public:
-  virtual ~Predictor() = default;
-  virtual SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) = 0;
+  virtual ~Prediction() = default;
+  /// With a tolerance, it iterates on from each prediction until the error bound is that low.
+  virtual SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
+                              const Observer& observer) = 0;
   /// Sets the network beside the other ways to the same answer, if there are any.
   virtual std::vector<MethodFigures> compare(SampleRange /*samples*/) { return {}; }
 };
@@ -74,8 +83,7 @@ struct FormulationParts {
   void (*check_fit)(const Case& problem, const Model& model);
   /// Null where there is nothing to learn.
   std::unique_ptr<Objective> (*objective)(const Site& site, SampleTable& samples);
-  /// With a tolerance, it iterates on from each prediction until the error bound is that low.
-  std::unique_ptr<Predictor> (*predictor)(const Site& site, std::optional<double> tolerance);
+  std::unique_ptr<Prediction> (*prediction)(const Site& site);
   /// If there is a slower method that may take less memory: changes the model to it, and returns a line that says so.
   const char* (*economise)(Model& model) = nullptr;
   /// For one that does not go by batches: takes the place of `objective` and of the usual training loop.
@@ -94,6 +102,12 @@ NetworkOptions network_options(const Model& model, Index inputs, Index outputs);
 
 /// The model's array of this name, which must hold `size` values unless that is negative.
 std::span<const double> model_array(const Model& model, const std::string& name, Index size = -1);
+
+/// Gives the model the case's supports, Poisson's ratios and material, so that it can predict without the case.
+void keep_body(const Case& problem, Model& model);
+
+/// Those that a model of `equilibrium` was trained on; otherwise 0.
+Index input_channels(const Model& model);
 
 /// Copies the weights into the model, or out of it.
 void save_weights(const Parameters& parameters, Model& model);

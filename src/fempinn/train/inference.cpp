@@ -5,18 +5,19 @@
 namespace fempinn::detail {
 
 Inference::Inference(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend,
-                     std::optional<double> tolerance)
+                     std::optional<double> tolerance, Supply supply)
     : engine_(backend, {.workspace_cap = problem.settings.workspace.value_or(unlimited)}),
       parameters_(engine_, model.settings.precision, 0),
-      predictor_(formulation_of(model).predictor({problem, model, engine_, parameters_}, tolerance)),
-      plan_(&engine_.fit()) {
+      prediction_(formulation_of(model).prediction({problem, model, engine_, parameters_, supply})),
+      plan_(&engine_.fit()),
+      tolerance_(tolerance) {
   engine_.defer([this, &model] { load_weights(model, parameters_); });
 }
 
 SolveReport Inference::predict(SampleRange samples, ResultSink& results, const Observer& observer) {
   const Stopwatch clock;
-  engine_.bind();
-  SolveReport report = predictor_->predict(samples, results, observer);
+  bind();
+  SolveReport report = prediction_->predict(samples, tolerance_, results, observer);
   report.device = engine_.backend().name();
   report.samples = samples.size();
   report.seconds = clock.seconds();

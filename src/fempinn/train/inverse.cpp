@@ -58,6 +58,7 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
   if (problem.observed_stress) observer.warn("/observations/stress is not used by the inverse formulation");
   Model::Array& young = model.arrays["young"] = {{problem.young.size()}, std::vector<double>(problem.young.size())};
   problem.young.read(0, young.values);
+  keep_body(problem, model);
   model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
 }
 
@@ -71,27 +72,27 @@ Case with_moduli_of(const Model& model, Case problem) {
   return problem;
 }
 
-class InversePredictor final : public Predictor {
+class InversePrediction final : public Prediction {
  public:
-  InversePredictor(const Site& site, std::optional<double> tolerance)
+  explicit InversePrediction(const Site& site)
       : problem_(with_moduli_of(site.model, site.problem)),
         scaled_(problem_),
-        reference_(Body(site.engine, scaled_.mesh(), element_rule(site.model.settings), problem_.poisson),
-                   problem_.fixed,
-                   {.factor_bytes = factor_bytes_of(site.model),
-                    .applications = 6 * static_cast<double>(problem_.samples()),
-                    .contrast = 100,
-                    .threads = problem_.settings.threads}),
+        reference_(
+            Body(site.engine, scaled_.mesh(), element_rule(site.model.settings), problem_.poisson), problem_.fixed,
+            {.factor_bytes = factor_bytes_of(site.model),
+             .applications = 6 * static_cast<double>(site.supply == Supply::whole_case ? problem_.samples() : 1000),
+             .contrast = 100,
+             .threads = problem_.settings.threads}),
         solver_(reference_, 1),
-        batch_(scaled_, solver_),
-        tolerance_(tolerance.value_or(1e-8)) {
+        batch_(scaled_, solver_) {
     site.engine.defer([this] { reference_.factorise(scaled_.mean_young(1)); }, SolverBatch::host_bytes(problem_.mesh));
   }
 
-  SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) override {
+  SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
+                      const Observer& observer) override {
     for (Index sample = samples.first; sample < samples.end; ++sample) {
       batch_.load(sample, 1);
-      solver_.solve(tolerance_, sample);
+      solver_.solve(tolerance.value_or(1e-8), sample);
       batch_.write(results);
       if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
     }
@@ -104,12 +105,9 @@ class InversePredictor final : public Predictor {
   ReferenceSolve reference_;
   Solver solver_;
   SolverBatch batch_;
-  double tolerance_;
 };
 
-std::unique_ptr<Predictor> inverse_predictor(const Site& site, std::optional<double> tolerance) {
-  return std::make_unique<InversePredictor>(site, tolerance);
-}
+std::unique_ptr<Prediction> inverse_prediction(const Site& site) { return std::make_unique<InversePrediction>(site); }
 
 std::unique_ptr<Training> inverse_training(const Case& problem, const Model& model,
                                            const std::shared_ptr<Backend>& backend) {
@@ -120,7 +118,7 @@ std::unique_ptr<Training> inverse_training(const Case& problem, const Model& mod
 
 const FormulationParts inverse_formulation{.calibrate = calibrate_inverse,
                                            .check_fit = check_inverse_fit,
-                                           .predictor = inverse_predictor,
+                                           .prediction = inverse_prediction,
                                            .economise = ReferenceBody::avoid_factor,
                                            .training = inverse_training};
 

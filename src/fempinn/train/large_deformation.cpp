@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/newton_samples.hpp>
 #include <fempinn/train/rotating_stages.hpp>
 #include <fempinn/train/solver_batch.hpp>
+#include <fempinn/train/staged_prediction.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -48,90 +48,52 @@ double largest_contrast(const SampleField& field) {
   return contrast;
 }
 
-class LargeDeformationPredictor final : public Predictor {
+class LargeDeformationPrediction final : public StagedPrediction {
  public:
-  LargeDeformationPredictor(const Site& site, std::optional<double> tolerance)
-      : engine_(site.engine),
+  explicit LargeDeformationPrediction(const Site& site)
+      : StagedPrediction(site, 1),
         reference_(site),
         solid_(reference_.body(), *site.problem.material),
         newton_(solid_, reference_.solve()),
-        samples_(reference_.scaled(), newton_),
-        tolerance_(tolerance) {
-    engine_.defer([] {}, SolverBatch::host_bytes(site.problem.mesh));
+        samples_(reference_.scaled(), newton_) {
+    warning_.reserve(256);
     if (!site.model.settings.stages) return;
     linear_.emplace(site, reference_);
-    stages_.emplace(site, reference_, *linear_, solid_);
-    const auto estimate = [&](Tape& tape, Networks networks) {
-      const Solver::Samples& samples = newton_.linearisation().samples();
-      const auto read = [&](const Variable& values) { return cast(tape.read(values), site.model.settings.precision); };
-      const Tensor prescribed = site.problem.prescribed ? read(samples.prescribed) : Tensor();
-      const Estimate result = (*stages_)({read(samples.young), read(samples.forces), prescribed}, networks);
-      tape.assign(samples.displacement, cast(result.displacement, DType::float64));
-    };
-    with_networks_ = engine_.record("predict", [&](Tape& tape) { estimate(tape, Networks::on); });
-    without_networks_ = engine_.record("predict, network off", [&](Tape& tape) { estimate(tape, Networks::off); });
-  }
-
-  SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer) override {
-    const auto improve = [&](Index sample) {
-      if (!stages_) return newton_.solve({tolerance_.value_or(usual_residual)}, sample);
-      engine_.run(with_networks_);
-      if (!newton_.assess()) {
-        const Index element = newton_.linearisation().flattest_element();
-        observer.warn(fmt::format("sample {}: the prediction inverts element {}, so Newton's method takes its place",
-                                  sample, reference_.scaled().mesh().element_name(element)));
-        newton_.solve({tolerance_.value_or(0), tolerance_ ? 0 : stand_in_error}, sample);
-      } else if (tolerance_) {
-        newton_.refine({*tolerance_}, sample);
-      }
-    };
-    predicted_ = pass(stages_ ? "network" : "solve", samples, improve, [&](Index sample) {
-      samples_.write(results);
-      if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
-    });
-    return samples_.report();
-  }
-
-  std::vector<MethodFigures> compare(SampleRange samples) override {
-    if (!stages_) return {predicted_};
-    const auto network_off = [&](Index) {
-      engine_.run(without_networks_);
-      newton_.assess();
-    };
-    const auto solve = [&](Index sample) { newton_.solve({usual_residual, predicted_.error_bound}, sample); };
-    const auto keep_nothing = [](Index) {};
-    return {predicted_, pass("network off", samples, network_off, keep_nothing),
-            pass("solve", samples, solve, keep_nothing)};
+    record(site, newton_.linearisation().samples(), stages_.emplace(site, reference_, *linear_, solid_));
   }
 
  private:
-  /// Has `method` find each displacement and estimate its error, and times just that.
-  MethodFigures pass(const char* name, SampleRange samples, FunctionRef<void(Index sample)> method,
-                     FunctionRef<void(Index sample)> finished) {
-    const double share = 1 / static_cast<double>(samples.size());
-    MethodFigures figures{name, 0, 0, true};
-    for (Index sample = samples.first; sample < samples.end; ++sample) {
-      samples_.load(sample);
-      const Stopwatch clock;
-      method(sample);
-      figures.seconds_per_sample += share * clock.seconds();
-      figures.error_bound += share * newton_.outcome().error_estimate;
-      finished(sample);
+  const ScaledSample& load(Index sample, Index /*count*/) override { return samples_.load(sample); }
+  void assess() override { newton_.assess(); }
+
+  void finish(Index sample, std::optional<double> tolerance, const Observer& observer) override {
+    if (newton_.assess()) {
+      if (tolerance) newton_.refine({*tolerance}, sample);
+      return;
     }
-    return figures;
+    warning_.clear();
+    fmt::format_to(std::back_inserter(warning_),
+                   "sample {}: the prediction inverts element {}, so Newton's method takes its place", sample,
+                   reference_.scaled().mesh().element_name(newton_.linearisation().flattest_element()));
+    observer.warn(warning_);
+    newton_.solve({tolerance.value_or(0), tolerance ? 0 : stand_in_error}, sample);
   }
 
-  Engine& engine_;
+  void solve(Index sample, double tolerance) override { newton_.solve({tolerance}, sample); }
+  void solve_to_error(Index sample, double error) override { newton_.solve({usual_residual, error}, sample); }
+  double error(Index /*slot*/) const override { return newton_.outcome().error_estimate; }
+  const SolveReport& write(ResultSink& results) override {
+    samples_.write(results);
+    return samples_.report();
+  }
+
   ReferenceBody reference_;
   Solid solid_;
   Newton newton_;
   NewtonSamples samples_;
-  std::optional<double> tolerance_;
   std::optional<Stages> linear_;
   std::optional<RotatingStages> stages_;
-  Program with_networks_{};
-  Program without_networks_{};
-  MethodFigures predicted_;
+  std::string warning_;  ///< Kept, so that not even a warning allocates.
 };
 
 }  // namespace
@@ -172,8 +134,8 @@ SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<B
   return report;
 }
 
-std::unique_ptr<Predictor> large_deformation_predictor(const Site& site, std::optional<double> tolerance) {
-  return std::make_unique<LargeDeformationPredictor>(site, tolerance);
+std::unique_ptr<Prediction> large_deformation_prediction(const Site& site) {
+  return std::make_unique<LargeDeformationPrediction>(site);
 }
 
 }  // namespace fempinn::detail

@@ -8,6 +8,6 @@ namespace fempinn::detail {
 SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                                     const Observer& observer);
 
-std::unique_ptr<Predictor> large_deformation_predictor(const Site& site, std::optional<double> tolerance);
+std::unique_ptr<Prediction> large_deformation_prediction(const Site& site);
 
 }  // namespace fempinn::detail

@@ -1,20 +1,10 @@
 #include <fempinn/train/newton_samples.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 #include <fempinn/fem/solver/stiffness_rows.hpp>
 
 namespace fempinn::detail {
-namespace {
-
-std::vector<double> values_times(const Variable& variable, double unit) {
-  std::vector<double> values = variable.values();
-  for (double& value : values) value *= unit;
-  return values;
-}
-
-}  // namespace
 
 NewtonSamples::NewtonSamples(const ScaledCase& problem, Newton& newton) : problem_(problem), newton_(newton) {
   const std::vector<std::uint8_t> free = free_unknowns(problem.source().mesh, problem.source().fixed);
@@ -32,26 +22,18 @@ const ScaledSample& NewtonSamples::load(Index sample) {
 void NewtonSamples::write(ResultSink& results) {
   Linearisation& system = newton_.linearisation();
   system.recover();
-  const Solver::Fields& fields = system.fields();
   const Newton::Outcome& outcome = newton_.outcome();
   const Units& units = sample_.units;
   const double per_error = outcome.error > 0 ? outcome.error_estimate / outcome.error : 0;
-  const std::vector<double> reaction = values_times(fields.reaction, units.force());
-  results.add_sample(
-      {.sample = number_,
-       .displacement = values_times(system.samples().displacement, units.displacement),
-       .reaction = reaction,
-       .internal_force = values_times(fields.internal_force, units.force()),
-       .stress = values_times(fields.stress, units.stress()),
-       .von_mises = values_times(fields.von_mises, units.stress()),
-       .modulus = values_times(system.samples().young, units.modulus),
-       .error_density = values_times(fields.error_density, per_error * per_error / std::pow(units.length, 3)),
-       .error_estimate = outcome.error_estimate});
+  SampleResult result = buffer_.fetch(system.samples(), system.fields(), 0, units, per_error);
+  result.sample = number_;
+  result.error_estimate = outcome.error_estimate;
+  results.add_sample(result);
 
   if (report_.samples++ == 0) {
-    for (std::size_t k = 0; k < reaction.size(); ++k) {
+    for (std::size_t k = 0; k < result.reaction.size(); ++k) {
       report_.total_load[k % 3] += units.force() * sample_.forces[k];
-      report_.total_reaction[k % 3] += reaction[k];
+      report_.total_reaction[k % 3] += result.reaction[k];
     }
   }
   NewtonReport& newton = *report_.newton;

@@ -2,7 +2,7 @@
 
 #include <fempinn/fem/large_deformation/newton.hpp>
 #include <fempinn/train/report.hpp>
-#include <fempinn/train/scaled_case.hpp>
+#include <fempinn/train/result_buffer.hpp>
 
 namespace fempinn::detail {
 
@@ -24,6 +24,7 @@ class NewtonSamples {
   Newton& newton_;
   Index number_ = 0;
   ScaledSample sample_;
+  ResultBuffer buffer_;
   SolveReport report_;
 };
 

@@ -38,8 +38,7 @@ void ReferenceBody::describe(const Case& problem, Model& model) {
   model.arrays["modulus_unit"] = {{1}, {scaled.units().modulus}};
   model.arrays["reference/young"] = {{elements}, scaled.mean_young(training_samples(problem, model.settings))};
   model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
-  model.arrays["reference/poisson"] = {{elements}, problem.poisson};
-  model.arrays["reference/fixed"] = {{problem.mesh.node_count(), 3}, {problem.fixed.begin(), problem.fixed.end()}};
+  keep_body(problem, model);
 }
 
 const char* ReferenceBody::avoid_factor(Model& model) {

@@ -18,6 +18,8 @@ struct PlanReport {
   Settings settings;  ///< With the defaults filled in.
   Index parameters = 0;
   MemoryPlan memory;
+  /// Training and the predictions after it each have an arena, in turn. A lent one must hold this, the larger.
+  std::size_t largest_arena_bytes = 0;
   std::size_t budget_bytes = 0;
   /// Bounds the process's peak resident memory, set-up included; for "cuda", the device's.
   std::size_t predicted_peak_bytes = 0;

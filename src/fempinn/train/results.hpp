@@ -45,6 +45,7 @@ struct Model {
   Settings settings;  ///< Those that shape the network and the elements, with their defaults filled in.
   Mesh mesh;
   std::map<std::string, Array> arrays;  ///< Weights, scales and the reference body. Names may hold slashes.
+  std::string material = "linear";      ///< The name of the one that it was trained with.
 };
 
 /// Takes results as they are made, so that no command holds more than a batch of them.

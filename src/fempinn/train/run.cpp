@@ -128,6 +128,7 @@ class Job {
              .batch_parts = layout.batch_parts,
              .streams_samples = layout.streams_samples,
              .notes = budget_.notes()};
+    plan_.largest_arena_bytes = std::max(plan_.memory.arena_bytes, prediction.arena_bytes);
     plan_.memory.workspace_bytes = std::max(training.workspace_bytes, prediction.workspace_bytes);
 
     std::vector<std::string>& notes = plan_.notes;

@@ -6,12 +6,6 @@
 #include <fempinn/fem/solver/stiffness_rows.hpp>
 
 namespace fempinn::detail {
-namespace {
-
-/// Displacement, reaction, internal force, stress and von Mises stress; modulus and error density.
-Index result_values(const Mesh& mesh) { return 16 * mesh.node_count() + 2 * mesh.element_count(); }
-
-}  // namespace
 
 SolverBatch::SolverBatch(const ScaledCase& problem, Solver& solver) : problem_(&problem), solver_(&solver) {
   units_.reserve(solver.batch());
@@ -21,7 +15,8 @@ SolverBatch::SolverBatch(const ScaledCase& problem, Solver& solver) : problem_(&
 }
 
 std::size_t SolverBatch::host_bytes(const Mesh& mesh) {
-  return sizeof(double) * (result_values(mesh) + 6 * mesh.node_count() + mesh.element_count());
+  const Index nodes = mesh.node_count(), elements = mesh.element_count();
+  return sizeof(double) * (ResultBuffer::size(nodes, elements) + 6 * nodes + elements);
 }
 
 void SolverBatch::load(Index first, Index count) {
@@ -44,34 +39,18 @@ void SolverBatch::load(Index first, Index count) {
 
 void SolverBatch::write(ResultSink& results) {
   solver_->recover();
-  fields_.resize(result_values(problem_->mesh()));
   for (Index slot = 0; slot < std::ssize(units_); ++slot) write_sample(slot, results);
 }
 
 void SolverBatch::write_sample(Index slot, ResultSink& results) {
-  std::span<double> room = fields_;
-  const auto fetch = [&](const Variable& variable, double unit) {
-    const Index size = variable.shape().inner(0);
-    const std::span<double> values = room.first(size);
-    room = room.subspan(size);
-    variable.read(values, slot * size);
-    for (double& value : values) value *= unit;
-    return values;
-  };
   const Units& units = units_[slot];
-  const Solver::Fields& fields = solver_->fields();
   const Accuracy& accuracy = solver_->accuracy()[slot];
-  SampleResult result{.sample = first_ + slot, .error_bound = accuracy.bound};
-  result.displacement = fetch(solver_->samples().displacement, units.displacement);
-  result.reaction = fetch(fields.reaction, units.force());
-  result.internal_force = fetch(fields.internal_force, units.force());
-  result.stress = fetch(fields.stress, units.stress());
-  result.von_mises = fetch(fields.von_mises, units.stress());
-  result.modulus = fetch(solver_->samples().young, units.modulus);
   // An infinite bound has no parts, but where the error lies is still of use.
-  const double per_error = (std::isfinite(accuracy.bound) ? accuracy.bound : 1) / accuracy.error;
-  result.error_density =
-      fetch(fields.error_density, accuracy.error > 0 ? per_error * per_error / std::pow(units.length, 3) : 0);
+  const double per_error =
+      accuracy.error > 0 ? (std::isfinite(accuracy.bound) ? accuracy.bound : 1) / accuracy.error : 0;
+  SampleResult result = buffer_.fetch(solver_->samples(), solver_->fields(), slot, units, per_error);
+  result.sample = first_ + slot;
+  result.error_bound = accuracy.bound;
   results.add_sample(result);
 
   if (report_.samples++ == 0) {

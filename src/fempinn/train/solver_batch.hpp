@@ -4,7 +4,7 @@
 
 #include <fempinn/fem/solver/solver.hpp>
 #include <fempinn/train/report.hpp>
-#include <fempinn/train/scaled_case.hpp>
+#include <fempinn/train/result_buffer.hpp>
 
 namespace fempinn::detail {
 
@@ -34,7 +34,7 @@ class SolverBatch {
   Index first_ = 0;
   std::vector<Units> units_;  ///< Of each sample in the batch.
   ScaledSample sample_;
-  std::vector<double> fields_;
+  ResultBuffer buffer_;
   SolveReport report_;
 };
 

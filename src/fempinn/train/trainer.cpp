@@ -54,7 +54,7 @@ Trainer::Trainer(const Case& problem, const Model& model, const std::shared_ptr<
       objective_(formulation_of(model).objective({problem, model, engine_, parameters_}, samples_)) {
   if (!objective_) return;
   // The trained weights leave through the host, in float64.
-  engine_.defer([] {}, parameters_.size() * sizeof(double));
+  engine_.reserve_host(parameters_.size() * sizeof(double));
   if (settings_.optimizer == OptimizerKind::lbfgs) {
     lbfgs_.emplace(engine_, parameters_.all());
     steps_.push_back(engine_.record("step", [&](Tape& tape) { record_step(tape, 0); }));

@@ -1,0 +1,112 @@
+#include <fempinn/api/checks.hpp>
+
+#include <fempinn/autodiff/lent_arena.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/train/scaled_case.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+void require_loading(const Case& problem) {
+  if (!problem.forces && !problem.prescribed) {
+    refuse(
+        "{}: nothing loads the body: there are no forces (/loads/forces is missing), and no displacement is prescribed",
+        problem.name);
+  }
+}
+
+/// What a displacement needs, whether it is solved for or learned.
+void require_elastic_problem(const Case& problem, const char* user) {
+  if (!problem.young) refuse("{}: /material/young is missing, and {} needs a material", problem.name, user);
+  if (problem.fixed.empty()) refuse("{}: /supports/fixed is missing, so the body is free to move", problem.name);
+  require_loading(problem);
+  if (problem.settings.gauss_order == 1) {
+    refuse("gauss_order 1 leaves the elements free to hourglass, so {} needs 2 or 3", user);
+  }
+}
+
+void warn_if_at_rest(const Case& problem, const Observer& observer) {
+  if (!problem.young || !is_at_rest(problem)) return;
+  observer.warn("nothing strains the body: every force is zero or acts on a support, and no support moves");
+}
+
+void adopt_model_settings(const Settings& trained, Case& problem, const Observer& observer) {
+  Settings& settings = problem.settings;
+  const ElementKind element = trained.element.value_or(ElementKind::full);
+  if (settings.element.value_or(element) != element) {
+    observer.warn(
+        fmt::format("{} asks for {} elements, but the model was trained with {} elements and predicts for those",
+                    problem.name, name_of(settings.element.value_or(element)), name_of(element)));
+  }
+  settings.formulation = trained.formulation;
+  settings.network = trained.network;
+  settings.channels = trained.channels;
+  settings.depth = trained.depth;
+  settings.stages = trained.stages;
+  settings.element = trained.element;
+  settings.gauss_order = trained.gauss_order;
+}
+
+}  // namespace
+
+void check_for_training(const Case& problem, const Observer& observer) {
+  validate(problem);
+  const Formulation usual = problem.young ? Formulation::energy : Formulation::equilibrium;
+  if (problem.settings.formulation.value_or(usual) == Formulation::energy) {
+    require_elastic_problem(problem, "the energy formulation");
+  } else if (problem.settings.formulation == Formulation::inverse) {
+    require_elastic_problem(problem, "the inverse formulation");
+  } else if (!problem.forces) {
+    refuse("{}: /loads/forces is missing, and the equilibrium formulation balances them", problem.name);
+  }
+  warn_if_at_rest(problem, observer);
+}
+
+void check_for_solving(const Case& problem, const Observer& observer) {
+  validate(problem);
+  require_elastic_problem(problem, "solve");
+  warn_if_at_rest(problem, observer);
+}
+
+void check_for_predicting(const Model& model, Case& problem, const Observer& observer) {
+  adopt_model_settings(model.settings, problem, observer);
+  validate(problem);
+  if (model.settings.formulation == Formulation::energy) {
+    require_elastic_problem(problem, "a model of the energy formulation");
+  } else if (model.settings.formulation == Formulation::inverse) {
+    require_elastic_problem(problem, "a model of the inverse formulation");
+  } else if (!problem.inputs) {
+    require_loading(problem);
+  }
+  warn_if_at_rest(problem, observer);
+}
+
+void warn_if_training_harmed(const RunReport& report, const Observer& observer) {
+  constexpr double negligible = 1e-4;  // Rounding in float32 reaches this.
+  if (report.methods.size() < 2) return;
+  if (report.methods[0].error_bound <= 1.05 * report.methods[1].error_bound + negligible) return;
+  observer.warn(
+      "the trained network does worse than none. More samples, more steps or a lower learning rate may help, and "
+      "0 steps leave it off");
+}
+
+Observer guard_arena(Observer observer, const Resources& resources) {
+  if (resources.arena.empty()) return observer;
+  observer.planned = [lent = resources.arena.size(), planned = observer.planned](const PlanReport& plan) {
+    if (lent < plan.largest_arena_bytes) throw ArenaTooSmall(lent, plan.largest_arena_bytes);
+    if (planned) planned(plan);
+  };
+  return observer;
+}
+
+std::size_t arena_asked_for(FunctionRef<void(const Resources&)> work) {
+  alignas(Resources::arena_alignment) std::byte one{};
+  try {
+    work({.arena = {&one, 1}});
+  } catch (const ArenaTooSmall& refusal) {
+    return refusal.needed();
+  }
+  return 0;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,24 @@
+// What every command checks, and warns of, before and after its work.
+#pragma once
+
+#include <fempinn/api/resources.hpp>
+#include <fempinn/core/function_ref.hpp>
+#include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
+
+namespace fempinn::detail {
+
+void check_for_training(const Case& problem, const Observer& observer);
+void check_for_solving(const Case& problem, const Observer& observer);
+/// It first gives the case the model's network and elements.
+void check_for_predicting(const Model& model, Case& problem, const Observer& observer);
+
+void warn_if_training_harmed(const RunReport& report, const Observer& observer);
+
+/// Adds to `planned` the refusal of a lent arena that would prove too small only after training.
+Observer guard_arena(Observer observer, const Resources& resources);
+
+/// The arena that `work` asks for, which ends it there. It is lent one that nothing fits in.
+std::size_t arena_asked_for(FunctionRef<void(const Resources&)> work);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,68 @@
+#include <fempinn/api/commands.hpp>
+
+#include <algorithm>
+
+#include <fempinn/api/checks.hpp>
+#include <fempinn/api/device.hpp>
+#include <fempinn/api/results.hpp>
+#include <fempinn/check/table.hpp>
+#include <fempinn/train/commands.hpp>
+
+namespace fempinn {
+
+const char* version() { return FEMPINN_VERSION; }
+
+PlanReport plan(const Case& problem, const Observer& observer) {
+  detail::check_for_training(problem, observer);
+  return detail::plan(problem, detail::open_planner(problem.settings, observer), observer);
+}
+
+RunReport run(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
+  detail::check_for_training(problem, observer);
+  RunReport report = detail::run(problem, open_backend(problem.settings, observer, resources), results,
+                                 detail::guard_arena(observer, resources));
+  detail::warn_if_training_harmed(report, observer);
+  return report;
+}
+
+SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
+  detail::check_for_solving(problem, observer);
+  return detail::solve(problem, open_backend(problem.settings, observer, resources), results, observer);
+}
+
+SolveReport predict(const Model& model, Case problem, ResultSink& results, const Observer& observer,
+                    const Resources& resources) {
+  detail::check_for_predicting(model, problem, observer);
+  return detail::predict(model, problem, open_backend(problem.settings, observer, resources), results, observer);
+}
+
+std::size_t solve_arena_bytes(const Case& problem) {
+  Results none;
+  return detail::arena_asked_for([&](const Resources& resources) { solve(problem, none, {}, resources); });
+}
+
+std::size_t predict_arena_bytes(const Model& model, const Case& problem) {
+  Results none;
+  return detail::arena_asked_for([&](const Resources& resources) { predict(model, problem, none, {}, resources); });
+}
+
+Index SelftestReport::failures() const {
+  return std::count_if(checks.begin(), checks.end(), [](const OperationCheck& check) { return !check.fault.empty(); });
+}
+
+SelftestReport selftest(const Settings& settings, const Observer& observer) {
+  Settings exact = settings;
+  exact.tf32 = false;  // The table's tolerances are those of float32.
+  const std::shared_ptr<Backend> backend = open_backend(exact, observer);
+  SelftestReport report{backend->name(), backend->description()};
+  const std::vector<detail::Row> rows = detail::all_rows();
+  for (const detail::Row& row : rows) {
+    const detail::RowResult result = detail::check_row(row, backend);
+    report.checks.push_back(
+        {result.name, result.value_error, result.gradient_error, result.finite_difference_error, result.fault});
+    if (observer.sample_done) observer.sample_done(std::ssize(report.checks), std::ssize(rows));
+  }
+  return report;
+}
+
+}  // namespace fempinn

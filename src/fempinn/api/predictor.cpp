@@ -1,0 +1,139 @@
+// The formulations predict for cases, so this gives them a case of one sample that reads the caller's latest arrays.
+#include <fempinn/api/predictor.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/api/checks.hpp>
+#include <fempinn/api/device.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/train/budget.hpp>
+#include <fempinn/train/inference.hpp>
+#include <fempinn/train/value_check.hpp>
+
+namespace fempinn {
+namespace {
+
+using detail::Quantity;
+using detail::refuse;
+
+std::optional<Material> material_of(const Model& model, const std::optional<Material>& given) {
+  if (given && given->name() != model.material) {
+    refuse("the model was trained with the material '{}', and not with '{}'", model.material, given->name());
+  }
+  return given ? given : Material::named(model.material, "the model's material has to be given in the options");
+}
+
+SampleField field_over(const std::span<const double>& latest, Index size, double absent) {
+  return {1, size, [&latest, absent](Index, std::span<double> values) {
+            if (latest.empty()) std::fill(values.begin(), values.end(), absent);
+            std::copy(latest.begin(), latest.end(), values.begin());
+          }};
+}
+
+Case case_over(const SampleData& latest, const Model& model, const PredictorOptions& options) {
+  if (!model.settings.formulation) refuse("the model is empty: it does not say what formulation it has");
+  const Index nodes = model.mesh.node_count();
+  const Index elements = model.mesh.element_count();
+  Case problem{.name = "the model", .mesh = model.mesh};
+  problem.settings = {.device = options.device, .tf32 = options.tf32, .threads = options.threads};
+  problem.settings.precision = model.settings.precision;
+  problem.forces = field_over(latest.forces, 3 * nodes, 0);
+  const bool is_elastic = model.settings.formulation != Formulation::equilibrium;
+  if (is_elastic || model.arrays.contains("reference/fixed")) {
+    for (const double held : detail::model_array(model, "reference/fixed", 3 * nodes)) {
+      problem.fixed.push_back(held != 0 ? 1 : 0);
+    }
+  }
+  if (is_elastic) {
+    const std::span poisson = detail::model_array(model, "reference/poisson", elements);
+    problem.poisson.assign(poisson.begin(), poisson.end());
+    problem.young = field_over(latest.young, elements, 1);
+    problem.prescribed = field_over(latest.prescribed, 3 * nodes, 0);
+    problem.material = material_of(model, options.material);
+  } else if (const Index channels = detail::input_channels(model)) {
+    problem.inputs = field_over(latest.inputs, channels * nodes, 0);
+  }
+  detail::check_for_predicting(model, problem, {});
+  detail::formulation_of(model).check_fit(problem, model);
+  return problem;
+}
+
+}  // namespace
+
+struct Predictor::State final : ResultSink {
+  State(Model trained, const PredictorOptions& options, const Resources& resources)
+      : model(std::move(trained)),
+        observer{.warning = options.warning},
+        problem(case_over(latest, model, options)),
+        check_values(problem) {
+    const std::shared_ptr<Backend> backend = open_backend(problem.settings, observer, resources);
+    const detail::MemoryBudget budget(*backend, std::nullopt);
+    inference.emplace(problem, model, backend, std::nullopt, detail::Supply::one_changing_sample);
+    if (!budget.fits(inference->plan())) budget.reject(problem.name, inference->plan());
+    inference->bind();
+  }
+
+  void check(const SampleData& sample) const {
+    // `size` is 0 for what the model does not take.
+    const auto check_array = [&](const char* name, Quantity quantity, std::span<const double> values, Index size,
+                                 bool is_needed) {
+      if (values.empty() && (size == 0 || !is_needed)) return;
+      if (size == 0) refuse("this model of the {} formulation takes no {}", name_of(*model.settings.formulation), name);
+      if (std::ssize(values) != size) refuse("{} has {} values, but this model needs {}", name, values.size(), size);
+      check_values(name, quantity, values);
+    };
+    const Index moduli = model.settings.formulation == Formulation::energy ? problem.young.size() : 0;
+    check_array("young", Quantity::young, sample.young, moduli, true);
+    check_array("inputs", Quantity::input, sample.inputs, problem.inputs.size(), true);
+    check_array("prescribed", Quantity::prescribed, sample.prescribed, problem.prescribed.size(), false);
+    check_array("forces", Quantity::force, sample.forces, problem.forces.size(), false);
+    if (sample.forces.empty() && sample.prescribed.empty() && sample.inputs.empty()) {
+      refuse("nothing loads the body: the sample has neither forces nor prescribed displacements");
+    }
+  }
+
+  /// The fields stay in the formulation's buffer until its next sample.
+  void add_sample(const SampleResult& found) override { result = found; }
+
+  Model model;
+  Observer observer;
+  SampleData latest;
+  Case problem;
+  detail::ValueCheck check_values;
+  std::optional<detail::Inference> inference;
+  SampleResult result;
+};
+
+Predictor::Predictor(Model model, const PredictorOptions& options, const Resources& resources)
+    : state_(std::make_unique<State>(std::move(model), options, resources)) {}
+
+Predictor::Predictor(Predictor&&) noexcept = default;
+Predictor& Predictor::operator=(Predictor&&) noexcept = default;
+Predictor::~Predictor() = default;
+
+std::size_t Predictor::arena_bytes(const Model& model, const PredictorOptions& options) {
+  return detail::arena_asked_for([&](const Resources& resources) { const Predictor trial(model, options, resources); });
+}
+
+const SampleResult& Predictor::predict(const SampleData& sample, std::optional<double> tolerance) {
+  State& state = *state_;
+  if (tolerance && !(*tolerance > 0 && std::isfinite(*tolerance))) {
+    refuse("the tolerance must be positive and finite, not {}", *tolerance);
+  }
+  state.check(sample);
+  state.latest = sample;
+  state.inference->set_tolerance(tolerance);
+  state.inference->predict({0, 1}, state, state.observer);
+  const std::span von_mises = state.result.von_mises;
+  if (!std::all_of(von_mises.begin(), von_mises.end(), [](double value) { return std::isfinite(value); })) {
+    detail::fail(Failure::computation, "the prediction is not finite: is the sample in the units of training?");
+  }
+  return state.result;
+}
+
+const Model& Predictor::model() const { return state_->model; }
+
+Index Predictor::input_channels() const { return detail::input_channels(state_->model); }
+
+}  // namespace fempinn

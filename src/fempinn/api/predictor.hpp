@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <fempinn/api/resources.hpp>
+#include <fempinn/fem/material.hpp>
+#include <fempinn/train/results.hpp>
+
+namespace fempinn {
+
+/// One sample, in the caller's arrays and in the units that the model was trained in. What a model does not take stays
+/// empty.
+struct SampleData {
+  std::span<const double> young;       ///< [E], for `energy`.
+  std::span<const double> forces;      ///< [N, 3]; zero if empty.
+  std::span<const double> prescribed;  ///< [N, 3], for `energy` and `inverse`; zero if empty.
+  std::span<const double> inputs;      ///< [C, N], for a model of `equilibrium` that was trained on inputs.
+};
+
+struct PredictorOptions {
+  Device device = Device::automatic;
+  int threads = 0;  ///< 0 for every core.
+  bool tf32 = true;
+  /// For a model that was trained with a material from outside the library, of which it holds only the name.
+  std::optional<Material> material;
+  std::function<void(const std::string& line)> warning;
+};
+
+/// A model, ready to predict one sample after another inside a program's own loop. After the first prediction it
+/// allocates nothing. One thread may use it at a time.
+class Predictor {
+ public:
+  explicit Predictor(Model model, const PredictorOptions& options = {}, const Resources& resources = {});
+  Predictor(Predictor&&) noexcept;
+  Predictor& operator=(Predictor&&) noexcept;
+  ~Predictor();
+
+  /// The size of Resources::arena that the constructor needs.
+  static std::size_t arena_bytes(const Model& model, const PredictorOptions& options);
+
+  /// With a tolerance, it iterates on from the prediction until the error bound, or at large deformation the relative
+  /// residual, is that low. The result lasts until the next call. After an Error the next sample can follow.
+  const SampleResult& predict(const SampleData& sample, std::optional<double> tolerance = {});
+
+  const Model& model() const;
+  /// C, or 0 for a model that takes no inputs.
+  Index input_channels() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace fempinn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include <fempinn/train/results.hpp>
+
+namespace fempinn {
+
+/// Keeps in memory all that a command gives.
+class Results final : public ResultSink {
+ public:
+  /// A SampleResult that owns its values.
+  struct Sample {
+    Index sample = 0;
+    std::vector<double> displacement, reaction, internal_force, stress, von_mises, modulus, error_density;
+    std::optional<double> error_bound, error_estimate;
+  };
+
+  std::vector<Sample> samples;
+  std::vector<HistoryRow> history;
+  std::optional<Model> model;  ///< From `run`.
+
+  void add_sample(const SampleResult& result) override;
+  void add_history(std::span<const HistoryRow> rows) override;
+  void set_model(const Model& trained) override;
+};
+
+/// Writes a results file that holds the model and no samples, for `read_model`, `fempinn predict` and the C interface.
+void write_model(const Model& model, const std::filesystem::path& path);
+
+}  // namespace fempinn

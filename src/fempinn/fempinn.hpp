@@ -1,0 +1,14 @@
+// Whole cases: a case goes in and results come out. Every failure is a fempinn::Error, and nothing is printed.
+#pragma once
+
+#include <fempinn/api/commands.hpp>
+#include <fempinn/api/device.hpp>
+#include <fempinn/api/example_cases.hpp>
+#include <fempinn/api/predictor.hpp>
+#include <fempinn/api/results.hpp>
+#include <fempinn/core/error.hpp>
+#include <fempinn/fem/materials/neo_hookean.hpp>
+#include <fempinn/fem/materials/st_venant_kirchhoff.hpp>
+#include <fempinn/io/case_file.hpp>
+#include <fempinn/io/results_file.hpp>
+#include <fempinn/io/vtu_export.hpp>
