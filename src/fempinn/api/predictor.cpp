@@ -36,7 +36,8 @@ Case case_over(const SampleData& latest, const Model& model, const PredictorOpti
   const Index nodes = model.mesh.node_count();
   const Index elements = model.mesh.element_count();
   Case problem{.name = "the model", .mesh = model.mesh};
-  problem.settings = {.device = options.device, .tf32 = options.tf32, .threads = options.threads};
+  problem.settings = {.device = options.device, .tf32 = options.tf32};
+  problem.settings.set("threads", std::to_string(options.threads));
   problem.settings.precision = model.settings.precision;
   problem.forces = field_over(latest.forces, 3 * nodes, 0);
   const bool is_elastic = model.settings.formulation != Formulation::equilibrium;

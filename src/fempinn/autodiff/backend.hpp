@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -80,33 +81,41 @@ struct DeviceMemory {
   std::vector<std::string> notes;
 };
 
-}  // namespace fempinn::detail
-
-namespace fempinn {
-
-/// A device. Engines on one thread may share one.
-class Backend {
+/// The side of a back end that engines use.
+class Executor {
  public:
-  virtual ~Backend() = default;
+  virtual ~Executor() = default;
 
-  /// "cpu" or "cuda".
-  virtual const char* name() const = 0;
-  /// For people: "2 threads, AVX2", "NVIDIA H100 80GB HBM3".
-  virtual std::string description() const = 0;
-  virtual detail::DeviceMemory memory() const = 0;
-  /// The device memory in use now, as the system counts it. Allocates nothing.
-  virtual std::size_t used_bytes() const = 0;
+  virtual DeviceMemory memory() const = 0;
 
   /// Chooses the kernel. It allocates no device memory, so a plan can be made where there is no device.
-  virtual std::unique_ptr<detail::Kernel> prepare(const detail::KernelRequest& request) = 0;
+  virtual std::unique_ptr<Kernel> prepare(const KernelRequest& request) = 0;
   /// The arena: zeros, aligned, and released when the last owner lets go.
   virtual std::shared_ptr<std::byte> allocate(std::size_t bytes) = 0;
-  virtual std::unique_ptr<detail::Executable> bind(std::vector<detail::KernelCall> calls) = 0;
+  virtual std::unique_ptr<Executable> bind(std::vector<KernelCall> calls) = 0;
 
   /// Copies and programs take effect in the order of their calls. The host's bytes are free again when `upload`
   /// returns, and complete when `download` does. Neither allocates.
   virtual void upload(std::span<const std::byte> host, std::byte* device) = 0;
   virtual void download(const std::byte* device, std::span<std::byte> host) = 0;
+
+  /// If set, it is asked before every program, and true fails with Failure::stopped. So a long solve can be left.
+  std::function<bool()> stop_requested;
+};
+
+}  // namespace fempinn::detail
+
+namespace fempinn {
+
+/// A device. Engines on one thread may share one.
+class Backend : public detail::Executor {
+ public:
+  /// "cpu" or "cuda".
+  virtual const char* name() const = 0;
+  /// For people: "2 threads, AVX2", "NVIDIA H100 80GB HBM3".
+  virtual std::string description() const = 0;
+  /// A GPU's memory in use now, as the system counts it; 0 for the CPU. Allocates nothing.
+  virtual std::size_t used_bytes() const = 0;
 };
 
 }  // namespace fempinn

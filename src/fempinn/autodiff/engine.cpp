@@ -102,6 +102,7 @@ void Engine::bind() {
 }
 
 void Engine::run(Program program) {
+  if (backend().stop_requested && backend().stop_requested()) detail::fail(Failure::stopped, "stopped on request");
   bind();
   state_->executables.at(static_cast<std::size_t>(program))->run();
 }

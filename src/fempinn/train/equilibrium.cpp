@@ -85,7 +85,7 @@ void calibrate_equilibrium(const Case& problem, Model& model, const Observer& ob
 }
 
 void check_equilibrium_fit(const Case& problem, const Model& model) {
-  const Index channels = input_channels(model);
+  const Index channels = detail::input_channels(model);
   if (input_channels(problem) != channels) {
     refuse("{}: /inputs has {} channels, and the model was trained on {}", problem.name, input_channels(problem),
            channels);

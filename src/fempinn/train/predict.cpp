@@ -40,6 +40,7 @@ SolveReport predict(const Model& model, const Case& problem, const std::shared_p
                     ResultSink& results, const Observer& observer) {
   check_same_mesh(problem, model.mesh);
   formulation_of(model).check_fit(problem, model);
+  backend->stop_requested = observer.stop_requested;
   const MemoryBudget budget(*backend, problem.settings.memory);
   Inference inference(problem, model, backend, problem.settings.tolerance);
   if (!budget.fits(inference.plan())) budget.reject(problem.name, inference.plan());

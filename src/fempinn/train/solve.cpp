@@ -86,6 +86,7 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
   const Stopwatch stopwatch;
   const Settings& settings = problem.settings;
   const MemoryBudget budget(*backend, settings.memory);
+  backend->stop_requested = observer.stop_requested;
   check_solvable(problem);
   warn_of_locking(problem, observer);
   if (problem.material) return solve_large_deformation(problem, backend, results, observer);
