@@ -147,6 +147,14 @@ cudaError_t cudaFree(void* start) {
   device::free_device_memory(start);
   return status;
 }
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* start) {
+  try {
+    device::require_device_memory(start, 1);
+  } catch (const device::DeviceFault&) {
+    return answer(&attributes->type, cudaMemoryTypeUnregistered);
+  }
+  return answer(&attributes->type, cudaMemoryTypeDevice);
+}
 cudaError_t cudaHostAlloc(void** start, size_t bytes, unsigned) { return answer(start, std::malloc(bytes)); }
 cudaError_t cudaFreeHost(void* start) {
   const cudaError_t status = device::wait_for_all();

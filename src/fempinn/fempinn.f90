@@ -1,0 +1,118 @@
+! The C interface for Fortran 2008; fempinn.h describes it. Compile this file with your own, and link libfempinn.
+! An array that is [N, 3] there is (3, N) here. Counts are of kind c_int64_t:  size(values, kind=c_int64_t).
+module fempinn
+  use, intrinsic :: iso_c_binding
+  implicit none
+
+  integer(c_int), parameter :: FEMPINN_OK = 0, FEMPINN_FAILED = 1, FEMPINN_BAD_INPUT = 2, FEMPINN_NO_MEMORY = 3, &
+                               FEMPINN_NO_DEVICE = 4
+  integer(c_int), parameter :: FEMPINN_DEVICE_AUTO = 0, FEMPINN_DEVICE_CPU = 1, FEMPINN_DEVICE_CUDA = 2
+  integer(c_int), parameter :: FEMPINN_YOUNG = 1, FEMPINN_FORCES = 2, FEMPINN_PRESCRIBED = 3, FEMPINN_INPUTS = 4
+  integer(c_int), parameter :: FEMPINN_DISPLACEMENT = 101, FEMPINN_REACTION = 102, FEMPINN_INTERNAL_FORCE = 103, &
+                               FEMPINN_STRESS = 104, FEMPINN_VON_MISES = 105, FEMPINN_ERROR_DENSITY = 106, &
+                               FEMPINN_ERROR_BOUND = 107, FEMPINN_ERROR_ESTIMATE = 108
+  integer(c_int), parameter :: FEMPINN_NODES = 201, FEMPINN_CENTROIDS = 202
+
+  type, bind(c) :: fempinn_options
+    integer(c_size_t) :: size = 0  ! The procedures below fill it in.
+    integer(c_int) :: device = FEMPINN_DEVICE_AUTO, threads = 0, no_tf32 = 0, allow_external_files = 0
+    type(c_ptr) :: arena = c_null_ptr
+    integer(c_size_t) :: arena_bytes = 0
+    type(c_ptr) :: cuda_stream = c_null_ptr
+    type(c_funptr) :: warning = c_null_funptr
+    type(c_ptr) :: context = c_null_ptr
+  end type
+
+  interface
+    subroutine fempinn_close(predictor) bind(c)
+      import
+      type(c_ptr), value :: predictor
+    end subroutine
+
+    integer(c_int64_t) function fempinn_count(predictor, field) bind(c)
+      import
+      type(c_ptr), value :: predictor
+      integer(c_int), value :: field
+    end function
+
+    integer(c_int) function fempinn_set(predictor, field, values, count) bind(c)
+      import
+      type(c_ptr), value :: predictor
+      integer(c_int), value :: field
+      real(c_double), intent(in) :: values(*)
+      integer(c_int64_t), value :: count
+    end function
+
+    integer(c_int) function fempinn_predict(predictor, tolerance) bind(c)
+      import
+      type(c_ptr), value :: predictor
+      real(c_double), value :: tolerance
+    end function
+
+    integer(c_int) function fempinn_get(predictor, field, values, count) bind(c)
+      import
+      type(c_ptr), value :: predictor
+      integer(c_int), value :: field
+      real(c_double), intent(out) :: values(*)
+      integer(c_int64_t), value :: count
+    end function
+  end interface
+
+  private :: with_size
+
+contains
+
+  integer(c_int) function fempinn_open(path, options, predictor)
+    character(*), intent(in) :: path
+    type(fempinn_options), intent(in) :: options
+    type(c_ptr), intent(out) :: predictor
+    interface
+      integer(c_int) function c_open(path, options, predictor) bind(c, name="fempinn_open")
+        import
+        character(kind=c_char), intent(in) :: path(*)
+        type(fempinn_options), intent(in) :: options
+        type(c_ptr), intent(out) :: predictor
+      end function
+    end interface
+    fempinn_open = c_open(trim(path)//c_null_char, with_size(options), predictor)
+  end function
+
+  integer(c_int) function fempinn_arena_bytes(path, options, bytes)
+    character(*), intent(in) :: path
+    type(fempinn_options), intent(in) :: options
+    integer(c_size_t), intent(out) :: bytes
+    interface
+      integer(c_int) function c_arena_bytes(path, options, bytes) bind(c, name="fempinn_arena_bytes")
+        import
+        character(kind=c_char), intent(in) :: path(*)
+        type(fempinn_options), intent(in) :: options
+        integer(c_size_t), intent(out) :: bytes
+      end function
+    end interface
+    fempinn_arena_bytes = c_arena_bytes(trim(path)//c_null_char, with_size(options), bytes)
+  end function
+
+  function fempinn_last_error() result(message)
+    character(:), allocatable :: message
+    character(kind=c_char), pointer :: letters(:)
+    interface
+      type(c_ptr) function c_last_error() bind(c, name="fempinn_last_error")
+        import
+      end function
+      integer(c_size_t) function strlen(text) bind(c)
+        import
+        type(c_ptr), value :: text
+      end function
+    end interface
+    call c_f_pointer(c_last_error(), letters, [strlen(c_last_error())])
+    allocate (character(size(letters)) :: message)
+    message = transfer(letters, message)
+  end function
+
+  type(fempinn_options) function with_size(options)
+    type(fempinn_options), intent(in) :: options
+    with_size = options
+    with_size%size = c_sizeof(options)
+  end function
+
+end module

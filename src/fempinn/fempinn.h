@@ -1,0 +1,100 @@
+/* The C interface, in C99: load a trained model, and predict one sample after another.
+ *
+ *     fempinn_open  ->  fempinn_set, ...  ->  fempinn_predict  ->  fempinn_get, ...  ->  fempinn_close
+ *
+ * Arrays are float64, in the model's order of nodes and elements and the units that it was trained in. The last index
+ * runs fastest, so [N, 3] is Fortran's (3, N). After a handle's first prediction, only a failure allocates. One thread
+ * may use a handle at a time, and different handles are independent.
+ */
+#ifndef FEMPINN_FEMPINN_H
+#define FEMPINN_FEMPINN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Statuses, which are also the command's. */
+enum {
+  FEMPINN_OK = 0,
+  FEMPINN_FAILED = 1, /* The computation: no convergence, or a result that is not finite. */
+  FEMPINN_BAD_INPUT = 2,
+  FEMPINN_NO_MEMORY = 3,
+  FEMPINN_NO_DEVICE = 4
+};
+
+enum { FEMPINN_DEVICE_AUTO = 0, FEMPINN_DEVICE_CPU = 1, FEMPINN_DEVICE_CUDA = 2 };
+
+/* Fields, for N nodes and E elements. Stresses are ordered xx, yy, zz, xy, yz, xz. */
+enum {
+  /* To set. */
+  FEMPINN_YOUNG = 1,      /* [E] */
+  FEMPINN_FORCES = 2,     /* [N, 3] */
+  FEMPINN_PRESCRIBED = 3, /* [N, 3] */
+  FEMPINN_INPUTS = 4,     /* [C, N] */
+  /* To get after a prediction. */
+  FEMPINN_DISPLACEMENT = 101,   /* [N, 3] */
+  FEMPINN_REACTION = 102,       /* [N, 3] */
+  FEMPINN_INTERNAL_FORCE = 103, /* [N, 3] */
+  FEMPINN_STRESS = 104,         /* [N, 6] */
+  FEMPINN_VON_MISES = 105,      /* [N] */
+  FEMPINN_ERROR_DENSITY = 106,  /* [E] */
+  FEMPINN_ERROR_BOUND = 107,    /* One value, for a linear material. */
+  FEMPINN_ERROR_ESTIMATE = 108, /* One value, at large deformation. */
+  /* To get at any time. */
+  FEMPINN_NODES = 201,    /* [N, 3] */
+  FEMPINN_CENTROIDS = 202 /* [E, 3]: the mean of each element's corners. */
+};
+
+typedef struct fempinn_predictor fempinn_predictor;
+
+/* Zeros are the defaults:  fempinn_options options = {.size = sizeof options, .threads = 1}; */
+typedef struct fempinn_options {
+  size_t size; /* Of this struct, so that later versions can add to it. */
+  int device;
+  int threads;              /* 0 for every core. */
+  int no_tf32;              /* Non-zero keeps a GPU's convolutions in full float32. */
+  int allow_external_files; /* Non-zero follows the model file's links to other files. */
+  void* arena;              /* The caller's memory for all tensors, at a multiple of 256 bytes, on the named device. */
+  size_t arena_bytes;
+  void* cuda_stream; /* A cudaStream_t. */
+  void (*warning)(const char* line, void* context);
+  void* context;
+} fempinn_options;
+
+/* As "0.1.0". */
+const char* fempinn_version(void);
+
+/* The message of this thread's latest failure, which lasts until its next one. */
+const char* fempinn_last_error(void);
+
+/* Loads the model from a results file of `fempinn run`. `options` may be NULL. On failure `*predictor` is NULL. */
+int fempinn_open(const char* path, const fempinn_options* options, fempinn_predictor** predictor);
+
+/* The arena that fempinn_open would need with these options. */
+int fempinn_arena_bytes(const char* path, const fempinn_options* options, size_t* bytes);
+
+/* NULL is allowed. */
+void fempinn_close(fempinn_predictor* predictor);
+
+/* The number of values in a field; 0 if the model has no such field. */
+int64_t fempinn_count(const fempinn_predictor* predictor, int field);
+
+/* Copies a field in. It keeps its values until it is set again, and a count of 0 takes them away. Forces and prescribed
+ * displacements are zero without values. */
+int fempinn_set(fempinn_predictor* predictor, int field, const double* values, int64_t count);
+
+/* Checks the fields, and predicts from them. A `tolerance` other than 0 has it iterate on until the error bound, or at
+ * large deformation the relative residual, is that low. After a failure the next sample can follow. */
+int fempinn_predict(fempinn_predictor* predictor, double tolerance);
+
+/* Copies a field out. There are no results before a prediction, or after one that failed. */
+int fempinn_get(const fempinn_predictor* predictor, int field, double* values, int64_t count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
