@@ -1,13 +1,13 @@
-// The command line that the examples share.
+// What the examples share: a command line, and the memory that the system counts.
 #pragma once
 
 #include <charconv>
 #include <cstdio>
+#include <fstream>
 #include <map>
 #include <string>
 
-#include <fempinn/api/device.hpp>
-#include <fempinn/core/error.hpp>
+#include <fempinn/tensors.hpp>
 
 namespace example {
 
@@ -51,6 +51,16 @@ class CommandLine {
 
   std::map<std::string, std::string> own_;
 };
+
+/// This process's resident memory now ("VmRSS:"), or the most that it has been ("VmHWM:").
+inline double resident_bytes(const std::string& key) {
+  std::ifstream status("/proc/self/status");
+  double kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == key) status >> kibibytes;
+  }
+  return 1024 * kibibytes;
+}
 
 /// Runs an example, and turns an error into a message and the exit status that `fempinn` would give.
 inline int guarded(int (*body)(int, char**), int argc, char** argv) {

@@ -2,13 +2,19 @@
 
 #include <support/kept_results.hpp>
 #include <support/test.hpp>
+#include <support/tiny_models.hpp>
 #include <support/values.hpp>
 
 #include <atomic>
 #include <cerrno>
 
+#include <fempinn/fempinn.h>
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
+
+#define main simulation_loop_main              // NOLINT(readability-identifier-naming)
+#include "../../examples/simulation_loop.cpp"  // NOLINT(bugprone-suspicious-include)
+#undef main
 
 namespace {
 std::atomic<long> allocations{0};
@@ -52,7 +58,7 @@ namespace fempinn::test {
 
 TEST_CASE("the count sees the heap") {
   const long before = allocations;
-  const std::string text = bytes_text(1) + std::string(100, ' ');
+  const std::string text = version() + std::string(100, ' ');
   const long after = allocations;
   CHECK(after > before);
 }
@@ -86,6 +92,68 @@ TEST_CASE("a step of L-BFGS through the differentiable solve allocates nothing")
   // The last stage. The preconditioner is fitted again between stages.
   CHECK(counts[31] > 0);
   CHECK(counts[35] == counts[31]);
+}
+
+TEST_CASE("the example's loop of 1,000 predictions allocates no more than its first") {
+  const Model model = model_of(tiny_case("cantilever"));
+  const auto count = [&](int steps) {
+    Predictor predictor(model, {.device = Device::cpu, .threads = 2});
+    const long before = allocations;
+    simulate(predictor, steps);
+    return allocations - before;
+  };
+  count(1);  // For the buffer of printf.
+  CHECK(count(1000) == count(1));
+}
+
+TEST_CASE("after its first sample a predictor allocates nothing, whichever way the next ones take") {
+  const char* example = GENERATE("cantilever", "bent", "rubber", "equilibrium", "inclusion");
+  INFO(example);
+  const Case problem = tiny_case(example);
+  Model model = model_of(problem);
+  const bool has_solver = static_cast<bool>(problem.young);
+  const bool by_multigrid = GENERATE(false, true);
+  if (by_multigrid && has_solver) model.arrays.at("reference/factor_bytes").values = {0};
+  Predictor predictor(std::move(model), {.device = Device::cpu, .threads = 2});
+  const SampleArrays first(problem, 0), second(problem, 1);
+  SampleArrays pushed = second;
+  if (has_solver) {
+    pushed.prescribed.resize(problem.fixed.size());
+    pushed.prescribed[std::find(problem.fixed.begin(), problem.fixed.end(), 1) - problem.fixed.begin()] = 0.01;
+  }
+
+  const double stress = predictor.predict(first).stress[0];
+  const long before = allocations;
+  const double other_stress = predictor.predict(second).stress[0];
+  predictor.predict(pushed, has_solver ? std::optional(1e-6) : std::nullopt);
+  const long after = allocations;
+  CHECK(after == before);
+  CHECK(other_stress != stress);
+}
+
+TEST_CASE("after its first prediction the C interface allocates nothing") {
+  const Case problem = tiny_case("bent");
+  const ScratchFile file("allocation.h5");
+  write_model(model_of(problem), file.path);
+  fempinn_predictor* handle = nullptr;
+  const fempinn_options options{.size = sizeof options, .device = FEMPINN_DEVICE_CPU};
+  REQUIRE(fempinn_open(file.path.c_str(), &options, &handle) == FEMPINN_OK);
+  const SampleArrays arrays(problem, 0);
+  const std::vector<double> forces(arrays.prescribed.size(), 1);
+  int statuses = fempinn_set(handle, FEMPINN_YOUNG, arrays.young.data(), std::ssize(arrays.young));
+  statuses += fempinn_set(handle, FEMPINN_FORCES, forces.data(), std::ssize(forces));
+  statuses += fempinn_predict(handle, 0);
+
+  const long before = allocations;
+  double bound = 1;
+  statuses += fempinn_set(handle, FEMPINN_PRESCRIBED, arrays.prescribed.data(), std::ssize(arrays.prescribed));
+  statuses += fempinn_predict(handle, 1e-4);
+  statuses += fempinn_get(handle, FEMPINN_ERROR_BOUND, &bound, 1);
+  const long after = allocations;
+  fempinn_close(handle);
+  CHECK(after == before);
+  CHECK(statuses == FEMPINN_OK);
+  CHECK(bound <= 1e-4);
 }
 
 TEST_CASE("recording a planned step again allocates nothing") {

@@ -1,3 +1,5 @@
+#include <cuda_runtime_api.h>
+
 #include "support.hpp"
 
 namespace fempinn::test {
@@ -56,6 +58,32 @@ TEST_CASE("auto takes a GPU that passes its trial, and solve and predict run on 
   CHECK(report.device == "cuda");
   CHECK(report.error_bound.value() <= 1e-7);
   CHECK(stand_in::device_memory_in_use() == 0);
+}
+
+TEST_CASE("a run takes the caller's stream and device memory, and leaves both to the caller") {
+  stand_in::reset();
+  Case problem = small_case("equilibrium", 2);
+  problem.settings.device = Device::cuda;
+  const std::size_t bytes = plan(problem).largest_arena_bytes;
+  cudaStream_t stream = nullptr;
+  void* memory = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  REQUIRE(cudaMalloc(&memory, bytes) == cudaSuccess);
+  REQUIRE(cudaMemsetAsync(memory, 0xff, bytes, stream) == cudaSuccess);
+  const std::size_t lent_bytes = stand_in::device_memory_in_use();
+
+  KeptResults own, lent;
+  const auto allocates_none = [&](const Progress&) { return stand_in::device_memory_in_use() == lent_bytes; };
+  run(problem, lent, {.progress = allocates_none}, {{static_cast<std::byte*>(memory), bytes}, stream});
+  run(problem, own);
+  CHECK(lent.losses == own.losses);
+  CHECK(stand_in::device_memory_in_use() == lent_bytes);
+
+  alignas(Resources::arena_alignment) static std::array<std::byte, 4096> host;
+  CHECK_THROWS_WITH(Engine(cuda_backend({.arena = host})).bind(), mentions("is the host's memory"));
+  CHECK_THROWS_WITH(cuda_backend({.stream = cudaStreamLegacy}), mentions("legacy default stream"));
+  CHECK(cudaFree(memory) == cudaSuccess);
+  CHECK(cudaStreamDestroy(stream) == cudaSuccess);
 }
 
 }  // namespace
