@@ -4,12 +4,27 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <mutex>
 
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail {
 namespace {
+
+/// METIS seeds, and then draws from, the process's one rand(). This gives it to one thread, and then puts the
+/// program's own sequence back.
+class BorrowedRand {
+ public:
+  BorrowedRand() : lock_(mutex), programs_state_(initstate(1, state_.data(), state_.size())) {}
+  ~BorrowedRand() { setstate(programs_state_); }
+
+ private:
+  static inline std::mutex mutex;
+  std::lock_guard<std::mutex> lock_;
+  alignas(std::int32_t) std::array<char, 128> state_{};
+  char* programs_state_;
+};
 
 constexpr std::size_t most_leaf_unknowns = 48;
 
@@ -56,9 +71,7 @@ class Dissector {
     if (neighbours.empty()) {
       std::fill_n(sides.begin(), count / 2, 1);
     } else {
-      // METIS seeds, and then draws from, one generator for the whole process.
-      static std::mutex generator;
-      const std::lock_guard lock(generator);
+      const BorrowedRand generator;
       idx_t separator_size = 0;
       if (METIS_ComputeVertexSeparator(&count, starts.data(), neighbours.data(), nullptr, nullptr, &separator_size,
                                        sides.data()) != METIS_OK) {
