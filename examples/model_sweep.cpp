@@ -3,18 +3,12 @@
 // than 2 MB from that after the tenth.
 //
 //     model_sweep [--device cpu|cuda] [--threads N] [--models N] [--steps N]
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <vector>
 
-#include <fempinn/autodiff/autodiff.hpp>
-#include <fempinn/core/process_memory.hpp>
-#include <fempinn/nn/linear.hpp>
-#include <fempinn/nn/lstm.hpp>
-#include <fempinn/nn/optimizer.hpp>
-#include <fempinn/nn/schedule.hpp>
+#include <fempinn/tensors.hpp>
 
 #include "command_line.hpp"
 
@@ -100,8 +94,8 @@ int run_example(int argc, char** argv) {
   const Index models = line.count("--models");
   const Index baseline_model = std::min<Index>(10, models);
   const std::shared_ptr<Backend> backend = open_backend(line.settings);
-  fmt::print("device {} ({})\n\nmodel  hidden  batch  learning rate  stress error  resident MB\n", backend->name(),
-             backend->description());
+  std::printf("device %s (%s)\n\nmodel  hidden  batch  learning rate  stress error  resident MB\n", backend->name(),
+              backend->description().c_str());
 
   Random random(line.settings.seed);
   std::vector<double> errors(models);
@@ -109,18 +103,18 @@ int run_example(int argc, char** argv) {
   for (Index model = 1; model <= models; ++model) {
     const Trial trial{8 + random.below(57), 8 + random.below(25), random.uniform(0.02, 0.05)};
     errors[model - 1] = train(backend, trial, line.count("--steps"), random);
-    resident = static_cast<double>(resident_bytes());
+    resident = example::resident_bytes("VmRSS:");
     if (model == baseline_model) baseline = resident;
     if (model % 10 != 0 && model != models) continue;
-    fmt::print("{:5}  {:6}  {:5}  {:13.3f}  {:11.1f}%  {:11.2f}\n", model, trial.hidden, trial.batch,
-               trial.learning_rate, 100 * errors[model - 1], 1e-6 * resident);
+    std::printf("%5ld  %6ld  %5ld  %13.3f  %11.1f%%  %11.2f\n", model, trial.hidden, trial.batch, trial.learning_rate,
+                100 * errors[model - 1], 1e-6 * resident);
   }
 
   std::sort(errors.begin(), errors.end());
-  fmt::print("\nstress error: best {:.1f}%, median {:.1f}%, worst {:.1f}%\n", 100 * errors.front(),
-             100 * errors[models / 2], 100 * errors.back());
-  fmt::print("resident memory: {:.2f} MB after model {}, {:.2f} MB after model {} ({:+.2f} MB)\n", 1e-6 * baseline,
-             baseline_model, 1e-6 * resident, models, 1e-6 * (resident - baseline));
+  std::printf("\nstress error: best %.1f%%, median %.1f%%, worst %.1f%%\n", 100 * errors.front(),
+              100 * errors[models / 2], 100 * errors.back());
+  std::printf("resident memory: %.2f MB after model %ld, %.2f MB after model %ld (%+.2f MB)\n", 1e-6 * baseline,
+              baseline_model, 1e-6 * resident, models, 1e-6 * (resident - baseline));
   return std::abs(resident - baseline) <= allowed_growth_bytes ? 0 : 1;
 }
 

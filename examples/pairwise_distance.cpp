@@ -4,17 +4,13 @@
 //     pairwise_distance [--device cpu|cuda] [--threads N] [--points N] [--repeats N] [--save FILE]
 //
 // --save writes c, mu, s and the gradients of c and mu, one after another, as raw float32.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <fstream>
 #include <vector>
 
-#include <fempinn/autodiff/autodiff.hpp>
-#include <fempinn/core/process_memory.hpp>
-#include <fempinn/core/random.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/tensors.hpp>
 
 #include "command_line.hpp"
 
@@ -81,9 +77,9 @@ int run_example(int argc, char** argv) {
   });
 
   const MemoryPlan& plan = engine.fit();
-  fmt::print("device          {} ({})\n", backend.name(), backend.description());
-  fmt::print("arena           {:.1f} MB\n", 1e-6 * static_cast<double>(plan.arena_bytes));
-  fmt::print("predicted peak  {:.1f} MB\n", 1e-6 * static_cast<double>(predicted_peak_bytes(backend, plan)));
+  std::printf("device          %s (%s)\n", backend.name(), backend.description().c_str());
+  std::printf("arena           %.1f MB\n", 1e-6 * static_cast<double>(plan.arena_bytes));
+  std::printf("predicted peak  %.1f MB\n", 1e-6 * static_cast<double>(predicted_peak_bytes(backend, plan)));
 
   engine.bind();
   Random random(line.settings.seed);
@@ -98,10 +94,11 @@ int run_example(int argc, char** argv) {
     value = loss.item();
     fastest = std::min<std::chrono::duration<double>>(fastest, std::chrono::steady_clock::now() - start);
   }
-  const std::size_t peak = backend.memory().is_host ? peak_resident_bytes() : backend.used_bytes();
-  fmt::print("measured peak   {:.1f} MB\n", 1e-6 * static_cast<double>(peak));
-  fmt::print("time            {:.4f} s\n", fastest.count());
-  fmt::print("loss            {:.8f}\n", value);
+  const bool on_gpu = backend.name() == std::string("cuda");
+  const double peak = on_gpu ? static_cast<double>(backend.used_bytes()) : example::resident_bytes("VmHWM:");
+  std::printf("measured peak   %.1f MB\n", 1e-6 * peak);
+  std::printf("time            %.4f s\n", fastest.count());
+  std::printf("loss            %.8f\n", value);
   if (!line.text("--save").empty()) save(line.text("--save"), {c, mu, s, c_gradient, mu_gradient});
   return 0;
 }
