@@ -106,8 +106,19 @@ TEST_CASE("every element passes the distorted patch test, whatever rigid motion 
 TEST_CASE("the stiffness product is the assembly of the element matrices, and is symmetric") {
   const ElementRule rule = any_rule_with_stiffness();
   Random random(5);
-  Mesh mesh = jittered(unit_cubes(3, 4, 3), random);
-  mesh.elements[3] = mesh.elements[0], mesh.elements[7] = mesh.elements[4];  // A wedge.
+  const std::string kind = GENERATE("distorted", "parallelepipeds", "nearly parallelepipeds", "both");
+  INFO(kind);
+  Mesh mesh = mapped(unit_cubes(6, 4, 3), [](const Point& x) {
+    return Point{x[0] + 0.05 * x[0] * x[0] + 0.3 * x[1], 0.7 * x[1] - 0.2 * x[2], 1.1 * x[2] + 0.4 * x[1]};
+  });
+  if (kind == "distorted") {
+    mesh = jittered(mesh, random, 0.15);
+    mesh.elements[3] = mesh.elements[0], mesh.elements[7] = mesh.elements[4];  // A wedge.
+  } else if (kind == "nearly parallelepipeds") {
+    mesh = jittered(mesh, random, 1e-10);
+  } else if (kind == "both") {
+    mesh.nodes[3 * 72] += 0.2;
+  }
   validate(mesh, "mesh", rule.gauss_order);
   const Index nodes = mesh.node_count(), elements = mesh.element_count();
   const Values u = random_values(3 * nodes, random), v = random_values(3 * nodes, random);
@@ -134,6 +145,26 @@ TEST_CASE("the stiffness product is the assembly of the element matrices, and is
   CHECK(largest_gap(results[0], product) < 1e-12 * largest(product));
   CHECK(largest_gap(results[2], energies) < 1e-12 * largest(energies));
   CHECK(dot(results[0], v) == Approx(dot(results[1], u)).epsilon(1e-12));
+}
+
+TEST_CASE("a block counts as parallelepipeds only if it is so to rounding") {
+  const auto count = [](const Mesh& mesh) {
+    const double extent = detail::bounds(mesh).extent();
+    Index found = 0;
+    for (Index element = 0; element < mesh.element_count(); ++element) {
+      found += detail::is_parallelepiped(detail::element_shape(mesh, element), extent) ? 1 : 0;
+    }
+    return found;
+  };
+  Random random(10);
+  const Mesh block = block_mesh({20, 5, 5}, {3, 0.7, 1});
+  CHECK(count(block) == 500);
+  CHECK(count(mapped(block, [](const Point& x) {
+          return Point{0.6 * x[0] - 0.8 * x[1], 0.8 * x[0] + 0.6 * x[1], x[2]};
+        })) == 500);
+  CHECK(count(jittered(block, random, 1e-13)) == 0);
+  // What is rounding beside the whole mesh is not so beside a tiny element.
+  CHECK(count(beside(jittered(block_mesh({1, 1, 1}, {1e-9, 1e-9, 1e-9}), random, 1e-17), block)) == 500);
 }
 
 TEST_CASE("an element matrix has the six rigid motions as its only modes without energy") {
@@ -190,7 +221,9 @@ TEST_CASE("assembly gives the same bits on any number of threads") {
   Random random(8);
   const bool scramble = GENERATE(false, true);
   const Index batch = GENERATE(1, 2);
-  const Mesh block = jittered(unit_cubes(21, 7, 9), random), mesh = scramble ? scrambled(block, random) : block;
+  const double distortion = GENERATE(0.0, 0.2);
+  const Mesh block = jittered(unit_cubes(21, 7, 9), random, distortion),
+             mesh = scramble ? scrambled(block, random) : block;
   const Values u = random_values(batch * 3 * mesh.node_count(), random);
   const auto on_threads = [&](int threads) {
     Evaluation evaluation(DType::float32, threads);

@@ -9,12 +9,15 @@
 namespace fempinn::detail {
 namespace {
 
-/// Distorted, with a node that no element uses. Its 36 elements fill one block of a table and part of the next.
-std::shared_ptr<const Mesh> element_row_mesh() {
+/// With a node that no element uses. Its 36 elements fill one block of a table and part of the next.
+std::shared_ptr<const Mesh> element_row_mesh(bool distorted) {
   auto mesh = std::make_shared<Mesh>(block_mesh({4, 3, 3}, {4, 3, 2}));
   mesh->nodes.insert(mesh->nodes.end(), {9, 9, 9});
   Random random(1);
-  for (double& x : mesh->nodes) x += random.uniform(-0.15, 0.15);
+  for (std::size_t k = 0; k < mesh->nodes.size(); ++k) {
+    // A shear leaves parallelepipeds.
+    mesh->nodes[k] += distorted ? random.uniform(-0.15, 0.15) : 0.25 * mesh->nodes[k - k % 3 + (k + 1) % 3];
+  }
   return mesh;
 }
 
@@ -23,7 +26,7 @@ using BodyExpression = Tensor (*)(const Body&, std::span<const Tensor>);
 }  // namespace
 
 std::vector<Row> element_rows() {
-  const auto mesh = element_row_mesh();
+  auto mesh = element_row_mesh(true);
   const Index nodes = mesh->node_count(), elements = mesh->element_count();
   const RowInput u{{2, nodes, 3}}, nodal{{2, nodes, 6}}, constant{{2, elements, 6}};
   const RowInput weight{{2, elements}, 0.5, 2}, shared_weight{{1, elements}, 0.5, 2};
@@ -74,6 +77,14 @@ std::vector<Row> element_rows() {
     };
   };
   rows.push_back({"neo-Hookean internal force", {{u.shape, -0.1, 0.1}, weight}, hyperelastic_force});
+
+  mesh = element_row_mesh(false);
+  for (const ElementKind kind : {ElementKind::full, ElementKind::bbar, ElementKind::incompatible}) {
+    add("stiffness_product on parallelepipeds", {kind, 2}, true, {u, weight},
+        [](const Body& body, auto x) { return stiffness_product(body, x[0], x[1]); });
+  }
+  add("internal_force on parallelepipeds", {ElementKind::full, 3}, false, {nodal, shared_weight},
+      [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
   rows.push_back({"von_mises", {{{2, 5, 6}}}, plain([](auto x) { return von_mises(x[0]); })});
   return rows;
 }

@@ -3,52 +3,64 @@
 // A task takes a range of elements, and owns the nodes whose last element lies in that range. It also evaluates the
 // few earlier elements that touch those nodes. So each node's sum is made by one thread in ascending order of
 // elements, with no workspace, and the bits do not depend on where the ranges end.
-#pragma once
+//
+// Highway reads this once for each instruction set, hence the guard that toggles.
+#if defined(FEMPINN_ELEMENT_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef FEMPINN_ELEMENT_LANES
+#undef FEMPINN_ELEMENT_LANES
+#else
+#define FEMPINN_ELEMENT_LANES
+#endif
+
+#include <hwy/highway.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include <fempinn/fem/element_call.hpp>
 
-namespace fempinn::detail::cpu {
+HWY_BEFORE_NAMESPACE();
+namespace fempinn::detail::cpu::HWY_NAMESPACE {
 
-template <class Real, class T>
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// The compiler's own vectors, which have the operators that the portable elements are written in.
+inline constexpr int pack_bytes = std::clamp(HWY_MAX_BYTES, 16, 64);
+using FloatPack = float __attribute__((vector_size(pack_bytes)));
+using DoublePack = double __attribute__((vector_size(pack_bytes)));
+using FloatPair = float __attribute__((vector_size(8)));
+using DoublePair = double __attribute__((vector_size(16)));
+
+template <class T>
 struct ElementLanes {
-  static constexpr int lanes = sizeof(Real) / sizeof(T);
+  static constexpr int lanes = pack_bytes / sizeof(T);
+  using Real = std::conditional_t<std::is_same_v<T, float>, FloatPack, DoublePack>;
+  template <int width>
+  using Corners = Octet<SmallVector<Real, width>>;
 
   const ElementCall<T>& call;
   Index element;     ///< In lane 0.
   Index begin, end;  ///< The task's range.
+  BlockSummary block;
   const std::int32_t* nodes = call.connectivity + table_column(element, connectivity_rows);
   int live = static_cast<int>(std::min<Index>(lanes, end - element));
 
-  /// The last element that shares a node with one of these.
-  FEMPINN_PORTABLE Index reach() const {
-    const std::int32_t* row = nodes + reach_row * element_block;
-    return *std::max_element(row, row + lanes);
-  }
-
-  FEMPINN_PORTABLE bool owns(Index node) const {
-    const Index last_element = call.node_corners[call.node_offsets[node + 1] - 1] / 8;
-    return begin <= last_element && last_element < end;
-  }
-
   template <int width>
-  FEMPINN_PORTABLE Octet<SmallVector<Real, width>> read_corners(const T* field) const {
-    Octet<SmallVector<Real, width>> values;
+  HWY_NOINLINE Corners<width> read_corners(const T* field) const {
+    Corners<width> values;
+    // Whole blocks of 16 bytes would read past the last node of a field of three floats.
+    const bool has_room = width * sizeof(T) >= 16 || block.highest_node + 1 < call.nodes;
     for (int corner = 0; corner < 8; ++corner) {
-      FEMPINN_UNROLL
-      for (int lane = 0; lane < lanes; ++lane) {
-        const T* from = field + Index{nodes[corner * element_block + lane]} * width;
-        FEMPINN_UNROLL
-        for (int k = 0; k < width; ++k) reinterpret_cast<T*>(&values[corner][k])[lane] = from[k];
-      }
+      const std::int32_t* row = nodes + corner * element_block;
+      T* to = reinterpret_cast<T*>(&values[corner]);
+      if (has_room && transpose_blocks<width>(field, row, to)) continue;
+      for (int k = 0; k < lanes * width; ++k) to[k] = field[Index{row[k % lanes]} * width + k / lanes];
     }
     return values;
   }
 
   template <int width>
-  FEMPINN_PORTABLE SmallVector<Real, width> read_element(const T* field) const {
+  SmallVector<Real, width> read_element(const T* field) const {
     SmallVector<Real, width> values{};
     if (width == 1 && live == lanes) {
       std::memcpy(&values, field + element, sizeof(Real));
@@ -62,7 +74,7 @@ struct ElementLanes {
   }
 
   template <int width>
-  FEMPINN_PORTABLE void write_element(T* field, const SmallVector<Real, width>& values) const {
+  void write_element(T* field, const SmallVector<Real, width>& values) const {
     if (width == 1 && live == lanes) {
       std::memcpy(field + element, &values, sizeof(Real));
       return;
@@ -73,20 +85,109 @@ struct ElementLanes {
     }
   }
 
+  /// Stores are what limits this, so it adds two components at a time.
   template <int width>
-  FEMPINN_PORTABLE void assemble(T* field, const Octet<SmallVector<Real, width>>& values) const {
-    const bool owns_all = element >= begin && reach() < end;
-    for (int lane = 0; lane < live; ++lane) {
+  HWY_NOINLINE void assemble(T* field, const Corners<width>& values) const {
+    alignas(Real) T pairs[8][width / 2][2 * lanes];
+    const hn::CappedTag<T, lanes> d;
+    for (int corner = 0; corner < 8; ++corner) {
+      const T* from = reinterpret_cast<const T*>(&values[corner]);
       FEMPINN_UNROLL
-      for (int corner = 0; corner < 8; ++corner) {
-        const Index node = nodes[corner * element_block + lane];
-        if (!owns_all && !owns(node)) continue;
-        T* sum = field + node * width;
-        FEMPINN_UNROLL
-        for (int k = 0; k < width; ++k) sum[k] += values[corner][k][lane];
+      for (int k = 0; k < width / 2; ++k) {
+        for (std::size_t lane = 0; lane < lanes; lane += hn::Lanes(d)) {
+          const T* first = from + 2 * k * lanes + lane;
+          hn::StoreInterleaved2(hn::LoadU(d, first), hn::LoadU(d, first + lanes), d, pairs[corner][k] + 2 * lane);
+        }
       }
     }
+    const std::int32_t* const rows = nodes;
+    const auto add = [&](int lane, int corner) HWY_ATTR {
+      T* sum = field + Index{rows[corner * element_block + lane]} * width;
+      FEMPINN_UNROLL
+      for (int k = 0; k < width / 2; ++k) add_pair(pairs[corner][k] + 2 * lane, sum + 2 * k);
+      if (width % 2 != 0) sum[width - 1] += values[corner][width - 1][lane];
+    };
+    if (element >= begin && block.reach < end) {
+      for (int lane = 0, count = live; lane < count; ++lane) {
+        FEMPINN_UNROLL
+        for (int corner = 0; corner < 8; ++corner) add(lane, corner);
+      }
+      return;
+    }
+    for (int k = 0; k < 8 * live; ++k) {
+      if (owns(rows[k % 8 * element_block + k / 8])) add(k / 8, k % 8);
+    }
   }
+
+ private:
+  HWY_INLINE bool owns(Index node) const {
+    const Index last_element = call.node_corners[call.node_offsets[node + 1] - 1] / 8;
+    return begin <= last_element && last_element < end;
+  }
+
+  HWY_INLINE static void add_pair(const T* pair, T* sum) {
+    std::conditional_t<std::is_same_v<T, float>, FloatPair, DoublePair> total, part;
+    std::memcpy(&total, sum, sizeof total);
+    std::memcpy(&part, pair, sizeof part);
+    total += part;
+    std::memcpy(sum, &total, sizeof total);
+  }
+
+#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE
+  template <int width>
+  static bool transpose_blocks(const T*, const std::int32_t*, T*) {
+    return false;
+  }
+#else
+  static constexpr int block_lanes = 16 / sizeof(T);
+
+  /// Sixteen bytes of every block_lanes-th node.
+  template <int width, class D>
+  HWY_INLINE static hn::Vec<D> load_blocks(D d, const T* field, const std::int32_t* row) {
+    if constexpr (hn::MaxLanes(D()) == block_lanes) {
+      return hn::LoadU(d, field + Index{*row} * width);
+    } else {
+      const hn::Half<D> half;
+      return hn::Combine(d, load_blocks<width>(half, field, row + hn::Lanes(half)),
+                         load_blocks<width>(half, field, row));
+    }
+  }
+
+  /// Sets `to` [width, lanes] from the nodes of `row`. It loads a node's values together and transposes them in
+  /// registers, which is several times as fast as the processors' own gathers.
+  template <int width>
+  HWY_INLINE static bool transpose_blocks(const T* field, const std::int32_t* row, T* to) {
+    const hn::FixedTag<T, lanes> d;
+    const auto store = [&](int k, auto vector) HWY_ATTR {
+      if (k < width) hn::StoreU(hn::BitCast(d, vector), d, to + k * lanes);
+    };
+    FEMPINN_UNROLL
+    for (int next = 0; next < width; next += block_lanes) {
+      const int k = std::max(0, std::min(next, width - block_lanes));
+      const auto a = load_blocks<width>(d, field + k, row), b = load_blocks<width>(d, field + k, row + 1);
+      const auto low = hn::InterleaveLower(d, a, b), high = hn::InterleaveUpper(d, a, b);
+      if constexpr (block_lanes == 2) {
+        if (k == next) store(k, low);
+        store(k + 1, high);
+      } else {
+        const hn::Repartition<double, decltype(d)> wide;
+        const auto c = load_blocks<width>(d, field + k, row + 2), e = load_blocks<width>(d, field + k, row + 3);
+        const auto low2 = hn::BitCast(wide, hn::InterleaveLower(d, c, e));
+        const auto high2 = hn::BitCast(wide, hn::InterleaveUpper(d, c, e));
+        if (k == next) {
+          store(k, hn::InterleaveLower(wide, hn::BitCast(wide, low), low2));
+          store(k + 1, hn::InterleaveUpper(wide, hn::BitCast(wide, low), low2));
+        }
+        store(k + 2, hn::InterleaveLower(wide, hn::BitCast(wide, high), high2));
+        store(k + 3, hn::InterleaveUpper(wide, hn::BitCast(wide, high), high2));
+      }
+    }
+    return true;
+  }
+#endif
 };
 
-}  // namespace fempinn::detail::cpu
+}  // namespace fempinn::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,32 +1,74 @@
 // The element operations, with one element in each SIMD lane.
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include <fempinn/cpu/element_kernels.hpp>
-#include <fempinn/cpu/element_lanes.hpp>
+#include <fempinn/fem/affine_element.hpp>
+#include <fempinn/fem/factorised_element.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fempinn/cpu/element_simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include <fempinn/cpu/element_lanes.hpp>
+
 HWY_BEFORE_NAMESPACE();
 namespace fempinn::detail::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The compiler's own vectors, which have the operators that the portable element is written in.
-constexpr int pack_bytes = std::clamp(HWY_MAX_BYTES, 16, 64);
-using FloatPack = float __attribute__((vector_size(pack_bytes)));
-using DoublePack = double __attribute__((vector_size(pack_bytes)));
+/// Any element, rule and form.
+template <ElementPass pass, class T>
+HWY_NOINLINE void evaluate_general(const ElementLanes<T>& lanes, Index sample) {
+  evaluate_elements<pass, typename ElementLanes<T>::Real>(lanes.call, sample, lanes.element, lanes);
+}
+
+/// One of the three passes that training and solving spend their time in, by an Element made for the purpose.
+template <ElementPass pass, template <class, class> class Element, class T, class... Options>
+HWY_NOINLINE void evaluate_special(const ElementLanes<T>& lanes, Index sample, Options... options) {
+  using Real = typename ElementLanes<T>::Real;
+  const ElementCall<T>& call = lanes.call;
+  constexpr int width = pass == ElementPass::plain_force ? 6 : 3;
+  const auto values = lanes.template read_corners<width>(call.first + sample * call.first_stride);
+  const Real weight =
+      call.second ? lanes.template read_element<1>(call.second + sample * call.second_stride)[0] : Real{} + T(1);
+  const Element<Real, T> hex({call.properties + table_column(lanes.element, call.property_rows)}, weight, options...);
+  T* result = call.result + sample * call.result_stride;
+  if constexpr (pass == ElementPass::stiffness) {
+    lanes.assemble(result, hex.stiffness_product(values));
+  } else if constexpr (pass == ElementPass::plain_force) {
+    lanes.assemble(result, hex.force(values));
+  } else {
+    lanes.assemble(result, hex.moments(values));
+  }
+}
 
 template <ElementPass pass, class T>
-HWY_NOINLINE void evaluate_pass(const ElementCall<T>& call, Index sample, Index begin, Index end) {
-  using Real = std::conditional_t<std::is_same_v<T, float>, FloatPack, DoublePack>;
-  using Lanes = ElementLanes<Real, T>;
-  for (Index element = call.assembles() ? 0 : begin; element < end; element += Lanes::lanes) {
-    const Lanes lanes{call, element, begin, end};
-    if (element >= begin || lanes.reach() >= begin) {
-      evaluate_elements<pass, Real>(call, sample, element, lanes);
+HWY_INLINE void evaluate_pack(const ElementLanes<T>& lanes, Index sample) {
+  constexpr ElementPass general = pass == ElementPass::plain_force     ? ElementPass::force
+                                  : pass == ElementPass::plain_moments ? ElementPass::moments
+                                                                       : pass;
+  if constexpr (pass == ElementPass::stiffness || pass != general) {
+    const ElementRule rule = lanes.call.form.rule;
+    if (!lanes.call.is_work && lanes.block.affine != 0 && rule.gauss_order > 1) {
+      return evaluate_special<pass, AffineElement>(lanes, sample, rule.kind);
+    }
+    if (!lanes.call.is_work && rule.kind == ElementKind::full && rule.gauss_order == 2) {
+      return evaluate_special<pass, FactorisedElement>(lanes, sample);
+    }
+  }
+  evaluate_general<general>(lanes, sample);
+}
+
+template <ElementPass pass, class T>
+void evaluate_pass(const ElementCall<T>& call, Index sample, Index begin, Index end) {
+  for (Index first = call.assembles() ? 0 : begin; first < end; first += element_block) {
+    BlockSummary block;
+    std::memcpy(&block, call.connectivity + first * connectivity_rows + summary_row * element_block, sizeof block);
+    if (block.reach < begin) continue;
+    for (Index element = first; element < std::min(first + element_block, end); element += ElementLanes<T>::lanes) {
+      evaluate_pack<pass, T>({call, element, begin, end, block}, sample);
     }
   }
 }
@@ -58,12 +100,14 @@ void run_elements(const ElementCall<T>& call, ThreadPool& pool) {
   const Index length = std::max(shortest_range, round_up<Index>(divide_up(call.elements, wanted), element_block));
   const Index ranges = divide_up(call.elements, length);
 
-  if (call.assembles()) {
+  if (call.assembles() && ranges > 1) {
     pool.for_ranges(call.samples * call.result_stride, values_to_clear,
                     [&](Index begin, Index end) { std::fill(call.result + begin, call.result + end, T(0)); });
   }
   pool.for_each(call.samples * ranges, [&](Index task, int) {
     const Index sample = task / ranges, begin = task % ranges * length, end = std::min(begin + length, call.elements);
+    if (call.assembles() && ranges == 1)
+      std::fill_n(call.result + sample * call.result_stride, call.result_stride, T(0));
     if constexpr (std::is_same_v<T, float>) {
       HWY_DYNAMIC_DISPATCH(evaluate_float32)(call, sample, begin, end);
     } else {

@@ -22,17 +22,17 @@ template <int samples, class D, class Real>
 HWY_INLINE void weighted_sum(D d, const SparseProduct<Real>& p, Index row, Index sample, Index channel) {
   const Real* x = p.x + sample * p.columns * p.width + channel;
   hn::Vec<D> sums[samples];
-#pragma GCC unroll 4
+  FEMPINN_UNROLL
   for (int b = 0; b < samples; ++b) sums[b] = hn::Zero(d);
   for (Index k = p.matrix.starts[row]; k < p.matrix.starts[row + 1]; ++k) {
     const auto weight = hn::Set(d, p.matrix.values[k]);
     const Real* operand = x + Index{p.matrix.columns[k]} * p.width;
-#pragma GCC unroll 4
+    FEMPINN_UNROLL
     for (int b = 0; b < samples; ++b) {
       sums[b] = hn::MulAdd(weight, hn::LoadU(d, operand + b * p.columns * p.width), sums[b]);
     }
   }
-#pragma GCC unroll 4
+  FEMPINN_UNROLL
   for (int b = 0; b < samples; ++b) hn::StoreU(sums[b], d, p.y + ((sample + b) * p.rows + row) * p.width + channel);
 }
 
@@ -67,15 +67,15 @@ HWY_INLINE void block_sum(const SparseProduct<Real>& p, Index row, Index sample)
   Real results[samples][padded];
   for (std::size_t lane = 0; lane < height; lane += hn::Lanes(d)) {
     hn::Vec<decltype(d)> sums[samples][3];
-#pragma GCC unroll 4
+    FEMPINN_UNROLL
     for (int b = 0; b < samples; ++b) sums[b][0] = sums[b][1] = sums[b][2] = hn::Zero(d);
     const Real* column = p.matrix.values + first * p.width * height + lane;
     const auto add_three_columns = [&](const Real* x) HWY_ATTR {
       __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(column) + prefetch_bytes));
-#pragma GCC unroll 3
+      FEMPINN_UNROLL
       for (int j = 0; j < 3; ++j, column += height) {
         const auto values = hn::LoadU(d, column);
-#pragma GCC unroll 4
+        FEMPINN_UNROLL
         for (int b = 0; b < samples; ++b) sums[b][j] = hn::MulAdd(values, hn::Set(d, x[b * stride + j]), sums[b][j]);
       }
     };
@@ -86,15 +86,15 @@ HWY_INLINE void block_sum(const SparseProduct<Real>& p, Index row, Index sample)
       for (Index k = 2 * first; k < 2 * last; ++k)
         add_three_columns(x + Index{p.matrix.columns[k >> 1]} * 6 + (k & 1) * 3);
     }
-#pragma GCC unroll 4
+    FEMPINN_UNROLL
     for (int b = 0; b < samples; ++b)
       hn::StoreU(hn::Add(hn::Add(sums[b][0], sums[b][1]), sums[b][2]), d, results[b] + lane);
   }
-#pragma GCC unroll 4
+  FEMPINN_UNROLL
   for (int b = 0; b < samples; ++b) {
     const Index place = ((sample + b) * p.rows + row) * height;
     if (p.addend) {
-#pragma GCC unroll 6
+      FEMPINN_UNROLL
       for (int i = 0; i < height; ++i) results[b][i] += p.addend[place + i];
     }
     std::copy_n(results[b], height, p.y + place);

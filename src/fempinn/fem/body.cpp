@@ -1,6 +1,7 @@
 #include <fempinn/fem/body.hpp>
 
 #include <algorithm>
+#include <cstring>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_geometry.hpp>
@@ -37,9 +38,10 @@ struct Body::State : std::enable_shared_from_this<State> {
     return tape.read(table);
   }
 
-  /// Fills a table [blocks, rows, element_block] from describe(element, its rows).
-  template <class Value, class Describe>
-  void fill_blocks(const Variable& table, const Describe& describe) const {
+  /// Fills a table [blocks, rows, element_block] from describe(element, its rows), and then finish(first element,
+  /// block).
+  template <class Value, class Describe, class Finish>
+  void fill_blocks(const Variable& table, const Describe& describe, const Finish& finish) const {
     const int rows = static_cast<int>(table.shape()[1]);
     const Index padded = table.shape()[0] * detail::element_block;
     std::vector<Value> values(std::min(piece, padded) * rows), column(rows);
@@ -51,13 +53,14 @@ struct Body::State : std::enable_shared_from_this<State> {
           values[detail::table_column(k, rows) + row * detail::element_block] = column[row];
         }
       }
+      for (Index k = 0; k < count; k += detail::element_block) finish(begin + k, &values[k * rows]);
       table.write(std::span<const Value>(values.data(), count * rows), begin * rows);
     }
   }
 
   void fill_properties(const Variable& table) const {
     namespace row = detail::property_row;
-    fill_blocks<double>(table, [&](Index element, double* rows) {
+    const auto describe = [&](Index element, double* rows) {
       const auto shape = detail::element_shape(mesh, element);
       for (int k = 0; k < 21; ++k) rows[row::shape + k] = shape[1 + k / 3][k % 3];
       if (poisson.empty()) return;
@@ -67,18 +70,31 @@ struct Body::State : std::enable_shared_from_this<State> {
       if (rule.kind != ElementKind::incompatible) return;
       const auto compliance = detail::incompatible_compliance(mesh, element, poisson_of(element), rule.gauss_order);
       std::copy(compliance.begin(), compliance.end(), rows + row::compliance);
-    });
+    };
+    fill_blocks<double>(table, describe, [](Index, double*) {});
   }
 
   void fill_connectivity(const Variable& table) const {
     std::vector<std::int32_t> last_element(mesh.node_count());
     for (Index k = 0; k < std::ssize(mesh.elements); ++k) last_element[mesh.elements[k]] = static_cast<int>(k / 8);
-    fill_blocks<std::int32_t>(table, [&](Index element, std::int32_t* rows) {
-      std::copy_n(&mesh.elements[8 * element], 8, rows);
-      std::int32_t reach = 0;
-      for (int corner = 0; corner < 8; ++corner) reach = std::max(reach, last_element[rows[corner]]);
-      rows[detail::reach_row] = reach;
-    });
+    const double extent = detail::bounds(mesh).extent();
+    const auto summary_of = [&](Index first) {
+      detail::BlockSummary block{0, 0, 1};
+      for (Index element = first; element < std::min(first + detail::element_block, mesh.element_count()); ++element) {
+        for (const std::int32_t node : std::span(&mesh.elements[8 * element], 8)) {
+          block.reach = std::max(block.reach, last_element[node]);
+          block.highest_node = std::max(block.highest_node, node);
+        }
+        block.affine = block.affine != 0 && detail::is_parallelepiped(detail::element_shape(mesh, element), extent);
+      }
+      return block;
+    };
+    fill_blocks<std::int32_t>(
+        table, [&](Index element, std::int32_t* rows) { std::copy_n(&mesh.elements[8 * element], 8, rows); },
+        [&](Index first, std::int32_t* block) {
+          const detail::BlockSummary summary = summary_of(first);
+          std::memcpy(block + detail::summary_row * detail::element_block, &summary, sizeof summary);
+        });
   }
 
   void fill_incidence(const Variable& table) const {

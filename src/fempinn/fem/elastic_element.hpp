@@ -19,13 +19,11 @@ class ElasticElement {
 
   /// `properties` points to the element's column of the table.
   FEMPINN_PORTABLE ElasticElement(const T* properties, const ElementForm& form, const Quadrature<T>& quadrature)
-      : properties_(properties), kind_(form.rule.kind), form_(form), quadrature_(quadrature) {
+      : properties_{properties}, kind_(form.rule.kind), form_(form), quadrature_(quadrature) {
     shape_[0] = {};
     FEMPINN_UNROLL
-    for (int k = 0; k < 21; ++k) shape_[1 + k / 3][k % 3] = property(property_row::shape + k);
-    if (form.elastic || kind_ == ElementKind::incompatible) {
-      material_ = {property(property_row::material), property(property_row::material + 1)};
-    }
+    for (int k = 0; k < 21; ++k) shape_[1 + k / 3][k % 3] = properties_.shape(1 + k / 3, k % 3);
+    if (form.elastic || kind_ == ElementKind::incompatible) material_ = properties_.material();
   }
 
   /// K u. The stress of the element's own strain already does no work on the correction, so the plain B^T serves.
@@ -106,10 +104,6 @@ class ElasticElement {
     Triad<Real> amplitudes;
   };
 
-  FEMPINN_PORTABLE Real property(int row) const {
-    return *reinterpret_cast<const Real*>(properties_ + row * element_block);
-  }
-
   FEMPINN_PORTABLE Voigt<Real> hooke_if_elastic(const Voigt<Real>& value) const {
     if (form_.elastic) return material_.stress(value);
     return value;
@@ -176,7 +170,7 @@ class ElasticElement {
       FEMPINN_UNROLL
       for (int j = 0; j < 9; ++j) {
         const int entry = i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j;
-        correction.amplitudes[i / 3][i % 3] -= property(property_row::compliance + entry) * force[j / 3][j % 3];
+        correction.amplitudes[i / 3][i % 3] -= properties_[property_row::compliance + entry] * force[j / 3][j % 3];
       }
     }
     return correction;
@@ -202,7 +196,7 @@ class ElasticElement {
   template <class Modes>
   static constexpr bool is_displacement = std::is_same_v<Modes, Vectors>;
 
-  const T* properties_;
+  ElementProperties<Real, T> properties_;
   ElementKind kind_;
   ElementForm form_;
   const Quadrature<T>& quadrature_;

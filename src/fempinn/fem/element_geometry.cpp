@@ -1,5 +1,8 @@
 #include <fempinn/fem/element_geometry.hpp>
 
+#include <algorithm>
+#include <limits>
+
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail {
@@ -14,6 +17,13 @@ Octet<Point> element_shape(const Mesh& mesh, Index element) {
   Octet<Point> shape = to_modes(corners);
   shape[0] += origin;
   return shape;
+}
+
+bool is_parallelepiped(const Octet<Point>& shape, double extent) {
+  const auto square = [&](int mode) { return dot(shape[mode], shape[mode]); };
+  const double rounding = std::numeric_limits<double>::epsilon() * extent;
+  const double shortest = std::min({square(1), square(2), square(4)});
+  return std::max({square(3), square(5), square(6), square(7)}) <= std::min(rounding * rounding, 1e-24 * shortest);
 }
 
 double element_volume(const Octet<Point>& shape, int gauss_order) {

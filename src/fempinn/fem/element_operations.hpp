@@ -11,6 +11,7 @@
 
 #include <fempinn/autodiff/operation.hpp>
 #include <fempinn/core/portable.hpp>
+#include <fempinn/fem/isotropic.hpp>
 #include <fempinn/fem/mesh.hpp>
 
 namespace fempinn::detail {
@@ -41,7 +42,7 @@ enum : int {
   /// Real [blocks, rows, element_block]. A body without a material has only the shape's rows, and only one of
   /// incompatible elements has the compliance.
   properties,
-  /// int32 [blocks, 9, element_block]: the eight nodes, and the last element that shares a node with this one.
+  /// int32 [blocks, 9, element_block]: the eight nodes, and a row that starts with the block's BlockSummary.
   connectivity,
   /// int32 [N + 1 + 8 E]: Incidence::offsets, then Incidence::corners.
   incidence,
@@ -61,12 +62,33 @@ inline constexpr int compliance = 23;  ///< As incompatible_compliance gives it.
 inline constexpr int end = 68;
 }  // namespace property_row
 
-inline constexpr int reach_row = 8;
+inline constexpr int summary_row = 8;
 inline constexpr int connectivity_rows = 9;
+
+/// What holds for a whole block of elements.
+struct BlockSummary {
+  std::int32_t reach;         ///< The last element that shares a node with one of them.
+  std::int32_t highest_node;  ///< Of theirs.
+  std::int32_t affine;        ///< 1 if all are parallelepipeds, but for rounding in float64.
+};
 
 /// Where row 0 of an element is in a table. Its other rows follow at intervals of element_block.
 FEMPINN_PORTABLE Index table_column(Index element, int rows) {
   return (element & -element_block) * rows + (element & (element_block - 1));
 }
+
+/// One element's column of the table of properties or, if `Real` is a SIMD pack of T, those of neighbouring elements.
+template <class Real, class T>
+struct ElementProperties {
+  const T* column;
+
+  FEMPINN_PORTABLE Real operator[](int row) const {
+    return *reinterpret_cast<const Real*>(column + row * element_block);
+  }
+  FEMPINN_PORTABLE Real shape(int mode, int axis) const { return (*this)[property_row::shape + 3 * (mode - 1) + axis]; }
+  FEMPINN_PORTABLE Isotropic<Real> material() const {
+    return {(*this)[property_row::material], (*this)[property_row::material + 1]};
+  }
+};
 
 }  // namespace fempinn::detail

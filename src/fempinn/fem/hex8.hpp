@@ -126,12 +126,17 @@ struct Frame {
   Real jacobian;
 };
 
+/// From the derivatives of the position along the natural axes.
+template <class Real>
+FEMPINN_PORTABLE Frame<Real> frame_of(const Triad<Real>& tangents) {
+  const Vec3<Real> first = cross(tangents[1], tangents[2]);
+  return {{first, cross(tangents[2], tangents[0]), cross(tangents[0], tangents[1])}, dot(tangents[0], first)};
+}
+
 /// `shape` is the modes of the element's coordinates.
 template <class Real, class T>
 FEMPINN_PORTABLE Frame<Real> frame_at(const Octet<Vec3<Real>>& shape, const Vec3<T>& at) {
-  const Triad<Real> tangents = natural_gradient(shape, at);
-  const Vec3<Real> first = cross(tangents[1], tangents[2]);
-  return {{first, cross(tangents[2], tangents[0]), cross(tangents[0], tangents[1])}, dot(tangents[0], first)};
+  return frame_of(natural_gradient(shape, at));
 }
 
 /// The integral of each mode's gradient over the element, in closed form (Flanagan and Belytschko's uniform strain).

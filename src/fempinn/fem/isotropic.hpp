@@ -9,6 +9,11 @@ template <class Real>
 struct Isotropic {
   Real lambda, mu;
 
+  template <class Factor>
+  FEMPINN_PORTABLE Isotropic times(const Factor& factor) const {
+    return {factor * lambda, factor * mu};
+  }
+
   FEMPINN_PORTABLE Voigt<Real> stress(const Voigt<Real>& strain) const {
     const Real pressure = lambda * trace(strain), twice_mu = mu + mu;
     return {pressure + twice_mu * strain[0],

@@ -39,26 +39,32 @@ Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& 
 
 namespace detail {
 
+void Bounds::include(const double* point) {
+  for (int axis = 0; axis < 3; ++axis) {
+    low[axis] = std::min(low[axis], point[axis]);
+    high[axis] = std::max(high[axis], point[axis]);
+  }
+}
+
+double Bounds::extent() const { return std::max({high[0] - low[0], high[1] - low[1], high[2] - low[2]}); }
+
 Bounds bounds(const Mesh& mesh) {
-  constexpr double far = std::numeric_limits<double>::infinity();
-  Bounds box{{far, far, far}, {-far, -far, -far}};
-  for (const Index node : mesh.elements) {
-    for (int axis = 0; axis < 3; ++axis) {
-      box.low[axis] = std::min(box.low[axis], mesh.nodes[3 * node + axis]);
-      box.high[axis] = std::max(box.high[axis], mesh.nodes[3 * node + axis]);
-    }
+  const std::vector<bool> used = used_nodes(mesh);
+  Bounds box;
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    if (used[node]) box.include(&mesh.nodes[3 * node]);
   }
   return box;
 }
 
 double normalize(Mesh& mesh) {
-  const auto [low, high] = bounds(mesh);
-  const double length = std::max({high[0] - low[0], high[1] - low[1], high[2] - low[2]});
+  const Bounds box = bounds(mesh);
+  const double length = box.extent();
   const std::vector<bool> used = used_nodes(mesh);
   for (Index node = 0; node < mesh.node_count(); ++node) {
     for (int axis = 0; axis < 3; ++axis) {
       double& x = mesh.nodes[3 * node + axis];
-      x = used[node] ? (x - std::midpoint(low[axis], high[axis])) / length : 0;
+      x = used[node] ? (x - std::midpoint(box.low[axis], box.high[axis])) / length : 0;
     }
   }
   return length;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -57,10 +58,17 @@ void validate(const Mesh& mesh, std::string_view name, int gauss_order = 2);
 
 namespace detail {
 
-/// The box around the nodes that elements use.
+/// A box. It starts empty.
 struct Bounds {
-  std::array<double, 3> low, high;
+  static constexpr double far = std::numeric_limits<double>::infinity();
+  std::array<double, 3> low{far, far, far}, high{-far, -far, -far};
+
+  /// Grows to hold a point [3].
+  void include(const double* point);
+  /// Its longest edge.
+  double extent() const;
 };
+/// The box around the nodes that elements use.
 Bounds bounds(const Mesh& mesh);
 
 /// Centres the mesh and scales its largest extent to 1; unused nodes go to the centre. Returns the length unit, which

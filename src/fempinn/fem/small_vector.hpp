@@ -70,6 +70,14 @@ FEMPINN_PORTABLE Vec3<Real> traction(const Voigt<Real>& s, const Vec3<Real>& n) 
           s[5] * n[0] + s[4] * n[1] + s[2] * n[2]};
 }
 
+/// Adds that to `sum`, in multiply-adds alone.
+template <class Real>
+FEMPINN_PORTABLE void add_traction(Vec3<Real>& sum, const Voigt<Real>& s, const Vec3<Real>& n) {
+  sum[0] = sum[0] + s[0] * n[0] + s[3] * n[1] + s[5] * n[2];
+  sum[1] = sum[1] + s[3] * n[0] + s[1] * n[1] + s[4] * n[2];
+  sum[2] = sum[2] + s[5] * n[0] + s[4] * n[1] + s[2] * n[2];
+}
+
 /// The strain of the displacement gradient that is the sum over k of u[k] (x) n[k]. It is the adjoint of `traction`.
 template <class Real, int terms>
 FEMPINN_PORTABLE Voigt<Real> symmetric_product(const SmallVector<Vec3<Real>, terms>& u,

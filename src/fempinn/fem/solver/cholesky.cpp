@@ -21,19 +21,19 @@ FEMPINN_PORTABLE DenseTile row_products(const double* a, const double* b, Index 
   FourDoubles sums[9] = {};
   Index k = 0;
   for (; k + 4 <= length; k += 4) {
-#pragma GCC unroll 9
+    FEMPINN_UNROLL
     for (int t = 0; t < 9; ++t) {
       sums[t] += load_lanes<FourDoubles>(a + t / 3 * stride + k) * load_lanes<FourDoubles>(b + t % 3 * stride + k);
     }
   }
   DenseTile tile;
-#pragma GCC unroll 9
+  FEMPINN_UNROLL
   for (int t = 0; t < 9; ++t) {
     const TwoDoubles halves = TwoDoubles{sums[t][0], sums[t][1]} + TwoDoubles{sums[t][2], sums[t][3]};
     tile[t] = halves[0] + halves[1];
   }
   for (; k < length; ++k) {
-#pragma GCC unroll 9
+    FEMPINN_UNROLL
     for (int t = 0; t < 9; ++t) tile[t] += a[t / 3 * stride + k] * b[t % 3 * stride + k];
   }
   return tile;
@@ -45,7 +45,7 @@ FEMPINN_FMA_CLONES void subtract_products(const double* row, const double* other
   for (Index k = 0; k < count; ++k) {
     const DenseTile tile = row_products(row, others + 3 * k * stride, stride, stride);
     double* values = target + 3 * columns[k];
-#pragma GCC unroll 9
+    FEMPINN_UNROLL
     for (int t = 0; t < 9; ++t) values[t / 3 * target_stride + t % 3] -= tile[t];
   }
 }
@@ -54,7 +54,7 @@ FEMPINN_FMA_CLONES void subtract_products(const double* row, const double* other
 FEMPINN_PORTABLE DenseTile reduced_tile(const double* row, const double* other, Index stride, Index first,
                                         Index column) {
   DenseTile tile = row_products(row + 3 * first, other + 3 * first, stride, 3 * (column - first));
-#pragma GCC unroll 9
+  FEMPINN_UNROLL
   for (int t = 0; t < 9; ++t) tile[t] = row[t / 3 * stride + 3 * column + t % 3] - tile[t];
   return tile;
 }
@@ -63,7 +63,7 @@ FEMPINN_PORTABLE DenseTile reduced_tile(const double* row, const double* other, 
 FEMPINN_FMA_CLONES void substitute(double* row, const double* factor_row, Index stride, Index first, Index column) {
   const DenseTile tile = reduced_tile(row, factor_row, stride, first, column);
   const double* inverse = factor_row + 3 * column;
-#pragma GCC unroll 9
+  FEMPINN_UNROLL
   for (int t = 0; t < 9; ++t) {
     const int i = t / 3;
     const int j = t % 3;

@@ -40,8 +40,7 @@ Difficulty difficulty_of(const Mesh& mesh, double largest_poisson) {
       if (!neighbours.across({element, face / 2, face % 2})) surface += size / spans[face / 2];
     }
   }
-  const Bounds box = bounds(mesh);
-  const double length = std::max({box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]});
+  const double length = bounds(mesh).extent();
   // That of a plate, half that of a bar, and a third of a cube's edge.
   const double thickness = 2 * volume / std::max(surface, 6 * volume / length);
   const double slenderness = length / (3 * thickness);

@@ -14,16 +14,16 @@ template <int rows, int inner, bool transposed = false, class A, class B>
 FEMPINN_PORTABLE void add_product(const A* a, const B* b, double* c) {
   FourDoubles heads[inner];
   TwoDoubles tails[inner];
-#pragma GCC unroll 6
+  FEMPINN_UNROLL
   for (int k = 0; k < inner; ++k) {
     heads[k] = FourDoubles{b[6 * k], b[6 * k + 1], b[6 * k + 2], b[6 * k + 3]};
     tails[k] = TwoDoubles{b[6 * k + 4], b[6 * k + 5]};
   }
-#pragma GCC unroll 6
+  FEMPINN_UNROLL
   for (int i = 0; i < rows; ++i) {
     auto head = load_lanes<FourDoubles>(c + 6 * i);
     auto tail = load_lanes<TwoDoubles>(c + 6 * i + 4);
-#pragma GCC unroll 6
+    FEMPINN_UNROLL
     for (int k = 0; k < inner; ++k) {
       const double factor = a[transposed ? k * rows + i : i * inner + k];
       head += factor * heads[k];

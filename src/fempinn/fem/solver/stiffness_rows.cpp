@@ -142,7 +142,7 @@ void StiffnessRows::assemble(std::span<const double> young, Index chunk, RowVisi
       for (const int b : std::span(order.begin(), end)) {
         for (; *neighbour != corners[b]; ++neighbour) block += 9;
         const double* source = &matrix[72 * a + 3 * b];
-#pragma GCC unroll 3
+        FEMPINN_UNROLL
         for (int i = 0; i < 3; ++i) {
           store_lanes(load_lanes<TwoDoubles>(block + 3 * i) + modulus * load_lanes<TwoDoubles>(source + 24 * i),
                       block + 3 * i);

@@ -91,16 +91,11 @@ std::vector<RigidPiece> measure_pieces(const Mesh& mesh, const std::vector<std::
   std::vector<RigidPiece> pieces;
   std::vector<Bounds> boxes;
   for (Index corner = 0; corner < std::ssize(mesh.elements); ++corner) {
-    const double* point = &mesh.nodes[3 * Index{mesh.elements[corner]}];
     if (piece_of[corner / 8] == std::ssize(pieces)) {
       pieces.push_back({corner / 8});
-      boxes.push_back({{point[0], point[1], point[2]}, {point[0], point[1], point[2]}});
+      boxes.emplace_back();
     }
-    Bounds& box = boxes[piece_of[corner / 8]];
-    for (int axis = 0; axis < 3; ++axis) {
-      box.low[axis] = std::min(box.low[axis], point[axis]);
-      box.high[axis] = std::max(box.high[axis], point[axis]);
-    }
+    boxes[piece_of[corner / 8]].include(&mesh.nodes[3 * Index{mesh.elements[corner]}]);
   }
   for (std::size_t k = 0; k < pieces.size(); ++k) {
     for (int axis = 0; axis < 3; ++axis) {
