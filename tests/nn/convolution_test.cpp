@@ -18,12 +18,25 @@ namespace {
 struct ConvolutionCase {
   Shape image, weights;
   int stride = 1;
+  bool activated = false, confined = false;
+  bool spelt_out = false;  ///< With the activation and the support as operations of their own.
 };
 
 struct ConvolutionRun {
-  std::array<std::vector<double>, 3> passes;  ///< The result, and the gradients of the image and the weights.
+  std::array<std::vector<double>, 4> passes;  ///< The result, and the gradients of the image, weights and bias.
   std::size_t workspace_bytes;
 };
+
+/// A wedge, less some single points.
+std::vector<double> wedge(const Shape& lattice, Random& random) {
+  std::vector<double> values;
+  for (Index point = 0; point < lattice.size(); ++point) {
+    const Index d = point / lattice.inner(1), w = point % lattice[3];
+    values.push_back((w <= d || w > 3 * d + 9) && d != 3 && random.below(8) > 0 ? 0.5 : 0);
+  }
+  values[0] = 1;
+  return values;
+}
 
 ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const std::shared_ptr<Backend>& backend,
                                std::size_t workspace_cap = unlimited) {
@@ -32,26 +45,35 @@ ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const 
   Shape result = sizes.image.with(4, sizes.weights[0]);
   for (int axis = 1; axis <= 3; ++axis) result[axis] = (result[axis] + sizes.stride - 1) / sizes.stride;
   const std::array inputs{random_variable(engine, random, sizes.image, dtype),
-                          random_variable(engine, random, sizes.weights, dtype)};
-  const Variable bias = random_variable(engine, random, {result[4]}, dtype);
+                          random_variable(engine, random, sizes.weights, dtype),
+                          random_variable(engine, random, {result[4]}, dtype)};
+  const Shape lattice = sizes.image.with(0, 1).with(4, 1);
+  const Variable mask = variable_of(engine, lattice, wedge(lattice, random), dtype);
   const Variable gradient = random_variable(engine, random, result, dtype);
   const Program program = engine.record("convolution", [&](Tape& tape) {
-    const Tensor value = convolve(tape.read(inputs[0]), tape.read(inputs[1]), tape.read(bias), sizes.stride);
+    const Tensor support = sizes.confined ? tape.read(mask) : Tensor();
+    const auto masked = [&](const Tensor& x) { return support ? where(support, x, 0) : x; };
+    Tensor image = masked(4 * tape.read(inputs[0]));
+    if (sizes.activated) image = sizes.spelt_out ? image / (1 + exp(-image)) : silu(image);
+    Tensor value =
+        convolve(image, tape.read(inputs[1]), tape.read(inputs[2]), sizes.stride, sizes.spelt_out ? Tensor() : support);
+    if (sizes.spelt_out) value = masked(value);
     tape.backward(sum(value * tape.read(gradient)), inputs);
     tape.assign(gradient, value);
     for (const Variable& input : inputs) tape.assign(input, tape.gradient(input));
   });
   const std::size_t workspace_bytes = engine.fit().workspace_bytes;
   engine.run(program);
-  return {{gradient.values(), inputs[0].values(), inputs[1].values()}, workspace_bytes};
+  return {{gradient.values(), inputs[0].values(), inputs[1].values(), inputs[2].values()}, workspace_bytes};
 }
 
-ConvolutionRun reference_run(const ConvolutionCase& sizes) {
+ConvolutionRun reference_run(ConvolutionCase sizes) {
+  sizes.spelt_out = true;
   return run_convolution(sizes, DType::float64, cpu_backend({.threads = 1, .reference = true}));
 }
 
 void check_close(const ConvolutionRun& run, const ConvolutionRun& expected, double tolerance) {
-  for (int pass = 0; pass < 3; ++pass) {
+  for (int pass = 0; pass < 4; ++pass) {
     CAPTURE(pass);
     CHECK(relative_distance(run.passes[pass], expected.passes[pass]) < tolerance);
   }
@@ -69,7 +91,9 @@ ConvolutionCase random_convolution(Random& random) {
     const Shape image{one_of({1, 2, 3}), extent(), extent(), extent(), channels()};
     const Shape weights{channels(), kernel(), kernel(), kernel(), image[4]};
     const auto stride = static_cast<int>(one_of({1, 1, 1, 2, 2, 3}));
-    if (image.outer(4) * weights.size() < 1'500'000) return {image, weights, stride};
+    if (image.outer(4) * weights.size() < 1'500'000) {
+      return {image, weights, stride, random.below(2) == 0, stride == 1 && random.below(2) == 0};
+    }
   }
 }
 
@@ -108,7 +132,9 @@ TEST_CASE("The tuned convolution agrees with the reference on random sizes") {
 }
 
 TEST_CASE("A convolution keeps to the workspace cap, with the same bits on any number of threads") {
-  const std::array<ConvolutionCase, 4> cases{{{{1, 11, 8, 23, 16}, {16, 3, 3, 3, 16}},
+  const std::array<ConvolutionCase, 6> cases{{{{1, 11, 8, 23, 16}, {16, 3, 3, 3, 16}, 1, true},
+                                              {{2, 12, 9, 20, 12}, {18, 3, 3, 3, 12}, 1, true, true},
+                                              {{1, 9, 6, 9, 35}, {37, 3, 3, 3, 35}, 1, true, true},
                                               {{1, 6, 3, 4, 70}, {75, 3, 3, 3, 70}},
                                               {{2, 9, 8, 11, 16}, {32, 3, 3, 3, 16}, 2},
                                               {{1, 2, 3, 700, 4}, {6, 3, 3, 3, 4}}}};
@@ -123,6 +149,38 @@ TEST_CASE("A convolution keeps to the workspace cap, with the same bits on any n
       CHECK(alone.passes == shared.passes);
       CHECK(shared.workspace_bytes <= cap);
     }
+  }
+}
+
+TEST_CASE("A SiLU that feeds a convolution is never stored, and keeps its meaning") {
+  Engine engine(cpu_backend({.threads = 1, .checking = true}));
+  // Far beyond the exponential's range on both sides.
+  const std::vector<double> points{-1e30, -200, -88.5, -20, -1e-3, 0, 3, 50, 1e30};
+  const Shape line{1, 1, 1, std::ssize(points), 1};
+  const Variable z = variable_of(engine, line, points, DType::float32);
+  const Variable one = variable_of(engine, {1, 1, 1, 1, 1}, {1}, DType::float32);
+  const Variable value = variable_of(engine, line, {}, DType::float32),
+                 slope = variable_of(engine, line, {}, DType::float32);
+  const Variable frozen = variable_of(engine, line, points, DType::float32);
+  const Program program = engine.record("layer", [&](Tape& tape) {
+    const Tensor y = convolve(silu(tape.read(z)), tape.read(one));
+    const Tensor constant = [&] {
+      const NoGradient guard(tape);
+      return silu(tape.read(frozen));
+    }();
+    tape.backward(sum(y + convolve(constant, tape.read(one))), std::array{z, frozen});
+    tape.assign(value, y);
+    tape.assign(slope, tape.gradient(z));
+    tape.assign(frozen, tape.gradient(frozen));
+  });
+  for (const PlannedTensor& tensor : engine.fit().tensors) CHECK_THAT(tensor.name, !mentions("multiply"));
+  engine.run(program);
+  for (std::size_t k = 0; k < points.size(); ++k) {
+    const double x = points[k], gate = 1 / (1 + std::exp(-x));
+    CAPTURE(x);
+    CHECK(std::abs(value.values()[k] - x * gate) <= 2e-6 * std::abs(x * gate) + 1e-35);
+    CHECK(std::abs(slope.values()[k] - gate * (1 + x * (1 - gate))) <= 1e-6);
+    CHECK(frozen.values()[k] == 0);
   }
 }
 
@@ -146,6 +204,8 @@ TEST_CASE("Convolution and upsampling name what is wrong with their arguments") 
     CHECK_THROWS_WITH(convolve(image, weights, zeros({2})), mentions("bias of [3]"));
     CHECK_THROWS_WITH(convolve(image, weights, {}, 0), mentions("stride"));
     CHECK_THROWS_WITH(convolve(image, weights, zeros({3}, DType::float64)), mentions("type"));
+    CHECK_THROWS_WITH(convolve(image, weights, {}, 1, image), mentions("support of [1, 4, 4, 4, 1]"));
+    CHECK_THROWS_WITH(convolve(image, weights, {}, 2, zeros({1, 4, 4, 4, 1})), mentions("stride of 1"));
     CHECK_THROWS_WITH(upsample(image, {4, 3, 4}), mentions("shrink"));
   });
 }

@@ -43,6 +43,8 @@ struct Recording {
   bool operator==(const Recording&) const = default;
 };
 
+class Origin;
+
 }  // namespace detail
 
 /// Records operations as plain data, and computes nothing. An Engine resets it for each program, and it keeps its
@@ -77,6 +79,7 @@ class Tape {
   friend class Label;
   friend class NoGradient;
   friend class Tensor;
+  friend class detail::Origin;
 
   explicit Tape(detail::Storage& storage) : storage_(&storage) {}
   void reset();

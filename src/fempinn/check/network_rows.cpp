@@ -19,6 +19,23 @@ Row convolution_row(const char* name, const Shape& image, Index outputs, std::ar
           })};
 }
 
+/// Two layers, of which the second takes the activation on itself. With `confined`, on a lattice with a hole in it.
+Row layers_row(const char* name, Index channels, Index kernel, bool confined) {
+  const Shape image{2, 6, 3, 9, 3};
+  const auto build = [=](Engine& engine, DType dtype) -> Expression {
+    const Variable mask = engine.variable("support", Role::data, image.with(0, 1).with(4, 1), dtype);
+    std::vector<double> values(mask.shape().size());
+    for (Index k = 0; k < std::ssize(values); ++k) values[k] = k % 9 < k / 18 && k % 7 != 0 ? 1 : 0;
+    mask.write(values);
+    return [=](std::span<const Tensor> x) {
+      const Tensor support = confined ? x[0].tape().read(mask) : Tensor();
+      return convolve(silu(convolve(x[0], x[1], x[2], 1, support)), x[3], x[4], 1, support);
+    };
+  };
+  return {
+      name, {{image}, {{channels, 3, 3, 3, 3}}, {{channels}}, {{6, kernel, kernel, kernel, channels}}, {{6}}}, build};
+}
+
 Row upsample_row(const char* name, const Shape& image, std::array<Index, 3> extents) {
   return {name, {{image}}, plain([extents](std::span<const Tensor> x) { return upsample(x[0], extents); })};
 }
@@ -38,6 +55,9 @@ std::vector<Row> network_rows() {
       convolution_row("convolution, 1x1x1", {2, 5, 7, 9, 16}, 6, {1, 1, 1}),
       convolution_row("convolution, flat", {2, 1, 9, 7, 4}, 8),
       convolution_row("convolution, flat with stride 2", {2, 11, 2, 1, 4}, 8, {3, 3, 3}, 2, Biased::no),
+      layers_row("convolution of a SiLU", 16, 3, false),
+      layers_row("convolution of a SiLU, on a support", 10, 3, true),
+      layers_row("convolution of a SiLU, 1x1x1 on a support", 16, 1, true),
       upsample_row("upsample", {2, 4, 3, 5, 16}, {7, 6, 9}),
       upsample_row("upsample, uneven", {2, 1, 3, 2, 5}, {2, 3, 7}),
       orthonormal,

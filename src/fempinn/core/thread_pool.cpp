@@ -12,7 +12,7 @@ namespace {
 /// Returns once `value` differs from `old`. The kernels of a step follow each other within microseconds, far less
 /// than it takes to wake a thread, so poll for a while first; yielding keeps that polite on a busy machine.
 void await_change(const std::atomic<int>& value, int old) {
-  constexpr int polls = 400;
+  constexpr int polls = 2000;
   for (int poll = 0; poll < polls; ++poll) {
     if (value.load(std::memory_order_acquire) != old) return;
     std::this_thread::yield();
@@ -35,9 +35,8 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
-ThreadPool::ThreadPool(int threads) {
-  if (threads <= 0) threads = usable_cores();
-  for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this, worker] { serve(worker); });
+ThreadPool::ThreadPool(int threads) : shares_(threads > 0 ? threads : usable_cores()) {
+  for (int worker = 1; worker < size(); ++worker) workers_.emplace_back([this, worker] { serve(worker); });
 }
 
 ThreadPool::~ThreadPool() {
@@ -53,9 +52,12 @@ void ThreadPool::for_each(Index tasks, FunctionRef<void(Index, int)> body) {
     return;
   }
   body_ = &body;
-  tasks_ = tasks;
   unfinished_.store(static_cast<int>(tasks), std::memory_order_relaxed);
-  unclaimed_.store(tasks, std::memory_order_release);
+  for (int worker = 0; worker < size(); ++worker) {
+    Share& share = shares_[worker];
+    share.end = divide_up<Index>(tasks * (worker + 1), size());
+    share.unclaimed.store(share.end - divide_up<Index>(tasks * worker, size()), std::memory_order_release);
+  }
   round_.fetch_add(1, std::memory_order_release);
   round_.notify_all();
   take_tasks(0);
@@ -78,14 +80,19 @@ void ThreadPool::serve(int worker) {
 }
 
 void ThreadPool::take_tasks(int worker) {
-  // A claim that succeeds belongs to the current loop, which cannot end before the task does.
-  for (Index left; (left = unclaimed_.fetch_sub(1, std::memory_order_acq_rel)) > 0;) {
-    try {
-      (*body_)(tasks_ - left, worker);
-    } catch (...) {
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
+  for (int turn = 0; turn < size(); ++turn) {
+    Share& share = shares_[(worker + turn) % size()];
+    if (share.unclaimed.load(std::memory_order_relaxed) <= 0) continue;
+    int done = 0;
+    // A claim that succeeds belongs to the current loop, which cannot end before the task is counted as done.
+    for (Index left; (left = share.unclaimed.fetch_sub(1, std::memory_order_acq_rel)) > 0; ++done) {
+      try {
+        (*body_)(share.end - left, worker);
+      } catch (...) {
+        if (!failed_.exchange(true)) failure_ = std::current_exception();
+      }
     }
-    if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1) unfinished_.notify_one();
+    if (done > 0 && unfinished_.fetch_sub(done, std::memory_order_acq_rel) == done) unfinished_.notify_one();
   }
 }
 

@@ -12,8 +12,10 @@ namespace fempinn::detail {
 
 /// Workers that sleep between loops. A loop allocates nothing.
 ///
-/// Which worker takes which task varies from run to run. Results repeat bit for bit on any number of threads as long
-/// as the division into tasks depends on the data alone, and `worker` only selects scratch memory.
+/// Each worker starts on a share of neighbouring tasks, the same part of the data in one loop after another, which it
+/// finds in its own cache. Then it helps the others, so who takes which task varies from run to run. Results repeat bit
+/// for bit on any number of threads as long as the division into tasks depends on the data alone, and `worker` only
+/// selects scratch memory.
 class ThreadPool {
  public:
   /// `threads` counts the caller; 0 means every core that this process may use.
@@ -22,7 +24,7 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  int size() const { return static_cast<int>(workers_.size()) + 1; }
+  int size() const { return static_cast<int>(shares_.size()); }
 
   /// Calls body(task, worker) for each task in [0, tasks) and waits. The body starts no loop of its own. If tasks
   /// throw, one of their exceptions goes on to the caller once all have ended.
@@ -32,15 +34,19 @@ class ThreadPool {
   void for_ranges(Index count, Index grain, FunctionRef<void(Index begin, Index end)> body);
 
  private:
+  struct alignas(64) Share {
+    std::atomic<Index> unclaimed{0};
+    Index end = 0;
+  };
+
   void serve(int worker);
   void take_tasks(int worker);
 
+  std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   const FunctionRef<void(Index, int)>* body_ = nullptr;
-  alignas(64) std::atomic<Index> unclaimed_{0};
   alignas(64) std::atomic<int> unfinished_{0};
   alignas(64) std::atomic<int> round_{0};
-  Index tasks_ = 0;
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
   std::atomic<bool> stopping_{false};

@@ -10,6 +10,7 @@ std::vector<KernelEntry> network_kernels() {
       {&convolution_operation, tuned_convolution, reference_convolution},
       {&convolution_input_gradient_operation, tuned_convolution, reference_convolution},
       {&convolution_weight_gradient_operation, tuned_convolution, reference_convolution},
+      {&convolution_bias_gradient_operation, bias_gradient_kernel, bias_gradient_kernel},
       {&upsample_operation, tuned_upsample, reference_upsample},
       {&upsample_adjoint_operation, tuned_upsample, reference_upsample},
       {&orthonormalize_operation, orthonormalize_kernel, orthonormalize_kernel},

@@ -51,7 +51,8 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
 
   /// By route, and in float32 and float64.
   std::array<std::array<std::optional<detail::SparseMap>, 2>, 2> maps;
-  std::array<Variable, 2> occupancy;
+  std::array<Variable, 2> occupancy, support;
+  std::optional<bool> is_sparse;
 
   Index point_count() const { return extents[0] * extents[1] * extents[2]; }
   Index item_count() const { return is_nodal ? mesh.node_count() : mesh.element_count(); }
@@ -133,6 +134,26 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
     return route == inward ? map->transposed()(values) : (*map)(values);
   }
 
+  /// Reads a field [1, D, H, W, 1] of the lattice. It makes the table if this is its first use.
+  Tensor read(Tape& tape, std::array<Variable, 2>& tables, const char* name, DType dtype,
+              std::vector<double> (State::*values)() const) {
+    Variable& table = tables[dtype == DType::float64];
+    if (!table) {
+      table = engine.variable(name, Role::mesh, {1, extents[0], extents[1], extents[2], 1}, dtype);
+      engine.defer([self = shared_from_this(), table, values] { table.write((*self.*values)()); },
+                   point_count() * sizeof(double) + matrix_scratch_bytes());
+    }
+    return tape.read(table);
+  }
+
+  std::vector<double> reached_points() const {
+    std::vector<double> reached(point_count());
+    for (const Route route : {inward, outward})
+      visit(
+          route, [&](Index point, double) { reached[point] = 1; }, [] {});
+    return reached;
+  }
+
   std::vector<double> filled_shares() const {
     if (block && !is_nodal) return std::vector<double>(point_count(), 1);
     std::vector<double> shares(point_count());
@@ -175,13 +196,16 @@ Tensor LatticeMap::from_lattice(const Tensor& image) const {
 }
 
 Tensor LatticeMap::occupancy(Tape& tape, DType dtype) const {
-  Variable& table = state_->occupancy[dtype == DType::float64];
-  if (!table) {
-    table = state_->engine.variable("occupancy", Role::mesh, {1, extents()[0], extents()[1], extents()[2], 1}, dtype);
-    state_->engine.defer([state = state_, table] { table.write(state->filled_shares()); },
-                         state_->point_count() * sizeof(double));
+  return state_->read(tape, state_->occupancy, "occupancy", dtype, &State::filled_shares);
+}
+
+Tensor LatticeMap::support(Tape& tape, DType dtype) const {
+  if (is_block()) return {};
+  if (!state_->is_sparse) {
+    const std::vector<double> reached = state_->reached_points();
+    state_->is_sparse = 4 * std::count(reached.begin(), reached.end(), 0.0) > state_->point_count();
   }
-  return tape.read(table);
+  return *state_->is_sparse ? state_->read(tape, state_->support, "support", dtype, &State::reached_points) : Tensor();
 }
 
 }  // namespace fempinn

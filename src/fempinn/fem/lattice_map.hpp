@@ -35,6 +35,9 @@ class LatticeMap {
 
   /// [1, D, H, W, 1]: how much of the cell around each point the mesh fills; about 1 inside, 1/2 on a face, 0 outside.
   Tensor occupancy(Tape& tape, DType dtype) const;
+  /// [1, D, H, W, 1]: 1 at the points that either way reaches, and 0 at the others, which convolutions can then skip.
+  /// It is an empty tensor where there are too few of those to save any time.
+  Tensor support(Tape& tape, DType dtype) const;
 
  private:
   struct State;

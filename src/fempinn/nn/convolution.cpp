@@ -1,26 +1,77 @@
 #include <fempinn/nn/convolution.hpp>
 
+#include <algorithm>
+#include <functional>
+#include <string_view>
+
+#include <fempinn/autodiff/elementwise.hpp>
+#include <fempinn/autodiff/fusable.hpp>
+#include <fempinn/autodiff/origin.hpp>
 #include <fempinn/autodiff/reduction.hpp>
-#include <fempinn/autodiff/tape.hpp>
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn {
 namespace detail {
 namespace {
 
-Tensor convolution_derivative(const Adjoint& adjoint, int input) {
-  const Tensor& gradient = adjoint.gradient;
-  const Tensor& image = adjoint.inputs[0];
-  const Tensor& weights = adjoint.inputs[1];
-  Tape& tape = gradient.tape();
-  switch (input) {
-    case 0:
-      return tape.record(convolution_input_gradient_operation, {gradient, weights}, image.type(), adjoint.attributes);
-    case 1:
-      return tape.record(convolution_weight_gradient_operation, {image, gradient}, weights.type(), adjoint.attributes);
-    default:
-      return sum(gradient, {0, 1, 2, 3});
+bool is_elementwise(const Origin& origin, Opcode opcode) {
+  return origin.node().operation == &elementwise_operation && origin.node().attributes.as<Opcode>() == opcode;
+}
+
+/// The z of which this is z sigmoid(z), if it is and a gradient may pass.
+Tensor silu_argument(const Tensor& x) {
+  const Origin product(x);
+  if (!is_elementwise(product, Opcode::multiply) || !product.node().differentiable) return {};
+  const Origin z = product.input(0), gate = product.input(1);
+  const bool matches = is_elementwise(gate, Opcode::sigmoid) && gate.node().differentiable && gate.input(0) == z;
+  return matches ? z.tensor() : Tensor();
+}
+
+/// Whether the last few operations show that a tensor is zero outside the support, and passes no gradient on there.
+bool is_confined(const Origin& x, const Origin& support, int depth) {
+  const Node& node = x.node();
+  if (node.operation == &convolution_operation || node.operation == &convolution_input_gradient_operation) {
+    return node.attributes.as<ConvolutionSettings>().confined && x.input(node.input_count - 1) == support;
   }
+  if (is_elementwise(x, Opcode::select)) {
+    const Node& outside = x.input(2).node();
+    return x.input(0) == support && outside.operation == &constant_operation && outside.attributes.as<double>() == 0;
+  }
+  const auto holds_for = [&](int input) { return depth > 0 && is_confined(x.input(input), support, depth - 1); };
+  if (is_elementwise(x, Opcode::multiply)) return holds_for(0) || holds_for(1);
+  return is_elementwise(x, Opcode::add) && holds_for(0) && holds_for(1);
+}
+
+/// Leaves out the inputs that are empty.
+Tensor record_pass(const Operation& operation, std::array<Tensor, 4> inputs, const TensorType& output,
+                   const ConvolutionSettings& settings) {
+  const auto end = std::remove_if(inputs.begin(), inputs.end(), std::logical_not<>());
+  return inputs[0].tape().record(operation, std::span(inputs.begin(), end), output, Attributes(settings));
+}
+
+Tensor convolution_derivative(const Adjoint& adjoint, int input) {
+  const auto settings = adjoint.attributes.as<ConvolutionSettings>();
+  const Tensor &image = adjoint.inputs[0], &weights = adjoint.inputs[1];
+  const Tensor support = settings.confined ? adjoint.inputs.back() : Tensor();
+  if (settings.confined && input + 1 == std::ssize(adjoint.inputs)) return {};
+  // What is shared is the confined gradient, and after input 1 the weight gradient if that sums the bias's.
+  if (!adjoint.shared) adjoint.shared = confine(adjoint.gradient, support);
+  const Tensor shared = adjoint.shared;
+  if (input == 0) {
+    return record_pass(convolution_input_gradient_operation,
+                       {shared, weights, settings.activated ? image : Tensor(), support}, image.type(), settings);
+  }
+  if (input == 1) {
+    const Tensor gradient =
+        record_pass(convolution_weight_gradient_operation, {image, shared, support}, weights.type(), settings);
+    if (settings.sums_bias) adjoint.shared = gradient;
+    return gradient;
+  }
+  const Origin origin(shared);
+  if (origin.node().operation != &convolution_weight_gradient_operation || origin == Origin(adjoint.gradient)) {
+    return sum(shared, {0, 1, 2, 3});
+  }
+  return shared.tape().record(convolution_bias_gradient_operation, {shared}, adjoint.inputs[2].type());
 }
 
 double convolution_cost(const TensorType& weights, const TensorType& result) {
@@ -43,12 +94,18 @@ const Operation convolution_input_gradient_operation{
 const Operation convolution_weight_gradient_operation{
     "convolution_weight_gradient", nullptr,
     [](std::span<const TensorType> inputs, const TensorType& output) { return convolution_cost(output, inputs[1]); }};
+const Operation convolution_bias_gradient_operation{"convolution_bias_gradient"};
+
+Tensor confine(const Tensor& x, const Tensor& support) {
+  constexpr int depth = 4;
+  return !support || is_confined(Origin(x), Origin(support), depth) ? x : where(support, x, 0);
+}
 
 ConvolutionSizes convolution_sizes(const KernelRequest& request) {
   const Shape& first = request.inputs[0].shape;
   const Shape& second = request.inputs[1].shape;
   const Shape& output = request.output.shape;
-  const int stride = request.attributes.as<int>();
+  const int stride = request.attributes.as<ConvolutionSettings>().stride;
   if (request.operation == &convolution_operation) return sizes_from(first, second, output, stride);
   if (request.operation == &convolution_input_gradient_operation) return sizes_from(output, second, first, stride);
   return sizes_from(first, output, second, stride);
@@ -56,7 +113,7 @@ ConvolutionSizes convolution_sizes(const KernelRequest& request) {
 
 }  // namespace detail
 
-Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias, int stride) {
+Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias, int stride, const Tensor& support) {
   using detail::refuse;
   const Shape lattice = image.shape(), kernel = weights.shape();
   if (lattice.rank() != 5 || kernel.rank() != 5 || lattice[4] != kernel[4] || !lattice.size() || !kernel.size()) {
@@ -71,12 +128,25 @@ Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias, 
   if (image.dtype() == DType::int32 || weights.dtype() != image.dtype() || (bias && bias.dtype() != image.dtype())) {
     refuse("convolve: the image, the weights and the bias must share one floating-point type");
   }
+  if (const Shape one = lattice.with(0, 1).with(4, 1); support && support.type() != TensorType{one, image.dtype()}) {
+    refuse("convolve: the image {} needs a support of {} in its own type, not {} {}", lattice.text(), one.text(),
+           name_of(support.dtype()), support.shape().text());
+  }
+  if (support && stride != 1) refuse("convolve: a support needs a stride of 1, not {}", stride);
 
   Shape result = lattice.with(4, kernel[0]);
   for (int axis = 1; axis <= 3; ++axis) result[axis] = detail::divide_up<Index>(lattice[axis], stride);
-  const std::array inputs{image, weights, bias};
-  return image.tape().record(detail::convolution_operation, std::span(inputs).first(bias ? 3 : 2),
-                             {result, image.dtype()}, detail::Attributes(stride));
+  const TensorType type{result, image.dtype()};
+  const Tensor source = detail::confine(image, support);
+  // cuDNN has no such fusions, so on a GPU they stay operations of their own.
+  if (stride != 1 || std::string_view(detail::Origin(image).backend().name()) != "cpu") {
+    return detail::confine(detail::record_pass(detail::convolution_operation, {source, weights, bias}, type, {stride}),
+                           support);
+  }
+  const Tensor argument = detail::silu_argument(source);
+  return detail::record_pass(
+      detail::convolution_operation, {argument ? argument : source, weights, bias, support}, type,
+      {.stride = 1, .activated = bool(argument), .confined = bool(support), .sums_bias = bool(bias)});
 }
 
 }  // namespace fempinn

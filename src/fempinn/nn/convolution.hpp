@@ -14,17 +14,37 @@ namespace fempinn {
 ///
 /// The kernel's extents k are odd, and the image is zero outside the lattice. An extent n becomes n / stride, rounded
 /// up.
-Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias = {}, int stride = 1);
+///
+/// With a `support` [1, D, H, W, 1], at stride 1, the image and the result are zero wherever that is zero too. The CPU
+/// then skips the empty parts of the lattice.
+Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias = {}, int stride = 1,
+                const Tensor& support = {});
 
 namespace detail {
 
-/// The attributes of all three are an int, the stride.
+/// The attributes of a convolution and of its gradients. The flags are only ever set for the CPU, and at stride 1.
+struct ConvolutionSettings {
+  int stride;
+  /// The image stands for its SiLU, which is then never stored.
+  bool activated = false;
+  /// The last input is a support. The images that are read are zero outside it, and so is the one that is written.
+  bool confined = false;
+  /// The weight gradient leaves that of the bias in its reserve.
+  bool sums_bias = false;
+  bool unused = false;  ///< In place of padding.
+};
+
 /// Inputs: the image, the weights and perhaps the bias.
 extern const Operation convolution_operation;
-/// Inputs: the gradient of the result, and the weights. The output has the image's shape.
+/// Inputs: the gradient of the result, the weights, and the image if it is activated. The output has the image's shape.
 extern const Operation convolution_input_gradient_operation;
 /// Inputs: the image, and the gradient of the result. The output has the weights' shape.
 extern const Operation convolution_weight_gradient_operation;
+/// Input: a weight gradient that sums the bias's.
+extern const Operation convolution_bias_gradient_operation;
+
+/// `x` with zeros outside the support; and `x` itself if it is known to have them already, or the support is empty.
+Tensor confine(const Tensor& x, const Tensor& support);
 
 /// The sizes of a convolution, the same for its three operations. Arrays are in the order D, H, W.
 struct ConvolutionSizes {

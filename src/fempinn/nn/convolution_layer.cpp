@@ -23,16 +23,16 @@ Convolution::Convolution(Parameters& parameters, std::string name, const Convolu
   if (options.bias) bias_ = parameters.add(name_ + ".bias", {options.outputs}, bound);
 }
 
-Tensor Convolution::operator()(const Tensor& image) const {
+Tensor Convolution::operator()(const Tensor& image, const Tensor& support) const {
   Tape& tape = image.tape();
   const Label label(tape, name_.c_str());
   const Tensor weight = tape.read(weight_);
-  return convolve(image, weight, bias_ ? tape.read(bias_) : Tensor(), stride_);
+  return convolve(image, weight, bias_ ? tape.read(bias_) : Tensor(), stride_, support);
 }
 
-Tensor Convolution::activated(const Tensor& image) const {
+Tensor Convolution::activated(const Tensor& image, const Tensor& support) const {
   const Label label(image.tape(), name_.c_str());
-  return silu((*this)(image));
+  return silu((*this)(image, support));
 }
 
 }  // namespace fempinn

@@ -20,10 +20,11 @@ class Convolution {
  public:
   Convolution(Parameters& parameters, std::string name, const ConvolutionOptions& options);
 
-  /// [B, D, H, W, inputs] to [B, D / stride, H / stride, W / stride, outputs], rounded up.
-  Tensor operator()(const Tensor& image) const;
+  /// [B, D, H, W, inputs] to [B, D / stride, H / stride, W / stride, outputs], rounded up. `convolve` says what
+  /// a support does.
+  Tensor operator()(const Tensor& image, const Tensor& support = {}) const;
   /// The SiLU of that, under the layer's name in the memory plan.
-  Tensor activated(const Tensor& image) const;
+  Tensor activated(const Tensor& image, const Tensor& support = {}) const;
 
  private:
   std::string name_;

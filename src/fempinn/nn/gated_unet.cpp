@@ -2,6 +2,7 @@
 
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/autodiff/tape.hpp>
+#include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/upsample.hpp>
 
 namespace fempinn::detail {
@@ -35,8 +36,8 @@ GatedUnet::GatedUnet(Parameters& parameters, const std::string& network, Index c
               {parameters, name_ + ".after", channels}});
 }
 
-GatedUnet::Gates GatedUnet::gates(const Tensor& condition) const {
-  Gates gates{encoder_.activated(condition)};
+GatedUnet::Gates GatedUnet::gates(const Tensor& condition, const Tensor& support) const {
+  Gates gates{encoder_.activated(condition, support), support};
   gates.before = before_gate_(gates.features);
   if (!descent_) return gates;
   gates.coarser = std::make_unique<Gates>(descent_->coarser.gates(gates.features));
@@ -47,12 +48,13 @@ GatedUnet::Gates GatedUnet::gates(const Tensor& condition) const {
 
 Tensor GatedUnet::operator()(Tensor signal, const Gates& gates) const {
   const Label label(signal.tape(), name_.c_str());
-  signal = signal + gates.before * before_(signal);
+  signal = confine(signal, gates.support);
+  signal = signal + gates.before * before_(signal, gates.support);
   if (!descent_) return signal;
   const Tensor coarse = descent_->coarser(gates.down * descent_->down(signal), *gates.coarser);
   const Shape shape = signal.shape();
-  signal = signal + upsample(descent_->up(coarse), {shape[1], shape[2], shape[3]});
-  return signal + gates.after * descent_->after(signal);
+  signal = confine(signal + upsample(descent_->up(coarse), {shape[1], shape[2], shape[3]}), gates.support);
+  return signal + gates.after * descent_->after(signal, gates.support);
 }
 
 }  // namespace fempinn::detail

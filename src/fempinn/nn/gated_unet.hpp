@@ -27,6 +27,7 @@ class GatedUnet {
   /// What the condition makes of one lattice and of the coarser ones. It serves any number of signals.
   struct Gates {
     Tensor features;  ///< [B, D, H, W, channels]
+    Tensor support;   ///< Perhaps, on the finest lattice.
     Tensor before, down, after;
     std::unique_ptr<Gates> coarser;
   };
@@ -35,7 +36,7 @@ class GatedUnet {
   GatedUnet(Parameters& parameters, const std::string& name, Index condition_channels, Index channels, int depth)
       : GatedUnet(parameters, name, condition_channels, channels, depth, 0) {}
 
-  Gates gates(const Tensor& condition) const;
+  Gates gates(const Tensor& condition, const Tensor& support = {}) const;
   /// [B, D, H, W, channels] to the same.
   Tensor operator()(Tensor signal, const Gates& gates) const;
 

@@ -6,6 +6,7 @@
 
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_layer.hpp>
 #include <fempinn/nn/upsample.hpp>
 
@@ -30,13 +31,13 @@ class Cnn final : public Network {
     layers_.push_back(head_layer(parameters, name, inputs, options));
   }
 
-  Tensor operator()(const Tensor& image) const override {
+ private:
+  Tensor apply(const Tensor& image, const Tensor& support) const override {
     Tensor x = image;
-    for (const Convolution& layer : std::span(layers_).first(layers_.size() - 1)) x = layer.activated(x);
-    return layers_.back()(x);
+    for (const Convolution& layer : std::span(layers_).first(layers_.size() - 1)) x = layer.activated(x, support);
+    return layers_.back()(x, support);
   }
 
- private:
   std::vector<Convolution> layers_;
 };
 
@@ -55,14 +56,14 @@ class UnetLevel {
     mix_.emplace(parameters, name_ + ".mix", ConvolutionOptions{width_, width_});
   }
 
-  Tensor operator()(const Tensor& image) const {
+  Tensor operator()(const Tensor& image, const Tensor& support = {}) const {
     const Label label(image.tape(), name_.c_str());
-    Tensor x = entry_.activated(image);
-    x = x + refine_.activated(x);
+    Tensor x = entry_.activated(image, support);
+    x = x + refine_.activated(x, support);
     if (!coarser_) return x;
     const Shape shape = x.shape();
-    x = x + upsample((*up_)((*coarser_)(x)), {shape[1], shape[2], shape[3]});
-    return x + mix_->activated(x);
+    x = x + detail::confine(upsample((*up_)((*coarser_)(x)), {shape[1], shape[2], shape[3]}), support);
+    return x + mix_->activated(x, support);
   }
 
  private:
@@ -79,9 +80,11 @@ class Unet final : public Network {
       : finest_(parameters, name, options, 0, options.inputs),
         head_(head_layer(parameters, name, options.channels, options)) {}
 
-  Tensor operator()(const Tensor& image) const override { return head_(finest_(image)); }
-
  private:
+  Tensor apply(const Tensor& image, const Tensor& support) const override {
+    return head_(finest_(image, support), support);
+  }
+
   UnetLevel finest_;
   Convolution head_;
 };

@@ -25,7 +25,12 @@ struct NetworkOptions {
 class Network {
  public:
   virtual ~Network() = default;
-  virtual Tensor operator()(const Tensor& image) const = 0;
+  /// With a `support` [1, D, H, W, 1], the layers on this lattice are zero wherever that is, and the CPU skips those
+  /// parts.
+  Tensor operator()(const Tensor& image, const Tensor& support = {}) const { return apply(image, support); }
+
+ private:
+  virtual Tensor apply(const Tensor& image, const Tensor& support) const = 0;
 };
 
 /// Adds the network's weights to `parameters`, as "NAME.LAYER.weight" and "NAME.LAYER.bias".

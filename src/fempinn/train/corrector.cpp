@@ -35,7 +35,8 @@ Corrector::Material Corrector::material(const Tensor& features) const {
   const Label label(features.tape(), "material features");
   const Tensor image = lattice_.to_lattice(features);
   const Tensor occupancy = lattice_.occupancy(features.tape(), features.dtype());
-  GatedUnet::Gates gates = unet_.gates(concatenate({image, broadcast_to(occupancy, image.shape().with(-1, 1))}, -1));
+  GatedUnet::Gates gates = unet_.gates(concatenate({image, broadcast_to(occupancy, image.shape().with(-1, 1))}, -1),
+                                       lattice_.support(features.tape(), features.dtype()));
   const Tensor h = silu(features_(concatenate({lattice_.from_lattice(gates.features), features}, -1)));
   return {reshape(compliance_(h), {h.shape()[0], -1}), relaxations_(h), entry_(h), exit_(h), std::move(gates)};
 }
@@ -44,7 +45,7 @@ Tensor Corrector::on_lattice(const Tensor& image, const Material& material) cons
   if (!cnn_) return unet_(image, material.lattice);
   // Activations need a signal of order one, and each stage's is far smaller than the last one's.
   const Tensor size = detach(sqrt(mean(square(image), {1, 2, 3, 4}, Keep::axes)));
-  return size * (*cnn_)(image / (size + 1e-30));
+  return size * (*cnn_)(image / (size + 1e-30), material.lattice.support);
 }
 
 Tensor Corrector::operator()(const Tensor& stress, const Material& material) const {

@@ -125,7 +125,8 @@ class StressField {
   Tensor stress(const Batch& batch) const {
     const Label label(batch.tape, "features");
     const Tensor features = has_inputs_ ? transpose(batch[inputs_]) : concatenate({applied(batch), batch[inputs_]}, -1);
-    const Tensor image = (*network_)(lattice_.to_lattice(features));
+    const Tensor image =
+        (*network_)(lattice_.to_lattice(features), lattice_.support(features.tape(), features.dtype()));
     const Label result(batch.tape, "stress");
     return lattice_.from_lattice(image);
   }

@@ -47,10 +47,11 @@ Correlation backward_correlation(const ConvolutionSizes& sizes, const std::array
 
 }  // namespace
 
-ConvolutionSizes straightened(const ConvolutionSizes& sizes) {
+ConvolutionSizes straightened(const ConvolutionSizes& sizes, bool keep_samples) {
   if (sizes.stride != 1 || sizes.kernel != std::array<Index, 3>{1, 1, 1}) return sizes;
-  const std::array<Index, 3> line{1, 1, sizes.batch * sizes.image[0] * sizes.image[1] * sizes.image[2]};
-  return {1, line, line, sizes.kernel, sizes.inputs, sizes.outputs, 1};
+  const Index batch = keep_samples ? sizes.batch : 1;
+  const std::array<Index, 3> line{1, 1, sizes.batch / batch * sizes.image[0] * sizes.image[1] * sizes.image[2]};
+  return {batch, line, line, sizes.kernel, sizes.inputs, sizes.outputs, 1};
 }
 
 Correlation forward_correlation(const ConvolutionSizes& sizes) {

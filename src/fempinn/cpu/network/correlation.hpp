@@ -31,8 +31,9 @@ struct Correlation {
   Index terms() const { return axes[0].taps * axes[1].taps * run(); }
 };
 
-/// The same convolution, with all its points on one line if it is 1x1x1 and so has no use for the lattice.
-ConvolutionSizes straightened(const ConvolutionSizes& sizes);
+/// The same convolution, with all its points, or each sample's, on one line if it is 1x1x1 and so has no use for the
+/// lattice.
+ConvolutionSizes straightened(const ConvolutionSizes& sizes, bool keep_samples);
 
 /// From the image to the result. Taps that only ever meet padding, as on a flat lattice, are left out.
 Correlation forward_correlation(const ConvolutionSizes& sizes);

@@ -7,6 +7,13 @@ namespace fempinn::detail::cpu {
 /// For all three operations of a convolution.
 std::unique_ptr<Kernel> tuned_convolution(const KernelRequest& request, ThreadPool& pool);
 std::unique_ptr<Kernel> reference_convolution(const KernelRequest& request, ThreadPool& pool);
+/// It only copies what the weight gradient left in its reserve.
+std::unique_ptr<Kernel> bias_gradient_kernel(const KernelRequest& request, ThreadPool& pool);
+
+/// The values from the start of an output to its reserve.
+inline Index reserve_offset(const TensorType& output) {
+  return static_cast<Index>(round_up(output.bytes(), arena_alignment) / size_of(output.dtype));
+}
 
 /// For upsampling and for its adjoint.
 std::unique_ptr<Kernel> tuned_upsample(const KernelRequest& request, ThreadPool& pool);

@@ -1,5 +1,6 @@
 // Plain kernels: each value is its defining sum, in float64.
 #include <algorithm>
+#include <cmath>
 
 #include <fempinn/cpu/network/factories.hpp>
 #include <fempinn/nn/convolution.hpp>
@@ -40,65 +41,91 @@ Index result_point(const ConvolutionSizes& sizes, Index image_point, Index tap) 
   return point;
 }
 
-/// Writes `count` neighbouring values of the output. terms(add) calls add(x, w, step) for each term of their sums,
-/// which is x w[k step] for value k. Finding a term costs more than adding it, so a few values share that.
-template <class Real, class Terms>
-void write_sums(Real* output, Index count, const Terms& terms) {
-  constexpr Index together = 32;
-  for (Index first = 0; first < count; first += together) {
-    const Index width = std::min(together, count - first);
-    std::array<double, together> sums{};
-    terms([&](double x, const Real* w, Index step) {
-      for (Index k = 0; k < width; ++k) sums[k] += x * w[(first + k) * step];
-    });
-    for (Index k = 0; k < width; ++k) output[first + k] = static_cast<Real>(sums[k]);
-  }
-}
-
+/// The three passes of a convolution.
 template <class Real>
-void plain_convolution(const ConvolutionSizes& sizes, const Real* image, const Real* weights, const Real* bias,
-                       Real* result) {
-  const Index taps = point_count(sizes.kernel);
-  for (Index point = 0; point < sizes.batch * point_count(sizes.result); ++point) {
-    write_sums(result + point * sizes.outputs, sizes.outputs, [&](const auto& add) {
-      if (bias) add(1, bias, 1);
-      for (Index tap = 0; tap < taps; ++tap) {
-        const Index read = image_point(sizes, point, tap);
-        for (Index i = 0; read >= 0 && i < sizes.inputs; ++i) {
-          add(image[read * sizes.inputs + i], weights + tap * sizes.inputs + i, taps * sizes.inputs);
+class PlainConvolution {
+ public:
+  PlainConvolution(const ConvolutionSizes& sizes, bool activated, const Real* support)
+      : sizes_(sizes), taps_(point_count(sizes.kernel)), activated_(activated), support_(support) {}
+
+  void forward(const Real* image, const Real* weights, const Real* bias, Real* result) const {
+    for (Index point = 0; point < sizes_.batch * point_count(sizes_.result); ++point) {
+      write_sums(result + point * sizes_.outputs, sizes_.outputs, [&](const auto& add) {
+        if (!supports(point)) return;
+        if (bias) add(1, bias, 1);
+        for (Index tap = 0; tap < taps_; ++tap) {
+          const Index read = image_point(sizes_, point, tap);
+          for (Index i = 0; read >= 0 && i < sizes_.inputs; ++i) {
+            add(value_of(image[read * sizes_.inputs + i]), weights + tap * sizes_.inputs + i, taps_ * sizes_.inputs);
+          }
         }
-      }
-    });
+      });
+    }
   }
-}
 
-template <class Real>
-void plain_input_gradient(const ConvolutionSizes& sizes, const Real* gradient, const Real* weights, Real* image) {
-  const Index taps = point_count(sizes.kernel);
-  for (Index point = 0; point < sizes.batch * point_count(sizes.image); ++point) {
-    write_sums(image + point * sizes.inputs, sizes.inputs, [&](const auto& add) {
-      for (Index tap = 0; tap < taps; ++tap) {
-        const Index reader = result_point(sizes, point, tap);
-        for (Index o = 0; reader >= 0 && o < sizes.outputs; ++o) {
-          add(gradient[reader * sizes.outputs + o], weights + (o * taps + tap) * sizes.inputs, 1);
+  void input_gradient(const Real* gradient, const Real* weights, const Real* image, Real* result) const {
+    for (Index point = 0; point < sizes_.batch * point_count(sizes_.image); ++point) {
+      write_sums(result + point * sizes_.inputs, sizes_.inputs, [&](const auto& add) {
+        for (Index tap = 0; tap < taps_ && supports(point); ++tap) {
+          const Index reader = result_point(sizes_, point, tap);
+          for (Index o = 0; reader >= 0 && o < sizes_.outputs; ++o) {
+            add(gradient[reader * sizes_.outputs + o], weights + (o * taps_ + tap) * sizes_.inputs, 1);
+          }
         }
-      }
-    });
+      });
+    }
+    for (Index k = 0; activated_ && k < sizes_.batch * point_count(sizes_.image) * sizes_.inputs; ++k) {
+      const double gate = gate_of(image[k]);
+      result[k] = static_cast<Real>(result[k] * gate * (1 + image[k] * (1 - gate)));
+    }
   }
-}
 
-template <class Real>
-void plain_weight_gradient(const ConvolutionSizes& sizes, const Real* image, const Real* gradient, Real* weights) {
-  const Index taps = point_count(sizes.kernel);
-  for (Index row = 0; row < sizes.outputs * taps; ++row) {
-    write_sums(weights + row * sizes.inputs, sizes.inputs, [&](const auto& add) {
-      for (Index point = 0; point < sizes.batch * point_count(sizes.result); ++point) {
-        const Index read = image_point(sizes, point, row % taps);
-        if (read >= 0) add(gradient[point * sizes.outputs + row / taps], image + read * sizes.inputs, 1);
+  void weight_gradient(const Real* image, const Real* gradient, Real* weights) const {
+    for (Index term = 0; term < taps_ * sizes_.inputs; ++term) {
+      const auto terms = [&](const auto& add) {
+        for (Index point = 0; point < sizes_.batch * point_count(sizes_.result); ++point) {
+          const Index read = image_point(sizes_, point, term / sizes_.inputs);
+          if (read < 0) continue;
+          add(value_of(image[read * sizes_.inputs + term % sizes_.inputs]), gradient + point * sizes_.outputs, 1);
+        }
+      };
+      write_sums(weights + term, sizes_.outputs, terms, taps_ * sizes_.inputs);
+    }
+  }
+
+  void bias_gradient(const Real* gradient, Real* bias) const {
+    write_sums(bias, sizes_.outputs, [&](const auto& add) {
+      for (Index point = 0; point < sizes_.batch * point_count(sizes_.result); ++point) {
+        add(1, gradient + point * sizes_.outputs, 1);
       }
     });
   }
-}
+
+ private:
+  static double gate_of(double x) { return 1 / (1 + std::exp(-x)); }
+  double value_of(double stored) const { return activated_ ? stored * gate_of(stored) : stored; }
+  bool supports(Index point) const { return !support_ || support_[point % point_count(sizes_.image)] != 0; }
+
+  /// Writes `count` values of the output, `pitch` apart. terms(add) calls add(x, w, step) for each term of their sums,
+  /// which is x w[k step] for value k. Finding a term costs more than adding it, so a few values share that.
+  template <class Terms>
+  static void write_sums(Real* output, Index count, const Terms& terms, Index pitch = 1) {
+    constexpr Index together = 32;
+    for (Index first = 0; first < count; first += together) {
+      const Index width = std::min(together, count - first);
+      std::array<double, together> sums{};
+      terms([&](double x, const Real* w, Index step) {
+        for (Index k = 0; k < width; ++k) sums[k] += x * w[(first + k) * step];
+      });
+      for (Index k = 0; k < width; ++k) output[(first + k) * pitch] = static_cast<Real>(sums[k]);
+    }
+  }
+
+  ConvolutionSizes sizes_;
+  Index taps_;
+  bool activated_;
+  const Real* support_;
+};
 
 /// The coarse point that feeds a fine one. Points count through the whole batch.
 Index feeding_point(const Shape& coarse, const Shape& fine, Index fine_point) {
@@ -114,17 +141,22 @@ Index feeding_point(const Shape& coarse, const Shape& fine, Index fine_point) {
 
 std::unique_ptr<Kernel> reference_convolution(const KernelRequest& request, ThreadPool& /*pool*/) {
   const ConvolutionSizes sizes = convolution_sizes(request);
+  const auto settings = request.attributes.as<ConvolutionSettings>();
+  const bool has_third = std::ssize(request.inputs) - settings.confined == 3;
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return make_kernel([sizes, operation = request.operation, biased = request.inputs.size() == 3](const Buffers& b) {
-      const Real *first = b.input<Real>(0), *second = b.input<Real>(1);
-      if (operation == &convolution_operation) {
-        plain_convolution(sizes, first, second, biased ? b.input<Real>(2) : nullptr, b.result<Real>());
-      } else if (operation == &convolution_input_gradient_operation) {
-        plain_input_gradient(sizes, first, second, b.result<Real>());
-      } else {
-        plain_weight_gradient(sizes, first, second, b.result<Real>());
+    const auto body = [=, operation = request.operation, reserve = reserve_offset(request.output)](const Buffers& b) {
+      const Real *first = b.input<Real>(0), *second = b.input<Real>(1), *third = has_third ? b.input<Real>(2) : nullptr;
+      const PlainConvolution<Real> plain(sizes, settings.activated,
+                                         settings.confined ? b.input<Real>(2 + has_third) : nullptr);
+      if (operation == &convolution_operation) return plain.forward(first, second, third, b.result<Real>());
+      if (operation == &convolution_input_gradient_operation) {
+        return plain.input_gradient(first, second, third, b.result<Real>());
       }
-    });
+      plain.weight_gradient(first, second, b.result<Real>());
+      if (settings.sums_bias) plain.bias_gradient(second, b.result<Real>() + reserve);
+    };
+    const bool reserves = settings.sums_bias && request.operation == &convolution_weight_gradient_operation;
+    return make_kernel(body, 0, reserves ? sizes.outputs * sizeof(Real) : 0);
   });
 }
 

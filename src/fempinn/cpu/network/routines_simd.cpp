@@ -1,3 +1,6 @@
+// Winograd's transforms, and the activation.
+#include <algorithm>
+
 #include <fempinn/core/portable.hpp>
 #include <fempinn/cpu/network/routines.hpp>
 
@@ -6,63 +9,13 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include <fempinn/cpu/tensor/vector_math.hpp>
+
 HWY_BEFORE_NAMESPACE();
 namespace fempinn::detail::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-
-/// Rows [row, row + height) of the product, by `width` vectors from `column` on, summed in registers.
-template <int height, int width, class Real>
-HWY_INLINE void multiply_tile(const IndexedProduct<Real>& product, Index row, Index column) {
-  const hn::ScalableTag<Real> d;
-  const Index lanes = hn::Lanes(d), columns = product.columns;
-  const Real* left[height];
-  hn::Vec<decltype(d)> sums[height][width], factors[width];
-  FEMPINN_UNROLL for (int r = 0; r < height; ++r) {
-    left[r] = product.left + product.rows[row + r];
-    FEMPINN_UNROLL for (int c = 0; c < width; ++c) sums[r][c] = hn::Zero(d);
-  }
-
-  const Real* right = product.right + column;
-  const std::int32_t* const end = product.terms + product.term_count;
-  for (const std::int32_t* term = product.terms; term != end; ++term, right += columns) {
-    FEMPINN_UNROLL for (int c = 0; c < width; ++c) factors[c] = hn::LoadU(d, right + c * lanes);
-    FEMPINN_UNROLL for (int r = 0; r < height; ++r) {
-      const auto value = hn::Set(d, left[r][*term]);
-      FEMPINN_UNROLL for (int c = 0; c < width; ++c) sums[r][c] = hn::MulAdd(value, factors[c], sums[r][c]);
-    }
-  }
-
-  if (product.addend) {
-    const Real* addend = product.addend + row * product.addend_stride + column;
-    FEMPINN_UNROLL for (int r = 0; r < height; ++r, addend += product.addend_stride) {
-      FEMPINN_UNROLL for (int c = 0; c < width; ++c) sums[r][c] = hn::Add(sums[r][c], hn::LoadU(d, addend + c * lanes));
-    }
-  }
-  Real* result = product.result + row * columns + column;
-  FEMPINN_UNROLL for (int r = 0; r < height; ++r, result += columns) {
-    FEMPINN_UNROLL for (int c = 0; c < width; ++c) hn::StoreU(sums[r][c], d, result + c * lanes);
-  }
-}
-
-/// The rows from `row` on: whole tiles, then one lower tile for what is left.
-template <int height, int width, class Real>
-HWY_NOINLINE void multiply_panel(const IndexedProduct<Real>& product, Index row, Index column) {
-  for (; row + height <= product.row_count; row += height) multiply_tile<height, width>(product, row, column);
-  if constexpr (height > 1) {
-    if (row < product.row_count) multiply_panel<height - 1, width>(product, row, column);
-  }
-}
-
-/// 6 x 2 sums fill AVX2's sixteen registers. A single column of sums is bounded by the registers for its addresses.
-template <class Real>
-void multiply(const IndexedProduct<Real>& product) {
-  const Index lanes = hn::Lanes(hn::ScalableTag<Real>());
-  Index column = 0;
-  for (; column + 2 * lanes <= product.columns; column += 2 * lanes) multiply_panel<6, 2>(product, 0, column);
-  if (column < product.columns) multiply_panel<9, 1>(product, 0, column);
-}
 
 struct Interpolate {
   static constexpr int inputs = winograd::span, outputs = winograd::span;
@@ -109,7 +62,7 @@ HWY_INLINE Value* line_at(Value* const* lines, int line) {
 }
 
 template <class Real>
-HWY_INLINE Real* line_at(PlaneLines<Real> planes, int line) {
+HWY_INLINE Real* line_at(Stack<Real> planes, int line) {
   return planes.at(line);
 }
 
@@ -145,32 +98,108 @@ void transform(From from, To to, Index length) {
 }
 
 template <class Real>
-void clear(PlaneLines<Real> planes, Index length) {
+void clear(Stack<Real> planes, Index length) {
   const hn::ScalableTag<Real> d;
   for (Index k = 0; k < length; k += hn::Lanes(d)) {
     for (int plane = 0; plane < winograd::planes; ++plane) hn::StoreU(hn::Zero(d), d, line_at(planes, plane) + k);
   }
 }
 
+/// One vector of one tile, along one axis.
+template <class Rule, class Real>
+HWY_INLINE void transform_tile(Stack<const Real> from, Stack<Real> to) {
+  const hn::ScalableTag<Real> d;
+  hn::Vec<decltype(d)> x[Rule::inputs], y[Rule::outputs];
+  FEMPINN_UNROLL for (int i = 0; i < Rule::inputs; ++i) x[i] = hn::LoadU(d, from.at(i));
+  Rule::apply(d, x, y);
+  FEMPINN_UNROLL for (int i = 0; i < Rule::outputs; ++i) hn::StoreU(y[i], d, to.at(i));
+}
+
 template <class Real>
-void add(Real* sum, const Real* term, Index length) {
+void interpolate_tiles(const Real* plane, const std::int32_t* starts, Index channels, Stack<Real> slices, Index tiles) {
+  constexpr Index block = channel_block<Real>;
+  for (Index channel = 0; channel < channels; channel += hn::Lanes(hn::ScalableTag<Real>())) {
+    const Stack<Real> first = slices + (channel / block * tiles * block + channel % block);
+    for (Index t = 0; t < tiles; ++t) {
+      transform_tile<Interpolate, Real>({plane + starts[t] + channel, channels}, first + t * block);
+    }
+  }
+}
+
+template <class Real>
+void spread_tiles(const Real* plane, Stack<Real> slices, Index tiles, Index columns) {
+  for (Index column = 0; column < columns; column += hn::Lanes(hn::ScalableTag<Real>())) {
+    for (Index at = 0; at < tiles * columns; at += columns) {
+      transform_tile<Spread, Real>({plane + winograd::tile * at + column, columns}, slices + (at + column));
+    }
+  }
+}
+
+template <class Real>
+void fold_tiles(Stack<Real> slices, Real* plane, Index tiles, Index columns) {
+  for (Index column = 0; column < columns; column += hn::Lanes(hn::ScalableTag<Real>())) {
+    for (Index at = 0; at < tiles * columns; at += columns) {
+      transform_tile<Fold, Real>({slices.first + at + column, slices.step},
+                                 {plane + winograd::tile * at + column, columns});
+    }
+  }
+}
+
+enum class Update { add, activate, scale_by_slope };
+
+template <Update update, int count, class Real>
+HWY_INLINE void update_vectors(Real* target, const Real* source) {
   const hn::ScalableTag<Real> d;
   const Index lanes = hn::Lanes(d);
+  hn::Vec<decltype(d)> x[count], gates[count];
+  FEMPINN_UNROLL for (int k = 0; k < count; ++k) x[k] = hn::LoadU(d, source + k * lanes);
+  if constexpr (update != Update::add) math::silu_gates(x, gates);
+  FEMPINN_UNROLL for (int k = 0; k < count; ++k, target += lanes) {
+    if constexpr (update == Update::add) {
+      hn::StoreU(hn::Add(hn::LoadU(d, target), x[k]), d, target);
+    } else if constexpr (update == Update::activate) {
+      hn::StoreU(hn::Mul(x[k], gates[k]), d, target);
+    } else {
+      const auto slope = hn::MulAdd(hn::Mul(x[k], gates[k]), hn::Sub(hn::Set(d, 1), gates[k]), gates[k]);
+      hn::StoreU(hn::Mul(hn::LoadU(d, target), slope), d, target);
+    }
+  }
+}
+
+template <Update update, class Real>
+void update_values(Real* target, const Real* source, Index length) {
+  const Index lanes = hn::Lanes(hn::ScalableTag<Real>());
   Index k = 0;
-  for (; k + lanes <= length; k += lanes)
-    hn::StoreU(hn::Add(hn::LoadU(d, sum + k), hn::LoadU(d, term + k)), d, sum + k);
-  for (; k < length; ++k) sum[k] += term[k];
+  if constexpr (std::is_same_v<Real, float>) {
+    for (; k + 4 * lanes <= length; k += 4 * lanes) update_vectors<update, 4>(target + k, source + k);
+  }
+  for (; k + lanes <= length; k += lanes) update_vectors<update, 1>(target + k, source + k);
+  if (k == length) return;
+  if constexpr (update == Update::add) {
+    for (; k < length; ++k) target[k] += source[k];
+  } else {
+    Real last_target[channel_block<Real>]{}, last_source[channel_block<Real>]{};
+    std::copy(target + k, target + length, last_target);
+    std::copy(source + k, source + length, last_source);
+    update_vectors<update, 1>(last_target, last_source);
+    std::copy_n(last_target, length - k, target + k);
+  }
 }
 
 template <class Real>
 ConvolutionRoutines<Real> routines() {
-  return {static_cast<Index>(hn::Lanes(hn::ScalableTag<Real>())),
-          multiply<Real>,
-          transform<Interpolate, Real>,
-          transform<Spread, Real>,
-          transform<Fold, Real>,
-          clear<Real>,
-          add<Real>};
+  return {.lanes = static_cast<Index>(hn::Lanes(hn::ScalableTag<Real>())),
+          .multiply = product_routines<Real>(),
+          .interpolate_lines = transform<Interpolate, Real>,
+          .spread_lines = transform<Spread, Real>,
+          .fold_lines = transform<Fold, Real>,
+          .clear = clear<Real>,
+          .interpolate_tiles = interpolate_tiles<Real>,
+          .spread_tiles = spread_tiles<Real>,
+          .fold_tiles = fold_tiles<Real>,
+          .add = update_values<Update::add, Real>,
+          .activate = update_values<Update::activate, Real>,
+          .scale_by_slope = update_values<Update::scale_by_slope, Real>};
 }
 
 ConvolutionRoutines<float> float_routines() { return routines<float>(); }

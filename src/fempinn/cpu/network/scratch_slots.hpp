@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <utility>
 
 #include <fempinn/core/thread_pool.hpp>
 
@@ -22,10 +23,13 @@ class ScratchSlots {
   /// Calls body(task, slot) for each task, with a part of `memory` that no other task is using.
   template <class Body>
   void for_each(Index tasks, void* memory, const Body& body) const {
+    const auto slot_at = [&](Index slot) { return static_cast<std::byte*>(memory) + slot * slot_bytes_; };
+    if (std::cmp_equal(count_, pool_->size())) {
+      return pool_->for_each(tasks, [&](Index task, int worker) { body(task, slot_at(worker)); });
+    }
     std::atomic<Index> next{0};
     pool_->for_each(static_cast<Index>(count_), [&](Index slot, int) {
-      std::byte* scratch = static_cast<std::byte*>(memory) + slot * slot_bytes_;
-      for (Index task; (task = next.fetch_add(1, std::memory_order_relaxed)) < tasks;) body(task, scratch);
+      for (Index task; (task = next.fetch_add(1, std::memory_order_relaxed)) < tasks;) body(task, slot_at(slot));
     });
   }
 

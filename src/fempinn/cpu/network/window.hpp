@@ -3,19 +3,16 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstring>
 
-#include <fempinn/core/shape.hpp>
+#include <fempinn/cpu/network/routines.hpp>
 
 namespace fempinn::detail::cpu {
-
-inline constexpr Index cache_line_bytes = 64;
 
 /// Point p of the box is the image's point first + step p. It may lie outside the image.
 struct Window {
   std::array<Index, 3> image_extents, first, step, extents;
-  Index start;  ///< The offset of the sample, and of the first channel, in the batch of images.
+  Index sample, channel;  ///< The first that is copied.
   Index image_channels;
   Index channels;  ///< Those that are copied.
   Index pitch;     ///< Values from one point of the box to the next along W.
@@ -33,14 +30,46 @@ struct Window {
     return whole ? image_offset(0, 0, 0) : -1;
   }
   /// The same box, with a dense copy of it for its image.
-  Window of_copy() const { return {extents, {0, 0, 0}, {1, 1, 1}, extents, 0, pitch, pitch, pitch, line}; }
+  Window of_copy() const { return {extents, {0, 0, 0}, {1, 1, 1}, extents, 0, 0, pitch, pitch, pitch, line}; }
+  /// The same points with all their channels, in another image on this lattice.
+  Window in_image(Index other_sample, Index count) const {
+    return {image_extents, first, step, extents, other_sample, 0, count, count, count, extents[2] * count};
+  }
+  /// The part of the box from `corner` on.
+  Window part(const std::array<Index, 3>& corner, const std::array<Index, 3>& part_extents) const {
+    Window window = *this;
+    for (int axis = 0; axis < 3; ++axis) window.first[axis] += step[axis] * corner[axis];
+    window.extents = part_extents;
+    return window;
+  }
 
   /// The offset in the image of the line's point `w`, or -1 if the line lies outside.
   Index image_offset(Index d, Index h, Index w) const {
     d = first[0] + step[0] * d;
     h = first[1] + step[1] * h;
     if (d < 0 || d >= image_extents[0] || h < 0 || h >= image_extents[1]) return -1;
-    return start + ((d * image_extents[1] + h) * image_extents[2] + first[2] + step[2] * w) * image_channels;
+    const Index image_line = (sample * image_extents[0] + d) * image_extents[1] + h;
+    return (image_line * image_extents[2] + first[2] + step[2] * w) * image_channels + channel;
+  }
+
+  /// Calls visit(offset, points) for each line that meets the image, with the offset there of its point `begin()`.
+  template <class Visitor>
+  void for_each_line(const Visitor& visit) const {
+    const Index w = begin(), points = end() - w;
+    for (Index d = 0; d < extents[0] && points > 0; ++d) {
+      for (Index h = 0; h < extents[1]; ++h) {
+        if (const Index offset = image_offset(d, h, w); offset >= 0) visit(offset, points);
+      }
+    }
+  }
+
+  /// Calls visit(offset, length) for each stretch of the image that the window takes.
+  template <class Visitor>
+  void for_each_stretch(const Visitor& visit) const {
+    for_each_line([&](Index offset, Index points) {
+      if (step[2] == 1 && channels == image_channels) return visit(offset, points * channels);
+      for (Index point = 0; point < points; ++point) visit(offset + point * step[2] * image_channels, channels);
+    });
   }
 };
 
@@ -64,26 +93,16 @@ void copy_points(const Real* from, Index from_step, Real* to, Index to_step, Ind
   }
 }
 
-/// Asks the cache for one of `parts` shares of the window's lines. They are too short and too many for the processor
-/// to foresee.
+/// An image to be read. With `activate`, its values count as the SiLU of what is stored.
 template <class Real>
-void prefetch_window(const Window& window, const Real* image, Index part, Index parts) {
-  const Index lines = window.extents[0] * window.extents[1];
-  if (part >= lines) return;
-  const Index begin = window.begin(), length = (window.end() - begin) * window.image_channels;
-  for (Index line = part; line < lines; line += parts) {
-    const Index offset = window.image_offset(line / window.extents[1], line % window.extents[1], begin);
-    for (Index k = 0; offset >= 0 && k < length; k += cache_line_bytes / Index{sizeof(Real)}) {
-      __builtin_prefetch(image + offset + k, 0, 2);
-      // GCC takes a loop of prefetches alone for one without effect, and drops it.
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-    }
-  }
-}
+struct Image {
+  const Real* values;
+  void (*activate)(Real* target, const Real* source, Index length) = nullptr;
+};
 
 /// Fills the box, with zeros wherever the image has no value.
 template <class Real>
-void load_window(const Window& window, const Real* image, Real* box) {
+void load_window(const Window& window, const Image<Real>& image, Real* box) {
   const Index begin = window.begin(), end = window.end();
   for (Index d = 0; d < window.extents[0]; ++d) {
     for (Index h = 0; h < window.extents[1]; ++h, box += window.line) {
@@ -95,8 +114,13 @@ void load_window(const Window& window, const Real* image, Real* box) {
         std::fill(box + end * window.pitch, box + window.line, Real(0));
       }
       if (offset < 0) continue;
-      copy_points(image + offset, window.step[2] * window.image_channels, box + begin * window.pitch, window.pitch,
-                  end - begin, window.channels);
+      const Real* from = image.values + offset;
+      Real* to = box + begin * window.pitch;
+      if (!image.activate || !window.contiguous()) {
+        copy_points(from, window.step[2] * window.image_channels, to, window.pitch, end - begin, window.channels);
+        from = to;
+      }
+      if (image.activate) image.activate(to, from, (end - begin) * window.pitch);
     }
   }
 }

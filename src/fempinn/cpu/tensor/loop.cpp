@@ -9,7 +9,7 @@ namespace fempinn::detail::cpu {
 namespace {
 
 /// Enough work to be worth handing to a thread.
-constexpr Index loop_points_per_task = 1 << 15;
+constexpr double loop_cycles_per_task = 4000;
 /// A reduction with fewer groups than this splits each into parts.
 constexpr Index max_reduction_tasks = 64;
 
@@ -206,10 +206,11 @@ class LoopKernel final : public Kernel {
         from_register_(block_copy(plan_.dtype, plan_.loop.output_dtype)),
         from_totals_(block_copy(DType::float64, plan_.loop.output_dtype)) {
     const Index group_points = plan_.tiles_per_group * plan_.rows * plan_.inner;
-    groups_per_task_ = divide_up(loop_points_per_task, group_points);
+    const auto task_points = 1 + static_cast<Index>(loop_cycles_per_task / plan_.cycles_per_point);
+    groups_per_task_ = divide_up(task_points, group_points);
     const auto affordable = static_cast<Index>(request.workspace_cap / (output_size_ * sizeof(double)));
-    parts_ = std::min(
-        {group_points / loop_points_per_task, max_reduction_tasks / plan_.groups, plan_.tiles_per_group, affordable});
+    parts_ =
+        std::min({group_points / task_points, max_reduction_tasks / plan_.groups, plan_.tiles_per_group, affordable});
   }
 
   std::size_t workspace_bytes() const override { return parts_ > 1 ? parts_ * output_size_ * sizeof(double) : 0; }

@@ -220,6 +220,7 @@ LoopPlan plan_loop(const Loop& loop) {
     consider(tile_loop(loop, axis, true, column_register_bytes));
     consider(tile_loop(loop, axis, true, column_register_bytes / 4));
   }
+  best.cycles_per_point = cycles_per_point(best);
   return best;
 }
 

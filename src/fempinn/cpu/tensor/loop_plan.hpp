@@ -83,6 +83,7 @@ struct LoopPlan {
   /// Byte offsets: of a register for results that cannot go straight to the output, and of the float64 totals.
   Index result_scratch, totals_scratch;
   Index scratch_bytes;
+  double cycles_per_point;  ///< A rough count.
 
   Index row_lanes() const { return by_columns ? 1 : inner; }
   Index passes() const { return by_columns ? inner : 1; }

@@ -15,6 +15,8 @@
 #include <numbers>
 #include <type_traits>
 
+#include <fempinn/core/portable.hpp>
+
 HWY_BEFORE_NAMESPACE();
 namespace fempinn::detail::cpu::HWY_NAMESPACE::math {
 
@@ -117,6 +119,37 @@ HWY_INLINE V sigmoid(V x) {
   V n;
   const V r = reduce_by_ln2(clamp(hn::Neg(x), -40, (Format<V>::bias + 1) * std::numbers::ln2), n);
   return hn::Div(splat<V>(1), hn::MulAdd(exp_series<0, Format<V>::exp_terms>(r), two_to(n), splat<V>(1)));
+}
+
+/// The sigmoid for products with x, which carry a NaN by themselves. In float32 its relative error grows with -x as
+/// much as rounding x would make it. The vectors go through each stage together: a processor cannot look far enough
+/// ahead to overlap chains this long.
+template <class V, int count>
+HWY_INLINE void silu_gates(const V (&x)[count], V (&gates)[count]) {
+  if constexpr (Format<V>::single) {
+    V n[count], r[count];
+    FEMPINN_UNROLL for (int k = 0; k < count; ++k) {
+      r[k] = hn::Min(hn::Max(hn::Mul(x[k], splat<V>(-std::numbers::log2e)), splat<V>(-60)), splat<V>(128));
+    }
+    // With the bias, the rounded sum has the exponent of 2^n in its low bits.
+    const V rounder = splat<V>(Format<V>::rounder + Format<V>::bias);
+    FEMPINN_UNROLL for (int k = 0; k < count; ++k) n[k] = hn::Add(r[k], rounder);
+    FEMPINN_UNROLL for (int k = 0; k < count; ++k) r[k] = hn::Sub(r[k], hn::Sub(n[k], rounder));
+    // The minimax polynomial for 2^r, within 1e-7.
+    constexpr double series[] = {0.0013264727, 0.009671513, 0.055507336, 0.24022242, 0.693147, 1};
+    FEMPINN_UNROLL for (int term = 1; term < 6; ++term) {
+      FEMPINN_UNROLL for (int k = 0; k < count; ++k) {
+        gates[k] = hn::MulAdd(term == 1 ? splat<V>(series[0]) : gates[k], r[k], splat<V>(series[term]));
+      }
+    }
+    FEMPINN_UNROLL for (int k = 0; k < count; ++k) {
+      gates[k] =
+          hn::MulAdd(gates[k], from_bits<V>(hn::ShiftLeft<Format<V>::fraction_bits>(bits_of(n[k]))), splat<V>(1));
+    }
+    FEMPINN_UNROLL for (int k = 0; k < count; ++k) gates[k] = hn::Div(splat<V>(1), gates[k]);
+  } else {
+    for (int k = 0; k < count; ++k) gates[k] = sigmoid(x[k]);
+  }
 }
 
 /// By way of exp(2|x|) - 1, formed without cancellation.

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <fempinn/autodiff/storage.hpp>
+#include <fempinn/autodiff/tape.hpp>
+
+namespace fempinn::detail {
+
+/// The recorded operation that a tensor is the result of. It lets the next operation take that work on itself: what
+/// then has no reader left is never computed.
+class Origin {
+ public:
+  explicit Origin(const Tensor& tensor) : tape_(&tensor.tape()), index_(tape_->node_of(tensor)) {}
+
+  /// Until the next operation is recorded.
+  const Node& node() const { return tape_->recording_.nodes[index_]; }
+  Origin input(int position) const { return Origin(tape_->tensor_of(node().input_nodes[position])); }
+  Tensor tensor() const { return tape_->tensor_of(index_); }
+  /// Where it will run.
+  const Backend& backend() const { return tape_->storage_->backend(); }
+
+  bool operator==(const Origin&) const = default;
+
+ private:
+  Tape* tape_;
+  int index_;
+};
+
+}  // namespace fempinn::detail
