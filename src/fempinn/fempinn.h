@@ -48,11 +48,11 @@ enum {
   FEMPINN_CENTROIDS = 202 /* [E, 3]: the mean of each element's corners. */
 };
 
-typedef struct fempinn_predictor fempinn_predictor;
+typedef struct fempinn_predictor fempinn_predictor; /* NOLINT(modernize-use-using) */
 
 /* Zeros are the defaults:  fempinn_options options = {.size = sizeof options, .threads = 1}; */
-typedef struct fempinn_options {
-  size_t size; /* Of this struct, so that later versions can add to it. */
+typedef struct fempinn_options { /* NOLINT(modernize-use-using) */
+  size_t size;                   /* Of this struct, so that later versions can add to it. */
   int device;
   int threads;              /* 0 for every core. */
   int no_tf32;              /* Non-zero keeps a GPU's convolutions in full float32. */

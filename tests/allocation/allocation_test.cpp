@@ -7,13 +7,14 @@
 
 #include <atomic>
 #include <cerrno>
+#include <complex>
 
 #include <fempinn/fempinn.h>
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
 
-#define main simulation_loop_main              // NOLINT(readability-identifier-naming)
-#include "../../examples/simulation_loop.cpp"  // NOLINT(bugprone-suspicious-include)
+#define main simulation_loop_main
+#include "../../examples/simulation_loop.cpp"
 #undef main
 
 namespace {
@@ -129,6 +130,29 @@ TEST_CASE("after its first sample a predictor allocates nothing, whichever way t
   const long after = allocations;
   CHECK(after == before);
   CHECK(other_stress != stress);
+}
+
+TEST_CASE("nor does it when Newton's method has to replace a prediction that inverts an element") {
+  const Case problem = tiny_case("rubber");
+  int warnings = 0;
+  PredictorOptions options = one_thread;
+  options.warning = [&](const std::string&) { ++warnings; };
+  Predictor predictor(model_of(problem), options);
+  SampleArrays arrays(problem, 0);
+  predictor.predict(arrays);
+  // Turns the clamped end by a third of a circle about z.
+  arrays.prescribed.resize(arrays.forces.size());
+  for (std::size_t k = 0; k < problem.fixed.size(); k += 3) {
+    const std::complex place(problem.mesh.nodes[k], problem.mesh.nodes[k + 1]);
+    const std::complex move = problem.fixed[k] != 0 ? (std::polar(1.0, 2.1) - 1.0) * place : 0;
+    arrays.prescribed[k] = move.real();
+    arrays.prescribed[k + 1] = move.imag();
+  }
+  const long before = allocations;
+  predictor.predict(arrays);
+  const long after = allocations;
+  CHECK(after == before);
+  CHECK(warnings == 1);
 }
 
 TEST_CASE("after its first prediction the C interface allocates nothing") {

@@ -187,8 +187,17 @@ Linearisation::Step Linearisation::find_step(double reduction) {
 }
 
 Index Linearisation::flattest_element() const {
-  const std::vector<double> volumes = volumes_.values();
-  return std::min_element(volumes.begin(), volumes.end()) - volumes.begin();
+  // In pieces, since a prediction that warns of this element must not allocate.
+  std::array<double, 1024> buffer{};
+  std::pair<double, Index> flattest{INFINITY, 0};
+  const Index count = volumes_.shape().size();
+  for (Index first = 0; first < count; first += std::ssize(buffer)) {
+    const std::span volumes = std::span(buffer).first(std::min(std::ssize(buffer), count - first));
+    volumes_.read(volumes, first);
+    const auto least = std::min_element(volumes.begin(), volumes.end());
+    flattest = std::min(flattest, {*least, first + (least - volumes.begin())});
+  }
+  return flattest.second;
 }
 
 }  // namespace fempinn::detail
