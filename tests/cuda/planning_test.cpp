@@ -55,6 +55,7 @@ TEST_CASE("a GPU's description gives the plan that the GPU itself does") {
 TEST_CASE("a file that describes no GPU is refused by name") {
   stand_in::reset();
   CHECK_THROWS_WITH(cuda_planner("absent.json"), mentions("absent.json: cannot read"));
+  CHECK_THROWS_WITH(cuda_planner("/dev/zero"), mentions("a regular file"));
   const DescriptionFile file(GENERATE("", "H100", "[1]", R"({"deviceName": "x"})",
                                       R"({"deviceName": "x", "multiProcessorCount": 0, "totalGlobalMem": 1})",
                                       R"({"deviceName": "x", "multiProcessorCount": 9, "totalGlobalMem": 1})"));

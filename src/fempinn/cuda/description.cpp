@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -38,6 +39,11 @@ Description parse_description(const std::string& json, const std::string& source
 
 Description read_description(const std::string& file) {
   if (file.empty()) return parse_description(h100_description, "the built-in H100");
+  // The size bounds how deeply the JSON nests. A pipe, which would never end, has the largest size of all.
+  std::error_code error;
+  if (std::filesystem::exists(file, error) && std::filesystem::file_size(file, error) > 8192) {
+    refuse("{} is not a GPU's description, which is a regular file of at most 8 KiB", file);
+  }
   const std::ifstream stream(file);
   if (!stream) refuse("{}: cannot read the GPU's description: {}", file, std::strerror(errno));
   std::ostringstream text;
