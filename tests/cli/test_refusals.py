@@ -51,6 +51,8 @@ BAD_CASES = [
     ({"mesh/elements": changed(NUMBERED, (4, 2), 0)}, "element 105"),
     ({"mesh/elements": changed(NUMBERED, (4, 2), 2.5)}, "element 105 holds 2.5"),
     ({"mesh/elements": changed(NUMBERED, (3, slice(1, 9)), np.roll(NUMBERED[3, 1:], 4))}, "element 104"),
+    ({"mesh/elements": changed(ELEMENTS, 9, ELEMENTS[2])}, "element 9 repeats element 2"),
+    ({"mesh/elements": changed(ELEMENTS, 9, ELEMENTS[2, [1, 2, 3, 0, 5, 6, 7, 4]])}, "they have the same nodes"),
     ({"mesh/elements@index_base": 1}, "element 1 has node 0"),
     ({"mesh/elements@index_base": 2}, "index_base must be 0 or 1"),
     ({"loads/forces": changed(FORCES, (3, 20, 1), np.nan)}, "/loads/forces is NaN at sample 3, node 20 (y)"),

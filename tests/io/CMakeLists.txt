@@ -1,1 +1,1 @@
-fempinn_test(io fempinn_api)
+fempinn_test(io fempinn_api HDF5::HDF5)

@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <filesystem>
 #include <numeric>
 
@@ -8,22 +7,12 @@
 #include <fempinn/core/random.hpp>
 #include <fempinn/io/stored_array.hpp>
 
+#include "scratch_folder.hpp"
+
 namespace fempinn::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct ScratchFolder {
-  ScratchFolder() {
-    std::string name = fs::temp_directory_path() / "fempinn-XXXXXX";
-    path = mkdtemp(name.data());
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-  fs::path path;
-};
 
 std::vector<double> sample_values(const SampleField& field, Index sample) {
   std::vector<double> values(field.size());

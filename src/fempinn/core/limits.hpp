@@ -17,7 +17,7 @@ inline constexpr Index input_channels = 4096;
 
 // Settings.
 inline constexpr Index channels = 4096;
-inline constexpr Index depth = 1024;
+inline constexpr Index depth = 256;
 inline constexpr Index stages = 64;
 inline constexpr Index batch = Index{1} << 20;
 inline constexpr Index steps = 1'000'000'000'000;

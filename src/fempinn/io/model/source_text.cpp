@@ -97,7 +97,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text) {
-  std::string shown(text.substr(0, most_excerpt_bytes));
+  std::size_t length = std::min(text.size(), most_excerpt_bytes);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80)
+    --length;  // Not within a UTF-8 character.
+  std::string shown(text.substr(0, length));
   std::replace_if(
       shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   return "'" + shown + (text.size() > most_excerpt_bytes ? "...'" : "'");

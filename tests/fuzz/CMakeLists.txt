@@ -1,0 +1,41 @@
+option(FEMPINN_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
+add_compile_definitions(FEMPINN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+
+add_executable(test_fuzz replay_test.cpp targets.cpp)
+target_link_libraries(test_fuzz PRIVATE test_support fempinn_io)
+add_test(NAME fuzz COMMAND test_fuzz)
+
+if(NOT FEMPINN_FUZZ)
+  return()
+endif()
+
+# The parsers and what they call are compiled again here, so that a fuzzer does not wait for the whole library.
+set(source ${PROJECT_SOURCE_DIR}/src/fempinn)
+find_package(tomlplusplus REQUIRED)
+add_library(fuzz_parsers STATIC targets.cpp)
+set_target_properties(fuzz_parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+function(fuzz_unit name)
+  list(TRANSFORM ARGN PREPEND ${source}/)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  target_sources(fuzz_parsers PRIVATE ${files})
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${name})
+endfunction()
+fuzz_unit(deck io/deck.cpp io/abaqus/*.cpp)
+fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp)
+fuzz_unit(problem io/problem_file.cpp io/problem/*.cpp)
+fuzz_unit(core core/*.cpp)
+fuzz_unit(fem fem/mesh*.cpp fem/element_geometry.cpp fem/topology.cpp fem/material.cpp fem/large_deformation/dual.cpp)
+fuzz_unit(train train/case.cpp train/value_check.cpp train/settings.cpp train/random_field.cpp)
+
+# With its assertions, libstdc++ checks the indices that stay within an allocation, which AddressSanitizer cannot.
+target_compile_options(fuzz_parsers PUBLIC -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+  -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+target_link_options(fuzz_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
+target_link_libraries(fuzz_parsers PUBLIC fempinn_autodiff tomlplusplus::tomlplusplus)
+
+foreach(target deck gmsh problem)
+  add_executable(fuzz_${target} libfuzzer.cpp)
+  target_compile_definitions(fuzz_${target} PRIVATE FEMPINN_FUZZ_TARGET=${target})
+  target_link_libraries(fuzz_${target} PRIVATE fuzz_parsers)
+endforeach()
