@@ -117,7 +117,7 @@ BAD_SOURCES = {
     "deep lists": (problem("'right'", "[" * 100000), "nested more than 8 deep"),
     "deep keys": (problem("'right'", ("[\n{" + "a." * 2000 + "a=") * 120 + "1" + "}]" * 120), "nested more than 8"),
     "many selections": (problem("'right'", "[" + "{x=2}," * 19999 + "]"), "selects more than 20000"),
-    "huge family": (problem("samples = 4", "samples = 1e12"), "'samples' must be from 1 to 100000000"),
+    "huge family": (problem("samples = 4", "samples = 1e12"), "'samples' must be from 1 to 10000000"),
     "huge setting": (problem("[family]", "[settings]\nchannels = 1e9\n[family]"), "channels must be a whole number"),
 }
 

@@ -11,7 +11,7 @@ namespace limits {
 
 // Any case.
 inline constexpr Index mesh_items = 200'000'000;  ///< Nodes, and elements. Corners and faces then fit in 32 bits.
-inline constexpr Index samples = 100'000'000;
+inline constexpr Index samples = 10'000'000;
 inline constexpr double field_values = 1e13;  ///< Of one field, over all samples.
 inline constexpr Index input_channels = 4096;
 
