@@ -25,7 +25,7 @@ def behind_a_soft_link(file, other="other.h5"):
     file["loads/forces"] = h5py.SoftLink("/#hidden/door/loads/forces")
 
 
-def storage(file, other="other.raw"):
+def storage(file, other="data/other.raw"):
     file.create_dataset("loads/forces", FORCES.shape, "f8", external=[(other, 0, h5py.h5f.UNLIMITED)])
 
 
@@ -45,7 +45,7 @@ WAYS = [link, linked_group, behind_a_soft_link, storage, virtual, virtual_throug
 
 
 def case_with(way, *arguments, path="data/case.h5"):
-    """Not in the working folder, so that names must be taken as relative to the case."""
+    """Not in the working folder, so that it matters what a name is relative to."""
     os.makedirs("data", exist_ok=True)
     write(GOOD, "data/other.h5")
     FORCES.tofile("data/other.raw")
@@ -80,7 +80,7 @@ def test_a_file_cannot_allow_itself():
 
 @pytest.mark.parametrize("way", [link, storage, virtual])
 def test_the_other_file_must_be_there_and_regular(way):
-    case = case_with(way, "absent")
+    case = case_with(way, "data/absent" if way is storage else "absent")
     assert "there is no data/absent" in refusal("solve", case, ALLOW)
     os.mkfifo("data/absent")
     assert "not a regular file" in refusal("solve", case, ALLOW)

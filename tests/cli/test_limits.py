@@ -81,7 +81,7 @@ ENORMOUS_CASES = [
     (unwritten_samples, "was it ever written?"),
     (declaring("inputs", (5, 10**8, 36), chunks=True), "channels, and the limit is 4096"),
     (declaring("settings/network", (), "S2000000000"), "a value of 2000000000 bytes"),
-    (declaring("settings/steps", (10**10,), chunks=True), "must be one value"),
+    (declaring("settings/steps", (10**10,)), "must be one value"),
     (matlab_text, "a value of 10000000 bytes"),
     (long_attribute, "a value of 1000000 bytes"),
 ]

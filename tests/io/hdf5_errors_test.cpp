@@ -27,9 +27,11 @@ bool keeps_host_handler(const std::filesystem::path& damaged, const Install& ins
     refused = std::string_view(error.what()).find("truncated") != std::string_view::npos;
   }
   const bool was_silent = calls == 0;
+  const bool left_nothing = H5Eget_num(H5E_DEFAULT) == 0;
   H5Dclose(H5I_INVALID_HID);
+  H5Eclear2(H5E_DEFAULT);
   H5Eset_auto2(H5E_DEFAULT, usual, usual_data);
-  return refused && was_silent && calls == 1;
+  return refused && was_silent && left_nothing && calls == 1;
 }
 
 TEST_CASE("a host's HDF5 error handler hears nothing of our failures, on any thread, and stays in place") {

@@ -25,6 +25,7 @@ Hdf5Silence::Hdf5Silence() : lock_(hdf5_mutex) {
 }
 
 Hdf5Silence::~Hdf5Silence() {
+  H5Eclear2(H5E_DEFAULT);  // Errors left on a thread that ends keep HDF5 from closing, of which it complains at exit.
   H5Eset_auto2(H5E_DEFAULT, handler_, data_);
 #ifndef H5_NO_DEPRECATED_SYMBOLS
   if (old_style_handler_) H5Eset_auto1(old_style_handler_, data_);

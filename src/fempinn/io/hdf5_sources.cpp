@@ -19,10 +19,6 @@ std::string hdf5_name(const Hdf5Call& call, const Get& get) {
   return name.data();
 }
 
-std::filesystem::path hdf5_file_of(const Hdf5Call& call, hid_t object) {
-  return hdf5_name(call, [&](char* name, std::size_t size) { return H5Fget_name(object, name, size); });
-}
-
 /// Where HDF5 looks for a file that `parent` links to or maps, in order.
 std::vector<std::filesystem::path> hdf5_search_path(const std::filesystem::path& parent, std::filesystem::path name) {
   std::vector<std::filesystem::path> candidates;
@@ -59,9 +55,8 @@ auto Hdf5Sources::following_links(Hdf5Call& call, const Follow& follow) {
     }
     return state.refusal ? -1 : 0;
   };
-  const hid_t access = call.hold(H5Pcreate(H5P_DATASET_ACCESS));
+  const hid_t access = call.hold(H5Pcreate(H5P_LINK_ACCESS));
   call.check(H5Pset_elink_cb(access, ask, &crossing));
-  call.check(H5Pset_efile_prefix(access, "${ORIGIN}"));  // Otherwise the working folder would decide what a case means.
   const auto status = follow(access);
   if (crossing.refusal) std::rethrow_exception(crossing.refusal);
   return call.check(status);
@@ -117,7 +112,7 @@ void Hdf5Sources::admit_storage(Hdf5Call& call, hid_t dataset, hid_t creation) {
       return H5Pget_external(creation, piece, size, text, &offset, &bytes);
     });
     require_permission(call, "external storage", name);
-    const std::filesystem::path file = admit(call, name, {hdf5_file_of(call, dataset).parent_path() / name});
+    const std::filesystem::path file = admit(call, name, {name});
     bytes = std::min(bytes, left);
     left -= bytes;
     // HDF5 would give zeros for the rest.
@@ -134,7 +129,8 @@ void Hdf5Sources::admit_virtual(Hdf5Call& call, hid_t dataset, hid_t creation, i
   if (depth == limits::virtual_depth) {
     refuse("{} has virtual datasets in a ring, or nested more than {} deep", call.object().place(), depth);
   }
-  const std::filesystem::path parent = hdf5_file_of(call, dataset);
+  const std::filesystem::path parent =
+      hdf5_name(call, [&](char* text, std::size_t size) { return H5Fget_name(dataset, text, size); });
   std::size_t mappings = 0;
   call.check(H5Pget_virtual_count(creation, &mappings));
   for (std::size_t i = 0; i < mappings; ++i) {
