@@ -31,6 +31,7 @@ inline constexpr Index values_per_stored_byte = 4096;  ///< Deflate reaches 1,03
 inline constexpr Index model_values_per_file_byte = 4;
 inline constexpr Index spare_chunk_bytes = Index{128} << 20;  ///< By which a compressed chunk may exceed its dataset.
 inline constexpr Index free_entries = 20'000;  ///< Chunks, or members of groups, beyond what the file has room for.
+inline constexpr Index entry_bytes = 16;       ///< The room that either takes.
 inline constexpr Index spare_mesh_items = 1'000'000;  ///< Nodes beyond eight an element, or the reverse.
 inline constexpr std::size_t text_bytes = 4096;
 inline constexpr int virtual_depth = 8;

@@ -25,7 +25,7 @@ void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) const {
   }
   // HDF5 spends time and memory on every chunk that a read touches, even one that was never written.
   const std::string place = call.object().place();
-  if (chunks > static_cast<double>(limits::free_entries + bytes_)) {
+  if (chunks > static_cast<double>(limits::free_entries + bytes_ / limits::entry_bytes)) {
     refuse("{} declares {:g} chunks in a file of {}; was it ever written?", place, chunks, bytes_text(bytes_));
   }
   if (call.check(H5Pget_nfilters(creation)) == 0) return;
@@ -47,8 +47,7 @@ void Hdf5Sources::count_values(Index values, const Hdf5Object& array) {
 
 void Hdf5Sources::count_members(Index members, const Hdf5Object& group) {
   members_ += members;
-  constexpr Index least_link_bytes = 16;
-  if (members_ <= limits::free_entries + bytes_ / least_link_bytes) return;
+  if (members_ <= limits::free_entries + bytes_ / limits::entry_bytes) return;
   refuse("{}: links repeat this group more often than a file of {} may", group.place(), bytes_text(bytes_));
 }
 
@@ -57,6 +56,7 @@ bool Hdf5Object::is_stored(Index slices) const {
   if (!sources_ || values <= limits::free_items) return true;
   Hdf5Call call(*this, Hdf5Call::reading);
   if (H5Iget_type(*id_) != H5I_DATASET) return true;  // An attribute is stored whole.
+  check_chunks();                                     // Adding up the stored ones can take time for all.
   const bool is_virtual = H5Pget_layout(call.hold(H5Dget_create_plist(*id_))) == H5D_VIRTUAL;
   const hsize_t declared = is_virtual ? sources_->bytes() : H5Dget_storage_size(*id_);
   const auto bytes = static_cast<Index>(std::min<hsize_t>(declared, sources_->bytes()));

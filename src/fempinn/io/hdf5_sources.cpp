@@ -33,7 +33,7 @@ std::vector<std::filesystem::path> hdf5_search_path(const std::filesystem::path&
 
 Hdf5Sources::Hdf5Sources(const std::filesystem::path& file, const ReadOptions& options)
     : options_(options),
-      known_{std::filesystem::canonical(file)},
+      known_{std::filesystem::weakly_canonical(file)},
       bytes_(static_cast<Index>(std::filesystem::file_size(file))) {}
 
 /// HDF5 asks before it crosses an external link, wherever on the way that lies.
