@@ -68,7 +68,7 @@ ENORMOUS_CASES = [
     (declaring("mesh/nodes", (10**12, 3), chunks=True), "declares 1000000000000 nodes, and the limit is 200000000"),
     (declaring("mesh/nodes", (2**40, 2**40), chunks=(1, 3)), "values, which is too many"),
     (declaring("mesh/nodes", (10**8, 3)), "/mesh/nodes declares the shape [100000000, 3], but the file stores"),
-    (declaring("mesh/elements", (10**8, 8), compression="gzip"), "/mesh/elements declares the shape"),
+    (declaring("mesh/elements", (10**8, 8), chunks=(10**5, 8), compression=1), "/mesh/elements declares the shape"),
     (declaring("mesh/nodes", (10**8, 3), "u1", zeros=True), "too many for 12 elements"),
     (declaring("mesh/elements", (10**8, 8), "u1", zeros=True), "too many for 36 nodes"),
     (mesh_of_zeros, "first two rows are the same"),
