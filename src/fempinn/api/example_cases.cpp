@@ -169,7 +169,7 @@ struct ExampleRow {
   Case (*make)(const ExampleOptions&);
   ExampleOptions usual{};
   /// About what it takes to make and write the case.
-  double node_bytes = 200;
+  double node_bytes = 256;
   double node_bytes_per_sample = 0;
 };
 

@@ -11,6 +11,8 @@
 
 namespace fempinn::detail {
 
+Index Hdf5Sources::most_entries() const { return limits::free_entries + bytes_ / limits::entry_bytes; }
+
 void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) const {
   const hid_t creation = call.hold(H5Dget_create_plist(dataset));
   if (H5Pget_layout(creation) != H5D_CHUNKED) return;
@@ -25,7 +27,7 @@ void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) const {
   }
   // HDF5 spends time and memory on every chunk that a read touches, even one that was never written.
   const std::string place = call.object().place();
-  if (chunks > static_cast<double>(limits::free_entries + bytes_ / limits::entry_bytes)) {
+  if (chunks > static_cast<double>(most_entries())) {
     refuse("{} declares {:g} chunks in a file of {}; was it ever written?", place, chunks, bytes_text(bytes_));
   }
   if (call.check(H5Pget_nfilters(creation)) == 0) return;
@@ -47,7 +49,7 @@ void Hdf5Sources::count_values(Index values, const Hdf5Object& array) {
 
 void Hdf5Sources::count_members(Index members, const Hdf5Object& group) {
   members_ += members;
-  if (members_ <= limits::free_entries + bytes_ / limits::entry_bytes) return;
+  if (members_ <= most_entries()) return;
   refuse("{}: links repeat this group more often than a file of {} may", group.place(), bytes_text(bytes_));
 }
 

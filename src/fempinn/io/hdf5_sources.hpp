@@ -28,6 +28,7 @@ class Hdf5Sources {
   void count_members(Index members, const Hdf5Object& group);
 
  private:
+  Index most_entries() const;
   template <class Follow>
   auto following_links(Hdf5Call& call, const Follow& follow);
   void require_permission(const Hdf5Call& call, const char* means, const std::string& name) const;
