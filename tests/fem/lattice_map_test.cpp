@@ -123,6 +123,23 @@ TEST_CASE("any other mesh is embedded, keeping constants and volume in a lattice
   }
 }
 
+TEST_CASE("the support holds all that the maps reach, where the mesh leaves much of its lattice empty") {
+  const Mesh angle = carved(unit_cubes(12, 12, 2), [](const Point& x) { return x[0] > 3 && x[1] > 3; });
+  const Mesh nearly_full = notched(unit_cubes(9, 9, 2));
+  Evaluation evaluation;
+  const LatticeMap lattice(evaluation.engine, angle), dense(evaluation.engine, nearly_full);
+  const Index nodes = angle.node_count();
+  const auto results = evaluation.run([&](Tape& tape) {
+    CHECK_FALSE(dense.support(tape, DType::float64));
+    const Tensor support = lattice.support(tape, DType::float64);
+    return std::vector{support, lattice.to_lattice(evaluation.input({1, nodes, 1}, Values(nodes, 1))),
+                       lattice.from_lattice(1 - support)};
+  });
+  CHECK(std::count(results[0].begin(), results[0].end(), 1) == 3 * (13 * 13 - 9 * 9));
+  CHECK(largest_gap(results[0], results[1]) < 1e-12);
+  CHECK(results[2] == Values(nodes, 0));
+}
+
 TEST_CASE("a lattice follows flat elements, and gives linear fields back exactly") {
   const Mesh mesh = mapped(notched(unit_cubes(8, 6, 1)), [](const Point& x) {
     return Point{x[0], 2 * x[1], 0.01 * x[2]};

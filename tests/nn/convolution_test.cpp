@@ -57,7 +57,7 @@ ConvolutionRun run_convolution(const ConvolutionCase& sizes, DType dtype, const 
     if (sizes.activated) image = sizes.spelt_out ? image / (1 + exp(-image)) : silu(image);
     Tensor value =
         convolve(image, tape.read(inputs[1]), tape.read(inputs[2]), sizes.stride, sizes.spelt_out ? Tensor() : support);
-    if (sizes.spelt_out) value = masked(value);
+    if (sizes.spelt_out && sizes.stride == 1) value = masked(value);
     tape.backward(sum(value * tape.read(gradient)), inputs);
     tape.assign(gradient, value);
     for (const Variable& input : inputs) tape.assign(input, tape.gradient(input));
@@ -92,7 +92,7 @@ ConvolutionCase random_convolution(Random& random) {
     const Shape weights{channels(), kernel(), kernel(), kernel(), image[4]};
     const auto stride = static_cast<int>(one_of({1, 1, 1, 2, 2, 3}));
     if (image.outer(4) * weights.size() < 1'500'000) {
-      return {image, weights, stride, random.below(2) == 0, stride == 1 && random.below(2) == 0};
+      return {image, weights, stride, random.below(2) == 0, random.below(2) == 0};
     }
   }
 }
@@ -132,11 +132,12 @@ TEST_CASE("The tuned convolution agrees with the reference on random sizes") {
 }
 
 TEST_CASE("A convolution keeps to the workspace cap, with the same bits on any number of threads") {
-  const std::array<ConvolutionCase, 6> cases{{{{1, 11, 8, 23, 16}, {16, 3, 3, 3, 16}, 1, true},
+  const std::array<ConvolutionCase, 7> cases{{{{1, 11, 8, 23, 16}, {16, 3, 3, 3, 16}, 1, true},
                                               {{2, 12, 9, 20, 12}, {18, 3, 3, 3, 12}, 1, true, true},
                                               {{1, 9, 6, 9, 35}, {37, 3, 3, 3, 35}, 1, true, true},
                                               {{1, 6, 3, 4, 70}, {75, 3, 3, 3, 70}},
                                               {{2, 9, 8, 11, 16}, {32, 3, 3, 3, 16}, 2},
+                                              {{1, 9, 12, 40, 8}, {5, 3, 3, 3, 8}, 2, false, true},
                                               {{1, 2, 3, 700, 4}, {6, 3, 3, 3, 4}}}};
   for (const ConvolutionCase& sizes : cases) {
     const ConvolutionRun expected = reference_run(sizes);
@@ -205,7 +206,6 @@ TEST_CASE("Convolution and upsampling name what is wrong with their arguments") 
     CHECK_THROWS_WITH(convolve(image, weights, {}, 0), mentions("stride"));
     CHECK_THROWS_WITH(convolve(image, weights, zeros({3}, DType::float64)), mentions("type"));
     CHECK_THROWS_WITH(convolve(image, weights, {}, 1, image), mentions("support of [1, 4, 4, 4, 1]"));
-    CHECK_THROWS_WITH(convolve(image, weights, {}, 2, zeros({1, 4, 4, 4, 1})), mentions("stride of 1"));
     CHECK_THROWS_WITH(upsample(image, {4, 3, 4}), mentions("shrink"));
   });
 }

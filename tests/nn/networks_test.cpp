@@ -59,6 +59,31 @@ TEST_CASE("The networks keep any lattice's extents, and agree with the reference
   CHECK(relative_distance(untrained_output(options, lattice, 7, {.threads = 2, .checking = true}), expected) < 1e-5);
 }
 
+TEST_CASE("On a support a network gives zeros outside it, and sees nothing there") {
+  const NetworkOptions options{GENERATE(Architecture::unet, Architecture::cnn), 3, 2, 8, 2};
+  Engine engine(cpu_backend({.threads = 1, .checking = true}));
+  Parameters parameters(engine, DType::float64, 0);
+  const auto network = make_network(parameters, "net", options);
+  const Shape lattice{1, 9, 6, 12, 1};
+  std::vector<double> inside(lattice.size());
+  for (Index k = 0; k < lattice.size(); ++k) inside[k] = k % 12 < 2 || k < 2 * lattice.inner(1) ? 1 : 0;
+  Random random(1);
+  const Variable mask = variable_of(engine, lattice, inside);
+  const Variable image = random_variable(engine, random, lattice.with(4, 3), DType::float64);
+  const Variable plain = variable_of(engine, lattice.with(4, 2), {}),
+                 spoilt = variable_of(engine, lattice.with(4, 2), {});
+  engine.step([&](Tape& tape) {
+    const Tensor support = tape.read(mask), x = tape.read(image);
+    tape.assign(plain, (*network)(x, support));
+    tape.assign(spoilt, (*network)(where(support, x, NAN), support));
+  });
+  const std::vector<double> values = plain.values();
+  CHECK(spoilt.values() == values);
+  std::vector<double> nonzero;
+  for (Index k = 0; k < lattice.size(); ++k) nonzero.push_back(values[2 * k] != 0 ? 1 : 0);
+  CHECK(nonzero == inside);
+}
+
 TEST_CASE("The seed fixes a network, and a zero head silences it") {
   NetworkOptions options{Architecture::unet, 3, 2, 4, 1};
   const Shape lattice{1, 4, 3, 3, 1};

@@ -20,7 +20,7 @@ Row convolution_row(const char* name, const Shape& image, Index outputs, std::ar
 }
 
 /// Two layers, of which the second takes the activation on itself. With `confined`, on a lattice with a hole in it.
-Row layers_row(const char* name, Index channels, Index kernel, bool confined) {
+Row layers_row(const char* name, Index channels, Index kernel, bool confined, int stride = 1) {
   const Shape image{2, 6, 3, 9, 3};
   const auto build = [=](Engine& engine, DType dtype) -> Expression {
     const Variable mask = engine.variable("support", Role::data, image.with(0, 1).with(4, 1), dtype);
@@ -29,7 +29,7 @@ Row layers_row(const char* name, Index channels, Index kernel, bool confined) {
     mask.write(values);
     return [=](std::span<const Tensor> x) {
       const Tensor support = confined ? x[0].tape().read(mask) : Tensor();
-      return convolve(silu(convolve(x[0], x[1], x[2], 1, support)), x[3], x[4], 1, support);
+      return convolve(silu(convolve(x[0], x[1], x[2], 1, support)), x[3], x[4], stride, support);
     };
   };
   return {
@@ -58,6 +58,7 @@ std::vector<Row> network_rows() {
       layers_row("convolution of a SiLU", 16, 3, false),
       layers_row("convolution of a SiLU, on a support", 10, 3, true),
       layers_row("convolution of a SiLU, 1x1x1 on a support", 16, 1, true),
+      layers_row("convolution of a SiLU, stride 2 on a support", 5, 3, true, 2),
       upsample_row("upsample", {2, 4, 3, 5, 16}, {7, 6, 9}),
       upsample_row("upsample, uneven", {2, 1, 3, 2, 5}, {2, 3, 7}),
       orthonormal,

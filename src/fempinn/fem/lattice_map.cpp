@@ -52,7 +52,8 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
   /// By route, and in float32 and float64.
   std::array<std::array<std::optional<detail::SparseMap>, 2>, 2> maps;
   std::array<Variable, 2> occupancy, support;
-  std::optional<bool> is_sparse;
+  std::vector<bool> reached;
+  bool is_sparse = false;
 
   Index point_count() const { return extents[0] * extents[1] * extents[2]; }
   Index item_count() const { return is_nodal ? mesh.node_count() : mesh.element_count(); }
@@ -141,18 +142,21 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
     if (!table) {
       table = engine.variable(name, Role::mesh, {1, extents[0], extents[1], extents[2], 1}, dtype);
       engine.defer([self = shared_from_this(), table, values] { table.write((*self.*values)()); },
-                   point_count() * sizeof(double) + matrix_scratch_bytes());
+                   point_count() * sizeof(double));
     }
     return tape.read(table);
   }
 
-  std::vector<double> reached_points() const {
-    std::vector<double> reached(point_count());
+  void find_reached() {
+    reached.resize(point_count());
     for (const Route route : {inward, outward})
       visit(
-          route, [&](Index point, double) { reached[point] = 1; }, [] {});
-    return reached;
+          route, [&](Index point, double) { reached[point] = true; }, [] {});
+    // Keeping the rest at zero costs about what skipping a quarter of the lattice saves.
+    is_sparse = 4 * std::count(reached.begin(), reached.end(), false) > point_count();
   }
+
+  std::vector<double> reached_points() const { return {reached.begin(), reached.end()}; }
 
   std::vector<double> filled_shares() const {
     if (block && !is_nodal) return std::vector<double>(point_count(), 1);
@@ -201,11 +205,8 @@ Tensor LatticeMap::occupancy(Tape& tape, DType dtype) const {
 
 Tensor LatticeMap::support(Tape& tape, DType dtype) const {
   if (is_block()) return {};
-  if (!state_->is_sparse) {
-    const std::vector<double> reached = state_->reached_points();
-    state_->is_sparse = 4 * std::count(reached.begin(), reached.end(), 0.0) > state_->point_count();
-  }
-  return *state_->is_sparse ? state_->read(tape, state_->support, "support", dtype, &State::reached_points) : Tensor();
+  if (state_->reached.empty()) state_->find_reached();
+  return state_->is_sparse ? state_->read(tape, state_->support, "support", dtype, &State::reached_points) : Tensor();
 }
 
 }  // namespace fempinn

@@ -31,7 +31,8 @@ Tensor silu_argument(const Tensor& x) {
 bool is_confined(const Origin& x, const Origin& support, int depth) {
   const Node& node = x.node();
   if (node.operation == &convolution_operation || node.operation == &convolution_input_gradient_operation) {
-    return node.attributes.as<ConvolutionSettings>().confined && x.input(node.input_count - 1) == support;
+    const auto settings = node.attributes.as<ConvolutionSettings>();
+    return settings.confined && settings.stride == 1 && x.input(node.input_count - 1) == support;
   }
   if (is_elementwise(x, Opcode::select)) {
     const Node& outside = x.input(2).node();
@@ -55,7 +56,7 @@ Tensor convolution_derivative(const Adjoint& adjoint, int input) {
   const Tensor support = settings.confined ? adjoint.inputs.back() : Tensor();
   if (settings.confined && input + 1 == std::ssize(adjoint.inputs)) return {};
   // What is shared is the confined gradient, and after input 1 the weight gradient if that sums the bias's.
-  if (!adjoint.shared) adjoint.shared = confine(adjoint.gradient, support);
+  if (!adjoint.shared) adjoint.shared = settings.stride == 1 ? confine(adjoint.gradient, support) : adjoint.gradient;
   const Tensor shared = adjoint.shared;
   if (input == 0) {
     return record_pass(convolution_input_gradient_operation,
@@ -132,21 +133,21 @@ Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias, 
     refuse("convolve: the image {} needs a support of {} in its own type, not {} {}", lattice.text(), one.text(),
            name_of(support.dtype()), support.shape().text());
   }
-  if (support && stride != 1) refuse("convolve: a support needs a stride of 1, not {}", stride);
 
   Shape result = lattice.with(4, kernel[0]);
   for (int axis = 1; axis <= 3; ++axis) result[axis] = detail::divide_up<Index>(lattice[axis], stride);
   const TensorType type{result, image.dtype()};
   const Tensor source = detail::confine(image, support);
   // cuDNN has no such fusions, so on a GPU they stay operations of their own.
-  if (stride != 1 || std::string_view(detail::Origin(image).backend().name()) != "cpu") {
-    return detail::confine(detail::record_pass(detail::convolution_operation, {source, weights, bias}, type, {stride}),
-                           support);
+  if (std::string_view(detail::Origin(image).backend().name()) != "cpu") {
+    const Tensor plain = detail::record_pass(detail::convolution_operation, {source, weights, bias}, type, {stride});
+    return stride == 1 ? detail::confine(plain, support) : plain;
   }
-  const Tensor argument = detail::silu_argument(source);
+  // What feeds a strided layer has other readers as a rule, and is stored for them anyway.
+  const Tensor argument = stride == 1 ? detail::silu_argument(source) : Tensor();
   return detail::record_pass(
       detail::convolution_operation, {argument ? argument : source, weights, bias, support}, type,
-      {.stride = 1, .activated = bool(argument), .confined = bool(support), .sums_bias = bool(bias)});
+      {.stride = stride, .activated = bool(argument), .confined = bool(support), .sums_bias = bias && stride == 1});
 }
 
 }  // namespace fempinn

@@ -15,19 +15,19 @@ namespace fempinn {
 /// The kernel's extents k are odd, and the image is zero outside the lattice. An extent n becomes n / stride, rounded
 /// up.
 ///
-/// With a `support` [1, D, H, W, 1], at stride 1, the image and the result are zero wherever that is zero too. The CPU
-/// then skips the empty parts of the lattice.
+/// With a `support` [1, D, H, W, 1] the image counts as zero wherever that is zero, and at stride 1 the result is zero
+/// there too. The CPU then skips the empty parts of the lattice.
 Tensor convolve(const Tensor& image, const Tensor& weights, const Tensor& bias = {}, int stride = 1,
                 const Tensor& support = {});
 
 namespace detail {
 
-/// The attributes of a convolution and of its gradients. The flags are only ever set for the CPU, and at stride 1.
+/// The attributes of a convolution and of its gradients. The flags are only ever set for the CPU.
 struct ConvolutionSettings {
   int stride;
   /// The image stands for its SiLU, which is then never stored.
   bool activated = false;
-  /// The last input is a support. The images that are read are zero outside it, and so is the one that is written.
+  /// The last input is a support. What is read on its lattice is zero outside it, and so is what is written there.
   bool confined = false;
   /// The weight gradient leaves that of the bias in its reserve.
   bool sums_bias = false;

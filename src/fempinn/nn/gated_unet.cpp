@@ -37,10 +37,15 @@ GatedUnet::GatedUnet(Parameters& parameters, const std::string& network, Index c
 }
 
 GatedUnet::Gates GatedUnet::gates(const Tensor& condition, const Tensor& support) const {
-  Gates gates{encoder_.activated(condition, support), support};
+  return gates_from(encoder_.activated(condition, support), support);
+}
+
+GatedUnet::Gates GatedUnet::gates_from(const Tensor& features, const Tensor& support) const {
+  Gates gates{features, support};
   gates.before = before_gate_(gates.features);
   if (!descent_) return gates;
-  gates.coarser = std::make_unique<Gates>(descent_->coarser.gates(gates.features));
+  const GatedUnet& coarser = descent_->coarser;
+  gates.coarser = std::make_unique<Gates>(coarser.gates_from(coarser.encoder_.activated(features, support), {}));
   gates.down = descent_->down_gate(gates.coarser->features);
   gates.after = descent_->after_gate(gates.features);
   return gates;
@@ -51,7 +56,7 @@ Tensor GatedUnet::operator()(Tensor signal, const Gates& gates) const {
   signal = confine(signal, gates.support);
   signal = signal + gates.before * before_(signal, gates.support);
   if (!descent_) return signal;
-  const Tensor coarse = descent_->coarser(gates.down * descent_->down(signal), *gates.coarser);
+  const Tensor coarse = descent_->coarser(gates.down * descent_->down(signal, gates.support), *gates.coarser);
   const Shape shape = signal.shape();
   signal = confine(signal + upsample(descent_->up(coarse), {shape[1], shape[2], shape[3]}), gates.support);
   return signal + gates.after * descent_->after(signal, gates.support);

@@ -36,6 +36,7 @@ class GatedUnet {
   GatedUnet(Parameters& parameters, const std::string& name, Index condition_channels, Index channels, int depth)
       : GatedUnet(parameters, name, condition_channels, channels, depth, 0) {}
 
+  /// With a support, the features and signals on this lattice are zero wherever that is.
   Gates gates(const Tensor& condition, const Tensor& support = {}) const;
   /// [B, D, H, W, channels] to the same.
   Tensor operator()(Tensor signal, const Gates& gates) const;
@@ -44,6 +45,8 @@ class GatedUnet {
   struct Descent;
   GatedUnet(Parameters& parameters, const std::string& network, Index condition_channels, Index channels, int depth,
             int level);
+
+  Gates gates_from(const Tensor& features, const Tensor& support) const;
 
   std::string name_;
   Convolution encoder_;

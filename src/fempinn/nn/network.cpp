@@ -46,6 +46,7 @@ class UnetLevel {
  public:
   UnetLevel(Parameters& parameters, const std::string& network, const NetworkOptions& options, int level, Index inputs)
       : name_(network + ".level" + std::to_string(level)),
+        is_finest_(level == 0),
         // Wider still, the coarse levels would hold nearly all the weights, for a handful of points.
         width_(options.channels << std::min(level, 2)),
         entry_(parameters, name_ + ".entry", {.inputs = inputs, .outputs = width_, .stride = level == 0 ? 1 : 2}),
@@ -56,18 +57,21 @@ class UnetLevel {
     mix_.emplace(parameters, name_ + ".mix", ConvolutionOptions{width_, width_});
   }
 
-  Tensor operator()(const Tensor& image, const Tensor& support = {}) const {
+  /// The support is the image's, so it holds for this level only if that is the finest.
+  Tensor operator()(const Tensor& image, const Tensor& image_support) const {
     const Label label(image.tape(), name_.c_str());
-    Tensor x = entry_.activated(image, support);
+    const Tensor support = is_finest_ ? image_support : Tensor();
+    Tensor x = entry_.activated(image, image_support);
     x = x + refine_.activated(x, support);
     if (!coarser_) return x;
     const Shape shape = x.shape();
-    x = x + detail::confine(upsample((*up_)((*coarser_)(x)), {shape[1], shape[2], shape[3]}), support);
+    x = x + detail::confine(upsample((*up_)((*coarser_)(x, support)), {shape[1], shape[2], shape[3]}), support);
     return x + mix_->activated(x, support);
   }
 
  private:
   std::string name_;
+  bool is_finest_;
   Index width_;
   Convolution entry_, refine_;
   std::unique_ptr<UnetLevel> coarser_;

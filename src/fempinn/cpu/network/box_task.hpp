@@ -11,7 +11,7 @@ namespace fempinn::detail::cpu {
 template <class Real>
 struct Sweep {
   Image<Real> source;
-  const Real* support;  ///< One value for each point of the target's lattice, or null.
+  const Real* support;  ///< One value for each point of the image's lattice, or null.
   // For a correlation:
   const Real* weights;    ///< [terms, columns], or with Winograd's algorithm [planes][span, source channels, columns].
   const Real* bias;       ///< [columns], or null.
@@ -32,17 +32,17 @@ class BoxTask {
  protected:
   std::int32_t* table_at(Index place) const { return reinterpret_cast<std::int32_t*>(scratch_ + place); }
 
-  /// The points [first, second) along W outside which a part of the target has no support.
+  /// The points [first, second) along W outside which a window on the image's lattice has no support.
   std::pair<Index, Index> supported_range(const Window& window) const {
     if (!sweep_.support) return {0, window.extents[2]};
     Index first = window.extents[2], end = 0;
     window.in_image(0, 1).for_each_line([&](Index offset, Index points) {
       const Real* line = sweep_.support + offset;
       for (Index w = 0; w < std::min(first, points); ++w) {
-        if (line[w] != 0) first = w;
+        if (line[w * window.step[2]] != 0) first = w;
       }
       for (Index w = points; w > end; --w) {
-        if (line[w - 1] != 0) end = w;
+        if (line[(w - 1) * window.step[2]] != 0) end = w;
       }
     });
     return {first, end};
@@ -60,16 +60,16 @@ class BoxTask {
   void confine_result() const {
     if (!sweep_.support) return;
     const Window& window = box_.target;
+    const Index step = window.step[2];
     const Index start = window.sample * window.image_extents[0] * window.image_extents[1] * window.image_extents[2];
+    const bool gaps_are_stretches = step == 1 && window.channels == window.image_channels;
     window.in_image(0, 1).for_each_line([&](Index offset, Index points) {
-      const Real *line = sweep_.support + offset, *const end = line + points;
-      while ((line = std::find(line, end, Real(0))) != end) {
-        // A whole gap is one stretch of memory, unless the sweep has only some of the channels.
-        const bool whole = window.channels == window.image_channels;
-        const Index gap = whole ? std::find_if(line, end, [](Real value) { return value != 0; }) - line : 1;
-        std::fill_n(sweep_.result + (start + (line - sweep_.support)) * window.image_channels + window.channel,
-                    gap * window.channels, Real(0));
-        line += gap;
+      for (Index point = offset, end = offset + points * step; point < end; point += step) {
+        if (sweep_.support[point] != 0) continue;
+        const Index first = point;
+        while (gaps_are_stretches && point + 1 < end && sweep_.support[point + 1] == 0) ++point;
+        std::fill_n(sweep_.result + (start + first) * window.image_channels + window.channel,
+                    (point - first + 1) * window.channels, Real(0));
       }
     });
   }

@@ -53,8 +53,11 @@ class CorrelationKernel {
         std::fill_n(bias_line, tiling_.extents[2] * bias_channels, Real(0));
         bool started = false;
         for (Index box = chunk * boxes_ / chunks_; box < (chunk + 1) * boxes_ / chunks_; ++box) {
-          if (bias_channels > 0) add_lines(box, gradient, bias_line);
-          with_task(sweep, box, channel, scratch, [&](const auto& task) { started |= task.accumulate(sums, started); });
+          with_task(sweep, box, channel, scratch, [&](const auto& task) {
+            if (!task.accumulate(sums, started)) return;
+            started = true;
+            if (bias_channels > 0) add_lines(box, gradient, bias_line);
+          });
         }
         if (!started) std::fill_n(partial, term_values(), Real(0));
         if (started && tiling_.winograd) form.fold(sums, scratch + places_.folded, partial);

@@ -11,18 +11,19 @@ class DirectTask : BoxTask<Real> {
   explicit DirectTask(const BoxTask<Real>& task) : BoxTask<Real>(task) {}
 
   void correlate() const {
-    if (has_support()) {
+    // A coarser result has no support of its own: where its source is all zeros, it is the bias.
+    if (const bool supported = has_support(); supported || coarsens()) {
       write_tables();
       Real* copy = scratch_ + places_.target;
       const Index in_place = box_.target.whole_offset();
-      routines_.multiply.indexed({dense(box_.source, sweep_.source, places_.source), box_.rows,
-                                  tiling_.correlation.terms(), sweep_.weights, tiling_.columns, sweep_.bias, 0,
-                                  in_place < 0 ? copy : sweep_.result + in_place, table_at(places_.row_table),
-                                  table_at(places_.term_table)});
+      routines_.multiply.indexed({supported ? dense(box_.source, sweep_.source, places_.source) : scratch_, box_.rows,
+                                  supported ? tiling_.correlation.terms() : 0, sweep_.weights, tiling_.columns,
+                                  sweep_.bias, 0, in_place < 0 ? copy : sweep_.result + in_place,
+                                  table_at(places_.row_table), table_at(places_.term_table)});
       if (in_place < 0) store_window(box_.target, copy, sweep_.result);
       this->scale_by_slopes(box_.target);
     }
-    this->confine_result();
+    if (!coarsens()) this->confine_result();
   }
 
   /// Adds the box's share of the weight gradient to `sums` [terms, columns], or starts them with it, and says whether
@@ -41,7 +42,10 @@ class DirectTask : BoxTask<Real> {
   using Base = BoxTask<Real>;
   using Base::box_, Base::places_, Base::routines_, Base::scratch_, Base::sweep_, Base::table_at, Base::tiling_;
 
-  bool has_support() const { return this->supported_range(box_.target).second > 0; }
+  bool coarsens() const { return tiling_.correlation.axes[0].stride > 1; }
+  bool has_support() const {
+    return !sweep_.support || this->supported_range(coarsens() ? box_.source : box_.target).second > 0;
+  }
 
   /// The window as a dense box: in the image itself, or else copied to a place in the scratch.
   const Real* dense(const Window& window, const Image<Real>& image, Index place) const {

@@ -51,7 +51,7 @@ class PlainConvolution {
   void forward(const Real* image, const Real* weights, const Real* bias, Real* result) const {
     for (Index point = 0; point < sizes_.batch * point_count(sizes_.result); ++point) {
       write_sums(result + point * sizes_.outputs, sizes_.outputs, [&](const auto& add) {
-        if (!supports(point)) return;
+        if (sizes_.stride == 1 && !supports(point)) return;
         if (bias) add(1, bias, 1);
         for (Index tap = 0; tap < taps_; ++tap) {
           const Index read = image_point(sizes_, point, tap);

@@ -35,11 +35,12 @@ struct Window {
   Window in_image(Index other_sample, Index count) const {
     return {image_extents, first, step, extents, other_sample, 0, count, count, count, extents[2] * count};
   }
-  /// The part of the box from `corner` on.
+  /// The part of the box from `corner` on, as a box of its own.
   Window part(const std::array<Index, 3>& corner, const std::array<Index, 3>& part_extents) const {
     Window window = *this;
     for (int axis = 0; axis < 3; ++axis) window.first[axis] += step[axis] * corner[axis];
     window.extents = part_extents;
+    window.line = part_extents[2] * pitch;
     return window;
   }
 

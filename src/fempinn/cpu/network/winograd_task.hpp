@@ -64,27 +64,33 @@ class WinogradTask : BoxTask<Real> {
   void find_strips() {
     const Window& target = box_.target;
     Index point = 0;
-    for (Index d = 0; d < target.extents[0]; d += tile) {
-      for (Index h = 0; h < target.extents[1]; h += tile) {
+    for (Index h = 0; h < target.extents[1]; h += tile) {
+      for (Index d = 0; d < target.extents[0]; d += tile) {
         const auto [first, end] = this->supported_range(target.part({d, h, 0}, {tile, tile, target.extents[2]}));
         if (end == 0) continue;
         const Index w = first / tile * tile, points = round_up(end, tile) - w;
         strips_[strip_count_++] = {{d, h, w}, points};
+        low_ = {std::min(low_[0], d), std::min(low_[1], h), std::min(low_[2], w)};
+        high_ = {std::max(high_[0], d + tile), h + tile, std::max(high_[2], w + points)};
         for (const Index last = point + points; point < last; point += tile) {
           table_at(places_.row_table)[tiles_++] = static_cast<std::int32_t>(point * box_.source.pitch);
         }
         point += span - tile;
       }
+      if (target.first[1] + h + tile <= target.image_extents[1]) whole_tiles_ = tiles_;
     }
   }
 
+  /// The point at infinity only serves a tile's third line, which the last tiles along H may lack.
+  Index tiles_in(Index plane) const { return plane % span == span - 1 ? whole_tiles_ : tiles_; }
+
   void interpolate_plane(Index plane) const {
     routines_.interpolate_tiles(source_planes().at(plane), table_at(places_.row_table), box_.source.pitch,
-                                source_slices(), tiles_);
+                                source_slices(), tiles_in(plane));
   }
 
   void correlate_plane(Index plane, const Prefetcher<Real>& ahead) const {
-    const Index channels = box_.source.pitch, columns = tiling_.columns;
+    const Index channels = box_.source.pitch, columns = tiling_.columns, tiles = tiles_in(plane);
     const Real* weights = sweep_.weights + plane * places_.weight_plane;
     interpolate_plane(plane);
     for (Index slice = 0; slice < span; ++slice, weights += channels * columns) {
@@ -92,25 +98,25 @@ class WinogradTask : BoxTask<Real> {
       Real* result = target_slices().at(slice);
       const Real* bias = plane * span + slice == winograd::unit_slice ? sweep_.bias : nullptr;
       for (Index channel = 0; channel < channels; channel += block) {
-        routines_.multiply.blocked({source_slices().at(slice) + channel * tiles_, tiles_,
+        routines_.multiply.blocked({source_slices().at(slice) + channel * tiles, tiles,
                                     std::min(block, channels - channel), weights + channel * columns, columns,
                                     channel == 0 ? bias : result, channel == 0 ? 0 : columns, result});
       }
     }
-    routines_.fold_tiles(target_slices(), target_planes().at(plane), tiles_, columns);
+    routines_.fold_tiles(target_slices(), target_planes().at(plane), tiles, columns);
   }
 
   void accumulate_plane(Index plane, Real* sums, bool started, const Prefetcher<Real>& ahead) const {
-    const Index channels = box_.source.pitch, columns = tiling_.columns;
+    const Index channels = box_.source.pitch, columns = tiling_.columns, tiles = tiles_in(plane);
     interpolate_plane(plane);
-    routines_.spread_tiles(target_planes().at(plane), target_slices(), tiles_, columns);
+    routines_.spread_tiles(target_planes().at(plane), target_slices(), tiles, columns);
     for (Index slice = 0; slice < span; ++slice, sums += channels * columns) {
       ahead.template advance<winograd::slices>(plane * span + slice);
       for (Index channel = 0; channel < channels; channel += block) {
         Real* result = sums + channel * columns;
-        routines_.multiply.transposed({source_slices().at(slice) + channel * tiles_,
-                                       std::min(block, channels - channel), tiles_, target_slices().at(slice), columns,
-                                       started ? result : nullptr, columns, result});
+        routines_.multiply.transposed({source_slices().at(slice) + channel * tiles, std::min(block, channels - channel),
+                                       tiles, target_slices().at(slice), columns, started ? result : nullptr, columns,
+                                       result});
       }
     }
   }
@@ -132,14 +138,20 @@ class WinogradTask : BoxTask<Real> {
   void to_planes(Window window, const Image<Real>& image, typename ConvolutionRoutines<Real>::ToPlanes transform,
                  Stack<Real> planes) const {
     const Real* values = image.values;
+    std::array<Index, 3> origin{};
     if (image.activate || !window.contiguous()) {
+      origin = low_;
+      constexpr Index halo = extent - tile;
+      window = window.part(low_, {high_[0] - low_[0] + halo, high_[1] - low_[1] + halo, high_[2] - low_[2] + halo});
       load_window(window, image, scratch_ + places_.source);
       window = window.of_copy();
       values = scratch_ + places_.source;
     }
     std::fill_n(scratch_ + places_.spare, window.line, Real(0));
     for (const Strip& strip : strips()) {
-      const Window part = window.part(strip.corner, {extent, extent, strip.points + extent - tile});
+      const auto [d, h, w] = strip.corner;
+      const Window part =
+          window.part({d - origin[0], h - origin[1], w - origin[2]}, {extent, extent, strip.points + extent - tile});
       const Index begin = part.begin() * part.pitch, end = part.end() * part.pitch;
       const Index length = part.extents[2] * part.pitch;
       routines_.clear(planes, begin);
@@ -152,8 +164,7 @@ class WinogradTask : BoxTask<Real> {
   void fold_planes() const {
     Stack<Real> planes = target_planes();
     for (const Strip& strip : strips()) {
-      Window part = box_.target.part(strip.corner, {tile, tile, strip.points});
-      part.line = strip.points * part.pitch;
+      const Window part = box_.target.part(strip.corner, {tile, tile, strip.points});
       if (part.contiguous()) {
         routines_.fold_lines(planes, lines_of<tile>(part, sweep_.result).data(), part.end() * part.pitch);
       } else {
@@ -167,8 +178,9 @@ class WinogradTask : BoxTask<Real> {
   }
 
   Box next_;
+  std::array<Index, 3> low_ = box_.target.extents, high_{};  ///< The corners of the part that has strips.
   std::array<Strip, Tiling::most_tiles> strips_;
-  Index strip_count_ = 0, tiles_ = 0;
+  Index strip_count_ = 0, tiles_ = 0, whole_tiles_ = 0;
 };
 
 }  // namespace fempinn::detail::cpu
