@@ -34,13 +34,15 @@ class Grammar {
     app_.option_defaults()->take_last();
     app_.require_subcommand(1);
     app_.set_version_flag("--version", std::string("fempinn ") + version());
-    app_.footer("Exit status: 0 done, 1 failed, 2 bad input, 3 does not fit in memory, 4 no such device.");
+    app_.footer(
+        "Exit status: 0 done, 1 failed, 2 bad input, 3 does not fit in memory, 4 no such device, 130 or 143 stopped.");
     add_reporting(app_);
 
     CLI::App& run = add(Command::run, "run", "Train a model, and write it with the fields of the held-out samples");
     add_file(run, "CASE", arguments.case_path, case_help);
     add_output(run, "results");
     run.add_option("--log", arguments.log, "Write a line of JSON for each step")->type_name("FILE");
+    run.add_flag("--resume", arguments.resume, "Go on from the checkpoint beside the output, if there is one");
     add_settings(run, {network, training, element, resources});
 
     // It takes all that `run` does, so that one word turns a run into its plan.
@@ -48,6 +50,7 @@ class Grammar {
     add_file(plan, "CASE", arguments.case_path, case_help);
     plan.add_option("-o,--output", arguments.output)->group("");
     plan.add_option("--log", arguments.log)->group("");
+    plan.add_flag("--resume", arguments.resume)->group("");
     add_settings(plan, {network, training, element, resources});
 
     CLI::App& solve = add(Command::solve, "solve", "Solve every sample by ordinary finite elements");
@@ -72,6 +75,11 @@ class Grammar {
     fields.add_option("--sample", arguments.sample, "Which of the written samples, from 0 (default)")
         ->type_name("K")
         ->transform(without_leading_zeros);
+
+    for (CLI::App* reader : {&run, &plan, &solve, &predict, &import, &fields}) {
+      reader->add_flag("--allow-external-files", arguments.read_options.allow_external_files,
+                       "Let an HDF5 input take data from other files");
+    }
 
     add_example(add(Command::example, "example", "Write a ready case, or with no name list them"));
     add_settings(add(Command::selftest, "selftest", "Check every operation and its gradient on a device"), {resources});
@@ -134,7 +142,7 @@ class Grammar {
     for (const SettingDescription& setting : describe_settings()) {
       const auto take = [this, setting](const std::string& value) {
         Settings().set(setting.name, value);  // A bad value is refused before any file is read.
-        arguments_.settings.push_back({setting, value});
+        arguments_.settings.emplace_back(as_flag(setting.name), value);
       };
       const bool matters = std::find(shown.begin(), shown.end(), setting.group) != shown.end();
       app.add_option_function<std::string>("--" + as_flag(setting.name), take, setting.help)
@@ -188,9 +196,6 @@ class Grammar {
 
   void check_flag(const CLI::App& scope, const std::string& flag) const {
     if (scope.get_option_no_throw(flag)) return;
-    if (flag == "--resume" || flag == "--checkpoint-every") {
-      refuse("{} is not supported by this version, which has no checkpoints", flag);
-    }
     if (&scope == &app_) refuse("{} must come after a command that takes it (see fempinn --help)", flag);
     std::vector<std::string> names;
     for (const CLI::Option* option : scope.get_options()) {
@@ -206,8 +211,6 @@ class Grammar {
 };
 
 }  // namespace
-
-std::string SettingFlag::flag() const { return "--" + as_flag(setting.name); }
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments arguments;

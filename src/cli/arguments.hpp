@@ -6,18 +6,11 @@
 #include <vector>
 
 #include <fempinn/api/example_cases.hpp>
+#include <fempinn/io/read_options.hpp>
 
 namespace fempinn::cli {
 
 enum class Command { run, plan, solve, predict, import_case, export_fields, example, selftest, describe_device };
-
-struct SettingFlag {
-  SettingDescription setting;
-  std::string value;
-
-  /// As "--learning-rate".
-  std::string flag() const;
-};
 
 struct Arguments {
   Command command = Command::run;
@@ -25,10 +18,12 @@ struct Arguments {
   std::string results_path;  ///< That `predict` and `export` read.
   std::string output;        ///< Empty for the default.
   std::string log;
-  std::vector<SettingFlag> settings;
+  std::vector<std::pair<std::string, std::string>> settings;  ///< Flags without their dashes, and their values.
   std::optional<Index> sample;
   std::string example;
   ExampleOptions example_options;
+  ReadOptions read_options;
+  bool resume = false;
   bool json = false;
   bool quiet = false;
 };

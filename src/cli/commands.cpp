@@ -1,34 +1,33 @@
 #include <cli/commands.hpp>
 
-#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <ostream>
 
-#include <cli/outputs.hpp>
+#include <cli/signals.hpp>
+#include <fempinn/api/file_jobs.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/io/checkpoint_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 
 namespace fempinn::cli {
 namespace {
 
+using detail::check_distinct;
 using detail::refuse;
 
 void apply_flags(const Arguments& arguments, Settings& settings) {
-  for (const SettingFlag& flag : arguments.settings) settings.set(flag.setting.name, flag.value);
+  for (const auto& [name, text] : arguments.settings) settings.set(name, text);
 }
 
-void warn_of_idle_flags(const Arguments& arguments, Console& console, const char* command,
-                        std::initializer_list<SettingGroup> idle) {
-  for (const SettingFlag& flag : arguments.settings) {
-    const bool is_idle = std::find(idle.begin(), idle.end(), flag.setting.group) != idle.end();
-    if (is_idle && flag.setting.name != "seed")
-      console.warn(fmt::format("{} has no effect on {}", flag.flag(), command));
-  }
+void warn_of_idle_flags(const Arguments& arguments, Console& console, const char* command) {
+  detail::warn_of_idle_settings(arguments.settings, command,
+                                {.warning = [&](const std::string& line) { console.warn("--" + line); }});
 }
 
 Case load_case(const Arguments& arguments, Console& console) {
-  Case problem = read_case(arguments.case_path);
+  Case problem = read_case(arguments.case_path, arguments.read_options);
   apply_flags(arguments, problem.settings);
   if (!arguments.results_path.empty()) problem.sources.push_back(arguments.results_path);
   if (!problem.settings.device_description.empty()) problem.sources.push_back(problem.settings.device_description);
@@ -40,31 +39,26 @@ CaseSize size_of(const Case& problem) {
   return {problem.mesh.node_count(), problem.mesh.element_count(), problem.samples()};
 }
 
-std::string claim_output(const std::string& output, std::span<const std::string> inputs) {
-  check_distinct(output, inputs);
-  discard_on_signal(output);
-  return output;
-}
-
-/// Runs `work` on a results file, which takes the output's place only if it returns.
+/// Hands the case to `work`, with the job that writes its results.
 template <class Work>
-Summary with_results(const Arguments& arguments, const Case& problem, const char* kind, const Work& work) {
-  const std::string name = arguments.output.empty() ? default_output(arguments.case_path, kind) : arguments.output;
-  Summary summary{.size = size_of(problem), .output = claim_output(name, problem.sources)};
-  if (!arguments.log.empty()) {
-    check_distinct(arguments.log, problem.sources);
-    check_distinct(arguments.log, {&name, 1}, "the results file");
-  }
-  ResultsFile results(name, problem.mesh);
-  summary.report = work(results);
-  results.commit();
-  return summary;
+Summary with_job(const Arguments& arguments, Console& console, Cluster& cluster, Case problem, const Work& work) {
+  if (problem.settings.threads == 0) problem.settings.threads = cluster.threads();
+  const Observer observer = watching_signals(console.observer());
+  const CaseSize size = size_of(problem);
+  const auto report = work(detail::FileJob{{arguments.output, arguments.resume}, observer, {}, cluster}, problem);
+  return {report, size, report.output};
 }
 
-Summary run_command(const Arguments& arguments, Console& console) {
-  const Case problem = load_case(arguments, console);
-  return with_results(arguments, problem, "results",
-                      [&](ResultSink& results) { return run(problem, results, console.observer()); });
+Summary run_command(const Arguments& arguments, Console& console, Cluster& cluster) {
+  Case loaded = load_case(arguments, console);
+  if (!arguments.log.empty()) {
+    const std::filesystem::path output = detail::output_path(loaded, {arguments.output}, "results");
+    check_distinct(arguments.log, loaded.sources);
+    check_distinct(arguments.log, std::array{output.string()}, "the results file");
+    check_distinct(arguments.log, std::array{detail::checkpoint_path(output).string()}, "the checkpoint");
+  }
+  return with_job(arguments, console, cluster, std::move(loaded),
+                  [](const detail::FileJob& job, Case& problem) { return job.run(std::move(problem)); });
 }
 
 Summary plan_command(const Arguments& arguments, Console& console) {
@@ -72,42 +66,24 @@ Summary plan_command(const Arguments& arguments, Console& console) {
   return {plan(problem, {.warning = console.observer().warning}), size_of(problem)};
 }
 
-Summary solve_command(const Arguments& arguments, Console& console) {
-  warn_of_idle_flags(arguments, console, "solve", {SettingGroup::network, SettingGroup::training});
-  const Case problem = load_case(arguments, console);
-  return with_results(arguments, problem, "solution",
-                      [&](ResultSink& results) { return solve(problem, results, console.observer()); });
+Summary solve_command(const Arguments& arguments, Console& console, Cluster& cluster) {
+  warn_of_idle_flags(arguments, console, "solve");
+  return with_job(arguments, console, cluster, load_case(arguments, console),
+                  [](const detail::FileJob& job, Case& problem) { return job.solve(std::move(problem)); });
 }
 
-void check_flags_against(const Model& model, const Arguments& arguments) {
-  for (const SettingFlag& flag : arguments.settings) {
-    if (flag.setting.group != SettingGroup::network && flag.setting.group != SettingGroup::element) continue;
-    Settings asked = model.settings;
-    asked.set(flag.setting.name, flag.value);
-    const auto trained = model.settings.chosen();
-    if (asked.chosen() == trained) continue;
-    const auto own =
-        std::find_if(trained.begin(), trained.end(), [&](const auto& pair) { return pair.first == flag.setting.name; });
-    refuse("{} {} contradicts the model in {}, which was trained with {}", flag.flag(), flag.value,
-           arguments.results_path, own == trained.end() ? "no such setting" : own->first + " " + own->second);
-  }
-}
-
-Summary predict_command(const Arguments& arguments, Console& console) {
-  warn_of_idle_flags(arguments, console, "predict", {SettingGroup::training});
-  Model model = read_model(arguments.results_path);
-  check_flags_against(model, arguments);
-  Case problem = load_case(arguments, console);
-  problem.settings.precision = model.settings.precision;
-  apply_flags(arguments, problem.settings);
-  model.settings.precision = problem.settings.precision;
-  return with_results(arguments, problem, "prediction", [&](ResultSink& results) {
-    return predict(model, std::move(problem), results, console.observer());
-  });
+Summary predict_command(const Arguments& arguments, Console& console, Cluster& cluster) {
+  warn_of_idle_flags(arguments, console, "predict");
+  Model model = read_model(arguments.results_path, arguments.read_options);
+  Case loaded = load_case(arguments, console);
+  detail::choose_for_prediction(arguments.settings, model, arguments.results_path, loaded);
+  return with_job(arguments, console, cluster, std::move(loaded),
+                  [&](const detail::FileJob& job, Case& problem) { return job.predict(model, std::move(problem)); });
 }
 
 Summary write_case_summary(const Arguments& arguments, const Case& problem) {
-  write_case(problem, claim_output(arguments.output, problem.sources));
+  check_distinct(arguments.output, problem.sources);
+  write_case(problem, arguments.output);
   CaseWritten written{};
   if (problem.young) written.element = problem.settings.element.value_or(ElementKind::full);
   std::vector<double> forces(problem.forces.size());
@@ -130,15 +106,17 @@ Summary example_command(const Arguments& arguments) {
 }
 
 Summary export_command(const Arguments& arguments) {
-  const std::string output = claim_output(arguments.output, {&arguments.results_path, 1});
+  const std::string& output = arguments.output;
+  check_distinct(output, {&arguments.results_path, 1});
   const std::string extension = detail::canonical_name(std::filesystem::path(output).extension().string());
   if (extension == ".vtu") {
-    export_vtu(arguments.results_path, output, arguments.sample.value_or(0));
+    export_vtu(arguments.results_path, output, arguments.sample.value_or(0), arguments.read_options);
     return {.report = FieldsExported{1}, .output = output};
   }
   if (extension != ".pvd") refuse("{} must end in .vtu, for one sample, or in .pvd, for all", output);
   if (arguments.sample) refuse("--sample picks one sample for a .vtu file, but {} would hold them all", output);
-  return {.report = FieldsExported{export_series(arguments.results_path, output)}, .output = output};
+  return {.report = FieldsExported{export_series(arguments.results_path, output, arguments.read_options)},
+          .output = output};
 }
 
 Summary selftest_command(const Arguments& arguments, Console& console) {
@@ -157,16 +135,16 @@ Summary describe_device_command(const Arguments& arguments) {
 
 }  // namespace
 
-Summary execute(const Arguments& arguments, Console& console) {
+Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) {
   switch (arguments.command) {
     case Command::run:
-      return run_command(arguments, console);
+      return run_command(arguments, console, cluster);
     case Command::plan:
       return plan_command(arguments, console);
     case Command::solve:
-      return solve_command(arguments, console);
+      return solve_command(arguments, console, cluster);
     case Command::predict:
-      return predict_command(arguments, console);
+      return predict_command(arguments, console, cluster);
     case Command::import_case:
       return write_case_summary(arguments, load_case(arguments, console));
     case Command::export_fields:

@@ -1,11 +1,17 @@
 #pragma once
 
 #include <cli/arguments.hpp>
+#include <cli/cluster.hpp>
 #include <cli/console.hpp>
 #include <cli/summary.hpp>
 
 namespace fempinn::cli {
 
-Summary execute(const Arguments& arguments, Console& console);
+/// Whether all ranks take part in it. Any other is rank 0's alone.
+inline bool is_shared(Command command) {
+  return command == Command::run || command == Command::solve || command == Command::predict;
+}
+
+Summary execute(const Arguments& arguments, Console& console, Cluster& cluster);
 
 }  // namespace fempinn::cli

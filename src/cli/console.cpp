@@ -4,6 +4,9 @@
 #include <array>
 #include <cerrno>
 #include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include <sys/ioctl.h>
@@ -14,6 +17,8 @@
 
 namespace fempinn::cli {
 namespace {
+
+constexpr std::string_view log_line_start = R"({"step": )";
 
 /// Text on the stack. What does not fit is dropped.
 class Line {
@@ -40,6 +45,18 @@ int terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+/// Drops the lines after that of `last_step`: a run that was killed will take those steps again.
+void cut_log(const std::string& path, Index last_step) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return;
+  std::ifstream log(path);
+  std::uintmax_t kept = 0;
+  for (std::string line; std::getline(log, line) && !log.eof(); kept += line.size() + 1) {
+    if (!line.starts_with(log_line_start) || std::atoll(line.c_str() + log_line_start.size()) > last_step) break;
+  }
+  std::filesystem::resize_file(path, kept, ignored);
+}
+
 }  // namespace
 
 std::string duration_text(double seconds) {
@@ -52,14 +69,19 @@ std::string duration_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-Console::Console(const Arguments& arguments)
-    : log_path_(arguments.log), quiet_(arguments.quiet), json_(arguments.json), terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console(const Arguments& arguments, bool is_heard)
+    : log_path_(arguments.log),
+      is_heard_(is_heard),
+      quiet_(arguments.quiet),
+      json_(arguments.json),
+      terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Observer Console::observer(const char* unit) {
+  if (!is_heard_) return {};
   return {.warning = [this](const std::string& line) { warn(line); },
           .planned =
               [this](const PlanReport& plan) {
-                if (!log_path_.empty()) open_log();
+                if (!log_path_.empty()) open_log(plan.resumed_steps);
                 show_plan(plan);
               },
           .progress =
@@ -78,19 +100,22 @@ Observer Console::observer(const char* unit) {
               }};
 }
 
-void Console::open_log() {
-  log_.reset(std::fopen(log_path_.c_str(), "w"));
+void Console::open_log(Index resumed_steps) {
+  if (resumed_steps > 0) cut_log(log_path_, resumed_steps);
+  log_.reset(std::fopen(log_path_.c_str(), resumed_steps > 0 ? "a" : "w"));
   if (!log_) detail::refuse("{} cannot be written: {}", log_path_, std::generic_category().message(errno));
   std::setvbuf(log_.get(), nullptr, _IONBF, 0);  // A reader that follows the file gets each line whole, and at once.
 }
 
 void Console::warn(const std::string& line) {
+  if (!is_heard_) return;
   end_progress();
   std::fprintf(stderr, "warning: %s\n", line.c_str());
   warnings_.push_back(line);
 }
 
 void Console::add_notes(std::span<const std::string> lines) {
+  if (!is_heard_) return;
   for (const std::string& line : lines) {
     if (!json_ || !quiet_) std::fprintf(json_ ? stderr : stdout, "note: %s\n", line.c_str());
     notes_.push_back(line);
@@ -107,8 +132,11 @@ void Console::show_plan(const PlanReport& plan) {
   add_notes(plan.notes);
   if (quiet_) return;
   const std::string work = plan.parameters > 0 ? fmt::format("Training {} parameters", plan.parameters) : "Solving";
-  const std::string line = fmt::format("{} on {} ({}), in at most {}\n", work, plan.device, plan.device_description,
-                                       bytes_text(plan.predicted_peak_bytes));
+  const std::string ranks = plan.ranks > 1 ? fmt::format("{} ranks, each ", plan.ranks) : "";
+  const std::string start =
+      plan.resumed_steps > 0 ? fmt::format(", from the checkpoint of step {}", plan.resumed_steps) : "";
+  const std::string line = fmt::format("{} on {}{} ({}), in at most {}{}\n", work, ranks, plan.device,
+                                       plan.device_description, bytes_text(plan.predicted_peak_bytes), start);
   std::fputs(line.c_str(), stderr);
 }
 
@@ -124,7 +152,7 @@ void Console::show_step(const Progress& progress) {
 
 void Console::log_step(const Progress& progress) {
   Line line;
-  line.add(R"({{"step": {})", progress.step);
+  line.add("{}{}", log_line_start, progress.step);
   line.add_json("loss", progress.latest.loss);
   if (progress.latest.residual) line.add_json("residual", *progress.latest.residual);
   line.add_json("learning_rate", progress.learning_rate);

@@ -16,7 +16,8 @@ namespace fempinn::cli {
 /// few plain lines. Reporting a step allocates nothing.
 class Console {
  public:
-  explicit Console(const Arguments& arguments);
+  /// Of several ranks only the one that leads is heard.
+  Console(const Arguments& arguments, bool is_heard);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { end_progress(); }
@@ -32,7 +33,7 @@ class Console {
   void end_progress();
 
  private:
-  void open_log();
+  void open_log(Index resumed_steps);
   void show_plan(const PlanReport& plan);
   void show_step(const Progress& progress);
   void log_step(const Progress& progress);
@@ -44,6 +45,7 @@ class Console {
   };
 
   std::string log_path_;
+  bool is_heard_;
   bool quiet_;
   bool json_;
   bool terminal_;

@@ -3,19 +3,15 @@
 #include <new>
 
 #include <cli/commands.hpp>
+#include <cli/signals.hpp>
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::cli {
 namespace {
 
-void run_command_line(int count, const char* const* words) {
-  const std::optional<Arguments> arguments = parse_arguments(count, words);
-  if (!arguments) return;
-  Console console(*arguments);
-  const Summary summary = execute(*arguments, console);
-  console.end_progress();
+void print_summary(const Summary& summary, const Arguments& arguments, const Console& console) {
   const std::string text =
-      arguments->json ? summary_json(summary, console.notes(), console.warnings()) : summary_text(summary);
+      arguments.json ? summary_json(summary, console.notes(), console.warnings()) : summary_text(summary);
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     detail::fail(Failure::computation, "the summary cannot be written to standard output");
   }
@@ -24,26 +20,43 @@ void run_command_line(int count, const char* const* words) {
   }
 }
 
-[[noreturn]] void exit_with(Failure failure, const char* message) {
+void run_command_line(int count, const char* const* words, Cluster& cluster) {
+  const std::optional<Arguments> arguments = parse_arguments(count, words);
+  if (!arguments || !(cluster.leads() || is_shared(arguments->command))) return;
+  Console console(*arguments, cluster.leads());
+  const Summary summary = execute(*arguments, console, cluster);
+  console.end_progress();
+  if (cluster.leads()) print_summary(summary, *arguments, console);
+}
+
+[[noreturn]] void exit_with(const Error& error, Cluster& cluster) {
+  if (!cluster.leads()) cluster.hand_over(error);
+  const bool is_stopped = error.failure() == Failure::stopped;
+  const int status = is_stopped ? stopped_status() : static_cast<int>(error.failure());
   std::fflush(stdout);
-  std::fprintf(stderr, "error: %s\n", message);
+  std::fprintf(stderr, "%s%s\n", is_stopped ? "" : "error: ", error.what());
+  cluster.abort(status);
   // HDF5's exit handler crashes on a file that it could not close, as on a full disk.
-  std::_Exit(static_cast<int>(failure));
+  std::_Exit(status);
 }
 
 }  // namespace
 }  // namespace fempinn::cli
 
 int main(int count, char** words) {
-  using fempinn::Failure;
-  using fempinn::cli::exit_with;
+  using namespace fempinn;
+  using namespace fempinn::cli;
+  std::unique_ptr<Cluster> cluster = std::make_unique<Cluster>();
   try {
-    fempinn::cli::run_command_line(count, words);
-  } catch (const fempinn::Error& error) {
-    exit_with(error.failure(), error.what());
+    cluster = join_cluster();
+    handle_signals();
+    run_command_line(count, words, *cluster);
+    cluster->finish();
+  } catch (const Error& error) {
+    exit_with(error, *cluster);
   } catch (const std::bad_alloc&) {
-    exit_with(Failure::memory, "out of memory");
+    exit_with({Failure::memory, "out of memory"}, *cluster);
   } catch (const std::exception& error) {
-    exit_with(Failure::computation, error.what());
+    exit_with({Failure::computation, error.what()}, *cluster);
   }
 }

@@ -30,6 +30,8 @@ class JsonSummary {
   void operator()(const RunReport& run) {
     add_plan(run.plan);
     object["steps"] = run.steps;
+    object["resumed_steps"] = run.plan.resumed_steps;
+    object["ranks"] = run.plan.ranks;
     object["step_ms"] = run.step_ms;
     object["loss"] = run.loss;
     object["training_seconds"] = run.training_seconds;

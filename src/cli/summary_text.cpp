@@ -7,20 +7,13 @@
 #include <fmt/core.h>
 
 #include <cli/console.hpp>
+#include <fempinn/core/wording.hpp>
 
 namespace fempinn::cli {
 namespace {
 
-std::string counted(Index count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-/// Components that are rounding beside the largest are shown as 0.
-std::string vector_text(const std::array<double, 3>& vector) {
-  const double largest = std::max({std::abs(vector[0]), std::abs(vector[1]), std::abs(vector[2])});
-  const auto shown = [&](int axis) { return std::abs(vector[axis]) <= 1e-7 * largest ? 0 : vector[axis]; };
-  return fmt::format("({:.6g}, {:.6g}, {:.6g})", shown(0), shown(1), shown(2));
-}
+using detail::counted;
+using detail::vector_text;
 
 std::string bound_text(double bound) {
   return bound >= 1e-4 && bound < 9.99 ? fmt::format("{:.3g}%", 100 * bound) : fmt::format("{:.2e}", bound);

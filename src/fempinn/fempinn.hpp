@@ -4,6 +4,7 @@
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/device.hpp>
 #include <fempinn/api/example_cases.hpp>
+#include <fempinn/api/file_commands.hpp>
 #include <fempinn/api/predictor.hpp>
 #include <fempinn/api/results.hpp>
 #include <fempinn/core/error.hpp>

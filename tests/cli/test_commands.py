@@ -5,9 +5,7 @@ import os
 import pty
 import re
 import resource
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 import h5py
@@ -215,16 +213,3 @@ def test_a_failed_write_keeps_earlier_results(limit):
     assert "case.solution.h5 cannot be written: File too large" in done.stderr
     assert sorted(os.listdir()) == ["case.h5", "case.solution.h5"]
     assert Path("case.solution.h5").read_text() == "earlier"
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_keeps_earlier_results(number):
-    Path("case.results.h5").write_text("earlier")
-    log = Path("log.jsonl")
-    with subprocess.Popen([FEMPINN, "run", write(beam()), *TINY, "--steps", "1e9", "--log", log, "-q"]) as process:
-        while process.poll() is None and not (log.exists() and log.stat().st_size):
-            time.sleep(0.01)
-        process.send_signal(number)
-    assert process.returncode == 128 + number
-    assert sorted(os.listdir()) == ["case.h5", "case.results.h5", "log.jsonl"]
-    assert Path("case.results.h5").read_text() == "earlier"

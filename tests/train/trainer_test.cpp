@@ -24,7 +24,9 @@ std::vector<double> losses_with(const Case& problem, const Arrangement& arrangem
   CHECK((recomputed > 0) == (arrangement.arena_budget != unlimited));
   KeptResults results;
   RunReport report;
-  trainer.train(results, {}, report);
+  const Observer observer;
+  detail::StepLog log(problem.name, model.settings, results, trainer.engine().backend(), observer);
+  trainer.train(log, report);
   return results.losses;
 }
 

@@ -56,6 +56,7 @@ struct DifferentiableSolve::State {
         gradients(engine, {batch, body.node_count(), 3}),
         young(variable("moduli", {batch, body.element_count()})),
         mean_young(variable("mean moduli", {body.element_count()})),
+        preconditioned_young(variable("moduli of the preconditioner", mean_young.shape())),
         unknowns(variable("free displacement", {batch, body.node_count(), 3})),
         adjoint(variable("adjoint displacement", unknowns.shape())),
         displacement(variable("displacement", unknowns.shape())),
@@ -116,7 +117,7 @@ struct DifferentiableSolve::State {
   double tolerance;
   detail::ReferenceSolve reference;
   detail::ConjugateGradients gradients;
-  Variable young, mean_young, unknowns, adjoint, displacement, scales;
+  Variable young, mean_young, preconditioned_young, unknowns, adjoint, displacement, scales;
   std::vector<double> scale_values, mean_values;
   Program iterate{};
   std::optional<Posed> posed;  ///< Set while a loss is recorded; its tensors, once that has solved.
@@ -217,7 +218,17 @@ bool DifferentiableSolve::run(const Programs& programs) {
 void DifferentiableSolve::precondition() {
   if (!(state_->mean_values[0] > 0)) detail::refuse("DifferentiableSolve: `precondition` needs the moduli of a run");
   state_->reference.factorise(state_->mean_values);
+  state_->preconditioned_young.write(state_->mean_values);
   state_->is_preconditioned = true;
+}
+
+DifferentiableSolve::Memory DifferentiableSolve::memory() const {
+  return {state_->unknowns, state_->adjoint, state_->preconditioned_young};
+}
+
+void DifferentiableSolve::restore() {
+  state_->preconditioned_young.read(state_->mean_values);
+  precondition();
 }
 
 const Variable& DifferentiableSolve::displacement() const { return state_->displacement; }

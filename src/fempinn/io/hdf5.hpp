@@ -39,8 +39,9 @@ class Hdf5Object {
   /// The root of a file, to read. `advice` ends the message about a file that is not HDF5.
   static Hdf5Object open(const std::filesystem::path& file, const ReadOptions& options = {},
                          std::string_view advice = "");
-  /// The root of a new file, which messages call `shown_name`.
-  static Hdf5Object create(const std::filesystem::path& file, const std::string& shown_name);
+  /// The root of a new file, which messages call `shown_name`. HDF5 leaves its first `user_bytes` alone.
+  static Hdf5Object create(const std::filesystem::path& file, const std::string& shown_name,
+                           std::size_t user_bytes = 0);
 
   /// As "/mesh/nodes", or "/settings attribute steps".
   const std::string& path() const { return path_; }
@@ -75,9 +76,14 @@ class Hdf5Object {
   /// The paths that these take may hold slashes; the groups on the way are made.
   Hdf5Object add_group(const std::string& path) const;
   Hdf5Object add_dataset(const std::string& path, const Shape& shape, Hdf5Values values) const;
+  /// A dataset of so many float64 values, which `write_values` fills.
+  Hdf5Object add_array(const std::string& path, Index size) const;
+  void write_values(Index first, std::span<const double> values) const;
   /// A dataset of [0, row...] that `append` lengthens.
   Hdf5Object add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const;
   void append(Index rows, Hdf5Values values) const;
+  /// Copies a member of a group in another file, with all that it holds.
+  void add_copy(const Hdf5Object& source, const std::string& name) const;
   void set_attribute(const std::string& name, const std::string& value) const;
   void set_attribute(const std::string& name, Hdf5Values number) const;
   /// Writes out all that HDF5 still holds of this file.

@@ -31,13 +31,29 @@ void write_hdf5_attribute(Hdf5Call& call, const std::string& name, hid_t type, c
   call.check(H5Awrite(attribute, type, value));
 }
 
+void write_hdf5_rows(Hdf5Call& call, Index first, const Shape& rows, Hdf5Values values) {
+  const std::vector<hsize_t> extents = hdf5_extents(rows);
+  std::vector<hsize_t> start(extents.size());
+  start[0] = first;
+  const hid_t stored = call.hold(H5Dget_space(call.id()));
+  call.check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr));
+  const hid_t memory = call.hold(H5Screate_simple(rows.rank(), extents.data(), nullptr));
+  call.check(H5Dwrite(call.id(), native_hdf5_type(values.type), memory, stored, H5P_DEFAULT, values.data));
+}
+
 }  // namespace
 
-Hdf5Object Hdf5Object::create(const std::filesystem::path& file, const std::string& shown_name) {
+Hdf5Object Hdf5Object::create(const std::filesystem::path& file, const std::string& shown_name,
+                              std::size_t user_bytes) {
   Hdf5Object unopened;
   unopened.file_ = shown_name;
   Hdf5Call call(unopened, Hdf5Call::writing);
-  Hdf5Object root = call.adopt(H5Fcreate(file.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, call.bounded_access()), "");
+  const hid_t creation = call.hold(H5Pcreate(H5P_FILE_CREATE));
+  call.check(H5Pset_userblock(creation, user_bytes));
+  const hid_t access = call.bounded_access();
+  // A StagedFile has locked it already, and on NFS the two locks would conflict.
+  call.check(H5Pset_file_locking(access, false, true));
+  Hdf5Object root = call.adopt(H5Fcreate(file.c_str(), H5F_ACC_TRUNC, creation, access), "");
   root.set_attribute("format_version", &file_format_version);
   return root;
 }
@@ -55,8 +71,17 @@ Hdf5Object Hdf5Object::add_dataset(const std::string& path, const Shape& shape, 
   const hid_t dataset =
       H5Dcreate2(*id_, path.c_str(), type, space, hdf5_link_creation(call), hdf5_dataset_creation(call), H5P_DEFAULT);
   Hdf5Object added = call.adopt(dataset, path_ + "/" + path);
-  if (shape.size() > 0) call.check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data));
+  if (shape.size() > 0 && values.data) call.check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data));
   return added;
+}
+
+Hdf5Object Hdf5Object::add_array(const std::string& path, Index size) const {
+  return add_dataset(path, {size}, static_cast<const double*>(nullptr));
+}
+
+void Hdf5Object::write_values(Index first, std::span<const double> values) const {
+  Hdf5Call call(*this, Hdf5Call::writing);
+  write_hdf5_rows(call, first, {std::ssize(values)}, values.data());
 }
 
 Hdf5Object Hdf5Object::add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const {
@@ -83,13 +108,12 @@ void Hdf5Object::append(Index rows, Hdf5Values values) const {
   const Shape before = shape();
   Hdf5Call call(*this, Hdf5Call::writing);
   call.check(H5Dset_extent(*id_, hdf5_extents(before.with(0, before[0] + rows)).data()));
-  const std::vector<hsize_t> extents = hdf5_extents(before.with(0, rows));
-  std::vector<hsize_t> start(extents.size());
-  start[0] = before[0];
-  const hid_t stored = call.hold(H5Dget_space(*id_));
-  call.check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr));
-  const hid_t memory = call.hold(H5Screate_simple(before.rank(), extents.data(), nullptr));
-  call.check(H5Dwrite(*id_, native_hdf5_type(values.type), memory, stored, H5P_DEFAULT, values.data));
+  write_hdf5_rows(call, before[0], before.with(0, rows), values);
+}
+
+void Hdf5Object::add_copy(const Hdf5Object& source, const std::string& name) const {
+  const Hdf5Call call(*this, Hdf5Call::writing);
+  call.check(H5Ocopy(*source.id_, name.c_str(), *id_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
 void Hdf5Object::set_attribute(const std::string& name, const std::string& value) const {

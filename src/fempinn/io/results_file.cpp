@@ -1,11 +1,11 @@
 #include <fempinn/io/results_file.hpp>
 
 #include <algorithm>
-#include <array>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/staged_file.hpp>
+#include <fempinn/io/stored_history.hpp>
 #include <fempinn/io/stored_mesh.hpp>
 #include <fempinn/io/stored_settings.hpp>
 
@@ -39,6 +39,7 @@ struct ResultsFile::State {
   detail::StagedFile staged;
   Hdf5Object root;
   std::map<std::string, Hdf5Object, std::less<>> series;
+  std::optional<detail::StoredHistory> history;
   Index nodes;
   Index elements;
 };
@@ -68,25 +69,11 @@ void ResultsFile::add_sample(const SampleResult& result) {
 }
 
 void ResultsFile::add_history(std::span<const HistoryRow> rows) {
-  constexpr std::size_t block = 512;
-  std::array<double, block> loss{}, residual{};
-  std::array<std::int64_t, block> resident{}, device{};
-  do {
-    const std::size_t count = std::min(rows.size(), block);
-    for (std::size_t i = 0; i < count; ++i) {
-      loss[i] = rows[i].loss;
-      residual[i] = rows[i].residual.value_or(0);
-      resident[i] = static_cast<std::int64_t>(rows[i].resident_bytes);
-      device[i] = static_cast<std::int64_t>(rows[i].device_bytes);
-    }
-    state_->append("history/loss", {}, static_cast<Index>(count), loss.data());
-    if (count > 0 && rows[0].residual)
-      state_->append("history/residual", {}, static_cast<Index>(count), residual.data());
-    state_->append("history/resident_bytes", {}, static_cast<Index>(count), resident.data());
-    state_->append("history/device_bytes", {}, static_cast<Index>(count), device.data());
-    rows = rows.subspan(count);
-  } while (!rows.empty());
+  if (!state_->history) state_->history.emplace(state_->root);
+  state_->history->append(rows);
 }
+
+const Hdf5Object& ResultsFile::root() const { return state_->root; }
 
 void ResultsFile::set_model(const Model& model) {
   add_history({});  // A run of no steps has a history too.
@@ -102,6 +89,7 @@ void ResultsFile::set_model(const Model& model) {
 void ResultsFile::commit() {
   state_->root.flush();
   state_->series.clear();
+  state_->history.reset();
   state_->root = {};
   state_->staged.commit();
 }

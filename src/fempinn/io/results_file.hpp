@@ -8,11 +8,16 @@
 
 namespace fempinn {
 
+namespace detail {
+class CheckpointFile;
+class Hdf5Object;
+}  // namespace detail
+
 /// Writes results to an HDF5 file as they come, in memory that does not grow with their number. The file gets its
 /// name only in `commit`, so a failed run leaves an earlier one as it was.
 class ResultsFile final : public ResultSink {
  public:
-  /// An output that cannot be written is refused here, before any work is spent on it.
+  /// An output that cannot be written, or that is being written, is refused here, before any work is spent on it.
   ResultsFile(const std::filesystem::path& path, const Mesh& mesh);
   ~ResultsFile() override;
 
@@ -23,6 +28,9 @@ class ResultsFile final : public ResultSink {
   void commit();
 
  private:
+  friend class detail::CheckpointFile;
+  const detail::Hdf5Object& root() const;
+
   struct State;
   std::unique_ptr<State> state_;
 };
@@ -31,8 +39,6 @@ class ResultsFile final : public ResultSink {
 Model read_model(const std::filesystem::path& path, const ReadOptions& options = {});
 
 namespace detail {
-
-class Hdf5Object;
 
 /// Refuses a file that is not the output of `run`, `solve` or `predict`.
 Hdf5Object open_results(const std::filesystem::path& path, const ReadOptions& options = {});

@@ -1,5 +1,7 @@
 #include <fempinn/io/staged_file.hpp>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -13,61 +15,120 @@
 namespace fempinn::detail {
 namespace {
 
+namespace fs = std::filesystem;
+
+/// For discard_staged_files. A name that finds no room stays on the disk until its output is next written.
+std::array<std::atomic<const char*>, 8> staged_names{};
+
+void replace_staged_name(const char* old, const char* name) {
+  for (std::atomic<const char*>& slot : staged_names) {
+    if (const char* expected = old; slot.compare_exchange_strong(expected, name)) return;
+  }
+}
+
 /// Through any symbolic link, which must still be one afterwards.
-std::filesystem::path final_destination(const std::filesystem::path& output) {
+fs::path final_destination(const fs::path& output) {
   std::error_code error;
-  const std::filesystem::path resolved = std::filesystem::weakly_canonical(output, error);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error), error);
   return error ? output : resolved;
 }
 
-[[noreturn]] void report_unwritable(Failure failure, const std::filesystem::path& output, int error = errno) {
+/// Beside the output, so that a rename can put it in place.
+fs::path staging_path(const fs::path& output) { return final_destination(output) += ".partial"; }
+
+[[noreturn]] void report_unwritable(Failure failure, const fs::path& output, int error = errno) {
   fail(failure, "{} cannot be written: {}", output.string(), std::generic_category().message(error));
+}
+
+/// The lock belongs to the open file and not to the process, so it holds between threads too, and ends with a kill.
+int open_locked(const fs::path& staged, const fs::path& output) {
+  for (;;) {
+    const int file = ::open(staged.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (file < 0 && errno == ENOENT) refuse("{} cannot be written: its folder does not exist", output.string());
+    if (file < 0) report_unwritable(errno == ENOSPC || errno == EDQUOT ? Failure::computation : Failure::input, output);
+    struct flock whole {};
+    whole.l_type = F_WRLCK;
+    // Any other error is that of a file system with no locks.
+    if (fcntl(file, F_OFD_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES)) {
+      close(file);
+      refuse("{} is being written by another run; wait for that one, or choose another output", output.string());
+    }
+    struct stat opened {};
+    struct stat named {};
+    if (fstat(file, &opened) == 0 && stat(staged.c_str(), &named) == 0 && opened.st_ino == named.st_ino) return file;
+    close(file);  // Its last writer renamed or removed it just before we got the lock.
+  }
+}
+
+/// A rename outlasts a power cut only once its folder is on the disk.
+void sync_folder(const fs::path& folder) {
+  const int handle = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (handle < 0) return;
+  fsync(handle);
+  close(handle);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code absent;
+  return fs::equivalent(a, b, absent) || final_destination(a) == final_destination(b);
 }
 
 }  // namespace
 
-std::filesystem::path staging_path(const std::filesystem::path& output) {
-  return final_destination(output) += fmt::format(".{}.partial", getpid());
-}
-
-StagedFile::StagedFile(const std::filesystem::path& output) : output_(output), staged_(staging_path(output)) {
+StagedFile::StagedFile(const fs::path& output) : output_(output), staged_(staging_path(output)) {
   std::error_code absent;
-  const std::filesystem::file_status status = std::filesystem::status(output, absent);
+  const fs::file_status status = fs::status(output, absent);
   if (!output.has_filename() || (exists(status) && !is_regular_file(status))) {
     refuse("'{}' cannot be written: it is {}", output.string(),
            is_directory(status) ? "a folder" : "not a regular file");
   }
   if (exists(status) && access(output.c_str(), W_OK) != 0) report_unwritable(Failure::input, output);
-  const int file = ::open(staged_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (file < 0 && errno == ENOENT) refuse("{} cannot be written: its folder does not exist", output.string());
-  if (file < 0) report_unwritable(Failure::input, output);
-  if (exists(status)) fchmod(file, static_cast<mode_t>(status.permissions()));  // A private file stays private.
-  close(file);
+  file_ = open_locked(staged_, output);
+  replace_staged_name(nullptr, staged_.c_str());
+  if (exists(status)) fchmod(file_, static_cast<mode_t>(status.permissions()));  // A private file stays private.
 }
 
 StagedFile::~StagedFile() {
-  if (!staged_.empty()) unlink(staged_.c_str());
+  if (file_ < 0) return;
+  replace_staged_name(staged_.c_str(), nullptr);
+  unlink(staged_.c_str());
+  close(file_);
 }
 
 void StagedFile::commit() {
-  const int file = ::open(staged_.c_str(), O_WRONLY | O_CLOEXEC);
-  if (file < 0) report_unwritable(Failure::computation, output_);
-  const int error = fsync(file) == 0 ? 0 : errno;  // A network file system tells of a full disk only now.
-  close(file);
-  if (error != 0) report_unwritable(Failure::computation, output_, error);
-  if (std::rename(staged_.c_str(), final_destination(output_).c_str()) != 0) {
-    report_unwritable(Failure::computation, output_);
-  }
-  staged_.clear();
+  // A network file system tells of a full disk only now.
+  if (fsync(file_) != 0) report_unwritable(Failure::computation, output_);
+  const fs::path destination = final_destination(output_);
+  replace_staged_name(staged_.c_str(), nullptr);
+  if (std::rename(staged_.c_str(), destination.c_str()) != 0) report_unwritable(Failure::computation, output_);
+  close(file_);
+  file_ = -1;
+  sync_folder(destination.parent_path());
 }
 
-void write_staged(const std::filesystem::path& output, const std::function<void(std::ostream&)>& write) {
+void discard_staged_files() {
+  for (const std::atomic<const char*>& slot : staged_names) {
+    if (const char* name = slot) unlink(name);
+  }
+}
+
+void write_staged(const fs::path& output, const std::function<void(std::ostream&)>& write) {
   StagedFile staged(output);
   std::ofstream stream(staged.path(), std::ios::binary);
   write(stream);
   stream.close();
   if (!stream) report_unwritable(Failure::computation, output);
   staged.commit();
+}
+
+void check_distinct(const fs::path& output, std::span<const std::string> others, const char* role) {
+  for (const std::string& other : others) {
+    for (const fs::path& written : {output, staging_path(output)}) {
+      if (!is_same_file(written, other)) continue;
+      refuse("{} is also {}{}, and would be overwritten; give the output another name", written.string(), role,
+             other == written.string() ? "" : " (" + other + ")");
+    }
+  }
 }
 
 }  // namespace fempinn::detail

@@ -3,19 +3,20 @@
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
+#include <span>
+#include <string>
 
 namespace fempinn::detail {
 
-/// Where this process keeps `output` while it is incomplete: beside it, so that a rename can put it in place.
-std::filesystem::path staging_path(const std::filesystem::path& output);
-
-/// An output that replaces an earlier file only once it is complete. Without `commit` it leaves nothing behind.
+/// An output that replaces an earlier file only once it is complete and on the disk. Until then it is NAME.partial,
+/// which is locked, so that two writers cannot have one output and one that was killed leaves nothing in the way.
 class StagedFile {
  public:
-  /// Refuses an output that could not be written.
+  /// Refuses an output that could not be written, or that is being written.
   explicit StagedFile(const std::filesystem::path& output);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
+  /// Without `commit` it leaves nothing behind.
   ~StagedFile();
 
   /// The file to write, and to close before `commit`.
@@ -25,9 +26,17 @@ class StagedFile {
  private:
   std::filesystem::path output_;
   std::filesystem::path staged_;
+  int file_ = -1;  ///< Holds the lock.
 };
+
+/// Removes what this process has staged. It is for the signal handler of a program that is about to exit.
+void discard_staged_files();
 
 /// Stages what `write` puts in the stream, and commits it.
 void write_staged(const std::filesystem::path& output, const std::function<void(std::ostream&)>& write);
+
+/// Refuses an output that is one of `others`, by any spelling or link. `role` says what those are.
+void check_distinct(const std::filesystem::path& output, std::span<const std::string> others,
+                    const char* role = "an input");
 
 }  // namespace fempinn::detail

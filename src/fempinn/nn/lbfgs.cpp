@@ -7,16 +7,12 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/nn/optimizer.hpp>
+#include <fempinn/nn/state_archive.hpp>
 
 namespace fempinn {
 namespace {
 
-Tensor flat_join(std::span<const Tensor> tensors) {
-  std::vector<Tensor> parts;
-  parts.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) parts.push_back(reshape(tensor, {-1}));
-  return concatenate(parts, 0);
-}
+using detail::flat_join;
 
 /// Along the last axis, in float64.
 Tensor wide_dot(const Tensor& a, const Tensor& b) {
@@ -35,8 +31,7 @@ Lbfgs::Lbfgs(Engine& engine, std::span<const Variable> weights, const LbfgsOptio
   step_change_.resize(Index{capacity_} * capacity_);
   change_change_.resize(step_change_.size());
 
-  Index size = 0;
-  for (const Variable& weight : weights) size += weight.shape().size();
+  const Index size = detail::total_size(weights);
   const DType dtype = weights[0].dtype();
   origin_ = engine.variable("lbfgs.origin", Role::optimizer, {size}, dtype);
   gradient_ = engine.variable("lbfgs.gradient", Role::optimizer, {size}, dtype);
@@ -81,13 +76,9 @@ void Lbfgs::add(const Tensor& loss, std::span<const Tensor> gradients) const {
 void Lbfgs::record_move(Tape& tape) const {
   const Tensor origin = tape.read(origin_);
   const Tensor length = tape.read(length_);
-  const Tensor moved = where(length, origin + length * tape.read(direction_), origin);
-  Index first = 0;
-  for (const Variable& weight : weights_) {
-    const Index end = first + weight.shape().size();
-    tape.assign(weight, reshape(slice(moved, 0, first, end), weight.shape()));
-    first = end;
-  }
+  const std::vector<Tensor> moved =
+      detail::split_like(where(length, origin + length * tape.read(direction_), origin), weights_);
+  for (std::size_t k = 0; k < moved.size(); ++k) tape.assign(weights_[k], moved[k]);
   for (const Variable& total : {trial_gradient_, trial_})
     tape.assign(total, tape.constant(0, total.dtype(), total.shape()));
 }
@@ -177,6 +168,22 @@ double Lbfgs::choose_direction() {
   double slope = 0;
   for (std::size_t row = 0; row < rows_.size(); ++row) slope += rows_[row] * with_gradient[row];
   return slope;
+}
+
+void Lbfgs::archive(detail::StateArchive& archive) {
+  detail::archive_by_weight(archive, "lbfgs/origin/", origin_, weights_);
+  detail::archive_by_weight(archive, "lbfgs/gradient/", gradient_, weights_);
+  detail::archive_by_weight(archive, "lbfgs/history/", history_, weights_);
+  archive.values("lbfgs/products", product_values_);
+  archive.values("lbfgs/step_change", step_change_);
+  archive.values("lbfgs/change_change", change_change_);
+  archive.number("lbfgs/pairs", pairs_);
+  archive.number("lbfgs/next", next_);
+  archive.number("lbfgs/is_fresh", is_fresh_);
+  archive.number("lbfgs/loss", loss_);
+  if (pairs_ < 0 || pairs_ > capacity_ || next_ < 0 || next_ >= capacity_) {
+    detail::refuse("the checkpoint's {} pairs of L-BFGS do not fit a history of {}", pairs_, capacity_);
+  }
 }
 
 bool Lbfgs::step(Evaluation evaluate) {

@@ -8,6 +8,10 @@
 
 namespace fempinn {
 
+namespace detail {
+class StateArchive;
+}
+
 struct LbfgsOptions {
   int history = 20;  ///< Pairs of a step and its change of gradient that are kept, each twice the weights' size.
 };
@@ -39,6 +43,11 @@ class Lbfgs {
   /// After a step: the loss, and the multiple of the search direction that was taken.
   double loss() const { return loss_; }
   double step_length() const { return step_length_; }
+
+  /// What `add` adds to. Processes that share an evaluation sum these at its end.
+  std::vector<Variable> totals() const { return {trial_gradient_, trial_}; }
+  /// Between steps: all that a checkpoint has to hold beside the weights.
+  void archive(detail::StateArchive& archive);
 
  private:
   void record_acceptance(Tape& tape) const;

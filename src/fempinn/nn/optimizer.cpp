@@ -1,7 +1,9 @@
 #include <fempinn/nn/optimizer.hpp>
 
 #include <fempinn/autodiff/elementwise.hpp>
+#include <fempinn/autodiff/layout.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/nn/state_archive.hpp>
 
 namespace fempinn {
 
@@ -25,6 +27,40 @@ void detail::check_gradients(std::span<const Variable> weights, std::span<const 
   }
 }
 
+Index detail::total_size(std::span<const Variable> weights) {
+  Index size = 0;
+  for (const Variable& weight : weights) size += weight.shape().size();
+  return size;
+}
+
+Tensor detail::flat_join(std::span<const Tensor> tensors) {
+  std::vector<Tensor> parts;
+  parts.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) parts.push_back(reshape(tensor, {-1}));
+  return concatenate(parts, 0);
+}
+
+std::vector<Tensor> detail::split_like(const Tensor& flat, std::span<const Variable> weights) {
+  std::vector<Tensor> parts;
+  Index first = 0;
+  for (const Variable& weight : weights) {
+    const Index end = first + weight.shape().size();
+    parts.push_back(reshape(slice(flat, 0, first, end), weight.shape()));
+    first = end;
+  }
+  return parts;
+}
+
+void detail::archive_by_weight(StateArchive& archive, const std::string& prefix, const Variable& flat,
+                               std::span<const Variable> weights) {
+  const Index total = flat.shape()[-1];
+  Index first = 0;
+  for (const Variable& weight : weights) {
+    archive.part(prefix + weight.name(), flat, {first, weight.shape().size(), flat.shape().size() / total, total});
+    first += weight.shape().size();
+  }
+}
+
 Optimizer::Optimizer(Engine& engine, std::span<const Variable> weights)
     : engine_(&engine), weights_(weights.begin(), weights.end()) {
   detail::check_weights(weights);
@@ -42,6 +78,10 @@ void Optimizer::update(std::span<const Tensor> gradients, const Tensor& learning
   const NoGradient constant(tape);
   const Label label(tape, "optimizer");
   record(gradients, cast(learning_rate, weights_[0].dtype()), variant);
+}
+
+void Optimizer::archive(detail::StateArchive& archive) const {
+  for (const Variable& variable : state_) archive.whole("optimizer/" + variable.name(), variable);
 }
 
 Variable Optimizer::add_state(std::string name, const Shape& shape) {

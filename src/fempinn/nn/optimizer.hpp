@@ -13,6 +13,16 @@ namespace detail {
 /// Refuse no weights or weights of two types, and gradients that do not match the weights.
 void check_weights(std::span<const Variable> weights);
 void check_gradients(std::span<const Variable> weights, std::span<const Tensor> gradients);
+
+/// All the weights, or something of their shapes, as one vector; and such a vector in the weights' shapes again.
+Index total_size(std::span<const Variable> weights);
+Tensor flat_join(std::span<const Tensor> tensors);
+std::vector<Tensor> split_like(const Tensor& flat, std::span<const Variable> weights);
+
+class StateArchive;
+/// Archives a variable [..., total_size] in a piece for each weight, under `prefix` and the weight's name.
+void archive_by_weight(StateArchive& archive, const std::string& prefix, const Variable& flat,
+                       std::span<const Variable> weights);
 }  // namespace detail
 
 /// Records the update of some weights on the tape, after their backward pass. All that changes from step to step is
@@ -31,6 +41,7 @@ class Optimizer {
 
   /// What a checkpoint has to hold beside the weights and the step number. The names are unique.
   std::span<const Variable> state() const { return state_; }
+  virtual void archive(detail::StateArchive& archive) const;
 
  protected:
   /// The weights, of which there is at least one, share a type.

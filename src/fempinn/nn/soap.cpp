@@ -6,6 +6,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/nn/optimizer.hpp>
 #include <fempinn/nn/orthonormalize.hpp>
+#include <fempinn/nn/state_archive.hpp>
 
 namespace fempinn {
 namespace {
@@ -76,6 +77,26 @@ class Soap final : public Optimizer {
   /// The bases start far from the eigenvectors, so the first steps all refresh them.
   int variant_of(Index step) const override {
     return step < options_.refresh || step % options_.refresh == 0 ? refreshing : 0;
+  }
+
+  /// By weight, so that it does not matter which of them share a stack.
+  void archive(detail::StateArchive& archive) const override {
+    archive.whole("optimizer/" + bias_.name(), bias_);
+    for (const SoapStack& stack : stacks_) {
+      for (Index k = 0; k < std::ssize(stack.members); ++k) {
+        const auto member = [&](const std::string& suffix, const Variable& stacked) {
+          if (!stacked) return;
+          const Index size = stacked.shape().inner(0);
+          archive.part("optimizer/" + weights()[stack.members[k]].name() + suffix, stacked, {k * size, size});
+        };
+        member(".mean", stack.mean);
+        member(".square", stack.square);
+        for (std::size_t axis = 0; axis < stack.axes.size(); ++axis) {
+          member(".covariance" + std::to_string(axis + 1), stack.axes[axis].covariance);
+          member(".basis" + std::to_string(axis + 1), stack.axes[axis].basis);
+        }
+      }
+    }
   }
 
  private:

@@ -4,16 +4,15 @@
 #include <memory>
 
 #include <fempinn/autodiff/backend.hpp>
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
-#include <fempinn/train/results.hpp>
+#include <fempinn/train/checkpoints.hpp>
 
 namespace fempinn::detail {
 
 PlanReport plan(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer);
 
+/// Of several ranks, only rank 0 gives the results a model and fields.
 RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
-              const Observer& observer);
+              const Observer& observer, const RunContext& context = {});
 
 SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                   const Observer& observer);

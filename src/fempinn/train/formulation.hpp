@@ -61,6 +61,8 @@ struct StepLayout {
   bool streams_samples = false;
 };
 
+class StepLog;
+
 /// What finds a model's unknowns, on an engine of its own. Nothing is allocated before `train`.
 class Training {
  public:
@@ -71,7 +73,7 @@ class Training {
   /// False where the formulation has nothing to learn from this case.
   virtual bool has_objective() const { return true; }
   /// Runs to the end of the schedule, and fills in the report's steps, times and loss.
-  virtual void train(ResultSink& results, const Observer& observer, RunReport& report) = 0;
+  virtual void train(StepLog& log, RunReport& report) = 0;
   /// Gives the model what `train` found.
   virtual void save(Model& model) const = 0;
 };

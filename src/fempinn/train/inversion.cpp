@@ -13,7 +13,6 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/solver/stiffness_rows.hpp>
-#include <fempinn/nn/schedule.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -27,6 +26,10 @@ constexpr double last_smoothing = 0.003;
 constexpr double inversion_tolerance = 1e-5;
 /// Noise above this share of the signal is more likely a fault in the case.
 constexpr double suspect_noise = 0.3;
+
+double stage_share(int stage) { return static_cast<double>(stage) / inversion_stages; }
+/// Where a stage ends in the run. The moduli, and with them the noise and the preconditioner, change fastest at first.
+double stage_end(int stage) { return stage_share(stage) * stage_share(stage); }
 
 void set_scalar(const Variable& variable, double value) { variable.write(std::span(&value, 1)); }
 
@@ -71,7 +74,6 @@ Inversion::Inversion(const Case& problem, const Model& model, const std::shared_
   squared_residuals_ = variable("squared residuals", {problem.samples()});
   regularization_ = variable("regularization", {});
   smoothing_ = variable("smoothing", {});
-  rate_ = variable("learning rate", {});
   figure_ = variable("figure", {});
   std::vector<double> guess = scaled_.mean_young(1);
   for (double& young : guess) young = std::log(young);
@@ -140,98 +142,113 @@ void Inversion::record_fit() {
   const std::span<const Variable> weights = parameters_.all();
   if (settings_.optimizer == OptimizerKind::lbfgs) {
     lbfgs_.emplace(engine_, weights);
-    fits_.push_back(
-        solve_.record("fit", weights, objective,
-                      [&](const Tensor& loss, std::span<const Tensor> gradients) { lbfgs_->add(loss, gradients); }));
-    return;
+  } else {
+    descent_.emplace(engine_, weights, settings_);
   }
-  optimizer_ = settings_.optimizer == OptimizerKind::soap ? make_soap(engine_, weights) : make_adam(engine_, weights);
-  for (int variant = 0; variant < optimizer_->variant_count(); ++variant) {
-    const auto update = [&](const Tensor& loss, std::span<const Tensor> gradients) {
-      loss.tape().assign(figure_, loss);
-      optimizer_->update(gradients, loss.tape().read(rate_), variant);
-    };
-    fits_.push_back(solve_.record(fmt::format("fit, variant {}", variant), weights, objective, update));
-  }
+  fit_ = solve_.record("fit", weights, objective, [&](const Tensor& loss, std::span<const Tensor> gradients) {
+    lbfgs_ ? lbfgs_->add(loss, gradients) : descent_->hand_over(loss, gradients);
+  });
 }
 
-void Inversion::require(bool solved) const {
-  if (solved) return;
-  fail(Failure::computation, "{}: the inversion diverged: the moduli differ too widely to be solved for; try a {}",
-       problem_.name, optimizer_ ? "lower learning rate" : "higher regularization");
+void Inversion::archive(StateArchive& archive) {
+  for (const Variable& weight : parameters_.all()) archive.whole("weights/" + weight.name(), weight);
+  lbfgs_ ? lbfgs_->archive(archive) : descent_->archive(archive);
+  archive.number("inverse/stage", stage_);
+  archive.number("inverse/has_stalled", has_stalled_);
+  archive.number("inverse/has_gradient", has_gradient_);
+  if (has_gradient_ && descent_) descent_->archive_gradient(archive);
+  archive.whole("inverse/first_guess", guess_);
+  archive.whole("inverse/regularization", regularization_);
+  archive.whole("inverse/smoothing", smoothing_);
+  const DifferentiableSolve::Memory memory = solve_.memory();
+  archive.whole("inverse/displacement", memory.solution);
+  archive.whole("inverse/adjoint", memory.adjoint);
+  archive.whole("inverse/preconditioner_moduli", memory.moduli);
+  measurements_.archive(archive);
 }
 
-void Inversion::find_level(const Observer& observer) {
-  require(solve_.run(supports_alone_) && solve_.run(forces_alone_));
+void Inversion::solve(const DifferentiableSolve::Programs& programs, StepLog& log) {
+  if (!solve_.run(programs)) log.diverge("the moduli differ too widely to be solved for");
+}
+
+void Inversion::find_level(StepLog& log) {
+  solve(supports_alone_, log);
+  solve(forces_alone_, log);
   if (figure_.item() > 0) return;
-  observer.warn(
+  log.observer().warn(
       "the measured displacements run against the forces, so they do not fix the level of the moduli: check the signs "
       "of both, and that the forces are large enough to show");
 }
 
 /// Estimates the noise at the present moduli, and returns the regularisation that suits it.
-double Inversion::survey() {
-  require(solve_.run(residuals_));
+double Inversion::survey(StepLog& log) {
+  solve(residuals_, log);
   solve_.precondition();
   measurements_.estimate_noise(squared_residuals_);
-  require(solve_.run(noise_pull_));
+  solve(noise_pull_, log);
   return pull_margin * figure_.item();
 }
 
-/// False if L-BFGS can go no further.
-bool Inversion::step(StepLog& log) {
+void Inversion::begin_stage(int stage, StepLog& log) {
+  const double share = stage_share(stage);
+  double regularization = survey(log);
+  if (const std::optional<double> chosen = settings_.regularization) {
+    regularization = share > 0.5 ? *chosen : std::max(*chosen, regularization);
+  }
+  set_scalar(regularization_, regularization);
+  set_scalar(smoothing_, first_smoothing * std::pow(last_smoothing / first_smoothing, share));
+  if (lbfgs_) lbfgs_->refresh();
+  stage_ = stage;
+  has_stalled_ = has_gradient_ = false;
+}
+
+void Inversion::step(StepLog& log) {
   if (lbfgs_) {
-    if (!lbfgs_->step([&] { return solve_.run(fits_[0]); })) return false;
+    has_stalled_ = !lbfgs_->step([&] { return solve_.run(fit_); });
+    if (has_stalled_) return;
     log.add(lbfgs_->loss(), lbfgs_->step_length());
-    return true;
+    return log.approve();
   }
-  const double rate = *settings_.learning_rate * warmup_decay(log.midway());
-  set_scalar(rate_, rate);
-  require(solve_.run(fits_[optimizer_->variant_of(log.steps())]));
-  log.add(figure_.item(), rate);
-  return true;
+  if (!has_gradient_) solve(fit_, log);
+  has_gradient_ = true;
+  descent_->check(log);
+  log.approve();
+  has_gradient_ = false;
+  descent_->update(log);
 }
 
-void Inversion::train(ResultSink& results, const Observer& observer, RunReport& report) {
+void Inversion::train(StepLog& log, RunReport& report) {
   engine_.bind();
-  StepLog log(settings_, results, engine_.backend(), observer);
-  if (fixes_level_) find_level(observer);
-
-  double regularization = settings_.regularization.value_or(0);
-  bool has_stalled = false;
-  for (int stage = 1; stage <= inversion_stages; ++stage) {
-    // The moduli, and with them the noise and the preconditioner, change fastest at first.
-    const double share = static_cast<double>(stage) / inversion_stages;
-    const double end = share * share;
-    if (log.fraction() >= end) continue;
-    regularization = survey();
-    if (const std::optional<double> chosen = settings_.regularization) {
-      regularization = share > 0.5 ? *chosen : std::max(*chosen, regularization);
-    }
-    set_scalar(regularization_, regularization);
-    set_scalar(smoothing_, first_smoothing * std::pow(last_smoothing / first_smoothing, share));
-    if (lbfgs_) lbfgs_->refresh();
-    for (has_stalled = false; !has_stalled && log.fraction() < end;) has_stalled = !step(log);
+  set_scalar(regularization_, settings_.regularization.value_or(0));
+  if (log.start([this](StateArchive& state) { archive(state); })) {
+    solve_.restore();
+  } else if (fixes_level_) {
+    find_level(log);
   }
-  if (has_stalled) log.warn_of_stall();
+  for (int stage = std::max(stage_, 1); stage <= inversion_stages; ++stage) {
+    if (log.fraction() >= stage_end(stage)) continue;
+    if (stage > stage_) begin_stage(stage, log);
+    while (!has_stalled_ && log.fraction() < stage_end(stage)) step(log);
+  }
+  if (has_stalled_) log.warn_of_stall();
+  report.inverse = conclude(log);
   log.finish(report);
-  report.inverse = conclude(regularization, observer);
 }
 
-InverseFigures Inversion::conclude(double regularization, const Observer& observer) {
-  require(solve_.run(residuals_));
+InverseFigures Inversion::conclude(StepLog& log) {
+  solve(residuals_, log);
   measurements_.estimate_noise(squared_residuals_);
   const std::vector<double> noise = measurements_.relative_noise();
   const auto suspect = std::find_if(noise.begin(), noise.end(), [](double share) { return share > suspect_noise; });
   if (suspect != noise.end()) {
-    observer.warn(fmt::format(
+    log.observer().warn(fmt::format(
         "the moduli found leave {:.0f}% of the measurements of sample {} unexplained: unless that is their noise, "
         "check the loads, the supports and the order of the nodes",
         100 * *suspect, suspect - noise.begin()));
   }
   const std::vector<double> young = young_.values();
   const auto ends = std::minmax_element(young.begin(), young.end());
-  return {noise, regularization, *ends.first, *ends.second};
+  return {noise, regularization_.item(), *ends.first, *ends.second};
 }
 
 }  // namespace fempinn::detail

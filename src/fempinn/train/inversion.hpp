@@ -3,10 +3,9 @@
 #include <fempinn/fem/differentiable_solve.hpp>
 #include <fempinn/fem/total_variation.hpp>
 #include <fempinn/nn/lbfgs.hpp>
-#include <fempinn/nn/optimizer.hpp>
+#include <fempinn/train/descent.hpp>
 #include <fempinn/train/measurements.hpp>
 #include <fempinn/train/modulus_field.hpp>
-#include <fempinn/train/step_log.hpp>
 
 namespace fempinn::detail {
 
@@ -21,7 +20,7 @@ class Inversion final : public Training {
 
   Engine& engine() override { return engine_; }
   const Parameters& parameters() const override { return parameters_; }
-  void train(ResultSink& results, const Observer& observer, RunReport& report) override;
+  void train(StepLog& log, RunReport& report) override;
   /// Overwrites the model's array "young", in the case's units.
   void save(Model& model) const override { young_.read(model.arrays.at("young").values); }
 
@@ -32,11 +31,13 @@ class Inversion final : public Training {
   void record_survey();
   void record_fit();
 
-  void require(bool solved) const;
-  void find_level(const Observer& observer);
-  double survey();
-  bool step(StepLog& log);
-  InverseFigures conclude(double regularization, const Observer& observer);
+  void archive(StateArchive& archive);
+  void solve(const DifferentiableSolve::Programs& programs, StepLog& log);
+  void find_level(StepLog& log);
+  double survey(StepLog& log);
+  void begin_stage(int stage, StepLog& log);
+  void step(StepLog& log);
+  InverseFigures conclude(StepLog& log);
 
   const Case& problem_;
   const Settings& settings_;
@@ -50,14 +51,18 @@ class Inversion final : public Training {
   ModulusField field_;
   TotalVariation variation_;
   std::optional<Lbfgs> lbfgs_;
-  std::unique_ptr<Optimizer> optimizer_;
+  std::optional<Descent> descent_;
 
-  Variable guess_, young_;                               ///< [1, E]: the first guess's logarithm; the moduli, unscaled.
-  Variable unexplained_;                                 ///< [S, N, 3]: the measurements less what the supports cause.
-  Variable squared_residuals_;                           ///< [S]
-  Variable regularization_, smoothing_, rate_, figure_;  ///< Scalars. The figure is whatever a program has to tell.
-  DifferentiableSolve::Programs supports_alone_{}, forces_alone_{}, residuals_{}, noise_pull_{};
-  std::vector<DifferentiableSolve::Programs> fits_;  ///< For each variant of the optimiser.
+  Variable guess_, young_;                        ///< [1, E]: the first guess's logarithm; the moduli, unscaled.
+  Variable unexplained_;                          ///< [S, N, 3]: the measurements less what the supports cause.
+  Variable squared_residuals_;                    ///< [S]
+  Variable regularization_, smoothing_, figure_;  ///< Scalars. The figure is whatever a program has to tell.
+  DifferentiableSolve::Programs supports_alone_{}, forces_alone_{}, residuals_{}, noise_pull_{}, fit_{};
+
+  int stage_ = 0;  ///< The latest to begin, from 1.
+  bool has_stalled_ = false;
+  /// A solve starts from the last one, so a gradient found again would differ, and one that waits is saved.
+  bool has_gradient_ = false;
 };
 
 }  // namespace fempinn::detail

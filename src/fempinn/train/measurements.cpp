@@ -100,6 +100,13 @@ void Measurements::estimate_noise(const Variable& squared_residuals) {
   write_weights();
 }
 
+void Measurements::archive(StateArchive& archive) {
+  std::transform(loads_.begin(), loads_.end(), values_.begin(), [](const Load& load) { return load.variance; });
+  archive.values("inverse/noise_variance", values_);
+  for (std::size_t k = 0; k < loads_.size(); ++k) loads_[k].variance = values_[k];
+  write_weights();
+}
+
 std::vector<double> Measurements::relative_noise() const {
   std::vector<double> noise(loads_.size());
   std::transform(loads_.begin(), loads_.end(), noise.begin(), [](const Load& load) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fempinn/autodiff/engine.hpp>
+#include <fempinn/nn/state_archive.hpp>
 #include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn::detail {
@@ -30,6 +31,8 @@ class Measurements {
   void estimate_noise(const Variable& squared_residuals);
   /// Of each load, relative to the root mean square of its measurements; NaN for one that has none.
   std::vector<double> relative_noise() const;
+  /// The estimates are all that changes.
+  void archive(StateArchive& archive);
 
  private:
   struct Load {

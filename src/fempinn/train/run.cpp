@@ -6,6 +6,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/train/budget.hpp>
+#include <fempinn/train/calibration.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/inference.hpp>
@@ -14,10 +15,17 @@
 namespace fempinn::detail {
 namespace {
 
-Model untrained_model(const Case& problem, const Observer& observer) {
-  Model model{with_defaults(problem, observer), problem.mesh};
-  formulation_of(model).calibrate(problem, model, observer);
-  return model;
+/// Planning takes long for a vast network, so one whose weights alone could never fit is refused without a plan.
+void reject_vast_network(const std::string& name, const Settings& settings, std::size_t limit) {
+  if (!settings.channels || settings.steps == 0) return;
+  // At least so many 3 x 3 x 3 convolutions, each with a gradient and two moments of the optimiser.
+  const double layers = settings.network == NetworkKind::cnn ? *settings.depth - 1 : 2 * *settings.depth + 1;
+  const double weights = layers * 27 * *settings.channels * *settings.channels;
+  const auto bytes = static_cast<std::size_t>(4 * weights) * size_of(settings.precision);
+  if (bytes <= std::max(limit, std::size_t{16} << 30)) return;
+  fail(Failure::memory,
+       "{} does not fit in {}: with channels {} and depth {}, the weights and their optimiser alone take over {}", name,
+       bytes_text(limit), *settings.channels, *settings.depth, bytes_text(bytes));
 }
 
 /// What splitting the batch cannot shrink.
@@ -29,20 +37,23 @@ MemoryPlan variables_of(const MemoryPlan& plan) {
 
 class Job {
  public:
-  Job(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer)
+  Job(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer, const RunContext& context)
       : problem_(problem),
         backend_(backend),
+        context_(context),
+        ranks_(*context.ranks),
         budget_(*backend, problem.settings.memory),
-        model_(untrained_model(problem, observer)) {
+        model_(untrained_model(problem, *backend, observer, context)) {
+    reject_vast_network(problem.name, model_.settings, budget_.limit());
+    const Resumption* earlier = context.resumption();
+    const auto economise = formulation_of(model_).economise;
+    if (economise && earlier && earlier->record.is_economised) economy_ = economise(model_);
     if (arrange()) return;
     MemoryPlan least = fuller();
     std::size_t least_peak = budget_.peak(least);
-    if (const auto economise = formulation_of(model_).economise) {
-      const std::string measure = economise(model_);
-      if (arrange()) {
-        plan_.notes.push_back("to fit the budget, " + measure);
-        return;
-      }
+    if (economise && !earlier) {
+      economy_ = economise(model_);
+      if (arrange()) return;
       if (budget_.peak(fuller()) < least_peak) {
         least = fuller();
         least_peak = budget_.peak(least);
@@ -56,10 +67,15 @@ class Job {
   RunReport run(ResultSink& results, const Observer& observer) {
     RunReport report{.plan = plan_};
     if (trainer_->has_objective()) {
-      trainer_->train(results, observer, report);
+      warn_of_idle_ranks(observer);
+      if (context_.checkpoints) context_.checkpoints->set_record(record());
+      StepLog log(problem_.name, model_.settings, results, *backend_, observer, context_);
+      trainer_->train(log, report);
       trainer_->save(model_);
     }
     trainer_.reset();
+    if (!ranks_.leads()) return report;
+    backend_->stop_requested = observer.stop_requested;  // There is nothing more to save.
     results.set_model(model_);
 
     report.samples_were_held_out = model_.settings.held_out > 0;
@@ -72,12 +88,31 @@ class Job {
   }
 
  private:
+  RunRecord record() const {
+    return {.settings = model_.settings,
+            .device = backend_->name(),
+            .ranks = ranks_.count(),
+            .layout = trainer_->layout(),
+            .arena_budget = training_->recomputed_calls > 0 ? training_->arena_bytes : 0,
+            .is_economised = economy_ != nullptr};
+  }
+
+  void warn_of_idle_ranks(const Observer& observer) const {
+    const Index busy = ranks_.count() > 1 ? Trainer::busy_ranks(problem_, model_.settings) : 1;
+    if (busy >= ranks_.count()) return;
+    observer.warn(fmt::format("with a batch of {} for all ranks together, only {} of the {} have work",
+                              *model_.settings.batch, busy, ranks_.count()));
+  }
+
+  /// All ranks take the same measures, so that one record serves them all.
+  bool fits(const MemoryPlan& plan) const { return !ranks_.any(!budget_.fits(plan)); }
+
   /// Plans both engines for the model as it is, and tells whether they fit.
   bool arrange() {
     trainer_.reset();
     inference_.emplace(problem_, model_, backend_, std::nullopt);
     training_ = &fit_training();
-    if (!budget_.fits(fuller())) return false;
+    if (!fits(fuller())) return false;
     describe();
     return true;
   }
@@ -88,24 +123,29 @@ class Job {
 
   /// Leaves in `trainer_` the cheapest arrangement that fits, or else the smallest. Splitting the batch costs next to
   /// nothing, streaming costs a read for each sample, and recomputing costs arithmetic, so they are tried in that
-  /// order.
+  /// order. A run that resumes starts from its recorded arrangement, and keeps the split, on which the bits depend.
   const MemoryPlan& fit_training() {
     if (const auto training = formulation_of(model_).training) {
       trainer_ = training(problem_, model_, backend_);
       return trainer_->engine().fit();
     }
-    const int batch = *model_.settings.batch;
-    for (StepLayout layout;;) {
+    const Resumption* earlier = context_.resumption();
+    const bool is_bound = earlier && earlier->record.ranks == ranks_.count();
+    // A rank reads only its own places in each batch.
+    const RunRecord first = is_bound ? earlier->record : RunRecord{.layout = {.streams_samples = ranks_.count() > 1}};
+    const int most_parts =
+        is_bound ? first.layout.batch_parts : Trainer::largest_share(model_.settings, ranks_.count());
+    for (StepLayout layout = first.layout;;) {
       trainer_.reset();
-      trainer_ = std::make_unique<Trainer>(problem_, model_, backend_, layout);
-      const MemoryPlan& plan = trainer_->engine().fit();
-      if (budget_.fits(plan)) return plan;
-      const bool split_fully = layout.batch_parts == batch;
+      trainer_ = std::make_unique<Trainer>(problem_, model_, backend_, layout, ranks_);
+      const MemoryPlan& plan = trainer_->engine().fit(first.arena_budget > 0 ? first.arena_budget : unlimited);
+      if (fits(plan)) return plan;
+      const bool split_fully = layout.batch_parts == most_parts;
       if (split_fully && layout.streams_samples) return trainer_->engine().fit(budget_.room_for_arena(plan));
-      if (!layout.streams_samples && (split_fully || !budget_.fits(variables_of(plan)))) {
-        layout = {.streams_samples = true};
+      if (!layout.streams_samples && (split_fully || !fits(variables_of(plan)))) {
+        layout = {first.layout.batch_parts, true};
       } else {
-        layout.batch_parts = std::min(2 * layout.batch_parts, batch);
+        layout.batch_parts = std::min(2 * layout.batch_parts, most_parts);
       }
     }
   }
@@ -127,6 +167,8 @@ class Job {
              .predicted_host_bytes = std::max(host, peak_resident_bytes()),
              .batch_parts = layout.batch_parts,
              .streams_samples = layout.streams_samples,
+             .ranks = ranks_.count(),
+             .resumed_steps = context_.resumption() ? context_.resumption()->milestone.steps : 0,
              .notes = budget_.notes()};
     plan_.largest_arena_bytes = std::max(plan_.memory.arena_bytes, prediction.arena_bytes);
     plan_.memory.workspace_bytes = std::max(training.workspace_bytes, prediction.workspace_bytes);
@@ -134,13 +176,15 @@ class Job {
     std::vector<std::string>& notes = plan_.notes;
     if (layout.batch_parts > 1) {
       notes.push_back(fmt::format("to fit the budget, gradients are accumulated over {} parts of the batch of {}",
-                                  layout.batch_parts, *model_.settings.batch));
+                                  layout.batch_parts, Trainer::largest_share(model_.settings, ranks_.count())));
     }
-    if (layout.streams_samples) notes.emplace_back("to fit the budget, samples are streamed from the case");
+    if (layout.streams_samples && ranks_.count() == 1)
+      notes.emplace_back("to fit the budget, samples are streamed from the case");
     if (training.recomputed_calls > 0) {
       notes.push_back(fmt::format("to fit the budget, {} activations are recomputed, for {:.0f}% more arithmetic",
                                   training.recomputed_calls, 100 * training.recomputed_share));
     }
+    if (economy_) notes.push_back(fmt::format("to fit the budget, {}", economy_));
     if (trains && prediction.arena_bytes > training.arena_bytes) {
       notes.push_back(fmt::format("the predictions after training take the place of this arena with one of {}",
                                   bytes_text(prediction.arena_bytes)));
@@ -149,8 +193,11 @@ class Job {
 
   const Case& problem_;
   std::shared_ptr<Backend> backend_;
+  RunContext context_;
+  Ranks& ranks_;
   MemoryBudget budget_;
   Model model_;
+  const char* economy_ = nullptr;  ///< What FormulationParts::economise did, if it was called.
   std::optional<Inference> inference_;
   std::unique_ptr<Training> trainer_;
   const MemoryPlan* training_ = nullptr;
@@ -160,12 +207,13 @@ class Job {
 }  // namespace
 
 PlanReport plan(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer) {
-  return Job(problem, backend, observer).plan();
+  return Job(problem, backend, observer, {}).plan();
 }
 
 RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
-              const Observer& observer) {
-  Job job(problem, backend, observer);
+              const Observer& observer, const RunContext& context) {
+  Job job(problem, backend, observer, context);
+  stop_if_requested(observer);
   if (observer.planned) observer.planned(job.plan());
   return job.run(results, observer);
 }

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
 
 namespace fempinn {
@@ -177,19 +178,22 @@ SettingRow setting_row(const char* name, Member Settings::*member, SettingGroup 
 
 const std::vector<SettingRow>& setting_table() {
   using enum SettingGroup;
-  constexpr std::uint64_t trillion = 1'000'000'000'000;
+  namespace limits = detail::limits;
   static const std::vector<SettingRow> table{
       setting_row("formulation", &Settings::formulation, network, ChoiceSyntax(formulation_words),
                   "What is minimised. Default: energy if the case has a material"),
       setting_row("network", &Settings::network, network, ChoiceSyntax(network_words), "The architecture"),
-      setting_row("channels", &Settings::channels, network, WholeSyntax{1, 4096}, "Channels on the finest lattice"),
-      setting_row("depth", &Settings::depth, network, WholeSyntax{1, 1024}, "Convolutions of a cnn, levels of a unet"),
-      setting_row("stages", &Settings::stages, network, WholeSyntax{1, 64}, "Network corrections in energy"),
+      setting_row("channels", &Settings::channels, network, WholeSyntax{1, limits::channels},
+                  "Channels on the finest lattice"),
+      setting_row("depth", &Settings::depth, network, WholeSyntax{1, limits::depth},
+                  "Convolutions of a cnn, levels of a unet"),
+      setting_row("stages", &Settings::stages, network, WholeSyntax{1, limits::stages},
+                  "Network corrections in energy"),
 
-      setting_row("steps", &Settings::steps, training, WholeSyntax{0, trillion}, "Training steps"),
+      setting_row("steps", &Settings::steps, training, WholeSyntax{0, limits::steps}, "Training steps"),
       setting_row("time_limit", &Settings::time_limit, training, PositiveSyntax{"a positive number of seconds"},
                   "Seconds of training"),
-      setting_row("batch", &Settings::batch, training, WholeSyntax{1, 1 << 20}, "Samples a step"),
+      setting_row("batch", &Settings::batch, training, WholeSyntax{1, limits::batch}, "Samples a step"),
       setting_row("optimizer", &Settings::optimizer, training, ChoiceSyntax(optimizer_words), "The optimiser"),
       setting_row("learning_rate", &Settings::learning_rate, training, PositiveSyntax{}, "The peak of the schedule"),
       setting_row("huber_delta", &Settings::huber_delta, training, PositiveSyntax{},
@@ -197,8 +201,10 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("regularization", &Settings::regularization, training,
                   PositiveSyntax{.meaning = "a number from 0 up", .or_zero = true},
                   "The weight of the total variation in inverse. Default: from the noise"),
-      setting_row("held_out", &Settings::held_out, training, WholeSyntax{0, trillion},
+      setting_row("held_out", &Settings::held_out, training, WholeSyntax{0, limits::samples},
                   "How many of the last samples are kept out of training"),
+      setting_row("checkpoint_every", &Settings::checkpoint_every, training, WholeSyntax{1, limits::steps},
+                  "Steps between checkpoints. Default: by the clock"),
       setting_row("seed", &Settings::seed, training, WholeSyntax{0, std::numeric_limits<std::uint64_t>::max()},
                   "Of the first weights and the order of samples"),
 
@@ -214,7 +220,8 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("device_description", &Settings::device_description, resources, PathSyntax{},
                   "The GPU to plan for, as describe-device wrote it"),
       setting_row("tf32", &Settings::tf32, resources, SwitchSyntax{}, "Whether GPU convolutions may round to TF32"),
-      setting_row("threads", &Settings::threads, resources, WholeSyntax{0, 1024}, "CPU threads. Default: every core"),
+      setting_row("threads", &Settings::threads, resources, WholeSyntax{0, limits::threads},
+                  "CPU threads. Default: every core"),
       setting_row("precision", &Settings::precision, resources, ChoiceSyntax(precision_words),
                   "Of the network and its training"),
       setting_row("memory", &Settings::memory, resources, SizeSyntax{},
@@ -233,8 +240,6 @@ void Settings::set(std::string_view name, std::string_view value) {
     if (row.description.name == wanted) return row.set(*this, value);
     names.push_back(row.description.name);
   }
-  if (wanted == "checkpoint_every")
-    refuse("checkpoint_every is not supported by this version, which has no checkpoints");
   refuse("unknown setting '{}'; {}", name, detail::suggestion(name, names));
 }
 

@@ -1,21 +1,32 @@
 #include <fempinn/train/trainer.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include <fempinn/autodiff/autodiff.hpp>
-#include <fempinn/core/fail.hpp>
-#include <fempinn/nn/schedule.hpp>
 #include <fempinn/train/defaults.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-std::vector<Index> part_sizes(int batch, int parts) {
+std::vector<Index> part_sizes(Index batch, Index parts) {
   std::vector<Index> sizes(parts, batch / parts);
-  for (int part = 0; part < batch % parts; ++part) ++sizes[part];
+  for (Index part = 0; part < batch % parts; ++part) ++sizes[part];
   return sizes;
+}
+
+/// L-BFGS takes all batches at every step, so there the ranks take turns with whole ones.
+SampleRange share_of(const Settings& settings, int rank, int ranks) {
+  if (settings.optimizer == OptimizerKind::lbfgs) return {0, *settings.batch};
+  const std::vector<Index> sizes = part_sizes(*settings.batch, ranks);
+  const Index first = std::accumulate(sizes.begin(), sizes.begin() + rank, Index{0});
+  return {first, first + sizes[rank]};
+}
+
+/// A rank with no share plans for one sample.
+std::vector<Index> parts_of(SampleRange share, Index parts) {
+  const Index size = std::max<Index>(share.size(), 1);
+  return part_sizes(size, std::min(size, parts));
 }
 
 /// Draws batches without replacement, and shuffles again when the samples run out.
@@ -43,41 +54,45 @@ class BatchOrder {
 }  // namespace
 
 Trainer::Trainer(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend,
-                 const StepLayout& layout)
+                 const StepLayout& layout, Ranks& ranks)
     : problem_(problem),
       settings_(model.settings),
       layout_(layout),
+      ranks_(ranks),
+      share_(share_of(settings_, ranks.rank(), ranks.count())),
       engine_(backend, {.workspace_cap = settings_.workspace.value_or(unlimited)}),
       parameters_(engine_, settings_.precision, settings_.seed),
-      samples_(engine_, settings_.precision, part_sizes(*settings_.batch, layout.batch_parts),
+      samples_(engine_, settings_.precision, parts_of(share_, layout.batch_parts),
                layout.streams_samples ? 0 : training_samples(problem, settings_)),
       objective_(formulation_of(model).objective({problem, model, engine_, parameters_}, samples_)) {
   if (!objective_) return;
   // The trained weights leave through the host, in float64.
   engine_.reserve_host(parameters_.size() * sizeof(double));
   if (settings_.optimizer == OptimizerKind::lbfgs) {
-    lbfgs_.emplace(engine_, parameters_.all());
-    steps_.push_back(engine_.record("step", [&](Tape& tape) { record_step(tape, 0); }));
-    return;
+    lbfgs_sum_.emplace(ranks, lbfgs_.emplace(engine_, parameters_.all()).totals());
+  } else {
+    descent_.emplace(engine_, parameters_.all(), settings_, ranks);
   }
-  optimizer_ = settings_.optimizer == OptimizerKind::soap ? make_soap(engine_, parameters_.all())
-                                                          : make_adam(engine_, parameters_.all());
-  learning_rate_ = engine_.variable("learning rate", Role::optimizer, {}, settings_.precision);
-  loss_ = engine_.variable("loss and residual", Role::optimizer, {2}, DType::float64);
-  for (int variant = 0; variant < optimizer_->variant_count(); ++variant) {
-    const std::string name = variant == 0 ? "step" : fmt::format("step, variant {}", variant);
-    steps_.push_back(engine_.record(name, [&](Tape& tape) { record_step(tape, variant); }));
-  }
+  step_ = engine_.record("step", [&](Tape& tape) { record_step(tape); });
 }
 
-void Trainer::record_step(Tape& tape, int variant) const {
+int Trainer::largest_share(const Settings& settings, int ranks) {
+  return static_cast<int>(share_of(settings, 0, ranks).size());
+}
+
+Index Trainer::busy_ranks(const Case& problem, const Settings& settings) {
+  const Index batch = *settings.batch;
+  return settings.optimizer == OptimizerKind::lbfgs ? training_samples(problem, settings) / batch : batch;
+}
+
+void Trainer::record_step(Tape& tape) {
   const auto accumulate = [](Tensor& total, const Tensor& part) { total = total ? total + part : part; };
   const std::span<const Variable> weights = parameters_.all();
   const auto samples = static_cast<double>(lbfgs_ ? training_samples(problem_, settings_) : *settings_.batch);
   Tensor loss;
   Tensor residual;
   std::vector<Tensor> gradients(weights.size());
-  for (int part = 0; part < layout_.batch_parts; ++part) {
+  for (int part = 0; part < std::ssize(samples_.part_sizes()); ++part) {
     const BatchLoss sums = objective_->loss({tape, samples_, part});
     const Tensor share = sums.loss / samples;
     if (sums.residual) accumulate(residual, sums.residual / samples);
@@ -85,53 +100,64 @@ void Trainer::record_step(Tape& tape, int variant) const {
     accumulate(loss, share);
     for (std::size_t k = 0; k < weights.size(); ++k) accumulate(gradients[k], tape.gradient(weights[k]));
   }
-  if (lbfgs_) return lbfgs_->add(loss, gradients);
-  if (!residual) residual = tape.constant(-1, DType::float64);
-  tape.assign(loss_, concatenate({unsqueeze(loss, 0), unsqueeze(residual, 0)}, 0));
-  optimizer_->update(gradients, tape.read(learning_rate_), variant);
+  lbfgs_ ? lbfgs_->add(loss, gradients) : descent_->hand_over(loss, gradients, residual);
 }
 
-void Trainer::train(ResultSink& results, const Observer& observer, RunReport& report) {
+void Trainer::archive(StateArchive& archive) {
+  for (const Variable& weight : parameters_.all()) archive.whole("weights/" + weight.name(), weight);
+  lbfgs_ ? lbfgs_->archive(archive) : descent_->archive(archive);
+}
+
+void Trainer::train(StepLog& log, RunReport& report) {
   engine_.bind();
-  StepLog log(settings_, results, engine_.backend(), observer);
+  log.start([this](StateArchive& state) { archive(state); });
   lbfgs_ ? descend_by_lbfgs(log) : descend_by_batches(log);
   log.finish(report);
 }
 
 void Trainer::descend_by_batches(StepLog& log) {
+  if (log.fraction() >= 1) return;
   BatchOrder order(training_samples(problem_, settings_), *settings_.batch, settings_.seed);
   BatchOrder partners(training_samples(problem_, settings_), *settings_.batch, Random(settings_.seed).bits());
-  samples_.select(order.next(), partners.next());
-  while (log.fraction() < 1) {
-    const double rate = *settings_.learning_rate * warmup_decay(log.midway());
-    learning_rate_.write(std::span(&rate, 1));
-    engine_.run(steps_[optimizer_->variant_of(log.steps())]);
-    samples_.select(order.next(), partners.next());  // While a device works on this step.
-    std::array<double, 2> figures{};
-    loss_.read(figures);
-    const auto [loss, residual] = figures;
-    if (!std::isfinite(loss)) {
-      fail(Failure::computation, "{}: training diverged: the loss is {} at step {}; try a learning rate under {}",
-           problem_.name, loss, log.steps() + 1, *settings_.learning_rate);
+  for (Index step = 0; step < log.steps(); ++step) {  // The seed and the step fix the order, so it is not saved.
+    order.next();
+    partners.next();
+  }
+  const bool takes_part = share_.size() > 0;
+  const auto select = [&] {
+    samples_.select(order.next().subspan(share_.first), partners.next().subspan(share_.first));
+  };
+  if (takes_part) select();
+  // Weights count as sound once they have given a finite gradient, so the last ones are evaluated too.
+  for (;;) {
+    if (takes_part) {
+      engine_.run(step_);
+      select();  // While a device works on this step.
     }
-    log.add(loss, rate, residual >= 0 ? std::optional(residual) : std::nullopt);
+    descent_->check(log, takes_part);
+    if (log.fraction() >= 1) return;
+    log.approve();
+    descent_->update(log);
   }
 }
 
 void Trainer::descend_by_lbfgs(StepLog& log) {
   std::vector<Index> samples(training_samples(problem_, settings_));
   std::iota(samples.begin(), samples.end(), 0);
+  const Index size = *settings_.batch;
   const auto evaluate = [&] {
-    for (std::size_t first = 0; first < samples.size(); first += *settings_.batch) {
-      const std::span batch = std::span(samples).subspan(first, *settings_.batch);
+    for (Index first = ranks_.rank() * size; first < std::ssize(samples); first += ranks_.count() * size) {
+      const std::span batch = std::span(samples).subspan(first, size);
       samples_.select(batch, batch);
-      engine_.run(steps_[0]);
+      engine_.run(step_);
     }
+    (*lbfgs_sum_)();
     return true;
   };
   while (log.fraction() < 1) {
     if (!lbfgs_->step(evaluate)) return log.warn_of_stall();
     log.add(lbfgs_->loss(), lbfgs_->step_length());
+    log.approve();
   }
 }
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include <fempinn/train/ranks.hpp>
+
+namespace fempinn::cli {
+
+/// The processes that a launcher started together. This class is a process that was started alone.
+class Cluster : public detail::Ranks {
+ public:
+  /// The threads that this rank can have without taking the cores of another; 0 for every core.
+  virtual int threads() const { return 0; }
+
+  /// The last call of a rank that has done its part. It waits for the others.
+  virtual void finish() {}
+  /// The last call of any rank but 0 that has failed. Rank 0 raises the error, and ends the job.
+  virtual void hand_over(const Error& /*error*/) {}
+  /// Ends every rank.
+  virtual void abort(int /*status*/) {}
+};
+
+/// Under mpirun or srun it starts MPI, and leaves this process the one GPU that is its rank's.
+std::unique_ptr<Cluster> join_cluster();
+
+}  // namespace fempinn::cli

@@ -1,0 +1,158 @@
+// A rank that fails sends its error to rank 0 and waits. Rank 0 listens for that whenever it waits for anything, so it
+// never waits for a rank that has failed, and it alone reports and ends the job. An error in MPI itself is fatal.
+#include <cli/mpi_cluster.hpp>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include <mpi.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <fempinn/core/thread_pool.hpp>
+
+namespace fempinn::cli {
+namespace {
+
+enum Tag { data_tag, failure_tag };
+
+struct FailureMessage {
+  Failure failure;
+  std::array<char, 4096> text;
+};
+
+/// MPI counts in int.
+template <class T, class Call>
+void in_pieces(std::span<T> values, const Call& call) {
+  constexpr std::size_t piece = std::size_t{1} << 27;
+  for (std::size_t first = 0; first < values.size(); first += piece) {
+    call(values.data() + first, static_cast<int>(std::min(piece, values.size() - first)));
+  }
+}
+
+/// Of the ranks on this machine, how many may run on a core that this one may.
+int ranks_on_my_cores(MPI_Comm machine, int local_count) {
+  cpu_set_t own{};
+  sched_getaffinity(0, sizeof own, &own);
+  std::vector<cpu_set_t> all(local_count);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, machine);
+  return static_cast<int>(std::count_if(all.begin(), all.end(), [&](cpu_set_t other) {
+    CPU_AND(&other, &other, &own);
+    return CPU_COUNT(&other) > 0;
+  }));
+}
+
+/// The library takes the first GPU that it can see. A scheduler may have left each rank only its own already.
+void keep_own_gpu(int local_rank) {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::vector<std::string> gpus;
+  std::istringstream list(visible ? visible : std::to_string(local_rank));
+  for (std::string gpu; std::getline(list, gpu, ',');) gpus.push_back(gpu);
+  if (!gpus.empty()) setenv("CUDA_VISIBLE_DEVICES", gpus[local_rank % gpus.size()].c_str(), 1);
+}
+
+class MpiCluster final : public Cluster {
+ public:
+  MpiCluster() {
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &count_);
+    MPI_Comm machine = MPI_COMM_NULL;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
+    int local_rank = 0;
+    MPI_Comm_rank(machine, &local_rank);
+    MPI_Comm_size(machine, &local_count_);
+    threads_ = std::max(1, detail::usable_cores() / std::max(1, ranks_on_my_cores(machine, local_count_)));
+    MPI_Comm_free(&machine);
+    keep_own_gpu(local_rank);
+    if (rank_ == 0)
+      MPI_Irecv(&failure_, sizeof failure_, MPI_BYTE, MPI_ANY_SOURCE, failure_tag, MPI_COMM_WORLD, &listener_);
+  }
+
+  int rank() const override { return rank_; }
+  int count() const override { return count_; }
+  int local_count() const override { return local_count_; }
+  int threads() const override { return threads_; }
+
+  void sum(std::span<double> values) override {
+    in_pieces(values, [&](double* data, int size) {
+      MPI_Iallreduce(MPI_IN_PLACE, data, size, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request_);
+      wait();
+    });
+  }
+
+  void broadcast(std::span<std::byte> bytes) override {
+    in_pieces(bytes, [&](std::byte* data, int size) {
+      MPI_Ibcast(data, size, MPI_BYTE, 0, MPI_COMM_WORLD, &request_);
+      wait();
+    });
+  }
+
+  /// It waits for the receiver, so that nothing piles up on rank 0.
+  void send(std::span<const std::byte> bytes) override {
+    in_pieces(bytes,
+              [](const std::byte* data, int size) { MPI_Ssend(data, size, MPI_BYTE, 0, data_tag, MPI_COMM_WORLD); });
+  }
+
+  void receive(int rank, std::span<std::byte> bytes) override {
+    in_pieces(bytes, [&](std::byte* data, int size) {
+      MPI_Irecv(data, size, MPI_BYTE, rank, data_tag, MPI_COMM_WORLD, &request_);
+      wait();
+    });
+  }
+
+  void finish() override {
+    MPI_Ibarrier(MPI_COMM_WORLD, &request_);
+    // This wait may be long, and MPI's would spin on a core that rank 0 could use.
+    while (!is_done()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (rank_ == 0) {
+      MPI_Cancel(&listener_);
+      MPI_Wait(&listener_, MPI_STATUS_IGNORE);
+    }
+    MPI_Finalize();
+  }
+
+  void hand_over(const Error& error) override {
+    failure_.failure = error.failure();
+    const std::string name = error.failure() == Failure::stopped ? "" : "rank " + std::to_string(rank_) + ": ";
+    (name + error.what()).copy(failure_.text.data(), failure_.text.size() - 1);
+    MPI_Ssend(&failure_, sizeof failure_, MPI_BYTE, 0, failure_tag, MPI_COMM_WORLD);
+    for (;;) pause();
+  }
+
+  void abort(int status) override { MPI_Abort(MPI_COMM_WORLD, status); }
+
+ private:
+  bool is_done() {
+    int has_ended = 0;
+    MPI_Test(&request_, &has_ended, MPI_STATUS_IGNORE);
+    if (has_ended != 0 || rank_ != 0) return has_ended != 0;
+    MPI_Test(&listener_, &has_ended, MPI_STATUS_IGNORE);
+    if (has_ended != 0) throw detail::RankFailure(failure_.failure, failure_.text.data());
+    return false;
+  }
+
+  void wait() {
+    while (!is_done()) std::this_thread::yield();
+  }
+
+  int rank_ = 0;
+  int count_ = 1;
+  int local_count_ = 1;
+  int threads_ = 1;
+  MPI_Request request_ = MPI_REQUEST_NULL;
+  MPI_Request listener_ = MPI_REQUEST_NULL;
+  FailureMessage failure_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Cluster> mpi_cluster() { return std::make_unique<MpiCluster>(); }
+
+}  // namespace fempinn::cli

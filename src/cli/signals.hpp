@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fempinn/train/report.hpp>
+
+namespace fempinn::cli {
+
+/// From now on SIGINT, SIGTERM and SIGHUP end the process at once, and remove its incomplete outputs. But while there
+/// are steps that no checkpoint holds, the first of them only asks the run to stop.
+void handle_signals();
+
+/// Lets that handler follow the steps and the checkpoints, and passes on its request.
+Observer watching_signals(Observer observer);
+
+/// 128 and the number of the signal.
+int stopped_status();
+
+}  // namespace fempinn::cli

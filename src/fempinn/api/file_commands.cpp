@@ -1,0 +1,143 @@
+#include <fempinn/api/file_jobs.hpp>
+
+#include <algorithm>
+
+#include <fempinn/api/checks.hpp>
+#include <fempinn/api/commands.hpp>
+#include <fempinn/api/device.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/io/checkpoint_file.hpp>
+#include <fempinn/io/staged_file.hpp>
+#include <fempinn/train/commands.hpp>
+#include <fempinn/train/shared_samples.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// The results file, which rank 0 alone has.
+class Output {
+ public:
+  Output(const Case& problem, const FileJob& job, const char* kind) : path_(output_path(problem, job.options, kind)) {
+    if (!job.ranks.leads()) return;
+    check_distinct(path_, problem.sources);
+    file_.emplace(path_, problem.mesh);
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+  ResultsFile* file() { return file_ ? &*file_ : nullptr; }
+  ResultSink& sink() { return file_ ? static_cast<ResultSink&>(*file_) : nowhere_; }
+
+ private:
+  struct Nowhere final : ResultSink {
+    void add_sample(const SampleResult& /*result*/) override {}
+  };
+
+  std::filesystem::path path_;
+  std::optional<ResultsFile> file_;
+  Nowhere nowhere_;
+};
+
+/// Holds the ranks to one kind of device, and divides a machine's free memory among those on it.
+void settle_among_ranks(Settings& settings, const Backend& backend, Ranks& ranks) {
+  if (ranks.count() == 1) return;
+  const DeviceMemory memory = backend.memory();
+  settings.device = memory.is_host ? Device::cpu : Device::cuda;
+  if (ranks.any(memory.is_host) && ranks.any(!memory.is_host)) {
+    fail(Failure::device, "only some of the {} ranks have a GPU: start one rank for each GPU, or give --device cpu",
+         ranks.count());
+  }
+  if (memory.is_host && !settings.memory) settings.memory = memory.available_bytes / ranks.local_count();
+}
+
+SolveReport write_samples(Case problem, const FileJob& job, const char* kind, SampleCommand command) {
+  if (job.options.resume) refuse("only a run keeps a checkpoint, so a {} cannot be resumed", kind);
+  Output output(problem, job, kind);
+  SolveReport report;
+  if (job.ranks.count() == 1) {
+    report = command(std::move(problem), output.sink(), job.observer);
+  } else {
+    if (job.ranks.leads()) validate(problem);  // The sizes of all fields must agree before they are shared out.
+    job.ranks.wait_for_all();
+    const auto backend = open_backend(problem.settings, job.observer, job.resources);
+    settle_among_ranks(problem.settings, *backend, job.ranks);
+    report = share_samples(std::move(problem), job.ranks, output.sink(), job.observer, command);
+  }
+  if (output.file()) output.file()->commit();
+  report.output = output.path().string();
+  return report;
+}
+
+}  // namespace
+
+std::filesystem::path output_path(const Case& problem, const FileOptions& options, const char* kind) {
+  if (!options.output.empty()) return options.output;
+  if (std::find(problem.sources.begin(), problem.sources.end(), problem.name) == problem.sources.end()) {
+    refuse("{} was not read from a file, so the output needs a name", problem.name);
+  }
+  return std::filesystem::path(problem.name).replace_extension(fmt::format("{}.h5", kind));
+}
+
+RunReport FileJob::run(Case problem) const {
+  Output output(problem, *this, "results");
+  CheckpointFile checkpoints(output.path(), output.file());
+  check_distinct(checkpoints.name(), problem.sources);
+  if (ranks.any(ranks.leads() && options.resume && checkpoints.exists())) {
+    checkpoints.resume();
+    adopt_settings(*checkpoints.resumption(), problem.settings);
+  }
+  if (ranks.leads()) {
+    check_for_training(problem, observer);
+    stop_if_requested(observer);
+    checkpoints.prepare(problem, observer);
+  }
+  ranks.wait_for_all();
+
+  const bool is_shared = problem.settings.formulation != Formulation::inverse;
+  if (!is_shared && !ranks.leads()) return {};
+  if (!is_shared && ranks.count() > 1) {
+    observer.warn("the inverse formulation fits all samples at once, so rank 0 works alone");
+  }
+  const RunContext context{&checkpoints, is_shared ? &ranks : &alone()};
+  const auto backend = open_backend(problem.settings, observer, resources);
+  settle_among_ranks(problem.settings, *backend, *context.ranks);
+  RunReport report = detail::run(problem, backend, output.sink(), guard_arena(observer, resources), context);
+  if (!ranks.leads()) return report;
+  warn_if_training_harmed(report, observer);
+  checkpoints.finish();
+  report.output = output.path().string();
+  return report;
+}
+
+SolveReport FileJob::solve(Case problem) const {
+  return write_samples(std::move(problem), *this, "solution",
+                       [&](const Case& share, ResultSink& results, const Observer& watcher) {
+                         return fempinn::solve(share, results, watcher, resources);
+                       });
+}
+
+SolveReport FileJob::predict(const Model& model, Case problem) const {
+  return write_samples(std::move(problem), *this, "prediction",
+                       [&](Case share, ResultSink& results, const Observer& watcher) {
+                         return fempinn::predict(model, std::move(share), results, watcher, resources);
+                       });
+}
+
+}  // namespace fempinn::detail
+
+namespace fempinn {
+
+RunReport run_to_file(Case problem, const FileOptions& options, const Observer& observer, const Resources& resources) {
+  return detail::FileJob{options, observer, resources}.run(std::move(problem));
+}
+
+SolveReport solve_to_file(Case problem, const FileOptions& options, const Observer& observer,
+                          const Resources& resources) {
+  return detail::FileJob{options, observer, resources}.solve(std::move(problem));
+}
+
+SolveReport predict_to_file(const Model& model, Case problem, const FileOptions& options, const Observer& observer,
+                            const Resources& resources) {
+  return detail::FileJob{options, observer, resources}.predict(model, std::move(problem));
+}
+
+}  // namespace fempinn

@@ -1,0 +1,32 @@
+// The commands with a results file, as the command line has them. Before any work they refuse an output that is one of
+// the case's sources, that cannot be written, or that another run is writing. An earlier file is replaced only on
+// success.
+#pragma once
+
+#include <filesystem>
+
+#include <fempinn/api/resources.hpp>
+#include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
+
+namespace fempinn {
+
+struct FileOptions {
+  /// By default, for a case that was read from beam.h5: beam.results.h5, beam.solution.h5 or beam.prediction.h5.
+  std::filesystem::path output;
+  /// Whether `run_to_file` goes on from the checkpoint beside the output, if there is one.
+  bool resume = false;
+};
+
+/// It keeps a checkpoint: for beam.results.h5, beam.results.checkpoint.h5.
+RunReport run_to_file(Case problem, const FileOptions& options = {}, const Observer& observer = {},
+                      const Resources& resources = {});
+
+SolveReport solve_to_file(Case problem, const FileOptions& options = {}, const Observer& observer = {},
+                          const Resources& resources = {});
+
+/// If the model came from a file, add that to Case::sources.
+SolveReport predict_to_file(const Model& model, Case problem, const FileOptions& options = {},
+                            const Observer& observer = {}, const Resources& resources = {});
+
+}  // namespace fempinn

@@ -1,0 +1,24 @@
+// The commands with a results file, on any number of ranks. Every rank makes the same call, and rank 0 gets the report.
+#pragma once
+
+#include <fempinn/api/chosen_settings.hpp>
+#include <fempinn/api/file_commands.hpp>
+#include <fempinn/train/ranks.hpp>
+
+namespace fempinn::detail {
+
+/// `kind` is "results", "solution" or "prediction".
+std::filesystem::path output_path(const Case& problem, const FileOptions& options, const char* kind);
+
+struct FileJob {
+  FileOptions options;
+  const Observer& observer;
+  Resources resources;
+  Ranks& ranks = alone();
+
+  RunReport run(Case problem) const;
+  SolveReport solve(Case problem) const;
+  SolveReport predict(const Model& model, Case problem) const;
+};
+
+}  // namespace fempinn::detail

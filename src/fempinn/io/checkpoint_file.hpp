@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fempinn/io/checkpoint_contents.hpp>
+#include <fempinn/io/checkpoint_seal.hpp>
+#include <fempinn/io/results_file.hpp>
+
+namespace fempinn::detail {
+
+/// For "beam.results.h5", "beam.results.checkpoint.h5".
+std::filesystem::path checkpoint_path(const std::filesystem::path& output);
+
+/// The checkpoint beside a results file, whose lock guards it too.
+class CheckpointFile final : public Checkpoints {
+ public:
+  /// `results` are on their way to `output`. They are null on all ranks but 0, which only read.
+  CheckpointFile(const std::filesystem::path& output, ResultsFile* results);
+
+  bool exists() const;
+  /// Takes up the run that the file holds. A damaged one is refused.
+  void resume();
+  /// Rank 0's last call before training. It refuses a case that is not that of the run resumed, and a file that could
+  /// not be written. It warns of an unfinished run that is not resumed, which `save` then moves out of the way.
+  void prepare(const Case& problem, const Observer& observer);
+  /// Commits the results, unless the output already holds those of this very state.
+  void finish();
+
+  std::string name() const override { return path_.string(); }
+  const Resumption* resumption() const override { return resumption_ ? &*resumption_ : nullptr; }
+  void load(State state) override;
+  void set_record(const RunRecord& record) override { record_ = record; }
+  void rehearse(State state) override;
+  void save(const Milestone& milestone, State state) override;
+  void note_divergence() override;
+
+ private:
+  Seal write(const std::filesystem::path& file, const Milestone& milestone, State state) const;
+  void plan_refuge(const Observer& observer);
+
+  std::filesystem::path output_;
+  std::filesystem::path path_;
+  ResultsFile* results_;
+  std::optional<Hdf5Object> resumed_;  ///< Open until it is loaded.
+  std::optional<Resumption> resumption_;
+  std::optional<Seal> seal_;  ///< Of the file, once that is this run's.
+  std::filesystem::path refuge_;
+  CaseFingerprint fingerprint_;
+  RunRecord record_;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,162 @@
+#include <fempinn/train/shared_samples.hpp>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <set>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/stopwatch.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+template <class Plain>
+void send_value(Ranks& ranks, const Plain& value) {
+  static_assert(std::is_trivially_copyable_v<Plain>);
+  ranks.send(std::as_bytes(std::span(&value, 1)));
+}
+
+template <class Plain>
+Plain receive_value(Ranks& ranks, int rank) {
+  Plain value{};
+  ranks.receive(rank, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+constexpr std::array relayed_fields{
+    &SampleResult::displacement, &SampleResult::reaction, &SampleResult::internal_force, &SampleResult::stress,
+    &SampleResult::von_mises,    &SampleResult::modulus,  &SampleResult::error_density};
+
+/// Gives the samples of a share their numbers in the case, and brings them to rank 0's results.
+class SampleRelay final : public ResultSink {
+ public:
+  SampleRelay(Ranks& ranks, Index samples, ResultSink& results, const Observer& observer)
+      : ranks_(ranks), samples_(samples), results_(results), observer_(observer) {}
+
+  void add_sample(const SampleResult& own) override {
+    SampleResult result = own;
+    result.sample = ranks_.rank() + own.sample * ranks_.count();
+    if (!ranks_.leads()) {
+      send_value(ranks_, result);  // Of its spans, only the sizes mean anything on rank 0.
+      for (const auto field : relayed_fields) ranks_.send(std::as_bytes(result.*field));
+      return;
+    }
+    keep(result);
+    for (int rank = 1; rank < ranks_.count() && result.sample + rank < samples_; ++rank) keep(receive(rank));
+  }
+
+ private:
+  SampleResult receive(int rank) {
+    auto result = receive_value<SampleResult>(ranks_, rank);
+    for (std::size_t k = 0; k < relayed_fields.size(); ++k) {
+      buffers_[k].resize((result.*relayed_fields[k]).size());
+      ranks_.receive(rank, std::as_writable_bytes(std::span(buffers_[k])));
+      result.*relayed_fields[k] = buffers_[k];
+    }
+    return result;
+  }
+
+  void keep(const SampleResult& result) {
+    results_.add_sample(result);
+    if (observer_.sample_done) observer_.sample_done(result.sample + 1, samples_);
+  }
+
+  Ranks& ranks_;
+  Index samples_;
+  ResultSink& results_;
+  const Observer& observer_;
+  std::array<std::vector<double>, relayed_fields.size()> buffers_;
+};
+
+void keep_share(Case& problem, const Ranks& ranks) {
+  const Index first = ranks.rank(), stride = ranks.count();
+  for (SampleField* field : {&problem.young, &problem.prescribed, &problem.forces, &problem.inputs,
+                             &problem.observed_displacement, &problem.observed_stress}) {
+    if (!field->varies()) continue;
+    *field = {divide_up(field->samples() - first, stride), field->size(),
+              [=, all = *field](Index sample, std::span<double> values) { all.read(first + sample * stride, values); }};
+  }
+}
+
+/// A command counts the samples of its share, and the user those of the case.
+std::string renumbered(std::string message, const Ranks& ranks) {
+  constexpr std::string_view word = "sample ";
+  for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at + 1)) {
+    const char* digits = message.data() + at + word.size();
+    Index sample = 0;
+    const auto [end, error] = std::from_chars(digits, message.data() + message.size(), sample);
+    if (error != std::errc()) continue;
+    message.replace(at + word.size(), end - digits, std::to_string(ranks.rank() + sample * ranks.count()));
+  }
+  return message;
+}
+
+/// What a report says of a share, as plain data.
+struct ShareFigures {
+  Index samples;
+  int iterations;
+  std::optional<double> error_bound, residual;
+  std::optional<NewtonReport> newton;
+  std::size_t warning_bytes;
+};
+
+void merge_share(SolveReport& total, const ShareFigures& share) {
+  total.samples += share.samples;
+  const double weight = static_cast<double>(share.samples) / static_cast<double>(total.samples);
+  const auto blend = [&](double mean, double other) { return mean + weight * (other - mean); };
+  total.iterations = std::max(total.iterations, share.iterations);
+  total.error_bound = std::max(total.error_bound, share.error_bound);
+  if (share.residual) total.residual = blend(total.residual.value_or(*share.residual), *share.residual);
+  if (!total.newton || !share.newton) return;
+  const NewtonReport a = *total.newton, b = *share.newton;
+  total.newton = {std::max(a.residual, b.residual), std::max(a.error_estimate, b.error_estimate),
+                  std::max(a.load_steps, b.load_steps), blend(a.mean_iterations, b.mean_iterations),
+                  blend(a.mean_linear_iterations, b.mean_linear_iterations)};
+}
+
+}  // namespace
+
+SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const Observer& observer,
+                          SampleCommand command) {
+  const Stopwatch clock;
+  const Index samples = problem.samples();
+  if (ranks.rank() >= samples) return {};
+  keep_share(problem, ranks);
+
+  std::set<std::string> said;
+  std::string unsaid;  // For rank 0, with a zero after each.
+  const auto warn = [&](const std::string& line) {
+    if (!ranks.leads()) unsaid += line + '\0';
+    if (said.insert(line).second) observer.warn(line);
+  };
+  SampleRelay relay(ranks, samples, results, observer);
+  SolveReport report;
+  try {
+    report = command(std::move(problem), relay,
+                     {.warning = [&](const std::string& line) { warn(renumbered(line, ranks)); },
+                      .stop_requested = observer.stop_requested});
+  } catch (const RankFailure&) {
+    throw;  // It is in the case's numbers already.
+  } catch (const Error& error) {
+    throw Error(error.failure(), renumbered(error.what(), ranks));
+  }
+
+  if (!ranks.leads()) {
+    send_value(ranks, ShareFigures{report.samples, report.iterations, report.error_bound, report.residual,
+                                   report.newton, unsaid.size()});
+    ranks.send(std::as_bytes(std::span(unsaid)));
+    return report;
+  }
+  for (int rank = 1; rank < std::min<Index>(ranks.count(), samples); ++rank) {
+    const auto share = receive_value<ShareFigures>(ranks, rank);
+    merge_share(report, share);
+    std::string lines(share.warning_bytes, '\0');
+    ranks.receive(rank, std::as_writable_bytes(std::span(lines)));
+    for (std::size_t at = 0; at < lines.size(); at = lines.find('\0', at) + 1) warn(lines.c_str() + at);
+  }
+  report.seconds = clock.seconds();
+  return report;
+}
+
+}  // namespace fempinn::detail

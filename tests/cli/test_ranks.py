@@ -1,0 +1,122 @@
+"""Several ranks, on this machine and through shared memory."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from runs import CHECKPOINT, RESULTS, RUN, outcome, training
+from support import FEMPINN, assert_same, beam, changed, fempinn, read, summary, with_inputs, write
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("ompi_info") or b"MPI_Init_thread" not in Path(FEMPINN).read_bytes(), reason="needs Open MPI"
+)
+EXACT = ["--precision", "float64"]
+
+
+@pytest.fixture(autouse=True)
+def open_mpi_settings(monkeypatch):
+    monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
+    monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # Open MPI's own.
+    for name, value in {"pml": "ob1", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none"}.items():
+        monkeypatch.setenv(f"OMPI_MCA_{name}", value)
+
+
+def mpirun(count):
+    return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(count)]
+
+
+def on_ranks(count, *words, status=0):
+    done = subprocess.run([*mpirun(count), FEMPINN, *map(str, words)], capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def assert_close(actual, expected, tolerance):
+    assert actual.keys() == expected.keys()
+    for name, values in expected.items():
+        np.testing.assert_allclose(actual[name], values, atol=tolerance * np.abs(values).max(), err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("data", "count", "flags"),
+    [
+        (beam(samples=9), 2, ["--optimizer", "adam", "--batch", 3]),
+        (with_inputs(samples=9), 3, ["--batch", 2]),
+        (with_inputs(samples=8), 2, ["--optimizer", "lbfgs", "--batch", 2]),
+    ],
+    ids=["uneven", "idle", "lbfgs"],
+)
+def test_ranks_match_one_with_the_same_batch(data, count, flags):
+    write(data)
+    flags = [*RUN, *EXACT, "--steps", 12, *flags]
+    fempinn(*flags)
+    expected = outcome()
+    report = json.loads(on_ranks(count, *flags, "--json").stdout)
+    assert report["ranks"] == count
+    assert any("only 2 of the 3 have work" in line for line in report["warnings"]) == (count == 3)
+    assert_close(outcome(), expected, 1e-7)
+
+
+def test_solve_and_predict_share_out_the_samples():
+    write(beam(samples=7))
+    fempinn(*RUN, *EXACT)
+    for command, output in (["solve"], "case.solution.h5"), (["predict", RESULTS], "case.prediction.h5"):
+        alone = summary(*command, "case.h5")
+        expected = read(output)
+        together = json.loads(on_ranks(3, *command, "case.h5", "--json").stdout)
+        found = read(output)
+        assert together["error_bound"] == found["error_bound"].max()
+        assert together["total_load"] == alone["total_load"]
+        if command == ["solve"]:  # Any error under the tolerance will do.
+            for name in "error_bound", "error_density":
+                del found[name], expected[name]
+        assert_close(found, expected, 1e-6)
+
+
+def test_a_failure_on_any_rank_is_one_error():
+    data = beam(samples=6)
+    forces = changed(np.zeros_like(data["loads/forces"]), (3, -1), 1e9)
+    write(data | {"loads/forces": forces, "material@model": "neo-hookean"})
+    errors = [line for line in on_ranks(2, "solve", "case.h5", status=1).stderr.splitlines() if "error:" in line]
+    assert len(errors) == 1 and "rank 1" in errors[0] and "sample 3" in errors[0]
+    assert on_ranks(2, *RUN, "--chanels", 4, status=2).stderr.count("unknown flag") == 1
+    assert os.listdir() == ["case.h5"]
+
+
+def ranks_of(launcher):
+    return [
+        int(pid) for path in Path(f"/proc/{launcher.pid}/task").glob("*/children") for pid in path.read_text().split()
+    ]
+
+
+def test_a_job_that_loses_a_rank_resumes_on_any_number_with_flat_memory():
+    write(with_inputs(samples=9))
+    flags = [*EXACT, "--steps", 2000, "--checkpoint-every", 100]
+    on_ranks(2, *RUN, *flags, "-o", "whole.h5")
+    resident = read("whole.h5")["history/resident_bytes"]
+    assert "libasan" in subprocess.check_output(["ldd", FEMPINN], text=True) or resident.max() - resident[0] < 1 << 20
+
+    with training(*flags, launcher=mpirun(2), until=CHECKPOINT.exists) as job:
+        os.kill(max(ranks_of(job)), signal.SIGKILL)
+        assert job.wait(60) != 0
+    assert not RESULTS.exists()
+    shutil.copy(CHECKPOINT, "alone.checkpoint.h5")
+    on_ranks(2, *RUN, *flags, "--resume")
+    assert_same(outcome(), outcome("whole.h5"))
+    assert "the number of ranks was 2, and is now 1" in fempinn(*RUN, *flags, "--resume", "-o", "alone.h5").stderr
+    assert_close(outcome("alone.h5"), outcome("whole.h5"), 1e-5)
+
+
+def test_a_signal_to_one_rank_saves_and_stops_all():
+    write(with_inputs())
+    with training("--steps", "1e9", "--time-limit", 1000, launcher=mpirun(2)) as job:
+        os.kill(max(ranks_of(job)), signal.SIGTERM)
+        assert job.wait(60) == 143
+        assert job.stderr.read().count("--resume goes on from") == 1
+    assert CHECKPOINT.exists()
