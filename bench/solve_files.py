@@ -1,0 +1,57 @@
+"""Writes and reads the files of solve.py's comparison.
+
+python solve_files.py materials CASE          rounds the moduli to a few values, as a deck has them
+python solve_files.py deck CASE DECK SOLVER   writes the case for CalculiX
+python solve_files.py error RESULT EXACT      prints the relative error of a displacement, from .dat or .h5
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+MATERIALS = 16
+
+
+def round_moduli(path: str) -> None:
+    with h5py.File(path, "r+") as case:
+        logarithm = np.log(case["material/young"][()])
+        step = np.ptp(logarithm) / (MATERIALS - 1)
+        case["material/young"][...] = np.exp(logarithm.min() + step * np.round((logarithm - logarithm.min()) / step))
+
+
+def write_deck(path: str, deck: str, solver: str) -> None:
+    # CalculiX reads 20 characters of a number.
+    with h5py.File(path) as case:
+        elements, young, forces = case["mesh/elements"][()] + 1, case["material/young"][0], case["loads/forces"][0]
+        lines = ["*NODE, NSET=ALL"]
+        lines += [f"{k}, {x:.12e}, {y:.12e}, {z:.12e}" for k, (x, y, z) in enumerate(case["mesh/nodes"][()], 1)]
+        for number, modulus in enumerate(np.unique(young)):
+            lines.append(f"*ELEMENT, TYPE=C3D8, ELSET=E{number}")
+            lines += [", ".join(map(str, [k + 1, *elements[k]])) for k in np.flatnonzero(young == modulus)]
+            lines += [f"*MATERIAL, NAME=M{number}", "*ELASTIC", f"{modulus:.12e}, {case['material/poisson'][()]}"]
+            lines.append(f"*SOLID SECTION, ELSET=E{number}, MATERIAL=M{number}")
+        lines += ["*BOUNDARY", *(f"{node}, {axis}" for node, axis in np.argwhere(case["supports/fixed"][()]) + 1)]
+    lines += ["*STEP", f"*STATIC, SOLVER={solver}", "*CLOAD"]
+    lines += [f"{node + 1}, {axis + 1}, {forces[node, axis]:.12e}" for node, axis in np.argwhere(forces)]
+    Path(deck).write_text("\n".join([*lines, "*NODE PRINT, NSET=ALL", "U", "*END STEP", ""]))
+
+
+def read_displacement(path: str) -> NDArray[np.float64]:
+    if path.endswith(".dat"):
+        return np.loadtxt(path, skiprows=2)[:, 1:]
+    with h5py.File(path) as results:
+        return np.asarray(results["displacement"][0])
+
+
+def print_error(result: str, exact: str) -> None:
+    expected = read_displacement(exact)
+    print(np.linalg.norm(read_displacement(result) - expected) / np.linalg.norm(expected))
+
+
+if __name__ == "__main__":
+    commands: dict[str, Callable[..., None]] = {"materials": round_moduli, "deck": write_deck, "error": print_error}
+    commands[sys.argv[1]](*sys.argv[2:])
