@@ -11,8 +11,8 @@
 #include <fempinn/api/device.hpp>
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/random.hpp>
+#include <fempinn/fem/block_matrix.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/sparse.hpp>
 
 #include "peak.hpp"
 
@@ -146,7 +146,7 @@ int main(int argc, char** argv) try {
     time_elements(distorted, "distorted", factorised_operations, batch, settings, dtype);
     time_elements(uniform, "uniform", affine_operations, batch, settings, dtype);
   }
-  for (const Index samples : {1, 4}) time_substitution(samples, settings);
+  time_substitution(4, settings);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "elements: %s\n", error.what());
   return 1;

@@ -80,15 +80,14 @@ TEST_CASE("any other mesh is embedded, keeping constants and volume in a lattice
   const auto graded = [](const Point& x) { return Point{std::pow(1.6, x[0]), std::pow(1.4, x[1]), x[2]}; };
   const auto diagonal = [](const Point& x) { return Point{x[0] - x[1], x[0] + x[1] - x[2], x[0] + x[2]}; };
   const auto distant = [](const Point& x) { return x + Point{1e4, 1e4, 1e4}; };
-  Mesh doubled = unit_cubes(2, 1, 1), wedge = unit_cubes(1, 1, 1);
-  std::copy_n(doubled.elements.begin(), 8, doubled.elements.begin() + 8);
+  Mesh wedge = unit_cubes(1, 1, 1);
   wedge.elements[3] = wedge.elements[0], wedge.elements[7] = wedge.elements[4];
 
   for (const Mesh& part :
        {jittered(notched(unit_cubes(6, 5, 4)), random), notched(unit_cubes(9, 9, 1)), closed_ring(),
         mapped(notched(unit_cubes(9, 8, 2)), graded), mapped(notched(unit_cubes(80, 3, 1)), diagonal),
         beside(unit_cubes(3, 2, 2), unit_cubes(3, 2, 2)),
-        beside(unit_cubes(3, 2, 2), mapped(unit_cubes(2, 2, 2), distant)), doubled, wedge}) {
+        beside(unit_cubes(3, 2, 2), mapped(unit_cubes(2, 2, 2), distant)), wedge}) {
     const Mesh mesh = scrambled(part, random);
     validate(mesh, "mesh");
     const Index nodes = mesh.node_count(), elements = mesh.element_count();

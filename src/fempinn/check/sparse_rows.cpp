@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <fempinn/core/random.hpp>
+#include <fempinn/fem/block_matrix.hpp>
 #include <fempinn/fem/sparse.hpp>
 
 namespace fempinn::detail {

@@ -1,6 +1,7 @@
 #include <fempinn/cpu/sparse_kernels.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include <fempinn/cpu/kernels.hpp>
 
@@ -58,30 +59,42 @@ std::unique_ptr<Kernel> reference_block_product(const KernelRequest& request, Th
   });
 }
 
-/// Shares out runs of rows that cost about the same. One task sums a whole row, so the division changes no bits.
-void for_balanced_rows(ThreadPool& pool, const std::int32_t* starts, Index rows, Index work_per_entry,
-                       FunctionRef<void(Index, Index)> body) {
-  constexpr Index least_work = 1 << 16;
+/// Shares out groups of samples, and runs of rows that cost about the same. One task sums a whole row of a sample, so
+/// the division changes no bits.
+template <class Real>
+void share_out(ThreadPool& pool, const SparseProduct<Real>& product, Index work_per_entry,
+               void (*multiply_rows)(const SparseProduct<Real>&, Index, Index)) {
+  constexpr Index least_work = 1 << 15;
+  // A thread that keeps its own samples through a chain of products finds them in its cache. Each reads the whole
+  // matrix then, so it takes at least two.
+  const Index groups = product.batch % 2 == 0 ? std::gcd<Index>(product.batch / 2, pool.size()) : 1;
+  const Index samples = product.batch / groups, rows = product.rows;
+  const std::int32_t* starts = product.matrix.starts;
   const Index cost = starts[rows] + rows;
-  const Index tasks = std::clamp<Index>(cost * work_per_entry / least_work, 1, 4 * pool.size());
-  const auto first_row = [&](Index task) {
-    const auto is_before = [&](const std::int32_t& start) { return start + (&start - starts) < cost * task / tasks; };
+  const Index runs = std::clamp<Index>(cost * samples * work_per_entry / least_work, 1, 4 * pool.size() / groups);
+  const auto first_row = [&](Index run) {
+    const auto is_before = [&](const std::int32_t& start) { return start + (&start - starts) < cost * run / runs; };
     return std::partition_point(starts, starts + rows, is_before) - starts;
   };
-  pool.for_each(tasks, [&](Index task, int) { body(first_row(task), first_row(task + 1)); });
+  pool.for_each(groups * runs, [&](Index task, int) {
+    SparseProduct<Real> part = product;
+    const Index first = task / runs * samples;
+    part.batch = samples;
+    part.x += first * product.columns * product.width;
+    part.y += first * rows * product.height;
+    if (part.addend) part.addend += first * rows * product.height;
+    multiply_rows(part, first_row(task % runs), first_row(task % runs + 1));
+  });
 }
 
 std::unique_ptr<Kernel> tuned_sparse_product(const KernelRequest& request, ThreadPool& pool) {
-  return sparse_kernel(request, [&pool](const auto& product) {
-    for_balanced_rows(pool, product.matrix.starts, product.rows, product.batch * (product.width + 8),
-                      [&](Index begin, Index end) { sparse_product_rows(product, begin, end); });
-  });
+  return sparse_kernel(
+      request, [&pool](const auto& product) { share_out(pool, product, product.width + 8, sparse_product_rows); });
 }
 
 std::unique_ptr<Kernel> tuned_block_product(const KernelRequest& request, ThreadPool& pool) {
   return sparse_kernel(request, [&pool](const auto& product) {
-    for_balanced_rows(pool, product.matrix.starts, product.rows, product.batch * product.height * product.width,
-                      [&](Index begin, Index end) { block_product_rows(product, begin, end); });
+    share_out(pool, product, product.height * product.width, block_product_rows);
   });
 }
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <fempinn/core/portable.hpp>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fempinn/cpu/sparse_simd.cpp"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
@@ -117,6 +119,7 @@ void block_rows(const SparseProduct<Real>& p, Index begin, Index end) {
     }
     Index sample = 0;
     for (; sample + sample_tile <= p.batch; sample += sample_tile) block_sum<height, sample_tile>(p, row, sample);
+    for (; sample + 2 <= p.batch; sample += 2) block_sum<height, 2>(p, row, sample);
     for (; sample < p.batch; ++sample) block_sum<height, 1>(p, row, sample);
     ++row;
   }

@@ -94,6 +94,19 @@ ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson,
   return matrix;
 }
 
+bool is_shifted_copy(const Body& body, Index element, Index other) {
+  if (body.poisson(element) != body.poisson(other)) return false;
+  const Mesh& mesh = body.mesh();
+  const auto edge = [&](Index of, int corner) {
+    return position(mesh, mesh.elements[8 * of + corner]) - position(mesh, mesh.elements[8 * of]);
+  };
+  for (int corner = 1; corner < 8; ++corner) {
+    const Point there = edge(other, corner), gap = edge(element, corner) - there;
+    if (dot(gap, gap) > 1e-24 * dot(there, there)) return false;
+  }
+  return true;
+}
+
 ElementMatrix element_laplacian(const Mesh& mesh, Index element, int gauss_order) {
   const Octet<Point> shape = element_shape(mesh, element);
   ElementMatrix matrix{};

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/fem/body.hpp>
 
 namespace fempinn::detail {
 
@@ -11,6 +11,10 @@ namespace fempinn::detail {
 using ElementMatrix = std::array<double, 576>;
 
 ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson, const ElementRule& rule);
+
+/// Whether one element is a shifted copy of another, as in a regular block. If so, its matrices are the other's to
+/// about twelve digits, which is enough for a preconditioner.
+bool is_shifted_copy(const Body& body, Index element, Index other);
 
 /// The integral of grad u : grad v, which is the vector Laplacian.
 ElementMatrix element_laplacian(const Mesh& mesh, Index element, int gauss_order);

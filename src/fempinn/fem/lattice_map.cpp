@@ -128,8 +128,8 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
       constexpr std::array names{"mesh to lattice", "lattice to mesh"};
       const Index entries = count_entries(stored);
       map.emplace(
-          engine, names[stored], Role::mesh, detail::SparseMap::Size{item_count(), point_count(), entries},
-          values.dtype(), [self = shared_from_this(), stored, entries] { return self->matrix(stored, entries); },
+          engine, names[stored], Role::mesh, detail::SparseSize{item_count(), point_count(), entries}, values.dtype(),
+          [self = shared_from_this(), stored, entries] { return self->matrix(stored, entries); },
           matrix_scratch_bytes());
     }
     return route == inward ? map->transposed()(values) : (*map)(values);

@@ -13,8 +13,12 @@ SparseMatrix corner_stiffness_shares(const Body& body, std::span<const double> y
   SparseMatrix shares;
   shares.pattern.columns.reserve(mesh.elements.size());
   shares.weights.resize(mesh.elements.size());
-  for (Index element = 0; element < mesh.element_count(); ++element) {
-    const ElementMatrix matrix = element_stiffness(mesh, element, body.poisson(element), body.rule());
+  ElementMatrix matrix{};
+  for (Index element = 0, known = -1; element < mesh.element_count(); ++element) {
+    if (known < 0 || !is_shifted_copy(body, element, known)) {
+      matrix = element_stiffness(mesh, element, body.poisson(element), body.rule());
+      known = element;
+    }
     for (int corner = 0; corner < 8; ++corner) {
       const std::int32_t node = mesh.elements[8 * element + corner];
       shares.pattern.columns.push_back(node);

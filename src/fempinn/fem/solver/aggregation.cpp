@@ -8,51 +8,41 @@
 namespace fempinn::detail {
 namespace {
 
-/// A neighbour is near if it is within a few times the distance of the nearest.
-class NearNeighbours {
- public:
-  explicit NearNeighbours(const Grid& grid) : grid_(grid), reach_(grid.nodes(), std::numeric_limits<double>::max()) {
-    // A cube's diagonal is 1.73 times its edge. Coarse stencils reach further than their aggregates should.
-    const double ratio = grid.width == 3 ? 3.2 : 2.6;
-    for (Index node = 0; node < grid.nodes(); ++node) {
+/// Each node's neighbours within a few times the distance of the nearest, and itself.
+Pattern near_neighbours(const Grid& grid, ThreadPool& pool) {
+  // A cube's diagonal is 1.73 times its edge. Coarse stencils reach further than their aggregates should.
+  const double ratio = grid.width == 3 ? 3.2 : 2.6;
+  return Pattern::of_ranges(grid.nodes(), pool, [&](Index begin, Index end, Pattern& near) {
+    near.columns.reserve(grid.graph.starts[end] - grid.graph.starts[begin]);
+    for (Index node = begin; node < end; ++node) {
+      double reach = std::numeric_limits<double>::max();
       for (const Index other : grid.graph[node]) {
-        if (other != node) reach_[node] = std::min(reach_[node], ratio * ratio * grid.distance_squared(node, other));
+        if (other != node) reach = std::min(reach, ratio * ratio * grid.distance_squared(node, other));
       }
+      for (const std::int32_t other : grid.graph[node]) {
+        if (grid.distance_squared(node, other) <= reach) near.columns.push_back(other);
+      }
+      near.end_row();
     }
-  }
-
-  /// The node is among them. They last until the next call.
-  const std::vector<std::int32_t>& operator()(Index node) {
-    near_.clear();
-    for (const std::int32_t other : grid_.graph[node]) {
-      if (grid_.distance_squared(node, other) <= reach_[node]) near_.push_back(other);
-    }
-    return near_;
-  }
-
- private:
-  const Grid& grid_;
-  std::vector<double> reach_;
-  std::vector<std::int32_t> near_;
-};
+  });
+}
 
 /// A node whose near neighbours are all free makes an aggregate of them. The rest join that of the nearest one taken.
-void form_aggregates(const Grid& grid, NearNeighbours& near, Aggregation& result) {
+void form_aggregates(const Grid& grid, const Pattern& near, Aggregation& result) {
   std::vector<std::int32_t> first(grid.nodes(), -1);
   const auto is_taken = [&](std::int32_t node) { return first[node] >= 0; };
-  const std::vector<std::int32_t> order = sweep(grid.graph).order;
-  for (const std::int32_t node : order) {
+  for (const std::int32_t node : grid.sweep.order) {
     if (is_taken(node)) continue;
-    const std::vector<std::int32_t>& members = near(node);
+    const std::span<const std::int32_t> members = near[node];
     if (std::any_of(members.begin(), members.end(), is_taken)) continue;
     for (const std::int32_t member : members) first[member] = static_cast<std::int32_t>(result.count);
     ++result.count;
   }
   result.aggregates = first;
-  for (const std::int32_t node : order) {
+  for (const std::int32_t node : grid.sweep.order) {
     if (is_taken(node)) continue;
     double nearest = std::numeric_limits<double>::infinity();
-    for (const std::int32_t other : near(node)) {
+    for (const std::int32_t other : near[node]) {
       if (!is_taken(other) || grid.distance_squared(node, other) >= nearest) continue;
       nearest = grid.distance_squared(node, other);
       result.aggregates[node] = first[other];
@@ -93,48 +83,48 @@ Pattern schedule_rounds(const Grid& grid, const Aggregation& aggregation) {
 
 }  // namespace
 
-Aggregation aggregate(const Grid& grid) {
+Aggregation aggregate(const Grid& grid, ThreadPool& pool) {
   Aggregation result;
-  NearNeighbours near(grid);
+  const Pattern near = near_neighbours(grid, pool);
   form_aggregates(grid, near, result);
-
-  std::vector<Index> seen(result.count, -1);
-  std::vector<std::int32_t>& columns = result.prolongator.columns;
-  for (Index node = 0; node < grid.nodes(); ++node) {
-    for (const std::int32_t other : near(node)) {
-      if (std::exchange(seen[result.aggregates[other]], node) != node) columns.push_back(result.aggregates[other]);
+  result.prolongator = Pattern::of_ranges(grid.nodes(), pool, [&](Index begin, Index end, Pattern& part) {
+    std::vector<Index> seen(result.count, -1);
+    for (Index node = begin; node < end; ++node) {
+      for (const std::int32_t other : near[node]) {
+        if (std::exchange(seen[result.aggregates[other]], node) != node)
+          part.columns.push_back(result.aggregates[other]);
+      }
+      part.end_sorted_row();
     }
-    std::sort(columns.begin() + result.prolongator.starts.back(), columns.end());
-    result.prolongator.end_row();
-  }
+  });
   result.rounds = schedule_rounds(grid, result);
   return result;
 }
 
-Grid coarse_grid(const Grid& grid, const Aggregation& aggregation) {
+Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, ThreadPool& pool) {
   const Pattern restriction = aggregation.prolongator.transposed(aggregation.count);
-  std::vector<std::int32_t> seen_fine(grid.nodes(), -1);
-  std::vector<std::int32_t> seen_coarse(aggregation.count, -1);
   std::vector<double> centres(3 * aggregation.count, 0);
-  Pattern graph;
-  for (std::int32_t row = 0; row < aggregation.count; ++row) {
-    double members = 0;
-    for (const Index node : restriction[row]) {
-      for (const Index other : grid.graph[node]) {
-        if (std::exchange(seen_fine[other], row) == row) continue;
-        for (const std::int32_t column : aggregation.prolongator[other]) {
-          if (std::exchange(seen_coarse[column], row) != row) graph.columns.push_back(column);
+  Pattern graph = Pattern::of_ranges(aggregation.count, pool, [&](Index begin, Index end, Pattern& part) {
+    std::vector<std::int32_t> seen_fine(grid.nodes(), -1);
+    std::vector<std::int32_t> seen_coarse(aggregation.count, -1);
+    for (auto row = static_cast<std::int32_t>(begin); row < end; ++row) {
+      double members = 0;
+      for (const Index node : restriction[row]) {
+        for (const Index other : grid.graph[node]) {
+          if (std::exchange(seen_fine[other], row) == row) continue;
+          for (const std::int32_t column : aggregation.prolongator[other]) {
+            if (std::exchange(seen_coarse[column], row) != row) part.columns.push_back(column);
+          }
         }
+        if (aggregation.aggregates[node] != row) continue;
+        ++members;
+        for (int axis = 0; axis < 3; ++axis) centres[3 * Index{row} + axis] += grid.points[3 * node + axis];
       }
-      if (aggregation.aggregates[node] != row) continue;
-      ++members;
-      for (int axis = 0; axis < 3; ++axis) centres[3 * Index{row} + axis] += grid.points[3 * node + axis];
+      for (int axis = 0; axis < 3; ++axis) centres[3 * Index{row} + axis] /= members;
+      part.end_sorted_row();
     }
-    for (int axis = 0; axis < 3; ++axis) centres[3 * Index{row} + axis] /= members;
-    std::sort(graph.columns.begin() + graph.starts.back(), graph.columns.end());
-    graph.end_row();
-  }
-  return {6, std::move(graph), std::move(centres)};
+  });
+  return {6, std::move(graph), std::move(centres), pool};
 }
 
 }  // namespace fempinn::detail

@@ -16,9 +16,9 @@ struct Aggregation {
 
 /// Groups each node with its near neighbours. Flat or long elements are stiffest across their short edges, and
 /// smoothing works only that way, so only that way are they coarsened.
-Aggregation aggregate(const Grid& grid);
+Aggregation aggregate(const Grid& grid, ThreadPool& pool);
 
 /// The grid of P^T A P.
-Grid coarse_grid(const Grid& grid, const Aggregation& aggregation);
+Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, ThreadPool& pool);
 
 }  // namespace fempinn::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fempinn/fem/block_matrix.hpp>
 #include <fempinn/fem/solver/dissection.hpp>
 
 namespace fempinn::detail {

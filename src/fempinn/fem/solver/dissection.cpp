@@ -147,8 +147,7 @@ class Dissector {
           couple(columns[k]);
         level = std::max(level, level_of.columns[child] + 1);
       }
-      std::sort(columns.begin() + result_.boundaries.starts.back(), columns.end());
-      result_.boundaries.end_row();
+      result_.boundaries.end_sorted_row();
       level_of.columns.push_back(level);
       level_of.end_row();
       const auto boundary = result_.boundaries[supernode];
@@ -179,7 +178,7 @@ FactorCost cost_of(const Dissection& dissection) {
 
 std::optional<Dissection> dissect(const Grid& grid, FunctionRef<bool(const FactorCost&)> affordable) {
   // The first separators are about as large as a front. These figures are below those of any block or plate.
-  const double front = grid.width * sweep(grid.graph).front;
+  const double front = grid.width * grid.sweep.front;
   const auto unknowns = static_cast<double>(grid.width * grid.active_nodes());
   if (!affordable({std::max(3 * front * front, unknowns * std::min(front, 100.0)), 2 * front * front * front})) {
     return std::nullopt;

@@ -49,18 +49,7 @@ Index advance_fronts(const Pattern& graph, std::int32_t root, std::uint8_t pass,
   return fronts;
 }
 
-}  // namespace
-
-Grid::Grid(int node_width, Pattern neighbours, std::vector<double> positions)
-    : width(node_width), graph(std::move(neighbours)), points(std::move(positions)) {
-  std::vector<std::int32_t> active;
-  for (std::int32_t node = 0; node < nodes(); ++node) {
-    if (!graph[node].empty()) active.push_back(node);
-  }
-  split_into_chunks(active, points, chunks);
-}
-
-Sweep sweep(const Pattern& graph) {
+Sweep sweep_of(const Pattern& graph) {
   Sweep result;
   std::vector<std::uint8_t> marks(graph.rows(), 0);
   for (std::int32_t root = 0; root < graph.rows(); ++root) {
@@ -74,6 +63,20 @@ Sweep sweep(const Pattern& graph) {
         std::max(result.front, static_cast<double>(result.order.size() - before) / static_cast<double>(fronts));
   }
   return result;
+}
+
+}  // namespace
+
+Grid::Grid(int node_width, Pattern neighbours, std::vector<double> positions, ThreadPool& pool)
+    : width(node_width), graph(std::move(neighbours)), points(std::move(positions)) {
+  std::vector<std::int32_t> active;
+  for (std::int32_t node = 0; node < nodes(); ++node) {
+    if (!graph[node].empty()) active.push_back(node);
+  }
+  pool.for_each(2, [&](Index task, int) {
+    if (task == 0) return split_into_chunks(active, points, chunks);
+    sweep = sweep_of(graph);
+  });
 }
 
 }  // namespace fempinn::detail

@@ -1,9 +1,15 @@
 // The structure of a stiffness matrix, on the mesh or on a coarser level, and the way to its numbers.
 #pragma once
 
-#include <fempinn/fem/sparse.hpp>
+#include <fempinn/fem/pattern.hpp>
 
 namespace fempinn::detail {
+
+/// A walk over a graph, breadth first.
+struct Sweep {
+  std::vector<std::int32_t> order;  ///< The nodes that have unknowns, body by body, from one end to the other.
+  double front = 0;                 ///< The mean nodes in a front, in the body where that is most.
+};
 
 struct Grid {
   int width = 3;  ///< Unknowns a node: 3 on the mesh, and 6 on coarser levels.
@@ -12,8 +18,9 @@ struct Grid {
   std::vector<double> points;  ///< [nodes, 3]
   /// The nodes that have unknowns, in compact groups of a few hundred. Threads share out work by these.
   Pattern chunks;
+  Sweep sweep;
 
-  Grid(int width, Pattern graph, std::vector<double> points);
+  Grid(int width, Pattern graph, std::vector<double> points, ThreadPool& pool);
   Index nodes() const { return graph.rows(); }
   Index active_nodes() const { return chunks.entries(); }
   double distance_squared(Index a, Index b) const {
@@ -29,13 +36,5 @@ using RowVisitor = FunctionRef<void(std::int32_t node, const double* blocks)>;
 /// A symmetric matrix on a grid, which need never be whole in memory: it visits the rows of one chunk. Rows and columns
 /// of supported degrees of freedom are zero. Threads may call it at once.
 using RowSource = FunctionRef<void(Index chunk, RowVisitor visit)>;
-
-struct Sweep {
-  std::vector<std::int32_t> order;  ///< The nodes that have unknowns, body by body, from one end to the other.
-  double front = 0;                 ///< The mean nodes in a front, in the body where that is most.
-};
-
-/// Breadth first.
-Sweep sweep(const Pattern& graph);
 
 }  // namespace fempinn::detail

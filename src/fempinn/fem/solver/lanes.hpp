@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <type_traits>
 
 #include <fempinn/core/portable.hpp>
 
@@ -16,12 +17,21 @@ namespace fempinn::detail {
 
 using FourDoubles = double __attribute__((vector_size(32)));
 using TwoDoubles = double __attribute__((vector_size(16)));
+using FourFloats = float __attribute__((vector_size(16)));
+using TwoFloats = float __attribute__((vector_size(8)));
 
 template <class Vector>
 FEMPINN_PORTABLE Vector load_lanes(const double* values) {
   Vector vector;
   std::memcpy(&vector, values, sizeof vector);
   return vector;
+}
+
+template <class Vector>
+FEMPINN_PORTABLE Vector load_lanes(const float* values) {
+  std::conditional_t<sizeof(Vector) == sizeof(FourDoubles), FourFloats, TwoFloats> vector;
+  std::memcpy(&vector, values, sizeof vector);
+  return __builtin_convertvector(vector, Vector);
 }
 
 template <class Vector>

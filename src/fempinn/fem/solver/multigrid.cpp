@@ -49,13 +49,13 @@ void write_random_signs(const Variable& variable) {
 }
 
 Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRef<bool(const FactorCost&)> affordable,
-                     int threads, bool laplacian)
+                     ThreadPool& pool, bool laplacian)
     : body_(body),
       laplacian_(laplacian),
       young_(body.engine().variable("multigrid moduli", Role::solver, {1, body.element_count()}, dtype)),
       tridiagonal_(body.engine().variable("Lanczos matrix", Role::solver, {lanczos_steps, 2}, dtype)) {
   for (Index finer_nodes = grid.active_nodes(); !coarsest_;) {
-    add_level(levels_.empty() ? grid : *levels_.back().coarse, dtype, threads);
+    add_level(levels_.empty() ? grid : *levels_.back().coarse, dtype, pool);
     const Grid& coarse = *levels_.back().coarse;
     // Coarsening stalls once most bodies are down to one node, and then the factor is small.
     const bool is_last = coarse.nodes() <= few_coarse_nodes || 3 * coarse.nodes() > 2 * finer_nodes;
@@ -68,13 +68,13 @@ Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRe
   }
 }
 
-void Multigrid::add_level(const Grid& grid, DType dtype, int threads) {
+void Multigrid::add_level(const Grid& grid, DType dtype, ThreadPool& pool) {
   Engine& engine = body_.engine();
   const Index nodes = grid.nodes();
   const int width = grid.width;
   const Index stored = levels_.empty() ? 0 : grid.graph.entries();
-  Level level{aggregate(grid)};
-  level.coarse = coarse_grid(grid, level.aggregation);
+  Level level{aggregate(grid, pool)};
+  level.coarse = coarse_grid(grid, level.aggregation, pool);
   const Index aggregates = level.aggregation.count;
   const Index entries = level.aggregation.prolongator.entries();
   if (stored > 0) level.matrix = {engine, "coarse stiffness", {nodes, nodes, stored}, {6, 6}, dtype};
@@ -84,7 +84,7 @@ void Multigrid::add_level(const Grid& grid, DType dtype, int threads) {
   level.start = engine.variable("Lanczos start", Role::solver, {1, nodes, width}, dtype);
   const std::size_t staging = std::max(
       {level.prolongator.write_bytes(), level.smoother.write_bytes(), stored > 0 ? level.matrix.write_bytes() : 0});
-  scratch_bytes_ = std::max(scratch_bytes_, Prolongator::bytes(grid, level.aggregation, *level.coarse, threads) +
+  scratch_bytes_ = std::max(scratch_bytes_, Prolongator::bytes(grid, level.aggregation, *level.coarse, pool.size()) +
                                                 36 * sizeof(double) * stored + staging);
   levels_.push_back(std::move(level));
 
@@ -109,7 +109,7 @@ void Multigrid::factorise(const StiffnessRows& stiffness, std::span<const double
     if (!blocks.empty()) level.matrix.write(grid->graph, pool, std::span<const double>(blocks));
     Prolongator prolongator(*grid, level.aggregation, std::exchange(modes, {}), rows, pool);
     const double largest = write_smoother(level, prolongator.inverse_diagonal(), pool);
-    prolongator.smooth(4 / (3 * largest));
+    prolongator.smooth(4 / (3 * largest), pool);
     release_free_heap();
     level.prolongator.write(level.aggregation.prolongator, pool, prolongator.blocks());
     level.restriction.write_transposed(level.aggregation.prolongator, pool, prolongator.blocks());

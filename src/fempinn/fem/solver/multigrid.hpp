@@ -14,7 +14,7 @@ class Multigrid {
  public:
   /// The symbolic work. It coarsens until the factor of a level is `affordable`, and at least once.
   Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRef<bool(const FactorCost&)> affordable,
-            int threads, bool laplacian);
+            ThreadPool& pool, bool laplacian);
 
   int levels() const { return static_cast<int>(levels_.size()) + 1; }
   /// Bounds the host memory that `factorise` takes, beside that of the stiffness's rows.
@@ -42,7 +42,7 @@ class Multigrid {
     Program lanczos;
   };
 
-  void add_level(const Grid& grid, DType dtype, int threads);
+  void add_level(const Grid& grid, DType dtype, ThreadPool& pool);
   double write_smoother(const Level& level, std::span<const double> inverse_diagonal, ThreadPool& pool) const;
   Tensor product(std::size_t level, const Tensor& x) const;
   Tensor cycle(std::size_t level, const Tensor& residual) const;

@@ -10,14 +10,14 @@ namespace fempinn::detail {
 namespace {
 
 /// c [rows, 6] += a b [inner, 6], where a is [rows, inner], or [inner, rows] if `transposed`.
-template <int rows, int inner, bool transposed = false, class A, class B>
-FEMPINN_PORTABLE void add_product(const A* a, const B* b, double* c) {
+template <int rows, int inner, bool transposed = false, class B>
+FEMPINN_PORTABLE void add_product(const double* a, const B* b, double* c) {
   FourDoubles heads[inner];
   TwoDoubles tails[inner];
   FEMPINN_UNROLL
   for (int k = 0; k < inner; ++k) {
-    heads[k] = FourDoubles{b[6 * k], b[6 * k + 1], b[6 * k + 2], b[6 * k + 3]};
-    tails[k] = TwoDoubles{b[6 * k + 4], b[6 * k + 5]};
+    heads[k] = load_lanes<FourDoubles>(b + 6 * k);
+    tails[k] = load_lanes<TwoDoubles>(b + 6 * k + 4);
   }
   FEMPINN_UNROLL
   for (int i = 0; i < rows; ++i) {
@@ -84,7 +84,7 @@ struct GalerkinProduct {
   double* result;
   std::vector<std::int32_t> places;   ///< By aggregate: where it is in the row at hand of A P, or -1.
   std::vector<std::int32_t> columns;  ///< Of that row.
-  std::vector<double> sums;           ///< Its blocks.
+  std::vector<double> sums;           ///< Its blocks, and then zeros.
 
   template <int width>
   FEMPINN_PORTABLE void add_row(Index node, const double* row) {
@@ -100,21 +100,22 @@ struct GalerkinProduct {
     }
     for (Index entry = prolongator.starts[node]; entry < prolongator.starts[node + 1]; ++entry) {
       const std::int32_t target = prolongator.columns[entry];
+      double factors[width * 6];
+      std::copy_n(blocks + entry * width * 6, width * 6, factors);
       for (Index k = coarse.starts[target]; k < coarse.starts[target + 1] && coarse.columns[k] <= target; ++k) {
         const std::int32_t place = places[coarse.columns[k]];
-        if (place >= 0)
-          add_product<6, width, true>(blocks + entry * width * 6, &sums[place * width * 6], result + 36 * k);
+        if (place >= 0) add_product<6, width, true>(factors, &sums[place * width * 6], result + 36 * k);
       }
     }
     for (const std::int32_t column : columns) places[column] = -1;
+    std::fill_n(sums.begin(), columns.size() * width * 6, 0);
     columns.clear();
-    sums.clear();
   }
 
   void open(std::int32_t column, int width) {
     places[column] = static_cast<std::int32_t>(columns.size());
     columns.push_back(column);
-    sums.resize(columns.size() * width * 6, 0);
+    if (sums.size() < columns.size() * width * 6) sums.resize(columns.size() * width * 6, 0);
   }
 };
 
@@ -225,18 +226,20 @@ void Prolongator::keep_rigid_modes(Index node, std::vector<double>& correction) 
   }
 }
 
-void Prolongator::smooth(double damping) {
+void Prolongator::smooth(double damping, ThreadPool& pool) {
   const Pattern& pattern = aggregation_->prolongator;
   const Index block = grid_->width * 6;
-  for (Index node = 0; node < grid_->nodes(); ++node) {
-    for (Index entry = pattern.starts[node]; entry < pattern.starts[node + 1]; ++entry) {
-      const double own = pattern.columns[entry] == aggregation_->aggregates[node] ? 1 : 0;
-      for (Index k = 0; k < block; ++k) {
-        float& value = blocks_[entry * block + k];
-        value = static_cast<float>(own * tentative_[node * block + k] - damping * value);
+  pool.for_ranges(grid_->nodes(), 1024, [&](Index begin, Index end) {
+    for (Index node = begin; node < end; ++node) {
+      for (Index entry = pattern.starts[node]; entry < pattern.starts[node + 1]; ++entry) {
+        const double own = pattern.columns[entry] == aggregation_->aggregates[node] ? 1 : 0;
+        for (Index k = 0; k < block; ++k) {
+          float& value = blocks_[entry * block + k];
+          value = static_cast<float>(own * tentative_[node * block + k] - damping * value);
+        }
       }
     }
-  }
+  });
   tentative_ = std::vector<double>();
 }
 

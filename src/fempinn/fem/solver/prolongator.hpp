@@ -23,7 +23,7 @@ class Prolongator {
   const std::vector<double>& coarse_modes() const { return coarse_modes_; }
 
   /// Completes P, which the two functions below need.
-  void smooth(double damping);
+  void smooth(double damping, ThreadPool& pool);
   /// [entries, width, 6]. Rounding them to float32 only gives a slightly different coarse space.
   std::span<const float> blocks() const { return blocks_; }
   /// P^T A P on the coarse grid, [entries, 6, 6]. It reads the matrix once more.

@@ -47,10 +47,10 @@ struct ReferenceSolve::State {
   std::optional<DirectSolve> direct;
   std::optional<Multigrid> multigrid;
 
-  void choose_method();
+  void choose_method(ThreadPool& pool);
 };
 
-void ReferenceSolve::State::choose_method() {
+void ReferenceSolve::State::choose_method(ThreadPool& pool) {
   const Grid& grid = stiffness->grid();
   const auto nodes = static_cast<double>(grid.active_nodes());
   const bool crawls = degree > crawling_degree;
@@ -83,7 +83,7 @@ void ReferenceSolve::State::choose_method() {
     return SolverTimes::factorisation(cost) <= share * multigrid_time &&
            SolverTimes::substitution(cost) <= share * iteration && fits(cost, 0x1p25 + 500 * nodes);
   };
-  multigrid.emplace(body, grid, options.dtype, is_small, options.threads, options.laplacian);
+  multigrid.emplace(body, grid, options.dtype, is_small, pool, options.laplacian);
   factorisation_cost = nodes * SolverTimes::hierarchy_a_node / iteration;
   degree = std::min(degree, highest_degree);
 }
@@ -102,8 +102,9 @@ ReferenceSolve::ReferenceSolve(const Body& body, std::span<const std::uint8_t> f
   state.degree = degree_for(difficulty.cycle_condition);
   state.free = engine.variable("free unknowns", Role::solver, {1, body.node_count(), 3}, DType::float32);
   state.young = engine.variable("reference moduli", Role::solver, {1, body.element_count()}, DType::float64);
-  state.stiffness.emplace(body, free_unknowns(body.mesh(), fixed), options.laplacian);
-  state.choose_method();
+  ThreadPool pool(state.options.threads);
+  state.stiffness.emplace(body, free_unknowns(body.mesh(), fixed), options.laplacian, pool);
+  state.choose_method(pool);
 
   const auto write_free = [&state] {
     const std::span<const std::uint8_t> free = state.stiffness->free();

@@ -1,7 +1,6 @@
 #include <fempinn/fem/solver/stiffness_rows.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 #include <fempinn/fem/element_matrix.hpp>
 #include <fempinn/fem/solver/lanes.hpp>
@@ -9,63 +8,53 @@
 namespace fempinn::detail {
 namespace {
 
-Pattern node_graph(const Mesh& mesh, std::span<const std::uint8_t> free) {
+Pattern node_graph(const Mesh& mesh, std::span<const std::uint8_t> free, ThreadPool& pool) {
   const Incidence at = incidence(mesh);
-  // A node is skipped in the rows up to `seen`, so one with no unknowns is skipped in all.
-  std::vector<Index> seen(mesh.node_count());
-  for (Index node = 0; node < mesh.node_count(); ++node) {
-    seen[node] = (free[3 * node] | free[3 * node + 1] | free[3 * node + 2]) != 0 ? -1 : mesh.node_count();
-  }
-  Pattern graph;
-  graph.columns.reserve(27 * mesh.node_count());
-  for (Index node = 0; node < mesh.node_count(); ++node) {
-    for (Index k = at.offsets[node]; k < at.offsets[node + 1] && seen[node] != mesh.node_count(); ++k) {
-      for (const std::int32_t neighbour : std::span(&mesh.elements[at.corners[k] / 8 * 8], 8)) {
-        if (seen[neighbour] >= node) continue;
-        seen[neighbour] = node;
-        graph.columns.push_back(neighbour);
-      }
+  const auto nodes = static_cast<std::int32_t>(mesh.node_count());
+  return Pattern::of_ranges(nodes, pool, [&](Index begin, Index end, Pattern& graph) {
+    // A node is skipped in the rows up to `seen`, so one with no unknowns is skipped in all.
+    std::vector<std::int32_t> seen(nodes);
+    for (Index node = 0; node < nodes; ++node) {
+      seen[node] = (free[3 * node] | free[3 * node + 1] | free[3 * node + 2]) != 0 ? -1 : nodes;
     }
-    std::sort(graph.columns.begin() + graph.starts.back(), graph.columns.end());
-    graph.end_row();
-  }
-  return graph;
+    graph.columns.reserve(27 * (end - begin));
+    for (auto node = static_cast<std::int32_t>(begin); node < end; ++node) {
+      for (Index k = at.offsets[node]; k < at.offsets[node + 1] && seen[node] != nodes; ++k) {
+        for (const std::int32_t neighbour : std::span(&mesh.elements[at.corners[k] / 8 * 8], 8)) {
+          if (seen[neighbour] >= node) continue;
+          seen[neighbour] = node;
+          graph.columns.push_back(neighbour);
+        }
+      }
+      graph.end_sorted_row();
+    }
+  });
 }
 
-/// Element matrices. An element that is a shifted copy of the one before, as in a regular block, shares its matrix.
-class ElementMatrices {
- public:
-  ElementMatrices(const Body& body, bool laplacian) : body_(body), mesh_(body.mesh()), laplacian_(laplacian) {}
-
-  const ElementMatrix& operator()(Index element) {
-    if (!is_like_known(element)) {
-      matrix_ = laplacian_ ? element_laplacian(mesh_, element, body_.rule().gauss_order)
-                           : element_stiffness(mesh_, element, body_.poisson(element), body_.rule());
-      known_ = element;
+/// Adds `modulus` times one corner's row of an element matrix to that node's blocks. `order` lists the corners with
+/// unknowns by ascending node, so they are all found in one walk along the node's neighbours.
+FEMPINN_FMA_CLONES void add_corner_row(const double* row, double modulus, const std::int32_t* corners,
+                                       std::span<const int> order, const std::int32_t* neighbour, double* block) {
+  for (const int b : order) {
+    for (; *neighbour != corners[b]; ++neighbour) block += 9;
+    const double* source = row + 9 * b;
+    FEMPINN_UNROLL
+    for (int k = 0; k < 8; k += 4) {
+      store_lanes(load_lanes<FourDoubles>(block + k) + modulus * load_lanes<FourDoubles>(source + k), block + k);
     }
-    return matrix_;
+    block[8] += modulus * source[8];
   }
+}
 
- private:
-  bool is_like_known(Index element) const {
-    if (known_ < 0 || body_.poisson(element) != body_.poisson(known_)) return false;
-    const auto coordinate = [&](Index of, int k) {
-      return mesh_.nodes[3 * Index{mesh_.elements[8 * of + k / 3]} + k % 3];
-    };
-    for (int k = 3; k < 24; ++k) {
-      const double here = coordinate(element, k) - coordinate(element, k % 3);
-      const double there = coordinate(known_, k) - coordinate(known_, k % 3);
-      if (std::abs(here - there) > 1e-12 * std::abs(there)) return false;
-    }
-    return true;
+/// [8, 8, 3, 3]
+ElementMatrix by_blocks(const ElementMatrix& matrix) {
+  ElementMatrix blocks;
+  for (int row = 0; row < 24; ++row) {
+    for (int b = 0; b < 8; ++b)
+      std::copy_n(&matrix[24 * row + 3 * b], 3, &blocks[72 * (row / 3) + 9 * b + 3 * (row % 3)]);
   }
-
-  const Body& body_;
-  const Mesh& mesh_;
-  bool laplacian_;
-  Index known_ = -1;
-  ElementMatrix matrix_{};
-};
+  return blocks;
+}
 
 /// Zeroes what the blocks of a node's row hold for supported degrees of freedom.
 void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
@@ -90,11 +79,11 @@ std::vector<std::uint8_t> free_unknowns(const Mesh& mesh, std::span<const std::u
   return free;
 }
 
-StiffnessRows::StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian)
+StiffnessRows::StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian, ThreadPool& pool)
     : body_(body),
       laplacian_(laplacian),
       free_(std::move(free)),
-      grid_(3, node_graph(body.mesh(), free_), body.mesh().nodes),
+      grid_(3, node_graph(body.mesh(), free_, pool), body.mesh().nodes, pool),
       places_(body.node_count(), -1) {
   const Pattern& chunks = grid_.chunks;
   std::vector<std::int32_t> chunk_of(body.node_count(), -1);
@@ -124,31 +113,24 @@ void StiffnessRows::assemble(std::span<const double> young, Index chunk, RowVisi
   for (const std::int32_t node : nodes) offsets.push_back(offsets.back() + 9 * grid_.graph[node].size());
   std::vector<double> rows(offsets.back(), 0);
 
-  const std::vector<std::int32_t>& elements = body_.mesh().elements;
-  ElementMatrices matrices(body_, laplacian_);
+  const Mesh& mesh = body_.mesh();
+  ElementMatrix matrix{};
+  Index known = -1;
   for (const Index element : chunk_elements_[chunk]) {
-    const std::int32_t* corners = &elements[8 * element];
-    const ElementMatrix& matrix = matrices(element);
-    const double modulus = young[element];
-    // In the order of their nodes, the corners are found in one walk along a row.
+    if (known < 0 || !is_shifted_copy(body_, element, known)) {
+      matrix = by_blocks(laplacian_ ? element_laplacian(mesh, element, body_.rule().gauss_order)
+                                    : element_stiffness(mesh, element, body_.poisson(element), body_.rule()));
+      known = element;
+    }
+    const std::int32_t* corners = &mesh.elements[8 * element];
     std::array<int, 8> order{0, 1, 2, 3, 4, 5, 6, 7};
     std::sort(order.begin(), order.end(), [&](int a, int b) { return corners[a] < corners[b]; });
     const auto end = std::remove_if(order.begin(), order.end(), [&](int b) { return places_[corners[b]] < 0; });
     for (int a = 0; a < 8; ++a) {
       const Index row = places_[corners[a]] - grid_.chunks.starts[chunk];
       if (row < 0 || row >= std::ssize(nodes)) continue;
-      const std::int32_t* neighbour = grid_.graph[corners[a]].data();
-      double* block = &rows[offsets[row]];
-      for (const int b : std::span(order.begin(), end)) {
-        for (; *neighbour != corners[b]; ++neighbour) block += 9;
-        const double* source = &matrix[72 * a + 3 * b];
-        FEMPINN_UNROLL
-        for (int i = 0; i < 3; ++i) {
-          store_lanes(load_lanes<TwoDoubles>(block + 3 * i) + modulus * load_lanes<TwoDoubles>(source + 24 * i),
-                      block + 3 * i);
-          block[3 * i + 2] += modulus * source[24 * i + 2];
-        }
-      }
+      add_corner_row(&matrix[72 * a], young[element], corners, {order.begin(), end}, grid_.graph[corners[a]].data(),
+                     &rows[offsets[row]]);
     }
   }
   for (std::size_t row = 0; row < nodes.size(); ++row) {

@@ -11,7 +11,7 @@ std::vector<std::uint8_t> free_unknowns(const Mesh& mesh, std::span<const std::u
 /// Assembles a body's stiffness matrix on the host, one chunk of rows at a time, or else its vector Laplacian.
 class StiffnessRows {
  public:
-  StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian = false);
+  StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian, ThreadPool& pool);
 
   const Grid& grid() const { return grid_; }
   std::span<const std::uint8_t> free() const { return free_; }

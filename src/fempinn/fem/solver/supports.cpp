@@ -55,36 +55,44 @@ Motion times(const MotionMatrix& matrix, const Motion& motion) {
   return result;
 }
 
-/// Each element's piece, numbered in the order of their first elements. Three shared nodes make a face, also where a
-/// hexahedron is collapsed to a wedge.
+/// Three shared nodes make a face, also where a hexahedron is collapsed to a wedge.
+bool share_a_face(const Mesh& mesh, Index element, Index other) {
+  const std::int32_t *ours = &mesh.elements[8 * element], *theirs = &mesh.elements[8 * other];
+  int shared = 0;
+  for (const std::int32_t* node = ours; node != ours + 8; ++node) {
+    if (std::count(theirs, theirs + 8, *node) > 0 && std::find(ours, node, *node) == node) ++shared;
+  }
+  return shared >= 3;
+}
+
+/// Each element's piece, numbered in the order of their first elements.
 std::vector<std::int32_t> pieces_of_elements(const Mesh& mesh, const Incidence& at) {
-  std::vector<std::int32_t> pieces(mesh.element_count(), -1);
-  std::vector<std::int32_t> shared(mesh.element_count(), 0);
-  std::vector<std::int32_t> waiting;
-  std::vector<std::int32_t> touched;
-  std::int32_t count = 0;
-  for (std::int32_t seed = 0; seed < mesh.element_count(); ++seed) {
-    if (pieces[seed] >= 0) continue;
-    pieces[seed] = count++;
-    for (waiting.push_back(seed); !waiting.empty();) {
-      const std::int32_t* corners = &mesh.elements[8 * Index{waiting.back()}];
-      waiting.pop_back();
-      for (const std::int32_t* node = corners; node != corners + 8; ++node) {
-        if (std::find(corners, node, *node) != node) continue;
-        for (Index k = at.offsets[*node]; k < at.offsets[*node + 1]; ++k) {
-          const std::int32_t other = at.corners[k] / 8;
-          if (pieces[other] >= 0 || (k > at.offsets[*node] && at.corners[k - 1] / 8 == other)) continue;
-          touched.push_back(other);
-          if (++shared[other] < 3) continue;
-          pieces[other] = pieces[seed];
-          waiting.push_back(other);
-        }
+  // Each element leads to an earlier one of its piece, and the first to itself.
+  std::vector<std::int32_t> links(mesh.element_count());
+  std::iota(links.begin(), links.end(), 0);
+  const auto first_of = [&](std::int32_t element) {
+    while (links[element] != element) element = links[element] = links[links[element]];
+    return element;
+  };
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    bool is_one_piece = true;  // The elements at this node so far.
+    for (Index k = at.offsets[node] + 1; k < at.offsets[node + 1]; ++k) {
+      const std::int32_t element = at.corners[k] / 8;
+      bool is_joined = false;
+      for (Index j = k - 1; j >= at.offsets[node] && !(is_one_piece && is_joined); --j) {
+        const std::int32_t other = at.corners[j] / 8, a = first_of(element), b = first_of(other);
+        if (a != b && !share_a_face(mesh, element, other)) continue;
+        links[std::max(a, b)] = std::min(a, b);
+        is_joined = true;
       }
-      for (const std::int32_t other : touched) shared[other] = 0;
-      touched.clear();
+      is_one_piece = is_one_piece && is_joined;
     }
   }
-  return pieces;
+  std::int32_t count = 0;
+  for (std::int32_t element = 0; element < std::ssize(links); ++element) {
+    links[element] = links[element] == element ? count++ : links[links[element]];
+  }
+  return links;
 }
 
 std::vector<RigidPiece> measure_pieces(const Mesh& mesh, const std::vector<std::int32_t>& piece_of) {

@@ -1,7 +1,6 @@
 #include <fempinn/io/problem/selector.hpp>
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include <fempinn/core/spelling.hpp>
@@ -24,14 +23,8 @@ std::span<const TomlValue> listed_selections(const TomlValue& where) {
 }
 
 Bounds bounds_of_nodes(const Mesh& mesh, const std::vector<std::int32_t>& nodes) {
-  constexpr double far = std::numeric_limits<double>::infinity();
-  Bounds around{{far, far, far}, {-far, -far, -far}};
-  for (const Index node : nodes) {
-    for (int axis = 0; axis < 3; ++axis) {
-      around.low[axis] = std::min(around.low[axis], mesh.nodes[3 * node + axis]);
-      around.high[axis] = std::max(around.high[axis], mesh.nodes[3 * node + axis]);
-    }
-  }
+  Bounds around;
+  for (const Index node : nodes) around.include(&mesh.nodes[3 * node]);
   return around;
 }
 
