@@ -101,7 +101,7 @@ void report_loops(const std::shared_ptr<Backend>& gpu, Index points) {
 }  // namespace
 
 int main() try {
-  const auto gpu = cuda_backend();
+  const auto gpu = detail::cuda_backend();
   report_elements(gpu, 100, 1);
   report_elements(gpu, 64, 4);
   report_convolution(gpu, {4, 33, 17, 17, 16});

@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const auto number = [&](int position) { return std::atoi(argv[position]); };
-  Engine engine(cpu_backend({.threads = number(1)}));
+  Engine engine(detail::cpu_backend({.threads = number(1)}));
   Parameters data(engine, DType::float32, 1);
   const Variable x = data.add("x", {number(2), number(3), number(4)}, 1);
   const Variable target = data.add("target", {number(2), number(3), number(6)}, 1);

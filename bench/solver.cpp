@@ -8,8 +8,9 @@
 
 #include <cstdlib>
 
-#include <fempinn/api/fempinn.hpp>
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/stopwatch.hpp>
+#include <fempinn/fempinn.hpp>
 #include <fempinn/train/random_field.hpp>
 
 namespace {
@@ -63,7 +64,7 @@ int main(int argc, char** argv) try {
     if (first == 0) first = seconds;
     fmt::print("| {}^3 | {} | {} | {:.2f} | {:.1f} | {:.1f} | {} |\n", cells, report.unknowns, report.iterations,
                seconds, seconds / first, 1e6 * seconds / static_cast<double>(report.unknowns),
-               bytes_text(peak_resident_bytes()));
+               detail::bytes_text(detail::peak_resident_bytes()));
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include <fempinn/api/fempinn.hpp>
+#include <fempinn/fempinn.hpp>
 
 #include "command_line.hpp"
 

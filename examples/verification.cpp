@@ -8,7 +8,7 @@
 #include <numbers>
 #include <string>
 
-#include <fempinn/api/fempinn.hpp>
+#include <fempinn/fempinn.hpp>
 
 namespace {
 

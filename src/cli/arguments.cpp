@@ -5,9 +5,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include <fempinn/api/fempinn.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fempinn.hpp>
 
 namespace fempinn::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include <fempinn/api/fempinn.hpp>
+#include <fempinn/fempinn.hpp>
 
 namespace fempinn::cli {
 

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <fempinn/core/process_memory.hpp>
+
 namespace fempinn::cli {
 namespace {
 
@@ -35,7 +37,7 @@ class JsonSummary {
     object["step_ms"] = run.step_ms;
     object["loss"] = run.loss;
     object["training_seconds"] = run.training_seconds;
-    object["peak_resident_bytes"] = peak_resident_bytes();
+    object["peak_resident_bytes"] = detail::peak_resident_bytes();
     object["samples_written"] = run.samples_written;
     object["samples_were_held_out"] = run.samples_were_held_out;
     if (run.residual) object["residual"] = *run.residual;
@@ -58,7 +60,7 @@ class JsonSummary {
     object["iterations"] = solve.iterations;
     object["seconds"] = solve.seconds;
     object["arena_bytes"] = solve.arena_bytes;
-    object["peak_resident_bytes"] = peak_resident_bytes();
+    object["peak_resident_bytes"] = detail::peak_resident_bytes();
     if (solve.residual) object["residual"] = *solve.residual;
     if (solve.error_bound) object["error_bound"] = *solve.error_bound;
     if (solve.newton) {

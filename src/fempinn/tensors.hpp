@@ -19,4 +19,3 @@
 #include <fempinn/nn/optimizer.hpp>
 #include <fempinn/nn/schedule.hpp>
 #include <fempinn/nn/upsample.hpp>
-#include <fempinn/train/budget.hpp>

@@ -73,8 +73,8 @@ double largest_difference(const std::vector<double>& a, const std::vector<double
 void compare_with_reference_kernels(const Row& row, DType dtype) {
   INFO(row.name << ", " << name_of(dtype));
   const double tolerance = dtype == DType::float32 ? 2e-4 : 1e-12;
-  const RowValues expected = evaluate_row(row, cpu_backend({.threads = 1, .reference = true}), dtype);
-  const RowValues values = evaluate_row(row, cpu_backend({.threads = 1, .checking = true}), dtype);
+  const RowValues expected = evaluate_row(row, detail::cpu_backend({.threads = 1, .reference = true}), dtype);
+  const RowValues values = evaluate_row(row, detail::cpu_backend({.threads = 1, .checking = true}), dtype);
   CHECK(largest_difference(values.value, expected.value) <= tolerance);
   for (std::size_t input = 0; input < values.gradients.size(); ++input) {
     CHECK(largest_difference(values.gradients[input], expected.gradients[input]) <= tolerance);
@@ -113,16 +113,16 @@ TEST_CASE("Work that is split along its sum has the same bits on any number of t
   };
   const Row row{"long sums", {{{9001, 11}}, {{9001, 13}}}, plain(expression), 1e-5, false};
   compare_with_reference_kernels(row, DType::float64);
-  const RowValues values = evaluate_row(row, cpu_backend({.threads = 1}), DType::float32);
-  CHECK((evaluate_row(row, cpu_backend({.threads = 3}), DType::float32) == values));
+  const RowValues values = evaluate_row(row, detail::cpu_backend({.threads = 1}), DType::float32);
+  CHECK((evaluate_row(row, detail::cpu_backend({.threads = 3}), DType::float32) == values));
   // With no room for partial sums, the work is not split.
-  CHECK(largest_difference(evaluate_row(row, cpu_backend(), DType::float32, {.workspace_cap = 0}).value, values.value) <
-        1e-5);
+  CHECK(largest_difference(evaluate_row(row, detail::cpu_backend(), DType::float32, {.workspace_cap = 0}).value,
+                           values.value) < 1e-5);
 }
 
 TEST_CASE("An operation on a tensor with no values is refused") {
   const auto fault = [](const Expression& expression) {
-    return check_row({"empty", {{{0, 3}}}, plain(expression)}, cpu_backend({.threads = 1})).fault;
+    return check_row({"empty", {{{0, 3}}}, plain(expression)}, detail::cpu_backend({.threads = 1})).fault;
   };
   using Inputs = std::span<const Tensor>;
   CHECK_THAT(fault([](Inputs x) { return 2 * x[0]; }), test::mentions("no values"));

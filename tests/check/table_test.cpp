@@ -34,7 +34,7 @@ class InterceptingBackend final : public Backend {
 
  private:
   Hook hook_;
-  std::shared_ptr<Backend> cpu_ = cpu_backend({.threads = 1});
+  std::shared_ptr<Backend> cpu_ = detail::cpu_backend({.threads = 1});
 };
 
 /// The fault that the table finds when the first value of each product of this type and shape is multiplied.
@@ -101,18 +101,18 @@ TEST_CASE("A wrong kernel is caught") {
 TEST_CASE("A wrong derivative is caught, though every back end shares it") {
   const auto slightly_wrong = [](std::span<const Tensor> x) { return x[0] + x[1] + 1e-4 * detach(x[1]); };
   const Row row{"sum", {{{50}}, {{50}}}, plain(slightly_wrong)};
-  CHECK_THAT(check_row(row, cpu_backend({.threads = 1})).fault, test::mentions("finite differences"));
+  CHECK_THAT(check_row(row, detail::cpu_backend({.threads = 1})).fault, test::mentions("finite differences"));
 }
 
 TEST_CASE("A row that gives NaN everywhere does not pass") {
   const Row row{"root", {{{50}, -2, -1}}, plain([](std::span<const Tensor> x) { return sqrt(x[0]); })};
-  CHECK_THAT(check_row(row, cpu_backend({.threads = 1})).fault, test::mentions("nan"));
+  CHECK_THAT(check_row(row, detail::cpu_backend({.threads = 1})).fault, test::mentions("nan"));
 }
 
 TEST_CASE("Results have the same bits on any number of threads, and without memory reuse") {
-  const auto one = cpu_backend({.threads = 1, .checking = true});
-  const auto two = cpu_backend({.threads = 2});
-  const auto three = cpu_backend({.threads = 3, .checking = true});
+  const auto one = detail::cpu_backend({.threads = 1, .checking = true});
+  const auto two = detail::cpu_backend({.threads = 2});
+  const auto three = detail::cpu_backend({.threads = 3, .checking = true});
   for (const Row& row : all_rows()) {
     INFO(row.name);
     const RowValues values = evaluate_row(row, one, DType::float32);

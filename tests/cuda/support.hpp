@@ -14,6 +14,10 @@
 
 namespace fempinn::test {
 
+using detail::cuda_backend;
+using detail::cuda_planner;
+using detail::CudaOptions;
+
 inline std::shared_ptr<Backend> fresh_gpu(const CudaOptions& options = {.tf32 = false, .checking = true}) {
   stand_in::reset();
   return cuda_backend(options);

@@ -98,7 +98,7 @@ inline double largest(const Values& a) { return largest_gap(a, Values(a.size()))
 class Evaluation {
  public:
   explicit Evaluation(DType dtype = DType::float64, int threads = 1)
-      : engine(cpu_backend({.threads = threads, .checking = true})), dtype_(dtype) {}
+      : engine(detail::cpu_backend({.threads = threads, .checking = true})), dtype_(dtype) {}
 
   Engine engine;
 

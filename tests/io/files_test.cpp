@@ -3,8 +3,8 @@
 
 #include <support/test.hpp>
 
-#include <fempinn/api/fempinn.hpp>
 #include <fempinn/core/random.hpp>
+#include <fempinn/fempinn.hpp>
 #include <fempinn/io/stored_array.hpp>
 
 #include "scratch_folder.hpp"

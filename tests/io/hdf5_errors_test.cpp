@@ -5,7 +5,7 @@
 
 #include <support/test.hpp>
 
-#include <fempinn/api/fempinn.hpp>
+#include <fempinn/fempinn.hpp>
 
 #include "scratch_folder.hpp"
 

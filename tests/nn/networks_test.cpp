@@ -39,17 +39,17 @@ constexpr Index layer_size(Index inputs, Index outputs, Index taps = 27) { retur
 }  // namespace
 
 TEST_CASE("The networks have the layers that the manual lists") {
-  CHECK(weight_count({Architecture::cnn, 4, 6, 16, 4}) ==
+  CHECK(weight_count({NetworkKind::cnn, 4, 6, 16, 4}) ==
         layer_size(4, 16) + 3 * layer_size(16, 16) + layer_size(16, 6, 1));
-  CHECK(weight_count({Architecture::unet, 14, 6, 16, 1}) == layer_size(14, 16) + 2 * layer_size(16, 16) +
-                                                                layer_size(16, 32) + layer_size(32, 32) +
-                                                                layer_size(32, 16, 1) + layer_size(16, 6, 1));
-  CHECK_THROWS_WITH(weight_count({Architecture::cnn, 4, 6, 0, 4}), mentions("net.layer1"));
-  CHECK_THROWS_WITH(weight_count({Architecture::unet, 4, 6, 16, -1}), mentions("depth"));
+  CHECK(weight_count({NetworkKind::unet, 14, 6, 16, 1}) == layer_size(14, 16) + 2 * layer_size(16, 16) +
+                                                               layer_size(16, 32) + layer_size(32, 32) +
+                                                               layer_size(32, 16, 1) + layer_size(16, 6, 1));
+  CHECK_THROWS_WITH(weight_count({NetworkKind::cnn, 4, 6, 0, 4}), mentions("net.layer1"));
+  CHECK_THROWS_WITH(weight_count({NetworkKind::unet, 4, 6, 16, -1}), mentions("depth"));
 }
 
 TEST_CASE("The networks keep any lattice's extents, and agree with the reference kernels") {
-  const Architecture kind = GENERATE(Architecture::unet, Architecture::cnn);
+  const NetworkKind kind = GENERATE(NetworkKind::unet, NetworkKind::cnn);
   const Shape lattice =
       GENERATE(Shape{2, 9, 6, 5, 1}, Shape{1, 1, 12, 7, 1}, Shape{1, 2, 2, 19, 1}, Shape{3, 1, 1, 1, 1});
   const int depth = GENERATE(0, 1, 3);
@@ -60,7 +60,7 @@ TEST_CASE("The networks keep any lattice's extents, and agree with the reference
 }
 
 TEST_CASE("On a support a network gives zeros outside it, and sees nothing there") {
-  const NetworkOptions options{GENERATE(Architecture::unet, Architecture::cnn), 3, 2, 8, 2};
+  const NetworkOptions options{GENERATE(NetworkKind::unet, NetworkKind::cnn), 3, 2, 8, 2};
   Engine engine(cpu_backend({.threads = 1, .checking = true}));
   Parameters parameters(engine, DType::float64, 0);
   const auto network = make_network(parameters, "net", options);
@@ -85,7 +85,7 @@ TEST_CASE("On a support a network gives zeros outside it, and sees nothing there
 }
 
 TEST_CASE("The seed fixes a network, and a zero head silences it") {
-  NetworkOptions options{Architecture::unet, 3, 2, 4, 1};
+  NetworkOptions options{NetworkKind::unet, 3, 2, 4, 1};
   const Shape lattice{1, 4, 3, 3, 1};
   CHECK(untrained_output(options, lattice, 1) == untrained_output(options, lattice, 1));
   CHECK(untrained_output(options, lattice, 1) != untrained_output(options, lattice, 2));
@@ -96,7 +96,7 @@ TEST_CASE("The seed fixes a network, and a zero head silences it") {
 TEST_CASE("Weights are found by name, and start uniform within one over the root of the fan-in") {
   Engine engine(cpu_backend({.threads = 1}));
   Parameters parameters(engine, DType::float64, 0);
-  make_network(parameters, "net", {Architecture::cnn, 12, 2, 12, 2});
+  make_network(parameters, "net", {NetworkKind::cnn, 12, 2, 12, 2});
   CHECK_FALSE(parameters.find("net.layer3.weight"));
   CHECK_THROWS_WITH(parameters.add("net.head.bias", {2}, 0), mentions("net.head.bias"));
   engine.bind();
@@ -112,7 +112,7 @@ TEST_CASE("Weights are found by name, and start uniform within one over the root
 TEST_CASE("A U-Net learns a difference stencil, and the plan names its layers") {
   Engine engine(cpu_backend({.threads = 1}));
   Parameters parameters(engine, DType::float32, 0);
-  const auto network = make_network(parameters, "net", {Architecture::unet, 1, 1, 4, 1, true});
+  const auto network = make_network(parameters, "net", {NetworkKind::unet, 1, 1, 4, 1, true});
   const auto optimizer = make_soap(engine, parameters.all());
   const Variable image = variable_of(engine, {2, 5, 4, 6, 1}, {}, DType::float32);
   const Variable rate = variable_of(engine, {}, {}), loss = variable_of(engine, {}, {}, DType::float32);

@@ -138,7 +138,7 @@ detail::ReferenceOptions on_threads(detail::ReferenceOptions options, int thread
 
 Rig::Rig(Part given, const Values& reference_young, detail::ReferenceOptions options, Index batch, int threads)
     : part(std::move(given)),
-      engine(cpu_backend({.threads = threads, .checking = true})),
+      engine(detail::cpu_backend({.threads = threads, .checking = true})),
       reference(Body(engine, part.mesh, part.rule, {&part.poisson, 1}), part.fixed, on_threads(options, threads)),
       solver(reference, batch),
       application(engine.record("application", [&](Tape& tape) {

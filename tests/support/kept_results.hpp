@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <fempinn/api/fempinn.hpp>
+#include <fempinn/fempinn.hpp>
 
 namespace fempinn::test {
 

@@ -10,12 +10,16 @@
 #include <string>
 
 #include <fempinn/core/error.hpp>
+#include <fempinn/cpu/backend.hpp>
 
 #ifdef FEMPINN_CATCH2_V3
 using Catch::Approx;
 #endif
 
 namespace fempinn::test {
+
+using detail::cpu_backend;
+using detail::CpuOptions;
 
 /// Matches a string that holds `part`: CHECK_THROWS_WITH(call(), mentions("element 7")).
 inline auto mentions(const std::string& part) {

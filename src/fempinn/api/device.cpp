@@ -10,6 +10,7 @@
 #include <fempinn/nn/loss.hpp>
 #include <fempinn/nn/network.hpp>
 #include <fempinn/nn/optimizer.hpp>
+#include <fempinn/train/budget.hpp>
 
 namespace fempinn {
 namespace {
@@ -54,7 +55,7 @@ std::vector<TrialValues> trial_step(const std::shared_ptr<Backend>& backend, DTy
 
 void compare_trial_steps(const std::shared_ptr<Backend>& gpu, DType dtype) {
   const auto found = trial_step(gpu, dtype);
-  const auto expected = trial_step(cpu_backend({.threads = 1}), dtype);
+  const auto expected = trial_step(detail::cpu_backend({.threads = 1}), dtype);
   for (std::size_t k = 0; k < found.size(); ++k) {
     double error = 0, norm = 0;
     for (std::size_t i = 0; i < found[k].values.size(); ++i) {
@@ -97,14 +98,14 @@ std::shared_ptr<Backend> open_backend(const Settings& settings, const Observer& 
   warn_of_unused_description(settings, observer);
   if (device != Device::cpu) {
     try {
-      compare_trial_steps(cuda_backend({.tf32 = false, .stream = resources.cuda_stream}), settings.precision);
-      return cuda_backend({.tf32 = settings.tf32, .arena = resources.arena, .stream = resources.cuda_stream});
+      compare_trial_steps(detail::cuda_backend({.tf32 = false, .stream = resources.cuda_stream}), settings.precision);
+      return detail::cuda_backend({.tf32 = settings.tf32, .arena = resources.arena, .stream = resources.cuda_stream});
     } catch (const Error& error) {
       if (device == Device::cuda) detail::fail(Failure::device, "cannot use a GPU: {}", error.what());
       observer.warn(fmt::format("using the CPU: {}", error.what()));
     }
   }
-  return cpu_backend({.threads = settings.threads, .arena = resources.arena});
+  return detail::cpu_backend({.threads = settings.threads, .arena = resources.arena});
 }
 
 std::shared_ptr<Backend> detail::open_planner(const Settings& settings, const Observer& observer) {
@@ -121,6 +122,10 @@ std::shared_ptr<Backend> detail::open_planner(const Settings& settings, const Ob
   return cpu_backend({.threads = settings.threads});
 }
 
-std::string describe_device() { return describe_gpu(); }
+std::size_t predicted_peak_bytes(const Backend& backend, const MemoryPlan& plan) {
+  return detail::MemoryBudget(backend, std::nullopt).peak(plan);
+}
+
+std::string describe_device() { return detail::describe_gpu(); }
 
 }  // namespace fempinn

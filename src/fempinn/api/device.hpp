@@ -17,6 +17,9 @@ namespace fempinn {
 std::shared_ptr<Backend> open_backend(const Settings& settings = {}, const Observer& observer = {},
                                       const Resources& resources = {});
 
+/// Bounds the whole process's peak resident memory, or for a GPU the device's, if this plan is bound now.
+std::size_t predicted_peak_bytes(const Backend& backend, const MemoryPlan& plan);
+
 /// This machine's GPU, as the JSON text of a file for Settings::device_description.
 std::string describe_device();
 

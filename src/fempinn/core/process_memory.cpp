@@ -13,7 +13,7 @@
 #include <fstream>
 #include <limits>
 
-namespace fempinn {
+namespace fempinn::detail {
 namespace {
 
 /// The number after `key` in a small file of the kernel's, or 0.
@@ -67,12 +67,12 @@ std::string bytes_text(std::size_t bytes) {
   return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : 1, units[unit]);
 }
 
-std::size_t detail::available_host_bytes() {
+std::size_t available_host_bytes() {
   return std::min({1024 * kernel_figure("/proc/meminfo", "MemAvailable:"),
                    cgroup_room({"/sys/fs/cgroup", "0::/", "memory.max", "anon "}),
                    cgroup_room({"/sys/fs/cgroup/memory", ":memory:/", "memory.limit_in_bytes", "total_rss "})});
 }
 
-void detail::release_free_heap() { malloc_trim(0); }
+void release_free_heap() { malloc_trim(0); }
 
-}  // namespace fempinn
+}  // namespace fempinn::detail

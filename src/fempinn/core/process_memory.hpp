@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-namespace fempinn {
+namespace fempinn::detail {
 
 /// This process's resident memory now, and the most it has been. Neither call allocates.
 std::size_t resident_bytes();
@@ -12,13 +12,10 @@ std::size_t peak_resident_bytes();
 /// As "812 B", "14.2 MiB" or "1.07 GiB".
 std::string bytes_text(std::size_t bytes);
 
-namespace detail {
-
 /// What this process could still take before the machine, or its container, runs out.
 std::size_t available_host_bytes();
 
 /// Hands the heap's free pages back to the system, so that set-up leaves nothing resident behind it.
 void release_free_heap();
 
-}  // namespace detail
-}  // namespace fempinn
+}  // namespace fempinn::detail

@@ -12,8 +12,8 @@
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/cpu/kernels.hpp>
 
-namespace fempinn {
-namespace detail::cpu {
+namespace fempinn::detail {
+namespace cpu {
 namespace {
 
 class CallList final : public Executable {
@@ -128,10 +128,8 @@ const std::vector<KernelEntry>& all_kernels() {
   return all;
 }
 
-}  // namespace detail::cpu
+}  // namespace cpu
 
-std::shared_ptr<Backend> cpu_backend(const CpuOptions& options) {
-  return std::make_shared<detail::cpu::CpuBackend>(options);
-}
+std::shared_ptr<Backend> cpu_backend(const CpuOptions& options) { return std::make_shared<cpu::CpuBackend>(options); }
 
-}  // namespace fempinn
+}  // namespace fempinn::detail

@@ -4,7 +4,7 @@
 
 #include <fempinn/autodiff/backend.hpp>
 
-namespace fempinn {
+namespace fempinn::detail {
 
 struct CpuOptions {
   int threads = 0;  ///< 0 for every core that the process may use.
@@ -17,4 +17,4 @@ struct CpuOptions {
 
 std::shared_ptr<Backend> cpu_backend(const CpuOptions& options = {});
 
-}  // namespace fempinn
+}  // namespace fempinn::detail

@@ -2,10 +2,10 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/cuda/backend.hpp>
 
-namespace fempinn {
+namespace fempinn::detail {
 namespace {
 
-[[noreturn]] void fail_without_cuda() { detail::fail(Failure::device, "this build of fempinn has no CUDA back end"); }
+[[noreturn]] void fail_without_cuda() { fail(Failure::device, "this build of fempinn has no CUDA back end"); }
 
 }  // namespace
 
@@ -17,4 +17,4 @@ std::shared_ptr<Backend> cuda_planner(const std::string& /*description_file*/, c
 
 std::string describe_gpu() { fail_without_cuda(); }
 
-}  // namespace fempinn
+}  // namespace fempinn::detail

@@ -9,8 +9,8 @@
 #include <fempinn/cuda/kernels.hpp>
 #include <fempinn/cuda/staging.hpp>
 
-namespace fempinn {
-namespace detail::cuda {
+namespace fempinn::detail {
+namespace cuda {
 namespace {
 
 // Allowances, with room above what an H100 takes with CUDA 13.0 and cuDNN 9.19.
@@ -172,21 +172,21 @@ std::shared_ptr<PresentGpu> open_gpu(const CudaOptions& options) try {
 }
 
 }  // namespace
-}  // namespace detail::cuda
+}  // namespace cuda
 
-std::shared_ptr<Backend> cuda_backend(const CudaOptions& options) { return detail::cuda::open_gpu(options); }
+std::shared_ptr<Backend> cuda_backend(const CudaOptions& options) { return cuda::open_gpu(options); }
 
 std::shared_ptr<Backend> cuda_planner(const std::string& description_file, const CudaOptions& options) {
-  using namespace detail::cuda;
+  using namespace cuda;
   const Description description = read_description(description_file);
   try {
     return std::make_shared<DescribedGpu>(Cudnn(description.json), description, options);
   } catch (const Error& error) {
     if (error.failure() == Failure::device || description_file.empty()) throw;
-    detail::refuse("{}: cuDNN does not accept this description: {}", description_file, error.what());
+    refuse("{}: cuDNN does not accept this description: {}", description_file, error.what());
   }
 }
 
-std::string describe_gpu() { return detail::cuda::open_gpu({})->json() + '\n'; }
+std::string describe_gpu() { return cuda::open_gpu({})->json() + '\n'; }
 
-}  // namespace fempinn
+}  // namespace fempinn::detail

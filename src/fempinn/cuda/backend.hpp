@@ -7,7 +7,7 @@
 
 struct CUstream_st;
 
-namespace fempinn {
+namespace fempinn::detail {
 
 struct CudaOptions {
   bool tf32 = true;  ///< Whether float32 convolutions may round their operands to TF32.
@@ -26,4 +26,4 @@ std::shared_ptr<Backend> cuda_planner(const std::string& description_file, const
 /// The JSON text of such a file, for the GPU that cuda_backend would take.
 std::string describe_gpu();
 
-}  // namespace fempinn
+}  // namespace fempinn::detail

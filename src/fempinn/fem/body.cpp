@@ -176,7 +176,7 @@ Tensor Body::corner_shares(Tape& tape, DType dtype) const {
                       {{1, node_count(), 1}, dtype}, &State::fill_corner_shares, node_count() * sizeof(double));
 }
 
-std::array<Tensor, 3> Body::tables(Tape& tape, DType dtype) const {
+detail::ElementTables Body::tables(Tape& tape, DType dtype) const {
   using detail::element_block;
   const Index blocks = detail::divide_up<Index>(element_count(), element_block);
   const int rows = !has_material()                            ? detail::property_row::material

@@ -8,6 +8,11 @@
 
 namespace fempinn {
 
+namespace detail {
+/// What every element operation reads; element_operations.hpp gives the layout.
+using ElementTables = std::array<Tensor, 3>;
+}  // namespace detail
+
 /// A mesh and its elements as tables in an engine. A table is made when an operation that reads it is first recorded,
 /// in that operation's precision, and gets its values in Engine::bind. Copies share their tables.
 class Body {
@@ -31,8 +36,7 @@ class Body {
   Tensor point_volumes(Tape& tape, DType dtype) const;
   /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
   Tensor corner_shares(Tape& tape, DType dtype) const;
-  /// What every element operation reads; element_operations.hpp gives the layout.
-  std::array<Tensor, 3> tables(Tape& tape, DType dtype) const;
+  detail::ElementTables tables(Tape& tape, DType dtype) const;
 
  private:
   struct State;

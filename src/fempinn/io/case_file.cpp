@@ -47,7 +47,7 @@ void check_room_for(const Case& problem, const std::filesystem::path& path) {
   const std::uintmax_t free = std::filesystem::space(std::filesystem::absolute(path).parent_path(), unknown).available;
   if (sizeof(double) * values <= static_cast<double>(free)) return;
   detail::refuse("{} would take {}, but its disk has only {} free", path.string(),
-                 bytes_text(static_cast<std::size_t>(sizeof(double) * values)), bytes_text(free));
+                 detail::bytes_text(static_cast<std::size_t>(sizeof(double) * values)), detail::bytes_text(free));
 }
 
 void write_case_datasets(const Hdf5Object& root, const Case& problem) {

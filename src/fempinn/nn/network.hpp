@@ -3,17 +3,13 @@
 #include <memory>
 #include <string>
 
+#include <fempinn/nn/network_kind.hpp>
 #include <fempinn/nn/parameters.hpp>
 
 namespace fempinn {
 
-enum class Architecture {
-  unet,  ///< Residual 3x3x3 convolutions on the lattice and on `depth` coarser ones, each of half the extents.
-  cnn,   ///< `depth` 3x3x3 convolutions, each followed by SiLU, then a 1x1x1 one.
-};
-
 struct NetworkOptions {
-  Architecture kind = Architecture::unet;
+  NetworkKind kind = NetworkKind::unet;
   Index inputs = 0;   ///< Channels.
   Index outputs = 0;  ///< Channels.
   Index channels = 16;

@@ -58,7 +58,3 @@ void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::
 }
 
 }  // namespace fempinn::detail
-
-std::size_t fempinn::predicted_peak_bytes(const Backend& backend, const MemoryPlan& plan) {
-  return detail::MemoryBudget(backend, std::nullopt).peak(plan);
-}

@@ -6,13 +6,6 @@
 #include <fempinn/autodiff/backend.hpp>
 #include <fempinn/autodiff/memory_plan.hpp>
 
-namespace fempinn {
-
-/// Bounds the whole process's peak resident memory, or for a GPU the device's, if this plan is bound now.
-std::size_t predicted_peak_bytes(const Backend& backend, const MemoryPlan& plan);
-
-}  // namespace fempinn
-
 namespace fempinn::detail {
 
 /// Turns the plan of an arena into the peak of the whole process, and holds that to a limit. Make it before planning

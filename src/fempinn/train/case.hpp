@@ -26,6 +26,8 @@ class SampleField {
   /// The same without a copy. The array has to outlive the field, and may change between commands.
   static SampleField view(std::span<const double> values, Index samples = 1);
   static SampleField view(std::span<const float> values, Index samples = 1);
+  template <class Real>
+  static SampleField view(std::vector<Real>&& temporary, Index samples = 1) = delete;
 
   explicit operator bool() const { return samples_ > 0; }
   Index samples() const { return samples_; }

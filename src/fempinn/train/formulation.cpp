@@ -12,7 +12,7 @@ const FormulationParts& formulation_of(const Model& model) {
 NetworkOptions network_options(const Model& model, Index inputs, Index outputs) {
   const Settings& settings = model.settings;
   if (!settings.network || !settings.channels || !settings.depth) refuse("the model does not say what network it has");
-  return {.kind = settings.network == NetworkKind::cnn ? Architecture::cnn : Architecture::unet,
+  return {.kind = *settings.network,
           .inputs = inputs,
           .outputs = outputs,
           .channels = *settings.channels,

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include <fempinn/fem/mesh.hpp>
+#include <fempinn/nn/network_kind.hpp>
 
 namespace fempinn {
 
 enum class Formulation { energy, equilibrium, inverse };
-enum class NetworkKind { unet, cnn };
 enum class OptimizerKind { adam, soap, lbfgs };
 enum class Device { automatic, cpu, cuda };
 

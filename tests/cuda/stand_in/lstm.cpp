@@ -40,7 +40,7 @@ Described layer_of(cudnnRNNDescriptor_t layer, cudnnRNNDataDescriptor_t x) {
 std::shared_ptr<std::byte> run_on_cpu(const detail::Operation& operation, const Described& layer,
                                       const std::vector<TensorType>& inputs, const TensorType& output,
                                       detail::Buffers buffers) {
-  const auto cpu = cpu_backend({.threads = 1, .reference = true});
+  const auto cpu = detail::cpu_backend({.threads = 1, .reference = true});
   const auto kernel = cpu->prepare({&operation, detail::Attributes(layer.sizes), inputs, output, nullptr, SIZE_MAX});
   auto result = cpu->allocate(output.bytes() + kernel->reserve_bytes() + 2 * detail::arena_alignment);
   const auto workspace = cpu->allocate(kernel->workspace_bytes() + detail::arena_alignment);

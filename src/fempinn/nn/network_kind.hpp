@@ -1,0 +1,10 @@
+#pragma once
+
+namespace fempinn {
+
+enum class NetworkKind {
+  unet,  ///< Residual 3x3x3 convolutions on the lattice and on `depth` coarser ones, each of half the extents.
+  cnn,   ///< `depth` 3x3x3 convolutions, each followed by SiLU, then a 1x1x1 one.
+};
+
+}  // namespace fempinn
