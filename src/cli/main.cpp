@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <new>
 
 #include <cli/commands.hpp>
@@ -21,6 +22,7 @@ void print_summary(const Summary& summary, const Arguments& arguments, const Con
 }
 
 void run_command_line(int count, const char* const* words, Cluster& cluster) {
+  if (!cluster.leads()) std::cout.rdbuf(nullptr);  // For the help and the version.
   const std::optional<Arguments> arguments = parse_arguments(count, words);
   if (!arguments || !(cluster.leads() || is_shared(arguments->command))) return;
   Console console(*arguments, cluster.leads());
@@ -51,6 +53,7 @@ int main(int count, char** words) {
     cluster = join_cluster();
     handle_signals();
     run_command_line(count, words, *cluster);
+    if (!cluster->leads()) outlast_first_signal();
     cluster->finish();
   } catch (const Error& error) {
     exit_with(error, *cluster);

@@ -26,10 +26,10 @@ struct FailureMessage {
   std::array<char, 4096> text;
 };
 
-/// MPI counts in int.
+/// MPI counts in int, and takes scratch memory as large as what it sums.
 template <class T, class Call>
 void in_pieces(std::span<T> values, const Call& call) {
-  constexpr std::size_t piece = std::size_t{1} << 27;
+  constexpr std::size_t piece = (std::size_t{1} << 20) / sizeof(T);
   for (std::size_t first = 0; first < values.size(); first += piece) {
     call(values.data() + first, static_cast<int>(std::min(piece, values.size() - first)));
   }
@@ -138,8 +138,10 @@ class MpiCluster final : public Cluster {
     return false;
   }
 
+  /// Whether to yield the core meanwhile is left to MPI, which knows if the machine is oversubscribed.
   void wait() {
-    while (!is_done()) std::this_thread::yield();
+    while (!is_done()) {
+    }
   }
 
   int rank_ = 0;

@@ -58,6 +58,8 @@ Observer watching_signals(Observer observer) {
   return observer;
 }
 
+void outlast_first_signal() { has_unsaved_steps = true; }
+
 int stopped_status() { return 128 + (first_signal != 0 ? first_signal.load() : SIGTERM); }
 
 }  // namespace fempinn::cli

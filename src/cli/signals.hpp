@@ -11,6 +11,9 @@ void handle_signals();
 /// Lets that handler follow the steps and the checkpoints, and passes on its request.
 Observer watching_signals(Observer observer);
 
+/// For a rank whose work is over: it must not have the launcher kill rank 0 while that one saves.
+void outlast_first_signal();
+
 /// 128 and the number of the signal.
 int stopped_status();
 

@@ -1,3 +1,4 @@
+#include <io/scratch_folder.hpp>
 #include <support/test.hpp>
 
 #include <filesystem>
@@ -12,17 +13,8 @@ namespace {
 /// Runs to one output, in a folder of its own.
 class Launches {
  public:
-  Launches() {
-    std::string name = (std::filesystem::temp_directory_path() / "fempinn-XXXXXX").string();
-    REQUIRE(mkdtemp(name.data()) != nullptr);
-    folder_ = name;
-  }
-  Launches(const Launches&) = delete;
-  Launches& operator=(const Launches&) = delete;
-  ~Launches() { std::filesystem::remove_all(folder_); }
-
-  std::filesystem::path output() const { return folder_ / "out.h5"; }
-  std::filesystem::path checkpoint() const { return folder_ / "out.checkpoint.h5"; }
+  std::filesystem::path output() const { return folder_.path / "out.h5"; }
+  std::filesystem::path checkpoint() const { return folder_.path / "out.checkpoint.h5"; }
 
   /// It is asked to stop in step `stop`.
   RunReport resume(const Case& problem, std::size_t stop = 0) {
@@ -51,7 +43,7 @@ class Launches {
   std::vector<std::array<double, 2>> steps;  ///< Of all launches.
 
  private:
-  std::filesystem::path folder_;
+  ScratchFolder folder_;
 };
 
 Case tiny_case(const std::string& name, const char* optimizer, Index steps) {
@@ -61,7 +53,7 @@ Case tiny_case(const std::string& name, const char* optimizer, Index steps) {
   problem.settings.network = NetworkKind::cnn;
   problem.settings.channels = 4;
   problem.settings.depth = 3;
-  if (problem.settings.stages) problem.settings.stages = 1;
+  if (name == "cantilever" || name == "rubber") problem.settings.stages = 1;
   return problem;
 }
 

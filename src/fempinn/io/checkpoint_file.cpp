@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_history.hpp>
 
@@ -71,6 +72,7 @@ Seal CheckpointFile::write(const std::filesystem::path& file, const Milestone& m
   }
   const Seal seal{.steps = milestone.steps, .body = digest_of(file, seal_bytes)};
   write_seal(file, seal, name());
+  release_free_heap();  // HDF5 took a megabyte for the file.
   return seal;
 }
 
