@@ -45,6 +45,16 @@ std::size_t MemoryBudget::room_for_arena(const MemoryPlan& plan) const {
   return limit_ - std::min(limit_, beside);
 }
 
+MemoryPlan MemoryBudget::fit_factor(const std::string& name, MemoryPlan plan,
+                                    FunctionRef<MemoryPlan(std::size_t factor_bytes)> replan) const {
+  for (const std::size_t factor_bytes : {limit_ / 8, std::size_t{0}}) {
+    if (fits(plan)) return plan;
+    plan = replan(factor_bytes);
+  }
+  if (!fits(plan)) reject(name, plan);
+  return plan;
+}
+
 void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::size_t least) const {
   std::string list;
   for (const PlannedTensor& tensor : plan.largest(5)) {

@@ -5,6 +5,7 @@
 
 #include <fempinn/autodiff/backend.hpp>
 #include <fempinn/autodiff/memory_plan.hpp>
+#include <fempinn/core/function_ref.hpp>
 
 namespace fempinn::detail {
 
@@ -25,6 +26,11 @@ class MemoryBudget {
   bool fits(const MemoryPlan& plan) const { return peak(plan) <= limit_; }
   /// The largest arena that would fit in the place of this plan's.
   std::size_t room_for_arena(const MemoryPlan& plan) const;
+
+  /// For a solve whose `plan` may have a direct factor. Until it fits, `replan` is given less room for one, and at last
+  /// none, which means multigrid. If even that does not fit, it is rejected.
+  MemoryPlan fit_factor(const std::string& name, MemoryPlan plan,
+                        FunctionRef<MemoryPlan(std::size_t factor_bytes)> replan) const;
 
   /// Fails with Failure::memory, naming the smallest budget that would do and the plan's largest tensors. `plan` is
   /// the smallest that the work allows.

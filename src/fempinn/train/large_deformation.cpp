@@ -112,11 +112,10 @@ SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<B
       .refactorises = problem.young.varies(),
       .threads = problem.settings.threads};
   std::optional<NewtonMachinery> machinery(std::in_place, scaled, backend, options);
-  if (!budget.fits(machinery->plan)) {
-    options.factor_bytes = 0;
-    machinery.emplace(scaled, backend, options);
-    if (!budget.fits(machinery->plan)) budget.reject(problem.name, machinery->plan);
-  }
+  budget.fit_factor(problem.name, machinery->plan, [&](std::size_t factor_bytes) {
+    options.factor_bytes = factor_bytes;
+    return machinery.emplace(scaled, backend, options).plan;
+  });
 
   machinery->engine.bind();
   NewtonSamples samples(scaled, machinery->newton);

@@ -116,14 +116,10 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
 
   // A batch reads the factor once for all its samples.
   const Index batch = shares ? std::min<Index>(samples, problem.mesh.node_count() < 100'000 ? 4 : 1) : 1;
-  MemoryPlan plan = machinery->plan(batch);
-  for (const std::size_t factor_bytes : {budget.limit() / 8, std::size_t{0}}) {
-    if (budget.fits(plan)) break;
+  const MemoryPlan plan = budget.fit_factor(problem.name, machinery->plan(batch), [&](std::size_t factor_bytes) {
     options.factor_bytes = factor_bytes;
-    machinery.emplace(scaled, backend, options);
-    plan = machinery->plan(1);
-  }
-  if (!budget.fits(plan)) budget.reject(problem.name, plan);
+    return machinery.emplace(scaled, backend, options).plan(1);
+  });
 
   SolveReport report =
       machinery->run(shares ? std::span(mean) : std::span<const double>(), tolerance, results, observer);
