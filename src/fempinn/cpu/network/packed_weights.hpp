@@ -71,7 +71,7 @@ class PackedWeights {
   template <class Visitor>
   void for_each_term(const Visitor& visit) const {
     const Correlation& c = tiling_.correlation;
-    const auto& [d, h, w] = c.axes;
+    const CorrelationAxis &d = c.axes[0], &h = c.axes[1], &w = c.axes[2];
     pool_.for_ranges(d.taps * h.taps * w.taps, divide_up(grain, tiling_.tap_size()), [&](Index begin, Index end) {
       for (Index tap = begin; tap < end; ++tap) {
         const Index stored = c.first_weight + channel_ * c.target_weight_step + tap / w.taps / h.taps * d.weight_step +

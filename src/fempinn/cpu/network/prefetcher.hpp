@@ -11,33 +11,44 @@ namespace fempinn::detail::cpu {
 template <class Real>
 class Prefetcher {
  public:
+  explicit Prefetcher(Index steps) : steps_(steps) {}
+
   /// Nothing for a null image.
   void add(const Window& window, const Real* image) {
     if (!image) return;
     window.for_each_line([&](Index offset, Index points) {
-      if (count_ < std::ssize(lines_))
-        lines_[count_++] = {image + offset, image + offset + points * window.image_channels - window.channel};
+      if (count_ == std::ssize(lines_)) return;
+      lines_[count_] = {image + offset, divide_up(points * window.image_channels - window.channel, block)};
+      blocks_ += lines_[count_++].blocks;
     });
+    share_ = divide_up(blocks_, steps_);
   }
 
-  /// The share of step `step` of `steps`.
-  template <Index steps>
-  void advance(Index step) const {
-    for (Index line = step * count_ / steps; line < (step + 1) * count_ / steps; ++line) {
-      for (Index k = 0; k < lines_[line].end - lines_[line].begin; k += channel_block<Real>) {
-        __builtin_prefetch(lines_[line].begin + k, 0, 2);
+  void step() {
+    for (Index left = share_; left > 0 && next_ < count_;) {
+      const Line line = lines_[next_];
+      const Index end = std::min(line.blocks, done_ + left);
+      for (Index k = done_; k < end; ++k) {
+        __builtin_prefetch(line.first + k * block, 0, 2);
         // GCC takes a loop of prefetches alone for one without effect, and drops it.
         std::atomic_signal_fence(std::memory_order_seq_cst);
       }
+      left -= end - done_;
+      done_ = end < line.blocks ? end : 0;
+      if (done_ == 0) ++next_;
     }
   }
 
  private:
+  static constexpr Index block = channel_block<Real>;
   struct Line {
-    const Real *begin, *end;
+    const Real* first;
+    Index blocks;
   };
+
   std::array<Line, 320> lines_;
-  Index count_ = 0;
+  Index steps_, count_ = 0, blocks_ = 0, share_ = 0;
+  Index next_ = 0, done_ = 0;  ///< A line, and the blocks of it that have been asked for.
 };
 
 }  // namespace fempinn::detail::cpu

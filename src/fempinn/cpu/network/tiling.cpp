@@ -41,7 +41,7 @@ bool winograd_pays(const Workload& workload) {
 bool shrink_box(Tiling& tiling) {
   const auto length = [&](int axis) {
     const Index extent = tiling.extents[axis];
-    return extent == tile_extent(tiling) ? 0 : axis == 2 ? extent : (tiling.winograd ? 3 : 6) * extent;
+    return extent == tile_extent(tiling) ? 0 : axis == 2 ? extent : 6 * extent;
   };
   int axis = 0;
   for (const int other : {1, 2}) axis = length(other) > length(axis) ? other : axis;

@@ -17,7 +17,7 @@ class WinogradTask : BoxTask<Real> {
 
   void correlate() const {
     if (tiles_ > 0) {
-      Prefetcher<Real> ahead;
+      Prefetcher<Real> ahead(winograd::slices);
       ahead.add(next_.source, sweep_.source.values);
       ahead.add(box_.target, sweep_.slopes_at);
       ahead.add(box_.target, sweep_.result);
@@ -32,7 +32,7 @@ class WinogradTask : BoxTask<Real> {
   /// with it, and says whether it had one.
   bool accumulate(Real* sums, bool started) const {
     if (tiles_ == 0) return false;
-    Prefetcher<Real> ahead;
+    Prefetcher<Real> ahead(winograd::slices);
     ahead.add(next_.source, sweep_.source.values);
     ahead.add(next_.target, sweep_.target.values);
     to_planes<winograd::span>(box_.source, sweep_.source, routines_.interpolate_lines, source_planes());
@@ -89,12 +89,12 @@ class WinogradTask : BoxTask<Real> {
                                 source_slices(), tiles_in(plane));
   }
 
-  void correlate_plane(Index plane, const Prefetcher<Real>& ahead) const {
+  void correlate_plane(Index plane, Prefetcher<Real>& ahead) const {
     const Index channels = box_.source.pitch, columns = tiling_.columns, tiles = tiles_in(plane);
     const Real* weights = sweep_.weights + plane * places_.weight_plane;
     interpolate_plane(plane);
     for (Index slice = 0; slice < span; ++slice, weights += channels * columns) {
-      ahead.template advance<winograd::slices>(plane * span + slice);
+      ahead.step();
       Real* result = target_slices().at(slice);
       const Real* bias = plane * span + slice == winograd::unit_slice ? sweep_.bias : nullptr;
       for (Index channel = 0; channel < channels; channel += block) {
@@ -106,12 +106,12 @@ class WinogradTask : BoxTask<Real> {
     routines_.fold_tiles(target_slices(), target_planes().at(plane), tiles, columns);
   }
 
-  void accumulate_plane(Index plane, Real* sums, bool started, const Prefetcher<Real>& ahead) const {
+  void accumulate_plane(Index plane, Real* sums, bool started, Prefetcher<Real>& ahead) const {
     const Index channels = box_.source.pitch, columns = tiling_.columns, tiles = tiles_in(plane);
     interpolate_plane(plane);
     routines_.spread_tiles(target_planes().at(plane), target_slices(), tiles, columns);
     for (Index slice = 0; slice < span; ++slice, sums += channels * columns) {
-      ahead.template advance<winograd::slices>(plane * span + slice);
+      ahead.step();
       for (Index channel = 0; channel < channels; channel += block) {
         Real* result = sums + channel * columns;
         routines_.multiply.transposed({source_slices().at(slice) + channel * tiles, std::min(block, channels - channel),
