@@ -19,7 +19,7 @@ from typing import Any
 from processes import BENCH, BUILD, measure
 
 ACCURACY = 1e-6
-PEERS = {
+PEERS: dict[str, list[object]] = {
     "torch-fem, multigrid": ["--method", "cg", "--preconditioner", "amg", "--residual", 1e-4],
     "torch-fem, Jacobi": ["--method", "cg", "--preconditioner", "jacobi", "--residual", 1e-5],
     "torch-fem, direct": ["--method", "direct"],

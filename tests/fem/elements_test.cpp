@@ -1,5 +1,6 @@
 #include <support/test.hpp>
 
+#include <fempinn/fem/block_summaries.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/element_matrix.hpp>
 
@@ -106,7 +107,7 @@ TEST_CASE("every element passes the distorted patch test, whatever rigid motion 
 TEST_CASE("the stiffness product is the assembly of the element matrices, and is symmetric") {
   const ElementRule rule = any_rule_with_stiffness();
   Random random(5);
-  const std::string kind = GENERATE("distorted", "parallelepipeds", "nearly parallelepipeds", "both");
+  const std::string kind = GENERATE("distorted", "parallelepipeds", "nearly parallelepipeds", "both", "uniform");
   INFO(kind);
   Mesh mesh = mapped(unit_cubes(6, 4, 3), [](const Point& x) {
     return Point{x[0] + 0.05 * x[0] * x[0] + 0.3 * x[1], 0.7 * x[1] - 0.2 * x[2], 1.1 * x[2] + 0.4 * x[1]};
@@ -118,11 +119,15 @@ TEST_CASE("the stiffness product is the assembly of the element matrices, and is
     mesh = jittered(mesh, random, 1e-10);
   } else if (kind == "both") {
     mesh.nodes[3 * 72] += 0.2;
+  } else if (kind == "uniform") {
+    mesh = block_mesh({6, 4, 3}, {1, 0.7, 0.3});
   }
   validate(mesh, "mesh", rule.gauss_order);
   const Index nodes = mesh.node_count(), elements = mesh.element_count();
   const Values u = random_values(3 * nodes, random), v = random_values(3 * nodes, random);
-  const Values young = random_values(elements, random, 1, 10), poisson = random_values(elements, random, -0.3, 0.49);
+  const Values young = random_values(elements, random, 1, 10);
+  Values poisson = random_values(elements, random, -0.3, 0.49);
+  if (kind == "uniform") std::copy_n(poisson.begin(), 32, poisson.begin() + 32);
 
   Values product(3 * nodes), energies(elements);
   for (Index element = 0; element < elements; ++element) {
@@ -147,24 +152,33 @@ TEST_CASE("the stiffness product is the assembly of the element matrices, and is
   CHECK(dot(results[0], v) == Approx(dot(results[1], u)).epsilon(1e-12));
 }
 
-TEST_CASE("a block counts as parallelepipeds only if it is so to rounding") {
-  const auto count = [](const Mesh& mesh) {
-    const double extent = detail::bounds(mesh).extent();
-    Index found = 0;
-    for (Index element = 0; element < mesh.element_count(); ++element) {
-      found += detail::is_parallelepiped(detail::element_shape(mesh, element), extent) ? 1 : 0;
+TEST_CASE("elements count as parallelepipeds, and as copies of each other, only if they are so to rounding") {
+  using Counts = std::array<int, 2>;
+  const auto affine_and_copies = [](const Mesh& mesh, const Values& poisson = {}) {
+    Counts counts{};
+    Index first = 0;
+    for (const detail::BlockSummary& block : detail::block_summaries(mesh, poisson)) {
+      counts[0] += block.affine;
+      counts[1] += block.original != first ? 1 : 0;
+      first += detail::element_block;
     }
-    return found;
+    return counts;
   };
   Random random(10);
   const Mesh block = block_mesh({20, 5, 5}, {3, 0.7, 1});
-  CHECK(count(block) == 500);
-  CHECK(count(mapped(block, [](const Point& x) {
-          return Point{0.6 * x[0] - 0.8 * x[1], 0.8 * x[0] + 0.6 * x[1], x[2]};
-        })) == 500);
-  CHECK(count(jittered(block, random, 1e-13)) == 0);
+  const auto turned = [](const Point& x) { return Point{0.6 * x[0] - 0.8 * x[1], 0.8 * x[0] + 0.6 * x[1], x[2]}; };
+  const auto graded = [](const Point& x) { return Point{x[0] + 1e-12 * x[0] * x[0], x[1], x[2]}; };
+  CHECK(affine_and_copies(block) == Counts{16, 15});
+  CHECK(affine_and_copies(mapped(block, turned)) == Counts{16, 15});
+  CHECK(affine_and_copies(mapped(block, graded)) == Counts{16, 0});
+  CHECK(affine_and_copies(jittered(block, random, 1e-13)) == Counts{0, 0});
+
+  Values poisson(500, 0.3);
+  poisson[499] = 0.31;
+  CHECK(affine_and_copies(block, poisson) == Counts{16, 14});
   // What is rounding beside the whole mesh is not so beside a tiny element.
-  CHECK(count(beside(jittered(block_mesh({1, 1, 1}, {1e-9, 1e-9, 1e-9}), random, 1e-17), block)) == 500);
+  const Mesh speck = jittered(block_mesh({1, 1, 1}, {1e-9, 1e-9, 1e-9}), random, 1e-17);
+  CHECK(affine_and_copies(beside(block, speck)) == Counts{15, 14});
 }
 
 TEST_CASE("an element matrix has the six rigid motions as its only modes without energy") {

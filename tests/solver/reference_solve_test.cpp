@@ -101,6 +101,13 @@ TEST_CASE("the factor gives the same bits on any number of threads, and after a 
   Rig again(part, random_moduli(part, 10, random), {.refactorises = true}, 1, 3);
   again.reference.factorise(young);
   CHECK(again.apply(f) == Rig(part, young, {}).apply(f));
+
+  // Threads share out the samples of a batch, too.
+  Rig batch(part, young, {}, 4, 2);
+  batch.load(3, young, f, {}, {});
+  batch.apply(f);
+  CHECK(batch.displacement(0) == again.displacement());
+  CHECK(batch.displacement(3) == again.displacement());
 }
 
 TEST_CASE("a part too slender for float32 gets a float64 factor") {

@@ -30,10 +30,12 @@ HWY_NOINLINE void evaluate_special(const ElementLanes<T>& lanes, Index sample, O
   using Real = typename ElementLanes<T>::Real;
   const ElementCall<T>& call = lanes.call;
   constexpr int width = pass == ElementPass::plain_force ? 6 : 3;
+  const T* properties =
+      call.properties + table_column(lanes.block.original + lanes.element % element_block, call.property_rows);
   const auto values = lanes.template read_corners<width>(call.first + sample * call.first_stride);
   const Real weight =
       call.second ? lanes.template read_element<1>(call.second + sample * call.second_stride)[0] : Real{} + T(1);
-  const Element<Real, T> hex({call.properties + table_column(lanes.element, call.property_rows)}, weight, options...);
+  const Element<Real, T> hex({properties}, weight, options...);
   T* result = call.result + sample * call.result_stride;
   if constexpr (pass == ElementPass::stiffness) {
     lanes.assemble(result, hex.stiffness_product(values));

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/block_summaries.hpp>
 #include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/element_matrix.hpp>
 #include <fempinn/fem/element_operations.hpp>
@@ -75,24 +76,11 @@ struct Body::State : std::enable_shared_from_this<State> {
   }
 
   void fill_connectivity(const Variable& table) const {
-    std::vector<std::int32_t> last_element(mesh.node_count());
-    for (Index k = 0; k < std::ssize(mesh.elements); ++k) last_element[mesh.elements[k]] = static_cast<int>(k / 8);
-    const double extent = detail::bounds(mesh).extent();
-    const auto summary_of = [&](Index first) {
-      detail::BlockSummary block{0, 0, 1};
-      for (Index element = first; element < std::min(first + detail::element_block, mesh.element_count()); ++element) {
-        for (const std::int32_t node : std::span(&mesh.elements[8 * element], 8)) {
-          block.reach = std::max(block.reach, last_element[node]);
-          block.highest_node = std::max(block.highest_node, node);
-        }
-        block.affine = block.affine != 0 && detail::is_parallelepiped(detail::element_shape(mesh, element), extent);
-      }
-      return block;
-    };
+    const std::vector<detail::BlockSummary> summaries = detail::block_summaries(mesh, poisson);
     fill_blocks<std::int32_t>(
         table, [&](Index element, std::int32_t* rows) { std::copy_n(&mesh.elements[8 * element], 8, rows); },
         [&](Index first, std::int32_t* block) {
-          const detail::BlockSummary summary = summary_of(first);
+          const detail::BlockSummary& summary = summaries[first / detail::element_block];
           std::memcpy(block + detail::summary_row * detail::element_block, &summary, sizeof summary);
         });
   }
@@ -188,7 +176,7 @@ detail::ElementTables Body::tables(Tape& tape, DType dtype) const {
                    {{blocks, rows, element_block}, dtype}, &State::fill_properties, State::piece_bytes),
       state_->read(tape, state_->connectivity, "element nodes",
                    {{blocks, detail::connectivity_rows, element_block}, DType::int32}, &State::fill_connectivity,
-                   State::piece_bytes + node_count() * sizeof(std::int32_t)),
+                   State::piece_bytes + node_count() * sizeof(std::int32_t) + blocks * sizeof(detail::BlockSummary)),
       state_->read(tape, state_->incidence, "elements by node", incidence, &State::fill_incidence, incidence.bytes())};
 }
 

@@ -19,11 +19,17 @@ Octet<Point> element_shape(const Mesh& mesh, Index element) {
   return shape;
 }
 
-bool is_parallelepiped(const Octet<Point>& shape, double extent) {
-  const auto square = [&](int mode) { return dot(shape[mode], shape[mode]); };
+bool is_same_shape(const Octet<Point>& shape, const Octet<Point>& other, double extent) {
+  const auto square = [](const Point& vector) { return dot(vector, vector); };
   const double rounding = std::numeric_limits<double>::epsilon() * extent;
-  const double shortest = std::min({square(1), square(2), square(4)});
-  return std::max({square(3), square(5), square(6), square(7)}) <= std::min(rounding * rounding, 1e-24 * shortest);
+  const double shortest = std::min({square(shape[1]), square(shape[2]), square(shape[4])});
+  double gap = 0;
+  for (int mode = 1; mode < 8; ++mode) gap = std::max(gap, square(shape[mode] - other[mode]));
+  return gap <= std::min(rounding * rounding, 1e-24 * shortest);
+}
+
+bool is_parallelepiped(const Octet<Point>& shape, double extent) {
+  return is_same_shape(shape, {{{}, shape[1], shape[2], {}, shape[4], {}, {}, {}}}, extent);
 }
 
 double element_volume(const Octet<Point>& shape, int gauss_order) {

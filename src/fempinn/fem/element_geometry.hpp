@@ -19,8 +19,10 @@ inline Point position(const Mesh& mesh, Index node) {
 /// The modes of an element's coordinates. Mode 0 is the mean of its corners.
 Octet<Point> element_shape(const Mesh& mesh, Index element);
 
-/// Whether the element is a parallelepiped, but for the rounding of coordinates as large as `extent`. That moves its
-/// strains no more than the rounding of its displacements does, for which the error bound allows.
+/// Whether two elements differ, but for their positions, only by the rounding of coordinates as large as `extent`. That
+/// moves their strains no more than the rounding of their displacements does, for which the error bound allows.
+bool is_same_shape(const Octet<Point>& shape, const Octet<Point>& other, double extent);
+/// To within the same rounding.
 bool is_parallelepiped(const Octet<Point>& shape, double extent);
 
 double element_volume(const Octet<Point>& shape, int gauss_order = 2);

@@ -70,6 +70,9 @@ struct BlockSummary {
   std::int32_t reach;         ///< The last element that shares a node with one of them.
   std::int32_t highest_node;  ///< Of theirs.
   std::int32_t affine;        ///< 1 if all are parallelepipeds, but for rounding in float64.
+  /// The first element of a block with the same properties, but for such rounding. In a uniform mesh all blocks name
+  /// one, whose properties stay in cache.
+  std::int32_t original;
 };
 
 /// Where row 0 of an element is in a table. Its other rows follow at intervals of element_block.

@@ -38,7 +38,8 @@ class FactorisedElement {
   FEMPINN_PORTABLE Vectors stiffness_product(const Vectors& u) const {
     const Isotropic<Real> material = properties_.material().times(slope_scale * slope_scale * weight_);
     const Lines slopes = slopes_of(u);
-    Lines flux{};
+    Lines flux = zeros();
+    FEMPINN_UNROLL
     for (int point = 0; point < 8; ++point) {
       const Frame<Real> frame = frame_of(at(tangents_, point));
       const Voigt<Real> strain = symmetric_product(at(slopes, point), frame.normals);
@@ -51,7 +52,8 @@ class FactorisedElement {
   FEMPINN_PORTABLE Vectors force(const Tensors& field) const {
     const Tensors stress = blended(field);
     const Real scale = slope_scale * value_scale * weight_;
-    Lines flux{};
+    Lines flux = zeros();
+    FEMPINN_UNROLL
     for (int point = 0; point < 8; ++point) {
       add_flux(flux, point, frame_of(at(tangents_, point)), scale * stress[lexicographic(point)]);
     }
@@ -63,6 +65,7 @@ class FactorisedElement {
     const Lines slopes = slopes_of(u);
     const Real scale = slope_scale * value_scale * weight_;
     Tensors strain;
+    FEMPINN_UNROLL
     for (int point = 0; point < 8; ++point) {
       strain[lexicographic(point)] =
           scale * symmetric_product(at(slopes, point), frame_of(at(tangents_, point)).normals);
@@ -93,6 +96,14 @@ class FactorisedElement {
 
   FEMPINN_PORTABLE static Triad<Real> at(const Lines& lines, int point) {
     return {lines[0][line_through(point, 0)], lines[1][line_through(point, 1)], lines[2][line_through(point, 2)]};
+  }
+
+  /// Store by store, since a block this large would be cleared by a string instruction that is slow to start.
+  FEMPINN_PORTABLE static Lines zeros() {
+    Lines lines;
+    FEMPINN_UNROLL
+    for (int k = 0; k < 12; ++k) lines[k / 4][k % 4] = {Real{}, Real{}, Real{}};
+    return lines;
   }
 
   /// From the corners of a square to its points. It is its own transpose.

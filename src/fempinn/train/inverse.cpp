@@ -6,6 +6,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/locking.hpp>
 #include <fempinn/fem/solver/stiffness_rows.hpp>
+#include <fempinn/fem/solver/supports.hpp>
 #include <fempinn/train/inversion.hpp>
 #include <fempinn/train/observations.hpp>
 #include <fempinn/train/reference_body.hpp>
@@ -49,7 +50,7 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
         "one first guess, as a number or by element",
         problem.name);
   }
-  check_solvable(problem);
+  check_supports(problem.mesh, problem.fixed, problem.name);
   check_measurements(problem, observer);
   if (const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(model.settings).kind)) {
     observer.warn(*warning);
@@ -62,7 +63,9 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
   model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
 }
 
-void check_inverse_fit(const Case& problem, const Model& /*model*/) { check_solvable(problem); }
+void check_inverse_fit(const Case& problem, const Model& /*model*/) {
+  check_supports(problem.mesh, problem.fixed, problem.name);
+}
 
 /// It reads the model's moduli when they are asked for, so it can be planned with before they are found.
 Case with_moduli_of(const Model& model, Case problem) {

@@ -5,7 +5,6 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/locking.hpp>
-#include <fempinn/fem/solver/supports.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -90,8 +89,6 @@ bool is_at_rest(const Case& problem) {
   };
   return !acts(problem.forces, false) && !acts(problem.prescribed, true);
 }
-
-void check_solvable(const Case& problem) { check_supports(problem.mesh, problem.fixed, problem.name); }
 
 void warn_of_locking(const Case& problem, const Observer& observer) {
   const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(problem.settings).kind);

@@ -54,9 +54,6 @@ class ScaledCase {
 /// Whether no sample has a force where the body is free, or moves a support.
 bool is_at_rest(const Case& problem);
 
-/// Refuses a case with a body that is free to move.
-void check_solvable(const Case& problem);
-
 /// If the case's elements are likely to be too stiff.
 void warn_of_locking(const Case& problem, const Observer& observer);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <fempinn/core/stopwatch.hpp>
+#include <fempinn/fem/solver/supports.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/large_deformation.hpp>
@@ -87,7 +88,7 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
   const Settings& settings = problem.settings;
   const MemoryBudget budget(*backend, settings.memory);
   backend->stop_requested = observer.stop_requested;
-  check_solvable(problem);
+  check_supports(problem.mesh, problem.fixed, problem.name);
   warn_of_locking(problem, observer);
   if (problem.material) return solve_large_deformation(problem, backend, results, observer);
   const ScaledCase scaled(problem);
