@@ -3,8 +3,8 @@
 The job: a clamped cube of 16 materials within a factor of 10, under a smooth load, from the input file to the stored
 displacement, to a relative error of 1e-6. Errors are L2 norms against `fempinn solve --tolerance 1e-10`.
 
-The ratios are against the fastest peer, even if it stops short of that accuracy: CalculiX has no setting for it.
-torch-fem's time leaves out its imports.
+Each peer gets its ratios. The fastest is chosen among those that reach that accuracy, which CalculiX's iterative
+solvers do not: they stop near 1e-5, and have no setting for it. torch-fem's time leaves out its imports.
 """
 
 import argparse
@@ -68,12 +68,14 @@ def compare(fempinn: Path, cells: int, threads: int, rounds: int, peers: Sequenc
         for key in runs["fempinn"][0]
     }
     seconds, memory = summary["seconds"], summary["peak_resident_mib"]
-    best = min(peers, key=seconds.__getitem__)
-    return summary | {
-        "fastest_peer": best,
-        "speed_ratio": round(seconds[best] / seconds["fempinn"], 2),
-        "memory_ratio": round(memory["fempinn"] / memory[best], 3),
-    }
+    speed_ratios = {peer: round(seconds[peer] / seconds["fempinn"], 2) for peer in peers}
+    memory_ratios = {peer: round(memory["fempinn"] / memory[peer], 3) for peer in peers}
+    accurate = [peer for peer in peers if summary["displacement_error"][peer] <= ACCURACY]
+    summary |= {"speed_ratios": speed_ratios, "memory_ratios": memory_ratios, "accurate_peers": accurate}
+    if accurate:
+        best = min(accurate, key=seconds.__getitem__)
+        summary |= {"fastest_peer": best, "speed_ratio": speed_ratios[best], "memory_ratio": memory_ratios[best]}
+    return summary
 
 
 def main() -> None:

@@ -7,9 +7,9 @@ import time
 import h5py
 import torch
 from torch import Tensor
-from torchfem import Solid
 from torchfem.materials import IsotropicElasticity3D
 from torchfem.mesh import cube_hexa
+from torchfem.solid import Solid
 
 
 def main() -> None:
