@@ -17,6 +17,12 @@ namespace {
 /// Three sums of a record this long fit in the registers of AVX2.
 constexpr int record_bytes = 96, record_pack_bytes = 32;
 
+/// Where a record has a value. A stress goes xx, xy, yy, yz, zz, xz: each axis then needs only two of its three thirds.
+template <int components, int count>
+constexpr int record_place(int component, int sample) {
+  return (components == 6 ? component % 3 * 2 + component / 3 : component) * count + sample;
+}
+
 /// Takes `count` samples from `first` on through one tile.
 template <class T, int components, int count>
 void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, Index first, T* records) {
@@ -30,7 +36,8 @@ void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, 
     const T* values = input.values + first * input.sample_stride + node * input.node_stride;
     FEMPINN_UNROLL
     for (int k = 0; k < count * components; ++k) {
-      record[k] = values[k / components * input.sample_stride + k % components * input.component_stride];
+      record[record_place<components, count>(k % components, k / components)] =
+          values[k / components * input.sample_stride + k % components * input.component_stride];
     }
     record += packs * lanes;
   }
@@ -47,7 +54,7 @@ void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, 
     FEMPINN_UNROLL
     for (int sample = 0; sample < count; ++sample) {
       const auto sum = [&](int component, int axis) {
-        const int k = sample * components + component;
+        const int k = record_place<components, count>(component, sample);
         return sums[axis][k / lanes][k % lanes];
       };
       T* result = output.values + (first + sample) * output.sample_stride + tiles.nodes[row] * output.node_stride;
