@@ -1,0 +1,33 @@
+if(FEMPINN_PYTHON AND NOT Python_EXECUTABLE)
+  set(Python_EXECUTABLE ${FEMPINN_PYTHON})
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# A summary in Python is the command's JSON.
+set(summary ${PROJECT_SOURCE_DIR}/src/cli/summary_json.cpp)
+set_source_files_properties(${summary} PROPERTIES COMPILE_OPTIONS -O0)
+
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
+nanobind_add_module(fempinn_python NB_DOMAIN fempinn NB_SUPPRESS_WARNINGS ${sources} ${summary})
+target_link_libraries(fempinn_python PRIVATE fempinn_internal nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+target_link_options(fempinn_python PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# With this folder's place in the build on PYTHONPATH, the package can be imported without installing it.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/fempinn)
+set_target_properties(fempinn_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS fempinn/*.py fempinn/*.pyi fempinn/py.typed)
+foreach(file ${files})
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  set_target_properties(fempinn fempinn_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS fempinn_python DESTINATION fempinn)
+  install(TARGETS fempinn DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()

@@ -1,0 +1,51 @@
+// The module fempinn._core. The package around it checks shapes and types, and is all that users see.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <fempinn/fempinn.hpp>
+
+namespace fempinn::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+using Array = nb::ndarray<nb::numpy>;
+using NamedArrays = std::map<std::string, Array>;
+/// Names and values, as a user would type them.
+using SettingTexts = std::vector<std::pair<std::string, std::string>>;
+
+/// NumPy takes the values over.
+template <class T>
+Array to_array(std::vector<T> values, const Shape& shape) {
+  auto* kept = new std::vector<T>(std::move(values));
+  const nb::capsule owner(kept, [](void* last) noexcept { delete static_cast<std::vector<T>*>(last); });
+  const std::vector<std::size_t> extents(shape.begin(), shape.end());
+  return Array(kept->data(), extents.size(), extents.data(), owner, nullptr, nb::dtype<T>(), nb::device::cpu::value);
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+/// A message may quote bytes of a file that are not UTF-8.
+inline nb::str to_text(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+void bind_cases(nb::module_& module);
+void bind_commands(nb::module_& module);
+void bind_assembly(nb::module_& module);
+
+}  // namespace fempinn::python

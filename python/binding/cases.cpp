@@ -1,0 +1,140 @@
+#include <fempinn/core/limits.hpp>
+#include <fempinn/io/stored_mesh.hpp>
+
+#include "binding.hpp"
+
+namespace fempinn::python {
+namespace {
+
+template <class T>
+using Dense = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+/// [samples, rows, columns] in float32 or float64, with any strides.
+using SampleArray = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
+
+/// By their names in fempinn.Case.
+constexpr std::array<std::pair<const char*, SampleField Case::*>, 6> sample_fields{
+    {{"young", &Case::young},
+     {"displacement", &Case::prescribed},
+     {"forces", &Case::forces},
+     {"inputs", &Case::inputs},
+     {"observed_displacement", &Case::observed_displacement},
+     {"observed_stress", &Case::observed_stress}}};
+
+template <class T>
+std::vector<T> to_vector(const std::optional<Dense<T>>& array) {
+  return array ? std::vector<T>(array->data(), array->data() + array->size()) : std::vector<T>();
+}
+
+template <class T>
+SampleField field_viewing(const SampleArray& array) {
+  const auto extent = [&](int axis) { return static_cast<Index>(array.shape(axis)); };
+  return {extent(0), extent(1) * extent(2),
+          [array, rows = extent(1), columns = extent(2)](Index sample, std::span<double> values) {
+            const T* first = static_cast<const T*>(array.data()) + sample * array.stride(0);
+            for (Index row = 0; row < rows; ++row) {
+              for (Index column = 0; column < columns; ++column) {
+                values[row * columns + column] = first[row * array.stride(1) + column * array.stride(2)];
+              }
+            }
+          }};
+}
+
+Mesh mesh_of_arrays(const Dense<double>& nodes, const Dense<double>& table, std::optional<int> index_base,
+                    const std::optional<Dense<std::int64_t>>& node_ids,
+                    const std::optional<Dense<std::int64_t>>& element_ids) {
+  Mesh mesh{.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids)};
+  detail::set_element_table(mesh, {table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base,
+                            "elements");
+  if (element_ids) mesh.element_ids = to_vector(element_ids);
+  validate(mesh, "the mesh");
+  return mesh;
+}
+
+NamedArrays arrays_of_mesh(const Mesh& mesh) {
+  NamedArrays arrays{{"nodes", to_array(mesh.nodes, {mesh.node_count(), 3})},
+                     {"elements", to_array(mesh.elements, {mesh.element_count(), 8})}};
+  if (!mesh.node_ids.empty()) arrays["node_ids"] = to_array(mesh.node_ids, {mesh.node_count()});
+  if (!mesh.element_ids.empty()) arrays["element_ids"] = to_array(mesh.element_ids, {mesh.element_count()});
+  return arrays;
+}
+
+/// The samples stay in their arrays.
+Case case_of_arrays(const Mesh& mesh, const std::map<std::string, SampleArray>& fields,
+                    const std::optional<Dense<double>>& poisson, const std::optional<Dense<std::uint8_t>>& fixed,
+                    const std::string& material, const SettingTexts& settings) {
+  Case problem{
+      .mesh = mesh, .poisson = to_vector(poisson), .material = Material::named(material), .fixed = to_vector(fixed)};
+  for (const auto& [name, member] : sample_fields) {
+    const auto field = fields.find(name);
+    if (field == fields.end()) continue;
+    const bool is_single = field->second.dtype() == nb::dtype<float>();
+    problem.*member = is_single ? field_viewing<float>(field->second) : field_viewing<double>(field->second);
+  }
+  if (problem.prescribed && fixed) {
+    problem.prescribed = detail::at_fixed_only(problem.prescribed, problem.fixed, problem.notes);
+  }
+  for (const auto& [name, text] : settings) problem.settings.set(name, text);
+  return problem;
+}
+
+/// Fields come as [samples, values].
+NamedArrays arrays_of_case(const Case& problem) {
+  NamedArrays arrays;
+  for (const auto& [name, member] : sample_fields) {
+    const SampleField& field = problem.*member;
+    if (!field) continue;
+    detail::require_memory(8.0 * field.samples() * field.size(), problem.name + ": " + name);
+    std::vector<double> values(field.samples() * field.size());
+    for (Index sample = 0; sample < field.samples(); ++sample) {
+      field.read(sample, std::span(values).subspan(sample * field.size(), field.size()));
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    }
+    arrays[name] = to_array(std::move(values), {field.samples(), field.size()});
+  }
+  if (problem.young) arrays["poisson"] = to_array(problem.poisson, {std::ssize(problem.poisson)});
+  if (!problem.fixed.empty()) arrays["fixed"] = to_array(problem.fixed, {problem.mesh.node_count(), 3});
+  return arrays;
+}
+
+Case example_with(const std::string& name, std::optional<std::array<Index, 3>> cells, std::optional<Index> samples,
+                  std::optional<double> contrast, std::uint64_t seed) {
+  const ExampleOptions usual = usual_example_options(name);
+  return example_case(
+      name, {cells.value_or(usual.cells), samples.value_or(usual.samples), contrast.value_or(usual.contrast), seed});
+}
+
+std::vector<nb::str> notes_of(const Case& problem) {
+  std::vector<nb::str> notes(problem.notes.size());
+  std::transform(problem.notes.begin(), problem.notes.end(), notes.begin(), to_text);
+  return notes;
+}
+
+}  // namespace
+
+void bind_cases(nb::module_& module) {
+  using Released = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Mesh>(module, "Mesh").def_ro("index_base", &Mesh::index_base).def("arrays", arrays_of_mesh);
+  module.def("make_mesh", mesh_of_arrays, "nodes"_a, "elements"_a, "index_base"_a.none(), "node_ids"_a.none(),
+             "element_ids"_a.none(), Released());
+
+  nb::class_<Case>(module, "Case")
+      .def_ro("mesh", &Case::mesh, nb::rv_policy::copy)
+      .def("material", [](const Case& problem) { return problem.material ? problem.material->name() : "linear"; })
+      .def("settings", [](const Case& problem) { return problem.settings.chosen(); })
+      .def("notes", notes_of)
+      .def(
+          "validate", [](const Case& problem) { validate(problem); }, Released())
+      .def("arrays", arrays_of_case);
+  module.def("make_case", case_of_arrays, "mesh"_a, "fields"_a, "poisson"_a.none(), "fixed"_a.none(), "material"_a,
+             "settings"_a);
+  module.def("example_case", example_with, "name"_a, "cells"_a.none(), "samples"_a.none(), "contrast"_a.none(),
+             "seed"_a, Released());
+  module.def(
+      "read_case", [](const std::filesystem::path& path, bool external) { return read_case(path, {external}); },
+      Released());
+  module.def(
+      "write_case", [](const Case& problem, const std::filesystem::path& path) { write_case(problem, path); },
+      Released());
+}
+
+}  // namespace fempinn::python

@@ -1,0 +1,96 @@
+#include <cli/summary.hpp>
+#include <fempinn/api/file_jobs.hpp>
+
+#include "callbacks.hpp"
+#include "results.hpp"
+
+namespace fempinn::python {
+namespace {
+
+using Path = std::filesystem::path;
+using Warn = nb::typed<nb::callable, void(std::string)>;
+
+/// One command on one case. Each returns its summary as JSON.
+class Job {
+ public:
+  Job(Case problem, SettingTexts settings, std::optional<Path> output, Warn warn)
+      : problem_(std::move(problem)), chosen_(std::move(settings)), output_(std::move(output)), warn_(std::move(warn)) {
+    for (const auto& [name, text] : chosen_) problem_.settings.set(name, text);
+    if (!problem_.settings.device_description.empty()) problem_.sources.push_back(problem_.settings.device_description);
+    if (output_ && output_->empty()) throw Error(Failure::input, "the output has no name");
+  }
+
+  std::string plan() {
+    return summary_of([&](const Observer& observer) { return fempinn::plan(problem_, observer); });
+  }
+
+  std::string run(bool resume, const std::optional<nb::callable>& progress) {
+    const auto work = [&](const Observer& observer) {
+      return output_ ? run_to_file(problem_, {*output_, resume}, observer) : fempinn::run(problem_, results_, observer);
+    };
+    return summary_of(work, progress ? nb::handle(*progress) : nb::handle());
+  }
+
+  std::string solve() {
+    return summary_of([&](const Observer& observer) {
+      detail::warn_of_idle_settings(chosen_, "solve", observer);
+      return output_ ? solve_to_file(problem_, {*output_}, observer) : fempinn::solve(problem_, results_, observer);
+    });
+  }
+
+  std::string predict(Model model, const std::optional<Path>& source) {
+    if (source) problem_.sources.push_back(source->string());
+    detail::choose_for_prediction(chosen_, model, source.value_or("memory").string(), problem_);
+    return summary_of([&](const Observer& observer) {
+      detail::warn_of_idle_settings(chosen_, "predict", observer);
+      return output_ ? predict_to_file(model, problem_, {*output_}, observer)
+                     : fempinn::predict(model, problem_, results_, observer);
+    });
+  }
+
+  Outcome take_results() {
+    return output_ ? read_outcome(*output_, false) : outcome_of(problem_.mesh, std::move(results_));
+  }
+
+ private:
+  template <class Work>
+  std::string summary_of(const Work& work, nb::handle progress = {}) {
+    Callbacks callbacks(warn_, progress);
+    const cli::CaseSize size{problem_.mesh.node_count(), problem_.mesh.element_count(), problem_.samples()};
+    const cli::Summary summary{callbacks.observe(work), size, output_.value_or("").string()};
+    return cli::summary_json(summary, problem_.notes, callbacks.warnings());
+  }
+
+  Case problem_;
+  SettingTexts chosen_;
+  std::optional<Path> output_;
+  Warn warn_;
+  Results results_;
+};
+
+std::vector<std::string> setting_names() {
+  std::vector<std::string> names;
+  for (SettingDescription& setting : describe_settings()) names.push_back(std::move(setting.name));
+  return names;
+}
+
+}  // namespace
+
+void bind_commands(nb::module_& module) {
+  nb::class_<Model>(module, "Model").def("settings", [](const Model& model) { return model.settings.chosen(); });
+  module.def("read_model", [](const Path& path, bool external) { return read_model(path, {external}); });
+  module.def("write_model", [](const Model& model, const Path& path) { write_model(model, path); });
+  module.def("read_results", read_outcome);
+  module.def("setting_names", setting_names);
+
+  nb::class_<Job>(module, "Job")
+      .def(nb::init<Case, SettingTexts, std::optional<Path>, Warn>(), "case"_a, "settings"_a, "output"_a.none(),
+           "warn"_a)
+      .def("plan", &Job::plan)
+      .def("run", &Job::run, "resume"_a, "progress"_a.none())
+      .def("solve", &Job::solve)
+      .def("predict", &Job::predict, "model"_a, "source"_a.none())
+      .def("take_results", &Job::take_results);
+}
+
+}  // namespace fempinn::python

@@ -1,0 +1,35 @@
+"""From whatever NumPy can read to the arrays that the library takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import InputError
+
+
+def real_array(name: str, values: ArrayLike, *shapes: str, sizes: Mapping[str, int] = {}) -> NDArray[Any]:
+    """The values in one of the shapes, such as "S, N, 3". A letter that `sizes` lacks stands for any length from 1.
+
+    An array of float32 or float64 is not copied, whatever its strides. Masked values become NaN.
+    """
+    try:
+        array = np.asanyarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} is not an array: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, but its dtype is {array.dtype}")
+
+    def fits(axes: list[str]) -> bool:
+        return len(axes) == array.ndim and all(
+            0 < length == (int(axis) if axis.isdigit() else sizes.get(axis, length))
+            for axis, length in zip(axes, array.shape, strict=True)
+        )
+
+    if not any(fits(shape.replace(",", " ").split()) for shape in shapes):
+        expected = " or ".join(f"[{shape}]" if shape else "one value" for shape in shapes)
+        known = "".join(f", with {letter} = {size}" for letter, size in sizes.items() if letter in expected)
+        raise InputError(f"{name} has the shape {list(array.shape)}; expected {expected}{known}")
+    floats = np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ["ALIGNED"])
+    return np.asarray(np.ma.filled(floats, np.nan))

@@ -1,0 +1,131 @@
+import warnings
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arrays import real_array
+from ._errors import FempinnWarning, InputError
+from ._mesh import Mesh
+from ._settings import Path, Settings, from_texts, to_texts
+
+SHAPES = {
+    "young": ("", "E", "S, E"),
+    "poisson": ("", "E"),
+    "fixed": ("N, 3",),
+    "displacement": ("N, 3", "S, N, 3"),
+    "forces": ("N, 3", "S, N, 3"),
+    "inputs": ("S, C, N", "S, C, 1, N"),
+    "observed_displacement": ("N, 3", "S, N, 3"),
+    "observed_stress": ("N, 6", "S, N, 6"),
+}
+
+
+@dataclass(eq=False, slots=True)
+class Case:
+    """A family of S problems on a mesh of N nodes and E elements, in any consistent units.
+
+    The arrays are checked and read whenever the case is used. Those of float32 or float64 are read where they are.
+    """
+
+    mesh: Mesh
+    _: KW_ONLY
+    young: ArrayLike | None = None
+    """One value, [E] or [S, E]."""
+    poisson: ArrayLike | None = None
+    """One value or [E]."""
+    material: str = "linear"
+    """Or "neo-hookean" or "st-venant-kirchhoff", for large deformation."""
+    fixed: ArrayLike | None = None
+    """[N, 3], non-zero where the displacement is prescribed."""
+    displacement: ArrayLike | None = None
+    """[N, 3] or [S, N, 3]: the prescribed values, zero if absent."""
+    forces: ArrayLike | None = None
+    """[N, 3] or [S, N, 3]."""
+    inputs: ArrayLike | None = None
+    """[S, C, N] or [S, C, 1, N]: all that the network sees in the equilibrium formulation."""
+    observed_displacement: ArrayLike | None = None
+    """[S, N, 3], NaN where there is no measurement."""
+    observed_stress: ArrayLike | None = None
+    """[S, N, 6], likewise."""
+    settings: Settings = field(default_factory=Settings)
+
+
+def example(
+    name: str,
+    *,
+    cells: Sequence[int] | None = None,
+    samples: int | None = None,
+    contrast: float | None = None,
+    seed: int = 0,
+) -> Case:
+    """A ready case, as `fempinn example` writes it: "cantilever", "bent", "rubber", "equilibrium" or "inclusion"."""
+    if cells is not None and len(cells) != 3:
+        raise InputError(f"cells must be three numbers, not {cells}")
+    return from_native(_core.example_case(name, None if cells is None else list(cells), samples, contrast, seed))
+
+
+def read_case(path: Path, *, allow_external_files: bool = False) -> Case:
+    """Reads all of an HDF5 case, a deck (.inp) or a problem file (.toml) into memory."""
+    native = _core.read_case(path, allow_external_files)
+    for note in native.notes():
+        warnings.warn(note, FempinnWarning, stacklevel=2)
+    native.validate()
+    return from_native(native)
+
+
+def write_case(case: Case, path: Path) -> None:
+    """Checks the case and writes it as HDF5. An earlier file is replaced only on success."""
+    if not isinstance(case, Case):
+        raise TypeError(f"write_case takes a fempinn.Case and then a path, but was first given a {type(case).__name__}")
+    native = to_native(case)
+    for note in native.notes():
+        warnings.warn(note, FempinnWarning, stacklevel=2)
+    _core.write_case(native, path)
+
+
+def to_native(case: Case) -> _core.Case:
+    if not isinstance(case.mesh, Mesh):
+        raise TypeError(f"the mesh of a case must be a fempinn.Mesh, not a {type(case.mesh).__name__}")
+    if case.material != "linear" and case.young is None:
+        raise InputError(f"the material {case.material} needs young and poisson")
+    nodes, elements = len(case.mesh.nodes), len(case.mesh.elements)
+    arrays = {
+        name: real_array(name, getattr(case, name), *shapes, sizes={"N": nodes, "E": elements})
+        for name, shapes in SHAPES.items()
+        if getattr(case, name) is not None
+    }
+
+    poisson, fixed = arrays.pop("poisson", None), arrays.pop("fixed", None)
+    if poisson is not None:
+        poisson = np.full(elements, poisson, np.float64)
+    if fixed is not None:
+        if np.isnan(fixed).any():
+            raise InputError(f"fixed is NaN in row {np.isnan(fixed).any(axis=1).argmax()}")
+        fixed = np.ascontiguousarray(fixed != 0, np.uint8)
+
+    def by_sample(name: str, array: NDArray[Any]) -> NDArray[Any]:
+        """A view [S, rows, columns]."""
+        if name == "young":
+            return np.broadcast_to(array, (len(array) if array.ndim == 2 else 1, elements))[:, None]
+        return array[None] if array.ndim == 2 else array[:, :, 0] if array.ndim == 4 else array
+
+    fields = {name: by_sample(name, array) for name, array in arrays.items()}
+    return _core.make_case(case.mesh._native, fields, poisson, fixed, case.material, to_texts(case.settings))
+
+
+def from_native(native: _core.Case) -> Case:
+    mesh = Mesh._wrap(native.mesh)
+    nodes = len(mesh.nodes)
+    arrays = native.arrays()
+    for name, array in arrays.items():
+        if name == "inputs":
+            array = array.reshape(len(array), -1, nodes)
+        elif name in ("displacement", "forces", "observed_displacement", "observed_stress"):
+            array = array.reshape(len(array), nodes, -1)
+        is_shared = name in ("young", "displacement", "forces") and len(array) == 1
+        arrays[name] = array[0] if is_shared else array != 0 if name == "fixed" else array
+    return Case(mesh, material=native.material(), settings=from_texts(native.settings()), **arrays)

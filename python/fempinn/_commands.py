@@ -1,0 +1,98 @@
+import json
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from . import _core
+from ._case import Case, to_native
+from ._errors import FempinnWarning, InputError
+from ._results import Model, Results, to_results
+from ._settings import Path, Settings, to_texts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """The state of a run after a training step."""
+
+    step: int
+    fraction: float
+    seconds: float
+    seconds_left: float
+    learning_rate: float
+    loss: float
+    residual: float | None
+    """In the energy formulation, whose loss hides its progress: the relative residual that the stages leave."""
+    resident_bytes: int
+    device_bytes: int
+
+
+def plan(case: Case | Path, *, allow_external_files: bool = False, **settings: Unpack[Settings]) -> dict[str, Any]:
+    """What `run` would need, without allocating it, as `fempinn plan --json` prints it."""
+    return json.loads(_job(case, None, allow_external_files, settings).plan())
+
+
+def run(
+    case: Case | Path,
+    output: Path | None = None,
+    *,
+    resume: bool = False,
+    progress: Callable[[Progress], object] | None = None,
+    allow_external_files: bool = False,
+    **settings: Unpack[Settings],
+) -> Results:
+    """Trains a model, and returns it with the fields of the held-out samples.
+
+    With `output` it also writes them there, and keeps a checkpoint that `resume` goes on from. `progress` is called
+    after each step. If it returns False, training ends there. If it raises, or on Ctrl-C, the checkpoint is saved and
+    the exception goes on to the caller.
+    """
+    if resume and output is None:
+        raise InputError("resume needs the output of the run that is to go on")
+
+    def goes_on(**figures: Any) -> bool:
+        assert progress is not None
+        answer = progress(Progress(**figures))
+        return answer is not False and answer is not np.False_
+
+    job = _job(case, output, allow_external_files, settings)
+    return _results(job, job.run(bool(resume), None if progress is None else goes_on))
+
+
+def solve(
+    case: Case | Path, output: Path | None = None, *, allow_external_files: bool = False, **settings: Unpack[Settings]
+) -> Results:
+    """Solves every sample by ordinary finite elements, in float64. With `output` it also writes the results there."""
+    job = _job(case, output, allow_external_files, settings)
+    return _results(job, job.solve())
+
+
+def predict(
+    model: Model | Results | Path,
+    case: Case | Path,
+    output: Path | None = None,
+    *,
+    allow_external_files: bool = False,
+    **settings: Unpack[Settings],
+) -> Results:
+    """Applies a model to every sample. With `tolerance` it iterates on until the error bound is that small."""
+    if isinstance(model, Results):
+        if model.model is None:
+            raise InputError("these results have no model: only run makes one")
+        model = model.model
+    native = model._native if isinstance(model, Model) else _core.read_model(model, allow_external_files)
+    job = _job(case, output, allow_external_files, settings)
+    return _results(job, job.predict(native, None if isinstance(model, Model) else model))
+
+
+def _job(case: Case | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
+    native = to_native(case) if isinstance(case, Case) else _core.read_case(case, allow_external_files)
+    for note in native.notes():
+        warnings.warn(note, FempinnWarning, stacklevel=3)
+    return _core.Job(native, to_texts(settings), output, lambda line: warnings.warn(line, FempinnWarning, stacklevel=3))
+
+
+def _results(job: _core.Job, summary: str) -> Results:
+    return to_results(*job.take_results(), summary=json.loads(summary))

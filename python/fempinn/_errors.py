@@ -1,0 +1,25 @@
+"""One exception for each exit status of the command."""
+
+
+class Error(Exception):
+    """The base of fempinn's exceptions."""
+
+
+class ComputationError(Error, RuntimeError):
+    """Divergence, no convergence, or a failed write."""
+
+
+class InputError(Error, ValueError):
+    """A case, a file or a setting was refused."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The job does not fit. The message gives the smallest budget that would do."""
+
+
+class DeviceError(Error, RuntimeError):
+    """The device that was asked for is not there."""
+
+
+class FempinnWarning(UserWarning):
+    """What the command would print as a warning, or as a note on how it read a case."""

@@ -1,0 +1,104 @@
+import pathlib
+import tempfile
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._mesh import Mesh
+from ._settings import Path, Settings, from_texts
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+class Model:
+    """A trained network, with all that `predict` needs. It comes with the results of `run`."""
+
+    def __init__(self, native: _core.Model) -> None:
+        self._native = native
+
+    @property
+    def settings(self) -> Settings:
+        """Those that shape its network and its elements."""
+        return from_texts(self._native.settings())
+
+    def __getstate__(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            write_model(self, f"{folder}/model.h5")
+            return pathlib.Path(folder, "model.h5").read_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            pathlib.Path(folder, "model.h5").write_bytes(state)
+            self._native = _core.read_model(f"{folder}/model.h5", False)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Results:
+    """The fields of P samples, named as in a results file. Those that the command does not give are None."""
+
+    mesh: Mesh
+    samples: NDArray[np.int64]
+    """[P]: which samples of the case these are, from 0."""
+    stress: Floats
+    """[P, N, 6], in the order xx, yy, zz, xy, yz, xz."""
+    von_mises: Floats
+    """[P, N]"""
+    internal_force: Floats
+    """[P, N, 3]"""
+    displacement: Floats | None = None
+    """[P, N, 3]"""
+    reaction: Floats | None = None
+    """[P, N, 3]"""
+    error_bound: Floats | None = None
+    """[P]: never below the relative error in the energy norm."""
+    error_estimate: Floats | None = None
+    """[P]: in the place of the bound at large deformation."""
+    error_density: Floats | None = None
+    """[P, E]"""
+    modulus: Floats | None = None
+    """[P, E]"""
+    young: Floats | None = None
+    """[E]: the moduli that an inverse run found."""
+    history: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Of `run`: "loss", "resident_bytes" and others, each [steps]."""
+    model: Model | None = None
+    summary: dict[str, Any] = field(default_factory=dict)
+    """What the command prints with --json. It is empty in results that were read from a file."""
+
+    def __repr__(self) -> str:
+        arrays = [f"{name} {list(value.shape)}" for name, value in vars(self).items() if isinstance(value, np.ndarray)]
+        return f"<fempinn.Results: {', '.join(arrays)}>"
+
+
+def read_results(path: Path, *, allow_external_files: bool = False) -> Results:
+    """Reads all that `run`, `solve` or `predict` wrote to a file."""
+    return to_results(*_core.read_results(path, allow_external_files), summary={})
+
+
+def write_model(model: Model, path: Path) -> None:
+    """Writes a file that `predict` takes, in Python, on the command line and in C."""
+    _core.write_model(model._native, path)
+
+
+def to_results(
+    mesh: _core.Mesh, arrays: dict[str, NDArray[Any]], model: _core.Model | None, summary: dict[str, Any]
+) -> Results:
+    """`arrays` has the datasets by their paths."""
+    nodes = len((wrapped := Mesh._wrap(mesh)).nodes)
+    given: dict[str, Any] = {
+        "samples": np.empty(0),
+        "stress": np.empty((0, nodes, 6)),
+        "von_mises": np.empty((0, nodes)),
+        "internal_force": np.empty((0, nodes, 3)),
+    }
+    given |= {entry.name: arrays[entry.name] for entry in fields(Results) if entry.name in arrays}
+    given["samples"] = given["samples"].astype(np.int64)
+    given["history"] = {
+        path.removeprefix("history/"): values.astype(np.int64) if path.endswith("_bytes") else values
+        for path, values in arrays.items()
+        if path.startswith("history/")
+    }
+    return Results(mesh=wrapped, model=Model(model) if model else None, summary=summary, **given)

@@ -1,0 +1,75 @@
+"""fempinn's assembly as an operation of PyTorch. Nothing else in the package imports PyTorch."""
+
+import math
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+
+from . import _core
+from ._errors import DeviceError, InputError
+from ._mesh import Mesh
+
+__all__ = ["Mesh", "internal_force"]
+
+_assemblies: WeakKeyDictionary[Mesh, dict[int, _core.Assembly]] = WeakKeyDictionary()
+
+
+def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) -> torch.Tensor:
+    """The nodal forces [batch, 3, 1, nodes] of a nodal stress [batch, 6, 1, nodes]: the integral of B^T stress.
+
+    The components are xx, yy, zz, xy, yz, xz. The axes after them may be any that number the nodes in row-major order,
+    as in [batch, 6, nodes] or [batch, 6, D, H, W], and the result has the same. Make the mesh once: its tables are
+    built on first use.
+    """
+    if not isinstance(mesh, Mesh):
+        raise TypeError(f"mesh must be a fempinn.Mesh(nodes, elements), not a {type(mesh).__name__}")
+    if not isinstance(stress, torch.Tensor):
+        raise TypeError(f"stress must be a tensor, not a {type(stress).__name__}")
+    if stress.device.type != "cpu":
+        raise DeviceError(
+            f"stress is on {stress.device}, but internal_force runs on the CPU: "
+            "use internal_force(stress.cpu(), mesh).to(stress.device), which is differentiable too"
+        )
+    if stress.dtype not in (torch.float32, torch.float64) or stress.layout != torch.strided:
+        raise InputError(f"stress must be a dense tensor of float32 or float64, not {stress.layout} of {stress.dtype}")
+    nodes = len(mesh.nodes)
+    if stress.dim() < 3 or stress.shape[1] != 6 or math.prod(stress.shape[2:]) != nodes:
+        raise InputError(
+            f"stress has the shape {list(stress.shape)}; expected [batch, 6, 1, N], with N = {nodes} nodes"
+        )
+    if gauss_order not in (1, 2, 3):
+        raise InputError(f"gauss_order must be 1, 2 or 3, not {gauss_order!r}")
+
+    by_order = _assemblies.setdefault(mesh, {})
+    if gauss_order not in by_order:
+        by_order[gauss_order] = _core.Assembly(mesh._native, gauss_order)
+    return _Assemble.apply(stress, by_order[gauss_order])
+
+
+class _Assemble(torch.autograd.Function):
+    """Takes six components to three, and by the transpose three to six. Each is the other's backward pass."""
+
+    @staticmethod
+    def forward(field: torch.Tensor, assembly: _core.Assembly) -> torch.Tensor:
+        result = field.new_empty(len(field), 9 - field.shape[1], *field.shape[2:])
+        if len(field):
+            assembly.apply(field.detach().resolve_neg().flatten(2), result.flatten(2), torch.get_num_threads())
+        return result
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[torch.Tensor, _core.Assembly], output: torch.Tensor) -> None:
+        context.assembly = inputs[1]
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return _Assemble.apply(gradient, context.assembly), None
+
+    @staticmethod
+    def jvp(context: Any, tangent: torch.Tensor, _: None) -> torch.Tensor:
+        return _Assemble.apply(tangent, context.assembly)
+
+    @staticmethod
+    def vmap(_: Any, axes: tuple[int, None], field: torch.Tensor, assembly: _core.Assembly) -> tuple[torch.Tensor, int]:
+        field = field.movedim(axes[0], 0)
+        return _Assemble.apply(field.flatten(0, 1), assembly).unflatten(0, field.shape[:2]), 0

@@ -1,0 +1,140 @@
+import json
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from installed import call
+
+import fempinn
+
+FIELDS = "samples stress von_mises internal_force displacement reaction error_bound error_density modulus".split()
+
+
+def assert_same_fields(actual, expected):
+    for name in FIELDS:
+        np.testing.assert_array_equal(getattr(actual, name), getattr(expected, name), err_msg=name, strict=True)
+
+
+def test_arrays_paths_and_the_command_give_the_same_bits(beam, capfd):
+    in_memory = fempinn.run(beam, learning_rate=np.float32(0.02), seed=None)
+    assert not os.listdir()
+    fempinn.write_case(beam, "case.h5")
+    to_file = fempinn.run(Path("case.h5"), "ours.h5", learning_rate=0.02)
+    summary = json.loads(call(os.environ["FEMPINN"], "run", "case.h5", "--learning-rate", 0.02, "--json"))
+    with h5py.File("case.results.h5") as file:
+        np.testing.assert_array_equal(in_memory.stress, file["stress"][()], strict=True)
+    for other in (to_file, fempinn.read_results("case.results.h5")):
+        assert_same_fields(in_memory, other)
+        assert in_memory.history.keys() == other.history.keys()
+        np.testing.assert_array_equal(in_memory.history["loss"], other.history["loss"])
+    assert to_file.summary.keys() == summary.keys()
+    assert in_memory.summary["loss"] == summary["loss"]
+    assert fempinn.plan(beam)["arena_bytes"] == summary["arena_bytes"]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_predictions_repeat_the_run_and_reach_a_tolerance(beam):
+    trained, exact = fempinn.run(beam), fempinn.solve(beam, "exact.h5")
+    assert_same_fields(exact, fempinn.solve(beam))
+    predicted = fempinn.predict(trained, beam)
+    np.testing.assert_allclose(predicted.error_bound[trained.samples], trained.error_bound, rtol=1e-3)
+    fempinn.write_model(trained.model, "model.h5")
+    for model in ("model.h5", pickle.loads(pickle.dumps(trained)).model):
+        assert_same_fields(fempinn.predict(model, beam), predicted)
+    refined = fempinn.predict(trained, beam, tolerance=1e-9)
+    np.testing.assert_allclose(refined.displacement, exact.displacement, atol=1e-6 * abs(exact.displacement).max())
+    assert trained.model.settings["channels"] == 4
+
+    with pytest.raises(fempinn.InputError, match="contradicts the model"):
+        fempinn.predict(trained, beam, channels=8)
+    with pytest.raises(fempinn.InputError, match="would be overwritten"):
+        fempinn.predict("model.h5", beam, "model.h5")
+    with pytest.raises(fempinn.InputError, match="no model"):
+        fempinn.predict(exact, beam)
+
+
+@pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
+def test_each_formulation_gives_its_own_fields(beam):
+    stress_only = fempinn.run(replace(beam, young=None, poisson=None), element="full")
+    assert stress_only.displacement is None and stress_only.stress.shape == (2, 45, 6)
+    inclusion = fempinn.example("inclusion", cells=(3, 3, 3))
+    found = fempinn.run(inclusion, steps=4, device="cpu")
+    np.testing.assert_array_equal(found.young, fempinn.run(inclusion, "found.h5", steps=4, device="cpu").young)
+    assert found.young.shape == (27,)
+
+
+def test_failures_are_exceptions_of_their_kind(beam, monkeypatch):
+    with pytest.raises(fempinn.InputError, match="did you mean 'learning_rate'"):
+        fempinn.run(beam, learning_rat=0.1)
+    with pytest.raises(ValueError, match="absent.h5"):
+        fempinn.solve("absent.h5")
+    with pytest.raises(fempinn.OutOfMemoryError, match="smallest budget"):
+        fempinn.run(beam, memory="1MiB")
+    with pytest.raises(fempinn.ComputationError, match="diverged"):
+        fempinn.run(beam, learning_rate=1e30, optimizer="adam")
+    on_gpu = "import fempinn\ntry: fempinn.solve(fempinn.example('bent', samples=1), device='cuda')\n"
+    on_gpu += "except fempinn.DeviceError: print('refused')"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert call(sys.executable, "-c", on_gpu) == "refused\n"
+
+
+def test_warnings_point_at_the_caller_and_can_be_errors(beam):
+    at_rest = replace(beam, forces=0 * beam.forces)
+    with pytest.warns(fempinn.FempinnWarning, match="nothing strains the body") as caught:
+        assert "nothing strains" in fempinn.solve(at_rest).summary["warnings"][0]
+    assert caught[0].filename == __file__
+    with pytest.warns(fempinn.FempinnWarning, match="steps has no effect on solve"):
+        fempinn.solve(beam, steps=5)
+    with warnings.catch_warnings(action="error"), pytest.raises(fempinn.FempinnWarning):
+        fempinn.solve(at_rest)
+
+
+def test_progress_follows_the_steps_and_can_end_them(beam):
+    seen = []
+    results = fempinn.run(beam, steps=50, progress=lambda now: seen.append(now) or np.int64(now.step) < 3)
+    assert [now.step for now in seen] == [1, 2, 3]
+    assert [now.loss for now in seen] == list(results.history["loss"])
+
+
+@pytest.mark.parametrize("stop", [lambda: 1 / 0, lambda: signal.raise_signal(signal.SIGINT)], ids=["error", "ctrl-c"])
+def test_a_run_that_an_exception_stopped_resumes_to_the_same_bits(beam, stop):
+    with pytest.raises((ZeroDivisionError, KeyboardInterrupt)):
+        fempinn.run(beam, "out.h5", steps=9, progress=lambda now: now.step == 4 and stop() or None)
+    assert not Path("out.h5").exists()
+    steps = []
+    resumed = fempinn.run(beam, "out.h5", steps=9, resume=True, progress=lambda now: steps.append(now.step))
+    assert steps in ([5, 6, 7, 8, 9], [6, 7, 8, 9])  # It stops when it next asks whether to.
+    assert_same_fields(resumed, fempinn.run(beam, steps=9))
+
+
+@pytest.mark.parametrize("output", [None, "out.h5"])
+def test_another_thread_runs_meanwhile_and_ctrl_c_ends_an_endless_run(beam, output):
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        fempinn.run(beam, output, steps=10**6, time_limit=60)
+    assert time.monotonic() - start < 60  # Or else the signal only waited for the end.
+
+
+def test_two_threads_train_at_once(beam):
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(lambda seed: fempinn.run(beam, f"{seed}.h5", seed=seed), range(2)))
+    for seed, results in enumerate(together):
+        assert_same_fields(results, fempinn.run(beam, seed=seed))
+
+
+def test_trials_of_a_search_leave_resident_memory_flat():
+    example = Path(__file__).resolve().parents[2] / "examples/optuna_search.py"
+    trials = os.environ.get("FEMPINN_TRIALS", 12)
+    found = json.loads(call(sys.executable, example, "--trials", trials, "--steps", 2, "--cells", 4, 2, 2))
+    assert max(found["resident_mib"][6:]) < max(found["resident_mib"][:6]) + 4

@@ -1,0 +1,102 @@
+import copy
+import gc
+import weakref
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+import fempinn
+from fempinn.torch import Mesh, internal_force
+
+
+def distorted(cells):
+    """With a table that counts from 1, and has ids."""
+    block = fempinn.example("equilibrium", cells=cells, samples=1).mesh
+    return Mesh(block.nodes, torch.tensor(np.column_stack([10 * np.arange(len(block.elements)), block.elements + 1])))
+
+
+def random_field(batch, components, mesh, dtype=torch.float64):
+    generator = torch.Generator().manual_seed(components)
+    return torch.randn(batch, components, 1, len(mesh.nodes), dtype=dtype, generator=generator).requires_grad_()
+
+
+def both_passes(stress, gradient, mesh):
+    force = internal_force(stress, mesh)
+    return force, torch.autograd.grad(force, stress, gradient)[0]
+
+
+def test_gradients_of_both_orders_match_finite_differences():
+    mesh = distorted((2, 1, 1))
+    stress = random_field(2, 6, mesh)
+    assert torch.autograd.gradcheck(lambda s: internal_force(s, mesh), stress, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(lambda s: internal_force(s, mesh), stress)
+    jacobian = torch.func.jacrev(internal_force)(stress, mesh)
+    torch.testing.assert_close(torch.tensordot(jacobian, stress, 4), internal_force(stress, mesh))
+
+
+@pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_it_is_the_assembly_that_training_uses(order):
+    case = fempinn.example("equilibrium", cells=(3, 2, 2), samples=8)
+    results = fempinn.run(case, steps=2, channels=4, gauss_order=order, precision="float64", device="cpu")
+    force = internal_force(torch.from_numpy(results.stress).mT, case.mesh, gauss_order=order)
+    np.testing.assert_allclose(force.mT, results.internal_force, rtol=0, atol=1e-12 * abs(results.internal_force).max())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_bits_depend_on_neither_batch_nor_strides_nor_threads(dtype, request):
+    mesh = distorted((11, 8, 6))
+    stress, gradient = random_field(7, 6, mesh, dtype), random_field(7, 3, mesh, dtype)
+    expected = both_passes(stress, gradient, mesh)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    views = [
+        lambda x: x[:0],
+        lambda x: x[2:3],
+        lambda x: x[::2, :, 0],
+        lambda x: x[:1].expand(5, -1, -1, -1),
+        lambda x: x.permute(3, 2, 1, 0).contiguous().permute(3, 2, 1, 0),
+        lambda x: x.unflatten(3, (12, 9, 7))[:, :, 0].contiguous(memory_format=torch.channels_last_3d),
+    ]
+    for view in views:
+        for actual, whole in zip(both_passes(view(stress), view(gradient), mesh), expected, strict=True):
+            assert torch.equal(actual, view(whole))
+
+
+def test_it_copies_no_tensor_and_keeps_none():
+    mesh = distorted((3, 2, 2))
+    stress = random_field(4, 6, mesh)[::2]
+    gradient = torch.ones((), dtype=torch.float64).expand(2, 3, 1, len(mesh.nodes))
+    saved = []
+    with (
+        torch.autograd.profiler.profile() as profile,
+        torch.autograd.graph.saved_tensors_hooks(saved.append, lambda _: None),
+    ):
+        both_passes(stress, gradient, mesh)
+    names = [event.name for event in profile.function_events]
+    assert names.count("aten::empty") == 2 and "aten::copy_" not in names and not saved
+
+
+def test_a_graph_outlives_its_mesh_and_a_mesh_can_be_copied():
+    mesh = distorted((2, 2, 2))
+    stress = random_field(1, 6, mesh)
+    force, expected = internal_force(stress, mesh), both_passes(stress, random_field(1, 3, mesh), copy.deepcopy(mesh))
+    gradient, gone = random_field(1, 3, mesh), weakref.ref(mesh)
+    del mesh
+    gc.collect()
+    assert gone() is None
+    assert torch.equal(torch.autograd.grad(force, stress, gradient)[0], expected[1])
+
+
+def test_what_it_cannot_take_is_refused():
+    mesh = distorted((1, 1, 1))
+    with pytest.raises(fempinn.InputError, match=r"\[2, 8, 6\]; expected \[batch, 6, 1, N\], with N = 8"):
+        internal_force(torch.zeros(2, 8, 6), mesh)
+    with pytest.raises(fempinn.InputError, match="float32 or float64"):
+        internal_force(torch.zeros(2, 6, 1, 8, dtype=torch.float16), mesh)
+    with pytest.raises(fempinn.DeviceError, match="runs on the CPU"):
+        internal_force(torch.zeros(2, 6, 1, 8, device="meta"), mesh)
+    with pytest.raises(TypeError, match="fempinn.Mesh"):
+        internal_force(torch.zeros(2, 6, 1, 8), mesh.elements)
