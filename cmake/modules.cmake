@@ -40,7 +40,8 @@ function(fempinn_gather)
     OUTPUT_NAME fempinn EXPORT_NAME fempinn LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  target_compile_features(fempinn_library INTERFACE cxx_std_20)
+  # CMake refuses a feature of C++ in a parent project that has only C or Fortran.
+  target_compile_features(fempinn_library INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
   target_include_directories(fempinn_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
   target_link_libraries(fempinn_library PRIVATE ${modules})
   # Calls within the library are direct, and its copy of the CUDA runtime stays apart from the caller's.

@@ -1,0 +1,23 @@
+# Everything that building the command, the library and the Python package takes, for those who have no root.
+name: fempinn
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.22
+  - ninja
+  - cli11
+  - fmt
+  - hdf5 * nompi*
+  - libhwy
+  - liblzf
+  - metis
+  - nlohmann_json
+  - openmpi
+  - tomlplusplus
+  - zlib
+  - python >=3.11
+  - numpy
+  - pip
