@@ -51,9 +51,8 @@ int main(int count, char** words) {
   std::unique_ptr<Cluster> cluster = std::make_unique<Cluster>();
   try {
     cluster = join_cluster();
-    handle_signals();
+    handle_signals(cluster->leads());
     run_command_line(count, words, *cluster);
-    if (!cluster->leads()) outlast_first_signal();
     cluster->finish();
   } catch (const Error& error) {
     exit_with(error, *cluster);

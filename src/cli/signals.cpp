@@ -15,6 +15,7 @@ namespace {
 /// `timeout` and some launchers send a signal to the process and again to its group. That is one request.
 constexpr long echo_milliseconds = 1000;
 
+std::atomic<bool> follows{false};
 std::atomic<bool> has_unsaved_steps{false};
 std::atomic<int> first_signal{0};
 std::atomic<long> first_signal_at{0};
@@ -29,7 +30,7 @@ void on_signal(int signal) {
   const long now = milliseconds();
   if (long none = 0; first_signal_at.compare_exchange_strong(none, now)) {
     first_signal = signal;
-    if (has_unsaved_steps) return;
+    if (follows || has_unsaved_steps) return;
   } else if (now - first_signal_at < echo_milliseconds) {
     return;
   }
@@ -41,7 +42,8 @@ void on_signal(int signal) {
 
 }  // namespace
 
-void handle_signals() {
+void handle_signals(bool leads) {
+  follows = !leads;
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_signal);
   if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // Under nohup.
   std::signal(SIGPIPE, SIG_IGN);  // Nobody reading the progress is no reason to lose the results.
@@ -57,8 +59,6 @@ Observer watching_signals(Observer observer) {
   observer.stop_requested = [] { return first_signal != 0; };
   return observer;
 }
-
-void outlast_first_signal() { has_unsaved_steps = true; }
 
 int stopped_status() { return 128 + (first_signal != 0 ? first_signal.load() : SIGTERM); }
 

@@ -5,14 +5,12 @@
 namespace fempinn::cli {
 
 /// From now on SIGINT, SIGTERM and SIGHUP end the process at once, and remove its incomplete outputs. But while there
-/// are steps that no checkpoint holds, the first of them only asks the run to stop.
-void handle_signals();
+/// are steps that no checkpoint holds, the first of them only asks the run to stop. It always does on a rank
+/// that does not lead, whose exit would have the launcher kill rank 0 before that has saved.
+void handle_signals(bool leads);
 
 /// Lets that handler follow the steps and the checkpoints, and passes on its request.
 Observer watching_signals(Observer observer);
-
-/// For a rank whose work is over: it must not have the launcher kill rank 0 while that one saves.
-void outlast_first_signal();
 
 /// 128 and the number of the signal.
 int stopped_status();

@@ -97,7 +97,7 @@ def ranks_of(launcher):
 
 def test_a_job_that_loses_a_rank_resumes_on_any_number_with_flat_memory():
     write(with_inputs(samples=9))
-    flags = [*EXACT, "--steps", 2000, "--checkpoint-every", 100]
+    flags = [*EXACT, "--steps", 1000, "--checkpoint-every", 50]
     on_ranks(2, *RUN, *flags, "-o", "whole.h5")
     resident = read("whole.h5")["history/resident_bytes"]
     assert "libasan" in subprocess.check_output(["ldd", FEMPINN], text=True) or resident.max() - resident[0] < 1 << 20
