@@ -45,6 +45,16 @@ def test_budgets_down_to_the_smallest_that_is_named(name):
         assert read("case.results.h5")["history/loss"] == pytest.approx(losses, rel=1e-4 if is_same_method else 2e-2)
 
 
+def test_a_resumed_run_keeps_its_plan():
+    fempinn("example", "equilibrium", "case.h5", "--cells", 20, 20, 20, "--samples", 9, "--network", "cnn")
+    flags = ["case.h5", *ON_CPU, "--batch", 8, "--held-out", 1]
+    free = summary("plan", *flags)
+    tight = summary("run", *flags, "--steps", 1, "--memory", free["predicted_peak_bytes"] - free["arena_bytes"] // 3)
+    resumed = summary("run", *flags, "--steps", 2, "--resume")
+    assert resumed["batch_parts"] == tight["batch_parts"] > free["batch_parts"]
+    assert resumed["arena_bytes"] == tight["arena_bytes"]
+
+
 def test_memory_is_flat_over_ten_thousand_steps():
     fempinn("example", "equilibrium", "case.h5", "--cells", 3, 2, 2, "--samples", 8)
     fempinn("run", "case.h5", *ON_CPU, "--network", "cnn", "--channels", 4, "--depth", 1, "--steps", 10_000)
