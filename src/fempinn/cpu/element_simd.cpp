@@ -51,7 +51,9 @@ HWY_INLINE void evaluate_pack(const ElementLanes<T>& lanes, Index sample) {
   constexpr ElementPass general = pass == ElementPass::plain_force     ? ElementPass::force
                                   : pass == ElementPass::plain_moments ? ElementPass::moments
                                                                        : pass;
-  if constexpr (pass == ElementPass::stiffness || pass != general) {
+  // The special forms are slow to compile, and the fallback for processors without vectors does not repay that.
+  constexpr bool has_special_forms = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+  if constexpr (has_special_forms && (pass == ElementPass::stiffness || pass != general)) {
     const ElementRule rule = lanes.call.form.rule;
     if (!lanes.call.is_work && lanes.block.affine != 0 && rule.gauss_order > 1) {
       return evaluate_special<pass, AffineElement>(lanes, sample, rule.kind);
