@@ -15,7 +15,8 @@ namespace fempinn::detail::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Three sums of a record this long fit in the registers of AVX2.
-constexpr int record_bytes = 96, record_pack_bytes = 32;
+constexpr int record_bytes = 96;
+constexpr int widest_record_pack = std::clamp(HWY_MAX_BYTES, 32, 64);
 
 /// Where a record has a value. A stress goes xx, xy, yy, yz, zz, xz: each axis then needs only two of its three thirds.
 template <int components, int count>
@@ -26,8 +27,10 @@ constexpr int record_place(int component, int sample) {
 /// Takes `count` samples from `first` on through one tile.
 template <class T, int components, int count>
 void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, Index first, T* records) {
-  using Pack __attribute__((vector_size(record_pack_bytes), may_alias)) = T;
-  constexpr int lanes = record_pack_bytes / sizeof(T), packs = divide_up(components * count, lanes);
+  // A stress gains nothing from wider packs, since none of their sums would go unused.
+  constexpr int pack_bytes = components == 3 && count > 1 ? widest_record_pack : 32;
+  using Pack __attribute__((vector_size(pack_bytes), may_alias)) = T;
+  constexpr int lanes = pack_bytes / sizeof(T), packs = divide_up(components * count, lanes);
   const StridedField<const T> input = call.input;
   const StridedField<T> output = call.output;
 
@@ -75,7 +78,7 @@ void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, 
 template <class T, int components>
 void assemble_tiles(const StridedAssembly<T>& call, int part, int parts) {
   constexpr int group = std::min<int>(4, record_bytes / sizeof(T) / components);
-  struct alignas(record_pack_bytes) Record {
+  struct alignas(widest_record_pack) Record {
     T values[record_bytes / sizeof(T)];
   };
   const auto scratch = std::make_unique<Record[]>(call.tiles.most_sources);
