@@ -1,5 +1,6 @@
 """fempinn's assembly as an operation of PyTorch. Nothing else in the package imports PyTorch."""
 
+import inspect
 import math
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -73,3 +74,7 @@ class _Assemble(torch.autograd.Function):
     def vmap(_: Any, axes: tuple[int, None], field: torch.Tensor, assembly: _core.Assembly) -> tuple[torch.Tensor, int]:
         field = field.movedim(axes[0], 0)
         return _Assemble.apply(field.flatten(0, 1), assembly).unflatten(0, field.shape[:2]), 0
+
+
+# PyTorch asks for it at every call, and it is slow to work out.
+vars(_Assemble.forward)["__signature__"] = inspect.signature(_Assemble.forward)

@@ -28,8 +28,8 @@ Values assembled_in_parts(const Mesh& mesh, int order, bool transposed, const Va
 TEST_CASE("assembly on outside arrays is that of the tape, and so is its transpose") {
   const int order = GENERATE(1, 2);
   Random random(order);
-  Mesh mesh = scrambled(jittered(unit_cubes(12, 7, 6), random), random);  // Two tiles.
-  mesh.nodes.insert(mesh.nodes.end(), {5, 5, 5});                         // No element has this node.
+  Mesh mesh = scrambled(jittered(unit_cubes(16, 12, 11), random), random);  // Two tiles.
+  mesh.nodes.insert(mesh.nodes.end(), {5, 5, 5});                           // No element has this node.
   const Index nodes = mesh.node_count(), samples = 5;
   const std::array fields{random_values(samples * nodes * 6, random), random_values(samples * nodes * 3, random)};
 

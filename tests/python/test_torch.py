@@ -47,7 +47,7 @@ def test_it_is_the_assembly_that_training_uses(order):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_the_bits_depend_on_neither_batch_nor_strides_nor_threads(dtype, request):
-    mesh = distorted((11, 8, 6))
+    mesh = distorted((16, 12, 11))
     stress, gradient = random_field(7, 6, mesh, dtype), random_field(7, 3, mesh, dtype)
     expected = both_passes(stress, gradient, mesh)
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
@@ -58,7 +58,7 @@ def test_the_bits_depend_on_neither_batch_nor_strides_nor_threads(dtype, request
         lambda x: x[::2, :, 0],
         lambda x: x[:1].expand(5, -1, -1, -1),
         lambda x: x.permute(3, 2, 1, 0).contiguous().permute(3, 2, 1, 0),
-        lambda x: x.unflatten(3, (12, 9, 7))[:, :, 0].contiguous(memory_format=torch.channels_last_3d),
+        lambda x: x.unflatten(3, (17, 13, 12))[:, :, 0].contiguous(memory_format=torch.channels_last_3d),
     ]
     for view in views:
         for actual, whole in zip(both_passes(view(stress), view(gradient), mesh), expected, strict=True):

@@ -24,6 +24,21 @@ constexpr int record_place(int component, int sample) {
   return (components == 6 ? component % 3 * 2 + component / 3 : component) * count + sample;
 }
 
+/// From four rows of four values to four others.
+template <class T>
+HWY_INLINE void transpose_four(const T* from, Index from_stride, T* to, Index to_stride) {
+  using Row __attribute__((vector_size(4 * sizeof(T)), aligned(sizeof(T)), may_alias)) = T;
+  const Row a = *reinterpret_cast<const Row*>(from), b = *reinterpret_cast<const Row*>(from + from_stride);
+  const Row c = *reinterpret_cast<const Row*>(from + 2 * from_stride);
+  const Row d = *reinterpret_cast<const Row*>(from + 3 * from_stride);
+  const Row ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5), ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  const Row cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5), cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+  *reinterpret_cast<Row*>(to) = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
+  *reinterpret_cast<Row*>(to + to_stride) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
+  *reinterpret_cast<Row*>(to + 2 * to_stride) = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
+  *reinterpret_cast<Row*>(to + 3 * to_stride) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+}
+
 /// Takes `count` samples from `first` on through one tile.
 template <class T, int components, int count>
 void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, Index first, T* records) {
@@ -34,15 +49,23 @@ void assemble_tile(const StridedAssembly<T>& call, const NodeTiles::Tile& tile, 
   const StridedField<const T> input = call.input;
   const StridedField<T> output = call.output;
 
-  T* record = records;
-  for (const Index node : tile.sources) {
-    const T* values = input.values + first * input.sample_stride + node * input.node_stride;
+  const std::int32_t* sources = tile.sources.data();
+  for (Index k = 0, end = std::ssize(tile.sources); k < end;) {
+    const T* values = input.values + first * input.sample_stride + sources[k] * input.node_stride;
+    T* record = records + k * packs * lanes;
+    const bool starts_run = count == 4 && input.node_stride == 1 && k + 3 < end && sources[k + 3] == sources[k] + 3;
     FEMPINN_UNROLL
-    for (int k = 0; k < count * components; ++k) {
-      record[record_place<components, count>(k % components, k / components)] =
-          values[k / components * input.sample_stride + k % components * input.component_stride];
+    for (int component = 0; component < components; ++component) {
+      T* place = record + record_place<components, count>(component, 0);
+      if (starts_run) {
+        transpose_four(values, input.sample_stride, place, packs * lanes);
+      } else {
+        FEMPINN_UNROLL
+        for (int sample = 0; sample < count; ++sample) place[sample] = values[sample * input.sample_stride];
+      }
+      values += input.component_stride;
     }
-    record += packs * lanes;
+    k += starts_run ? 4 : 1;
   }
 
   const NodeTiles& tiles = call.tiles;

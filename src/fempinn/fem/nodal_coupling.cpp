@@ -10,7 +10,7 @@ namespace {
 
 /// Halves a range of rows across its longest extent until the pieces are tiles.
 void bisect_into_tiles(const Mesh& mesh, Index first, Index end, NodeTiles& tiling) {
-  constexpr Index most_rows = 640;
+  constexpr Index most_rows = 2560;
   if (end - first <= most_rows) return tiling.tiles.push_back({first, end});
   const auto rows = tiling.nodes.begin();
   const auto along = [&](int axis) {
