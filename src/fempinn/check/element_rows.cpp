@@ -83,8 +83,10 @@ std::vector<Row> element_rows() {
     add("stiffness_product on parallelepipeds", {kind, 2}, true, {u, weight},
         [](const Body& body, auto x) { return stiffness_product(body, x[0], x[1]); });
   }
-  add("internal_force on parallelepipeds", {ElementKind::full, 3}, false, {nodal, shared_weight},
-      [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
+  for (const int order : {2, 3}) {
+    add("internal_force on parallelepipeds", {ElementKind::full, order}, false, {nodal, shared_weight},
+        [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
+  }
   rows.push_back({"von_mises", {{{2, 5, 6}}}, plain([](auto x) { return von_mises(x[0]); })});
   return rows;
 }

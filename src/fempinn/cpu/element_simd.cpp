@@ -1,11 +1,9 @@
 // The element operations, with one element in each SIMD lane.
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include <fempinn/cpu/element_kernels.hpp>
-#include <fempinn/fem/affine_element.hpp>
-#include <fempinn/fem/factorised_element.hpp>
+#include <fempinn/fem/special_elements.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fempinn/cpu/element_simd.cpp"
@@ -24,52 +22,28 @@ HWY_NOINLINE void evaluate_general(const ElementLanes<T>& lanes, Index sample) {
   evaluate_elements<pass, typename ElementLanes<T>::Real>(lanes.call, sample, lanes.element, lanes);
 }
 
-/// One of the three passes that training and solving spend their time in, by an Element made for the purpose.
 template <ElementPass pass, template <class, class> class Element, class T, class... Options>
 HWY_NOINLINE void evaluate_special(const ElementLanes<T>& lanes, Index sample, Options... options) {
-  using Real = typename ElementLanes<T>::Real;
-  const ElementCall<T>& call = lanes.call;
-  constexpr int width = pass == ElementPass::plain_force ? 6 : 3;
-  const T* properties =
-      call.properties + table_column(lanes.block.original + lanes.element % element_block, call.property_rows);
-  const auto values = lanes.template read_corners<width>(call.first + sample * call.first_stride);
-  const Real weight =
-      call.second ? lanes.template read_element<1>(call.second + sample * call.second_stride)[0] : Real{} + T(1);
-  const Element<Real, T> hex({properties}, weight, options...);
-  T* result = call.result + sample * call.result_stride;
-  if constexpr (pass == ElementPass::stiffness) {
-    lanes.assemble(result, hex.stiffness_product(values));
-  } else if constexpr (pass == ElementPass::plain_force) {
-    lanes.assemble(result, hex.force(values));
-  } else {
-    lanes.assemble(result, hex.moments(values));
-  }
+  evaluate_special_elements<pass, Element, typename ElementLanes<T>::Real>(
+      lanes.call, sample, lanes.block.original + lanes.element % element_block, lanes, options...);
 }
 
 template <ElementPass pass, class T>
 HWY_INLINE void evaluate_pack(const ElementLanes<T>& lanes, Index sample) {
-  constexpr ElementPass general = pass == ElementPass::plain_force     ? ElementPass::force
-                                  : pass == ElementPass::plain_moments ? ElementPass::moments
-                                                                       : pass;
-  // The special forms are slow to compile, and the fallback for processors without vectors does not repay that.
-  constexpr bool has_special_forms = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
-  if constexpr (has_special_forms && (pass == ElementPass::stiffness || pass != general)) {
-    const ElementRule rule = lanes.call.form.rule;
-    if (!lanes.call.is_work && lanes.block.affine != 0 && rule.gauss_order > 1) {
-      return evaluate_special<pass, AffineElement>(lanes, sample, rule.kind);
+  // The special elements are slow to compile, and the fallback for processors without vectors does not repay that.
+  if constexpr (has_special_elements(pass) && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128) {
+    if (lanes.block.affine != 0 && suits_affine_element(lanes.call)) {
+      return evaluate_special<pass, AffineElement>(lanes, sample, lanes.call.form.rule.kind);
     }
-    if (!lanes.call.is_work && rule.kind == ElementKind::full && rule.gauss_order == 2) {
-      return evaluate_special<pass, FactorisedElement>(lanes, sample);
-    }
+    if (suits_factorised_element(lanes.call)) return evaluate_special<pass, FactorisedElement>(lanes, sample);
   }
-  evaluate_general<general>(lanes, sample);
+  evaluate_general<general_pass(pass)>(lanes, sample);
 }
 
 template <ElementPass pass, class T>
 void evaluate_pass(const ElementCall<T>& call, Index sample, Index begin, Index end) {
   for (Index first = call.assembles() ? 0 : begin; first < end; first += element_block) {
-    BlockSummary block;
-    std::memcpy(&block, call.connectivity + first * connectivity_rows + summary_row * element_block, sizeof block);
+    const BlockSummary block = call.summary(first);
     if (block.reach < begin) continue;
     for (Index element = first; element < std::min(first + element_block, end); element += ElementLanes<T>::lanes) {
       evaluate_pack<pass, T>({call, element, begin, end, block}, sample);

@@ -9,6 +9,15 @@ namespace {
 /// Launches of this many corner bytes fill any GPU, so further samples wait their turn rather than take more memory.
 constexpr std::size_t ample_corner_bytes = std::size_t{256} << 20;
 
+template <ElementPass pass, class T>
+void launch_elements(const ElementCall<T>& call, const ElementTile<T>& tile, const Stream& stream) {
+  const Index threads = tile.threads(tile.end - tile.begin);
+  if constexpr (has_special_elements(pass)) {
+    if (suits_factorised_element(call)) return stream.launch(threads, EvaluateSpecialElements<pass, T>{call, tile});
+  }
+  stream.launch(threads, EvaluateElements<general_pass(pass), T>{call, tile});
+}
+
 /// As many samples at a time as the workspace holds; under a cap that is too tight for one, a part of the mesh at a
 /// time. Every sum keeps its order, so the bits are the same.
 template <ElementPass pass, class T>
@@ -27,7 +36,7 @@ std::unique_ptr<Kernel> tiled_element_kernel(const ElementCall<T>& unbound, std:
       for (Index begin = 0; begin < call.elements; begin += length) {
         const ElementTile<T> tile{sample, Divisor(std::min(samples, call.samples - sample)), begin,
                                   std::min(begin + length, call.elements), static_cast<T*>(buffers.workspace)};
-        gpu.stream.launch(tile.threads(tile.end - begin), EvaluateElements<pass, T>{call, tile});
+        launch_elements<pass>(call, tile, gpu.stream);
         if (!call.assembles()) continue;
         gpu.stream.launch(tile.threads(call.nodes),
                           SumAtNodes<width, T>{tile, call.nodes, call.node_offsets, call.node_corners, call.result});

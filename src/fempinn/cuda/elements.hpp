@@ -3,7 +3,7 @@
 #pragma once
 
 #include <fempinn/cuda/pack.hpp>
-#include <fempinn/fem/element_call.hpp>
+#include <fempinn/fem/special_elements.hpp>
 
 namespace fempinn::detail::cuda {
 
@@ -35,62 +35,86 @@ struct ElementTile {
   }
 };
 
+/// How one thread's values travel between memory and its element.
+template <class T>
+struct ElementLane {
+  const ElementCall<T>& call;
+  const ElementTile<T>& tile;
+  Index sample, element;
+
+  template <int width>
+  FEMPINN_PORTABLE static SmallVector<T, width> read_row(const T* field, Index row) {
+    const auto pack = Pack<T, width>::load(field + row * width);
+    SmallVector<T, width> values;
+    FEMPINN_UNROLL
+    for (int k = 0; k < width; ++k) values[k] = pack[k];
+    return values;
+  }
+
+  template <int width>
+  FEMPINN_PORTABLE Octet<SmallVector<T, width>> read_corners(const T* field) const {
+    const std::int32_t* nodes = call.connectivity + table_column(element, connectivity_rows);
+    Octet<SmallVector<T, width>> values;
+    FEMPINN_UNROLL
+    for (int corner = 0; corner < 8; ++corner) values[corner] = read_row<width>(field, nodes[corner * element_block]);
+    return values;
+  }
+
+  template <int width>
+  FEMPINN_PORTABLE SmallVector<T, width> read_element(const T* field) const {
+    return read_row<width>(field, element);
+  }
+
+  template <int width>
+  FEMPINN_PORTABLE void write_element(T* field, const SmallVector<T, width>& values) const {
+    Pack<T, width> pack;
+    FEMPINN_UNROLL
+    for (int k = 0; k < width; ++k) pack[k] = values[k];
+    pack.store(field + element * width);
+  }
+
+  template <int width>
+  FEMPINN_PORTABLE void assemble(T*, const Octet<SmallVector<T, width>>& values) const {
+    T* column = tile.template values_of<width>(sample, element);
+    FEMPINN_UNROLL
+    for (int corner = 0; corner < 8; ++corner) {
+      FEMPINN_UNROLL
+      for (int k = 0; k < width; ++k) column[(corner * width + k) * element_block] = values[corner][k];
+    }
+  }
+};
+
 template <ElementPass pass, class T>
 struct EvaluateElements {
   ElementCall<T> call;
   ElementTile<T> tile;
 
-  struct Lane {
-    const EvaluateElements& kernel;
-    Index sample, element;
+  FEMPINN_PORTABLE void operator()(Index thread) const {
+    Index sample;
+    const Index element = tile.begin + tile.locate(thread, sample);
+    if (element >= tile.end) return;
+    evaluate_elements<pass, T>(call, tile.first_sample + sample, element, ElementLane<T>{call, tile, sample, element});
+  }
+};
 
-    template <int width>
-    FEMPINN_PORTABLE static SmallVector<T, width> read_row(const T* field, Index row) {
-      const auto pack = Pack<T, width>::load(field + row * width);
-      SmallVector<T, width> values;
-      FEMPINN_UNROLL
-      for (int k = 0; k < width; ++k) values[k] = pack[k];
-      return values;
-    }
-
-    template <int width>
-    FEMPINN_PORTABLE Octet<SmallVector<T, width>> read_corners(const T* field) const {
-      const std::int32_t* nodes = kernel.call.connectivity + table_column(element, connectivity_rows);
-      Octet<SmallVector<T, width>> values;
-      FEMPINN_UNROLL
-      for (int corner = 0; corner < 8; ++corner) values[corner] = read_row<width>(field, nodes[corner * element_block]);
-      return values;
-    }
-
-    template <int width>
-    FEMPINN_PORTABLE SmallVector<T, width> read_element(const T* field) const {
-      return read_row<width>(field, element);
-    }
-
-    template <int width>
-    FEMPINN_PORTABLE void write_element(T* field, const SmallVector<T, width>& values) const {
-      Pack<T, width> pack;
-      FEMPINN_UNROLL
-      for (int k = 0; k < width; ++k) pack[k] = values[k];
-      pack.store(field + element * width);
-    }
-
-    template <int width>
-    FEMPINN_PORTABLE void assemble(T*, const Octet<SmallVector<T, width>>& values) const {
-      T* column = kernel.tile.template values_of<width>(sample, element);
-      FEMPINN_UNROLL
-      for (int corner = 0; corner < 8; ++corner) {
-        FEMPINN_UNROLL
-        for (int k = 0; k < width; ++k) column[(corner * width + k) * element_block] = values[corner][k];
-      }
-    }
-  };
+/// For a call that suits the factorised element. A warp has one block, so all of it takes the same branch.
+template <ElementPass pass, class T>
+struct EvaluateSpecialElements {
+  ElementCall<T> call;
+  ElementTile<T> tile;
 
   FEMPINN_PORTABLE void operator()(Index thread) const {
     Index sample;
     const Index element = tile.begin + tile.locate(thread, sample);
     if (element >= tile.end) return;
-    evaluate_elements<pass, T>(call, tile.first_sample + sample, element, Lane{*this, sample, element});
+    const ElementLane<T> lane{call, tile, sample, element};
+    const BlockSummary block = call.summary(element);
+    if (block.affine != 0) {
+      evaluate_special_elements<pass, AffineElement, T>(
+          call, tile.first_sample + sample, block.original + (element & (element_block - 1)), lane, ElementKind::full);
+    } else {
+      evaluate_special_elements<pass, FactorisedElement, T>(call, tile.first_sample + sample, element, lane);
+    }
   }
 };
 

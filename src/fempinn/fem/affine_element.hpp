@@ -37,7 +37,7 @@ class AffineElement {
 
     // B-bar leaves only the deviator of the strain that varies.
     if (kind_ == ElementKind::bbar) material.lambda = T(-2) / 3 * material.mu;
-    material = material.times(mean_square);
+    material = material.times(T{mean_square});
     force[3] = force[5] = force[6] = force[7] = {};
     FEMPINN_UNROLL
     for (int k = 0; k < 3; ++k) {
@@ -49,7 +49,7 @@ class AffineElement {
       add_traction(force[with_b], stress, n[b]);
     }
 
-    material = material.times(mean_square);
+    material = material.times(T{mean_square});
     FEMPINN_UNROLL
     for (int k = 0; k < 3; ++k)
       add_traction(force[7], material.stress(symmetric_product<Real, 1>({u[7]}, {n[k]})), n[k]);

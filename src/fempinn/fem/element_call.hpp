@@ -8,7 +8,7 @@
 namespace fempinn::detail {
 
 /// The pieces of arithmetic that the operations come to. The plain ones are the assembly of a nodal stress on `full`
-/// elements and its transpose, compiled without what other forms need, which frees a GPU's registers.
+/// elements and its transpose, for which special_elements.hpp has quicker ways.
 enum class ElementPass {
   stiffness,
   force,
@@ -23,6 +23,11 @@ enum class ElementPass {
 
 constexpr bool gives_moments(ElementPass pass) {
   return pass == ElementPass::moments || pass == ElementPass::plain_moments;
+}
+
+constexpr ElementPass general_pass(ElementPass pass) {
+  if (pass == ElementPass::plain_force) return ElementPass::force;
+  return pass == ElementPass::plain_moments ? ElementPass::moments : pass;
 }
 
 /// Calls `visit` with the pass as a compile-time constant.
@@ -99,11 +104,19 @@ struct ElementCall {
     return call;
   }
 
+  /// Of the block that holds this element.
+  FEMPINN_PORTABLE BlockSummary summary(Index element) const {
+    const std::int32_t* row =
+        connectivity + (element & -element_block) * connectivity_rows + summary_row * element_block;
+    return {row[0], row[1], row[2], row[3]};
+  }
+
  private:
   bool has_second_;
 };
 
-/// Evaluates the elements of `lanes`, from `element` on, for one sample. For fields of `width` values, Lanes has:
+/// Evaluates the elements of `lanes`, from `element` on, for one sample and a general pass. For fields of `width`
+/// values, Lanes has:
 ///
 ///     read_corners<width>(nodal)       read_element<width>(field)
 ///     assemble(nodal, corner values)   write_element(field, values)
@@ -112,12 +125,11 @@ FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample
   const T* first = call.first + sample * call.first_stride;
   const T* second = call.second + sample * call.second_stride;
   T* result = call.result + sample * call.result_stride;
-  constexpr bool plain = pass == ElementPass::plain_force || pass == ElementPass::plain_moments;
-  const ElasticElement<Real, T> hex(call.properties + table_column(element, call.property_rows),
-                                    plain ? ElementForm{{}, Field::nodal, 0} : call.form, call.quadrature);
+  const ElasticElement<Real, T> hex(call.properties + table_column(element, call.property_rows), call.form,
+                                    call.quadrature);
   const Real weight = second && !call.is_work ? lanes.template read_element<1>(second)[0] : Real{} + T(1);
 
-  if constexpr (gives_moments(pass)) {
+  if constexpr (pass == ElementPass::moments) {
     lanes.assemble(result, to_corners(weight * hex.moments(to_modes(lanes.template read_corners<3>(first)))));
   } else if constexpr (pass == ElementPass::integral) {
     lanes.write_element(result, weight * hex.integral(to_modes(lanes.template read_corners<3>(first))));
