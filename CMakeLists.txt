@@ -24,6 +24,8 @@ find_package(fmt REQUIRED)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   # fmt/core.h then keeps fmt::format. In earlier versions it compiles much faster than fmt/format.h.
   add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+  # Before version 10 a format string gives its text only by the conversion that these versions deprecate.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
 endif()
 find_package(hwy REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
