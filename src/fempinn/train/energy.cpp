@@ -160,7 +160,7 @@ class LinearPrediction final : public StagedPrediction {
     tolerance ? solver_.refine(*tolerance, first) : solver_.bound();
   }
   void solve(Index first, double tolerance) override { solver_.solve(tolerance, first); }
-  void solve_to_error(Index first, double error) override { solve(first, std::clamp(error, exact_tolerance, 1.0)); }
+  void solve_to_error(Index first, double error) override { solve(first, std::clamp(error, usual_tolerance, 1.0)); }
   double error(Index slot) const override { return solver_.accuracy()[slot].bound; }
   const SolveReport& write(ResultSink& results) override {
     samples_.write(results);

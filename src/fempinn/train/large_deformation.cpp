@@ -13,7 +13,6 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr double usual_residual = 1e-8;
 /// Of the solve that takes the place of a prediction that inverts an element.
 constexpr double stand_in_error = 1e-3;
 
@@ -80,7 +79,7 @@ class LargeDeformationPrediction final : public StagedPrediction {
   }
 
   void solve(Index sample, double tolerance) override { newton_.solve({tolerance}, sample); }
-  void solve_to_error(Index sample, double error) override { newton_.solve({usual_residual, error}, sample); }
+  void solve_to_error(Index sample, double error) override { newton_.solve({usual_tolerance, error}, sample); }
   double error(Index /*slot*/) const override { return newton_.outcome().error_estimate; }
   const SolveReport& write(ResultSink& results) override {
     samples_.write(results);
@@ -122,7 +121,7 @@ SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<B
   for (Index sample = 0; sample < count; ++sample) {
     const ScaledSample& values = samples.load(sample);
     if (sample == 0 || problem.young.varies()) machinery->reference.factorise(values.young);
-    machinery->newton.solve({problem.settings.tolerance.value_or(usual_residual)}, sample);
+    machinery->newton.solve({problem.settings.tolerance.value_or(usual_tolerance)}, sample);
     samples.write(results);
     if (observer.sample_done) observer.sample_done(sample + 1, count);
   }

@@ -93,7 +93,7 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
   if (problem.material) return solve_large_deformation(problem, backend, results, observer);
   const ScaledCase scaled(problem);
   const Index samples = problem.samples();
-  const double tolerance = settings.tolerance.value_or(1e-8);
+  const double tolerance = settings.tolerance.value_or(usual_tolerance);
   const std::vector<double> mean = scaled.mean_young(samples);
   const Contrasts contrasts = contrasts_of(problem.young, mean);
 

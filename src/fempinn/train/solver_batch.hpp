@@ -8,6 +8,9 @@
 
 namespace fempinn::detail {
 
+/// What a solve reaches unless it is given a tolerance: the error bound, or at large deformation the relative residual.
+inline constexpr double usual_tolerance = 1e-8;
+
 /// Carries a case's samples into a solver's batch, and the finished batch out as results in the case's units.
 class SolverBatch {
  public:

@@ -35,7 +35,7 @@ void StagedPrediction::record(const Site& site, const Solver::Samples& samples,
 SolveReport StagedPrediction::predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
                                       const Observer& observer) {
   const auto method = [&](Index first) {
-    if (!with_networks_) return solve(first, tolerance.value_or(exact_tolerance));
+    if (!with_networks_) return solve(first, tolerance.value_or(usual_tolerance));
     const std::vector<double>& prescribed = loaded_->prescribed;
     const bool needs_only_forces =
         forces_alone_ && std::all_of(prescribed.begin(), prescribed.end(), [](double value) { return value == 0; });

@@ -14,9 +14,6 @@ class StagedPrediction : public Prediction {
   std::vector<MethodFigures> compare(SampleRange samples) final;
 
  protected:
-  /// What a model with no stages solves to, unless it is given a tolerance.
-  static constexpr double exact_tolerance = 1e-8;
-
   StagedPrediction(const Site& site, Index batch);
 
   Index batch() const { return batch_; }
