@@ -47,10 +47,10 @@ struct Observer {
   std::function<void(const PlanReport& plan)> planned;
   /// After every training step. Returning false ends training there; the results are still written.
   std::function<bool(const Progress& progress)> progress;
-  /// After each sample that is written.
+  /// After each batch of samples that is written.
   std::function<void(Index done, Index total)> sample_done;
-  /// Asked at every step, between the phases of set-up, and after each sample that is written. If it returns true, a
-  /// run that keeps checkpoints saves one, and the call fails with Failure::stopped.
+  /// Asked at every step, between the phases of set-up, and at each iteration of a solve or a prediction. If it returns
+  /// true, a run that keeps checkpoints saves one, and the call fails with Failure::stopped.
   std::function<bool()> stop_requested;
   /// Once the state after so many steps is safe on the disk.
   std::function<void(Index steps)> checkpoint_saved;
