@@ -39,7 +39,6 @@ class Job {
   }
 
   std::string predict(Model model, const std::optional<Path>& source) {
-    if (source) problem_.sources.push_back(source->string());
     detail::choose_for_prediction(chosen_, model, source.value_or("memory").string(), problem_);
     return summary_of([&](const Observer& observer) {
       detail::warn_of_idle_settings(chosen_, "predict", observer);

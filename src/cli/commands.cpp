@@ -29,7 +29,6 @@ void warn_of_idle_flags(const Arguments& arguments, Console& console, const char
 Case load_case(const Arguments& arguments, Console& console) {
   Case problem = read_case(arguments.case_path, arguments.read_options);
   apply_flags(arguments, problem.settings);
-  if (!arguments.results_path.empty()) problem.sources.push_back(arguments.results_path);
   if (!problem.settings.device_description.empty()) problem.sources.push_back(problem.settings.device_description);
   console.add_notes(problem.notes);
   return problem;

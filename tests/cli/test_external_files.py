@@ -116,3 +116,16 @@ def test_results(words):
             file[name] = h5py.ExternalLink("case.results.h5", name)
     assert "takes data from another file, case.results.h5" in refusal(*words)
     fempinn(*words, ALLOW)
+
+
+@pytest.mark.parametrize(
+    ("words", "other"),
+    [(("predict", "case.results.h5", "case.h5", "-o"), "other.h5"), (("export", "case.results.h5"), "other.vtu")],
+)
+def test_no_output_replaces_a_file_that_results_link_to(words, other):
+    fempinn("run", write(GOOD), *TINY)
+    with h5py.File("case.results.h5", "r+") as results, h5py.File(other, "w") as file:
+        file["stress"] = results["stress"][...]
+        del results["stress"]
+        results["stress"] = h5py.ExternalLink(other, "/stress")
+    assert "is also an input" in refusal(*words, other, ALLOW)

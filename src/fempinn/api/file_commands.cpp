@@ -116,6 +116,7 @@ SolveReport FileJob::solve(Case problem) const {
 }
 
 SolveReport FileJob::predict(const Model& model, Case problem) const {
+  problem.sources.insert(problem.sources.end(), model.sources.begin(), model.sources.end());
   return write_samples(std::move(problem), *this, "prediction",
                        [&](Case share, ResultSink& results, const Observer& watcher) {
                          return fempinn::predict(model, std::move(share), results, watcher, resources);

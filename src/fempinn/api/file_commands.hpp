@@ -1,6 +1,6 @@
 // The commands with a results file, as the command line has them. Before any work they refuse an output that is one of
-// the case's sources, that cannot be written, or that another run is writing. An earlier file is replaced only on
-// success.
+// the case's or the model's sources, that cannot be written, or that another run is writing. An earlier file is
+// replaced only on success.
 #pragma once
 
 #include <filesystem>
@@ -25,7 +25,6 @@ RunReport run_to_file(Case problem, const FileOptions& options = {}, const Obser
 SolveReport solve_to_file(Case problem, const FileOptions& options = {}, const Observer& observer = {},
                           const Resources& resources = {});
 
-/// If the model came from a file, add that to Case::sources.
 SolveReport predict_to_file(const Model& model, Case problem, const FileOptions& options = {},
                             const Observer& observer = {}, const Resources& resources = {});
 

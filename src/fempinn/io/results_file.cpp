@@ -118,6 +118,13 @@ Hdf5Object detail::open_results(const std::filesystem::path& path, const ReadOpt
     refuse("{} is not a results file: it has no /samples. Results are what run, solve and predict write",
            path.string());
   }
+  if (!options.allow_external_files) return root;
+  // A link counts once it is followed, and the fields that this reader does not need must not be overwritten either.
+  for (const std::string& name : root.member_names()) {
+    const Hdf5Object member = root.member(name);
+    if (!member.is_group()) continue;
+    for (const std::string& inner : member.member_names()) member.member(inner);
+  }
   return root;
 }
 
@@ -134,6 +141,8 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   Model model{detail::read_stored_settings(group.member("settings")), detail::read_results_mesh(root)};
   if (const auto material = group.attribute("material")) model.material = material->text();
   read_model_arrays(group.member("arrays"), "", model);
+  model.sources = root.external_files();
+  model.sources.push_back(path.string());
   return model;
 }
 

@@ -62,7 +62,9 @@ class VtuWriter {
   VtuWriter(const std::filesystem::path& results, const ReadOptions& options)
       : root_(detail::open_results(results, options)),
         mesh_(detail::read_results_mesh(root_)),
-        samples_(root_.member("samples").numbers()) {
+        samples_(root_.member("samples").numbers()),
+        sources_(root_.external_files()) {
+    sources_.push_back(results.string());
     if (samples_.empty()) detail::refuse("{} holds no samples", root_.place());
     const auto is_number = [](double sample) { return sample >= 0 && sample < detail::limits::samples; };
     if (!std::all_of(samples_.begin(), samples_.end(), is_number) ||
@@ -74,6 +76,14 @@ class VtuWriter {
   Index count() const { return std::ssize(samples_); }
   Index sample(Index position) const { return static_cast<Index>(samples_[position]); }
 
+  void check_output(const std::filesystem::path& output) const { detail::check_distinct(output, sources_); }
+
+  void save(const std::filesystem::path& vtu, Index position) const {
+    check_output(vtu);
+    detail::write_staged(vtu, [&](std::ostream& stream) { write(stream, position); });
+  }
+
+ private:
   void write(std::ostream& stream, Index position) const {
     const Index nodes = mesh_.node_count(), elements = mesh_.element_count();
     stream << fmt::format(R"(<?xml version="1.0"?>
@@ -105,7 +115,6 @@ class VtuWriter {
     stream << "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
   }
 
- private:
   void write_grid(std::ostream& stream) const {
     constexpr std::uint8_t vtk_hexahedron = 12;
     std::vector<std::int64_t> offsets(mesh_.element_count());
@@ -136,6 +145,7 @@ class VtuWriter {
   Hdf5Object root_;
   Mesh mesh_;
   std::vector<double> samples_;
+  std::vector<std::string> sources_;
 };
 
 }  // namespace
@@ -147,12 +157,13 @@ void export_vtu(const std::filesystem::path& results, const std::filesystem::pat
     detail::refuse("{} has no sample at position {}: it holds {}, at 0 to {}", results.string(), position,
                    writer.count(), writer.count() - 1);
   }
-  detail::write_staged(vtu, [&](std::ostream& stream) { writer.write(stream, position); });
+  writer.save(vtu, position);
 }
 
 Index export_series(const std::filesystem::path& results, const std::filesystem::path& pvd,
                     const ReadOptions& options) {
   const VtuWriter writer(results, options);
+  writer.check_output(pvd);
   detail::write_staged(pvd, [&](std::ostream& index) {
     const std::filesystem::path folder = pvd.parent_path() / pvd.stem();
     std::error_code error;
@@ -162,7 +173,7 @@ Index export_series(const std::filesystem::path& results, const std::filesystem:
     index << "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
     for (Index position = 0; position < writer.count(); ++position) {
       const std::string name = fmt::format("{:04}.vtu", position);
-      detail::write_staged(folder / name, [&](std::ostream& stream) { writer.write(stream, position); });
+      writer.save(folder / name, position);
       index << fmt::format("<DataSet timestep=\"{}\" file=\"{}/{}\"/>\n", writer.sample(position),
                            xml_escaped(pvd.stem().string()), name);
     }

@@ -46,6 +46,7 @@ struct Model {
   Mesh mesh;
   std::map<std::string, Array> arrays;  ///< Weights, scales and the reference body. Names may hold slashes.
   std::string material = "linear";      ///< The name of the one that it was trained with.
+  std::vector<std::string> sources;     ///< The files that it was read from, which no prediction may replace.
 };
 
 /// Takes results as they are made, so that no command holds more than a batch of them.
