@@ -185,6 +185,19 @@ TEST_CASE("A SiLU that feeds a convolution is never stored, and keeps its meanin
   }
 }
 
+TEST_CASE("A variable that was assigned a SiLU gets its gradient through a convolution") {
+  Engine engine(cpu_backend({.threads = 1}));
+  const Shape line{1, 1, 1, 2, 1};
+  const Variable z = variable_of(engine, line, {1, 2}), weight = variable_of(engine, {1, 1, 1, 1, 1}, {3});
+  const Variable image = variable_of(engine, line, {}), gradient = variable_of(engine, line, {});
+  engine.step([&](Tape& tape) {
+    tape.assign(image, silu(tape.read(z)));
+    tape.backward(sum(convolve(tape.read(image), tape.read(weight))), std::array{image});
+    tape.assign(gradient, tape.gradient(image));
+  });
+  CHECK(gradient.values() == std::vector<double>{3, 3});
+}
+
 TEST_CASE("Upsampling takes the nearest value at or below each position") {
   for (const bool reference : {false, true}) {
     Engine engine(cpu_backend({.threads = 1, .reference = reference}));

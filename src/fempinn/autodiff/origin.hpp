@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <fempinn/autodiff/storage.hpp>
 #include <fempinn/autodiff/tape.hpp>
 
@@ -15,6 +17,11 @@ class Origin {
   const Node& node() const { return tape_->recording_.nodes[index_]; }
   Origin input(int position) const { return Origin(tape_->tensor_of(node().input_nodes[position])); }
   Tensor tensor() const { return tape_->tensor_of(index_); }
+  /// Whether it is a variable's new value, for which a backward pass may ask the gradient.
+  bool is_assigned() const {
+    const std::vector<Assignment>& all = tape_->recording_.assignments;
+    return std::any_of(all.begin(), all.end(), [&](const Assignment& to) { return to.node == index_; });
+  }
   /// Where it will run.
   const Backend& backend() const { return tape_->storage_->backend(); }
 

@@ -18,10 +18,10 @@ bool is_elementwise(const Origin& origin, Opcode opcode) {
   return origin.node().operation == &elementwise_operation && origin.node().attributes.as<Opcode>() == opcode;
 }
 
-/// The z of which this is z sigmoid(z), if it is and a gradient may pass.
+/// The z of which this is z sigmoid(z), if it is and a gradient may go straight to z.
 Tensor silu_argument(const Tensor& x) {
   const Origin product(x);
-  if (!is_elementwise(product, Opcode::multiply) || !product.node().differentiable) return {};
+  if (!is_elementwise(product, Opcode::multiply) || !product.node().differentiable || product.is_assigned()) return {};
   const Origin z = product.input(0), gate = product.input(1);
   const bool matches = is_elementwise(gate, Opcode::sigmoid) && gate.node().differentiable && gate.input(0) == z;
   return matches ? z.tensor() : Tensor();
