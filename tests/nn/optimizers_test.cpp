@@ -236,6 +236,18 @@ TEST_CASE("An optimiser names a gradient that does not match its weight") {
   });
 }
 
+TEST_CASE("An optimiser refuses an empty weight, and a decay of one") {
+  Engine engine(cpu_backend({.threads = 1}));
+  const std::array empty{engine.variable("empty", Role::weights, {0, 3}, DType::float32)};
+  CHECK_THROWS_WITH(make_soap(engine, empty), mentions("'empty' has no values"));
+  const std::array weights{engine.variable("bias", Role::weights, {3}, DType::float32)};
+  const auto optimizer = make_adam(engine, weights, {.square_decay = 1});
+  engine.record("faults", [&](Tape& tape) {
+    const Tensor rate = tape.constant(1, DType::float32);
+    CHECK_THROWS_WITH(optimizer->update(std::array{tape.read(weights[0])}, rate), mentions("below 1"));
+  });
+}
+
 TEST_CASE("The schedule rises over a twentieth of the run, and falls evenly") {
   CHECK(warmup_decay(0) == 0);
   CHECK(warmup_decay(0.025) == Approx(0.5));

@@ -107,6 +107,24 @@ TEST_CASE("a differentiable solve refuses a free body, and use outside a loss") 
       mentions("nowhere else"));
 }
 
+TEST_CASE("a differentiable solve refuses a body without a material") {
+  const Mesh mesh = block_mesh({1, 1, 1}, {1, 1, 1});
+  Engine engine(cpu_backend({.threads = 1}));
+  const Body body(engine, mesh);
+  const std::vector<std::uint8_t> fixed(mesh.nodes.size(), 1);
+  CHECK_THROWS_WITH(DifferentiableSolve(body, fixed, 1), mentions("no Poisson's ratio"));
+}
+
+TEST_CASE("the total variation refuses a field of another mesh") {
+  const Mesh mesh = block_mesh({2, 1, 1}, {1, 1, 1});
+  Engine engine(cpu_backend({.threads = 1}));
+  const TotalVariation variation{Body(engine, mesh)};
+  engine.record("faults", [&](Tape& tape) {
+    const Tensor field = tape.constant(1, DType::float64, {1, 3});
+    CHECK_THROWS_WITH(variation(field, tape.constant(1, DType::float64)), mentions("[1, 2]"));
+  });
+}
+
 TEST_CASE("the total variation of a step is its height times its area") {
   const Mesh mesh = block_mesh({4, 3, 2}, {4, 2, 1});
   Engine engine(cpu_backend({.threads = 1}));

@@ -146,7 +146,11 @@ Engine& Body::engine() const { return state_->engine; }
 const Mesh& Body::mesh() const { return state_->mesh; }
 const ElementRule& Body::rule() const { return state_->rule; }
 bool Body::has_material() const { return !state_->poisson.empty(); }
-double Body::poisson(Index element) const { return state_->poisson_of(element); }
+
+double Body::poisson(Index element) const {
+  if (!has_material()) detail::refuse("the body has no Poisson's ratio");
+  return state_->poisson_of(element);
+}
 
 Tensor Body::volumes(Tape& tape, DType dtype) const {
   return state_->read(tape, state_->volumes[dtype == DType::float64], "element volumes", {{1, element_count()}, dtype},

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/topology.hpp>
 
@@ -20,7 +21,7 @@ double area_of_face(const Mesh& mesh, const detail::ElementFace& face) {
 
 }  // namespace
 
-TotalVariation::TotalVariation(const Body& body) {
+TotalVariation::TotalVariation(const Body& body) : element_count_(body.element_count()) {
   const Mesh& mesh = body.mesh();
   const std::vector<double> volumes = detail::element_volumes(mesh);
   const double unit = std::pow(std::accumulate(volumes.begin(), volumes.end(), 0.0), 2.0 / 3);
@@ -50,6 +51,9 @@ TotalVariation::TotalVariation(const Body& body) {
 }
 
 Tensor TotalVariation::operator()(const Tensor& field, const Tensor& smoothing) const {
+  if (const Shape shape = field.shape(); shape.rank() == 0 || shape[-1] != element_count_) {
+    detail::refuse("TotalVariation: expected a field [1, {}], but got {}", element_count_, shape.text());
+  }
   Tape& tape = field.tape();
   if (!areas_) return tape.constant(0, DType::float64);
   const Label label(tape, "total variation");

@@ -15,6 +15,7 @@ class TotalVariation {
   Tensor operator()(const Tensor& field, const Tensor& smoothing) const;
 
  private:
+  Index element_count_;
   Variable first_, second_, areas_;  ///< By face; empty if there is none.
 };
 

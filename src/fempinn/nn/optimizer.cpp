@@ -10,6 +10,7 @@ namespace fempinn {
 void detail::check_weights(std::span<const Variable> weights) {
   if (weights.empty()) detail::refuse("an optimiser needs at least one weight");
   for (const Variable& weight : weights) {
+    if (weight.shape().size() == 0) detail::refuse("the weight '{}' has no values", weight.name());
     if (weight.dtype() == weights[0].dtype()) continue;
     detail::refuse("an optimiser's weights must share a type, but '{}' is {} and '{}' is {}", weights[0].name(),
                    name_of(weights[0].dtype()), weight.name(), name_of(weight.dtype()));
@@ -89,6 +90,7 @@ Variable Optimizer::add_state(std::string name, const Shape& shape) {
 }
 
 Tensor Optimizer::blend(const Variable& average, const Tensor& value, double decay) {
+  if (!(decay >= 0 && decay < 1)) detail::refuse("an optimiser's decay must be at least 0 and below 1, not {}", decay);
   Tape& tape = value.tape();
   const Tensor kept = decay * tape.read(average);
   const Tensor blended = kept + (1 - decay) * value;

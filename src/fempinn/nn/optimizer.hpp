@@ -10,7 +10,7 @@
 namespace fempinn {
 
 namespace detail {
-/// Refuse no weights or weights of two types, and gradients that do not match the weights.
+/// Refuse no weights, empty ones or weights of two types, and gradients that do not match the weights.
 void check_weights(std::span<const Variable> weights);
 void check_gradients(std::span<const Variable> weights, std::span<const Tensor> gradients);
 
