@@ -76,10 +76,11 @@ void report_elements(const std::shared_ptr<Backend>& gpu, Index side, Index batc
 void report_convolution(const std::shared_ptr<Backend>& gpu, const Shape& image) {
   const Shape weights{image[4], 3, 3, 3, image[4]};
   const double operations = 2.0 * static_cast<double>(image.size() * weights.inner(0));
+  const detail::Attributes unit_stride(detail::ConvolutionSettings{.stride = 1});
   const auto one = [&](const detail::Operation& operation, const Shape& second, const Shape& output) {
     Engine engine(gpu);
     report(engine, fmt::format("{}, {}", operation.name, image.text()), {{image, second}, output, 0, operations},
-           [&](const Inputs& x) { return x[0].tape().record(operation, x, {output}, detail::Attributes(1)); });
+           [&](const Inputs& x) { return x[0].tape().record(operation, x, {output}, unit_stride); });
   };
   one(detail::convolution_operation, weights, image);
   one(detail::convolution_input_gradient_operation, weights, image);

@@ -10,6 +10,7 @@
 #include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
+#include <fempinn/core/wording.hpp>
 #include <fempinn/cpu/kernels.hpp>
 
 namespace fempinn::detail {
@@ -69,7 +70,7 @@ class CpuBackend final : public Backend {
 
   std::string description() const override {
     const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;  // The lowest bit is the best.
-    return fmt::format("{} thread{}, {}", pool_.size(), pool_.size() == 1 ? "" : "s",
+    return fmt::format("{}, {}", counted(pool_.size(), "thread"),
                        options_.reference ? "reference kernels" : hwy::TargetName(targets & -targets));
   }
 

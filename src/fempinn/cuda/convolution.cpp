@@ -14,8 +14,9 @@ std::unique_ptr<Kernel> input_gradient_by_forward_engine(const KernelRequest& re
   const TensorType weights = request.inputs[1];
   const Index outputs = weights.shape[0], inputs = weights.shape[4], taps = weights.shape.inner(0) / inputs;
   const std::size_t weight_bytes = round_up(weights.bytes(), arena_alignment);
-  if (request.operation != &convolution_input_gradient_operation || request.attributes.as<int>() != 1 || taps == 1 ||
-      outputs > 16 || weight_bytes > request.workspace_cap) {
+  if (request.operation != &convolution_input_gradient_operation ||
+      request.attributes.as<ConvolutionSettings>().stride != 1 || taps == 1 || outputs > 16 ||
+      weight_bytes > request.workspace_cap) {
     return nullptr;
   }
   const std::array operands{request.inputs[0],

@@ -3,30 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fempinn/fem/bisection.hpp>
 #include <fempinn/fem/element_geometry.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-/// Halves a range of rows across its longest extent until the pieces are tiles.
-void bisect_into_tiles(const Mesh& mesh, Index first, Index end, NodeTiles& tiling) {
-  constexpr Index most_rows = 2560;
-  if (end - first <= most_rows) return tiling.tiles.push_back({first, end});
-  const auto rows = tiling.nodes.begin();
-  const auto along = [&](int axis) {
-    return [&mesh, axis](Index a, Index b) { return mesh.nodes[3 * a + axis] < mesh.nodes[3 * b + axis]; };
-  };
-  std::array<double, 3> extents{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto [low, high] = std::minmax_element(rows + first, rows + end, along(axis));
-    extents[axis] = position(mesh, *high)[axis] - position(mesh, *low)[axis];
-  }
-  const auto longest = static_cast<int>(std::max_element(extents.begin(), extents.end()) - extents.begin());
-  const Index middle = std::midpoint(first, end);
-  std::nth_element(rows + first, rows + middle, rows + end, along(longest));
-  bisect_into_tiles(mesh, first, middle, tiling);
-  bisect_into_tiles(mesh, middle, end, tiling);
-}
+constexpr std::size_t most_tile_rows = 2560;
 
 void sort_without_repeats(std::vector<std::int32_t>& nodes) {
   std::sort(nodes.begin(), nodes.end());
@@ -50,12 +33,14 @@ Octet<Octet<Point>> corner_couplings(const Octet<Point>& shape, const Quadrature
 
 NodeTiles::NodeTiles(const Mesh& mesh) : nodes(mesh.node_count()), offsets{0} {
   std::iota(nodes.begin(), nodes.end(), 0);
-  bisect_into_tiles(mesh, 0, mesh.node_count(), *this);
+  bisect_into_groups(nodes, mesh.nodes, most_tile_rows, [&](std::span<const std::int32_t> group) {
+    const Index first = group.data() - nodes.data();
+    tiles.push_back({first, first + std::ssize(group)});
+  });
 
   const Incidence at_node = incidence(mesh);
   std::vector<std::int32_t> neighbours, place(mesh.node_count());
   for (Tile& tile : tiles) {
-    std::sort(nodes.begin() + tile.first_row, nodes.begin() + tile.end_row);
     for (Index row = tile.first_row; row < tile.end_row; ++row) {
       neighbours.clear();
       for (Index k = at_node.offsets[nodes[row]]; k < at_node.offsets[nodes[row] + 1]; ++k) {

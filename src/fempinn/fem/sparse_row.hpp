@@ -16,8 +16,7 @@ struct Operation;
 /// tables of the transpose, which only the derivative reads. Output: [B, rows, C].
 extern const Operation sparse_product_operation;
 
-/// y[b, row, i] = addend[b, row, i] + the sum over the row's blocks k, and over j, of blocks[k, j, i] x[b, columns[k],
-/// j].
+/// y[b, row, i] = addend[b, row, i] + the sum over the row's blocks k, and j, of blocks[k, j, i] x[b, columns[k], j].
 ///
 /// Inputs: x [B, columns, W]; int32 starts [rows + 1]; int32 columns [K]; blocks [K + 1, W, H] of x's type; and, if
 /// there is a fifth, the addend. Output: [B, rows, H]. H and W are 3 or 6. The spare block at the end lets a kernel

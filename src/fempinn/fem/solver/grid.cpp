@@ -2,33 +2,12 @@
 
 #include <algorithm>
 
+#include <fempinn/fem/bisection.hpp>
+
 namespace fempinn::detail {
 namespace {
 
 constexpr std::size_t most_chunk_nodes = 600;
-
-/// Halves the nodes across their longest extent until they are few.
-void split_into_chunks(std::span<std::int32_t> nodes, const std::vector<double>& points, Pattern& chunks) {
-  if (nodes.size() <= most_chunk_nodes) {
-    std::sort(nodes.begin(), nodes.end());
-    chunks.columns.insert(chunks.columns.end(), nodes.begin(), nodes.end());
-    chunks.end_row();
-    return;
-  }
-  const auto along = [&](int axis) {
-    return [&points, axis](Index a, Index b) { return points[3 * a + axis] < points[3 * b + axis]; };
-  };
-  double extents[3];
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto ends = std::minmax_element(nodes.begin(), nodes.end(), along(axis));
-    extents[axis] = points[3 * Index{*ends.second} + axis] - points[3 * Index{*ends.first} + axis];
-  }
-  const std::size_t half = nodes.size() / 2;
-  const auto longest = static_cast<int>(std::max_element(extents, extents + 3) - extents);
-  std::nth_element(nodes.begin(), nodes.begin() + static_cast<Index>(half), nodes.end(), along(longest));
-  split_into_chunks(nodes.first(half), points, chunks);
-  split_into_chunks(nodes.subspan(half), points, chunks);
-}
 
 /// Appends the nodes that `root` reaches to `order`, marks them with `pass`, and returns the number of fronts.
 Index advance_fronts(const Pattern& graph, std::int32_t root, std::uint8_t pass, std::vector<std::uint8_t>& marks,
@@ -73,8 +52,12 @@ Grid::Grid(int node_width, Pattern neighbours, std::vector<double> positions, Th
   for (std::int32_t node = 0; node < nodes(); ++node) {
     if (!graph[node].empty()) active.push_back(node);
   }
+  const auto add_chunk = [&](std::span<const std::int32_t> group) {
+    chunks.columns.insert(chunks.columns.end(), group.begin(), group.end());
+    chunks.end_row();
+  };
   pool.for_each(2, [&](Index task, int) {
-    if (task == 0) return split_into_chunks(active, points, chunks);
+    if (task == 0) return bisect_into_groups(active, points, most_chunk_nodes, add_chunk);
     sweep = sweep_of(graph);
   });
 }
