@@ -20,7 +20,7 @@ struct MooneyRivlin {
   double second_share;  ///< c2 / (c1 + c2)
 
   template <class Real>
-  FEMPINN_PORTABLE Real energy(const Invariants<Real>& c, const Real& lambda, const Real& mu) const {
+  Real energy(const Invariants<Real>& c, const Real& lambda, const Real& mu) const {
     const Real c1 = (1 - second_share) / 2 * mu, c2 = second_share / 2 * mu;
     return c1 * (c.i1 - 2 * c.log_j) + c2 * (c.i2 - 4 * c.log_j) + (lambda / 2 - 2 * c2) * c.log_j * c.log_j;
   }

@@ -35,7 +35,8 @@ class Grammar {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", std::string("fempinn ") + version());
     app_.footer(
-        "Exit status: 0 done, 1 failed, 2 bad input, 3 does not fit in memory, 4 no such device, 130 or 143 stopped.");
+        "Exit status: 0 done, 1 failed, 2 bad input, 3 does not fit in memory, 4 no such device, 129, 130 or 143 "
+        "stopped.");
     add_reporting(app_);
 
     CLI::App& run = add(Command::run, "run", "Train a model, and write it with the fields of the held-out samples");

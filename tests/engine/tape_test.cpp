@@ -132,6 +132,9 @@ TEST_CASE_METHOD(TapeFixture, "errors name the operation and the shapes") {
   });
   CHECK_THROWS_WITH(two.write(Values{1, 2, 3}), mentions("no room"));
   CHECK_THROWS_WITH(two.item(), mentions("before the engine's memory is bound"));
+  CHECK_THROWS_WITH(engine.variable("vast", Role::data, {1 << 30, 1 << 30, 1 << 30}, DType::float32),
+                    mentions("no memory holds"));
+  CHECK_THROWS_WITH(engine.run(Program{7}), mentions("not recorded on this engine"));
 }
 
 }  // namespace fempinn::test

@@ -151,6 +151,7 @@ TEST_CASE("The Huber loss is the squared loss near zero, and its tangents beyond
   const std::array error{variable_of(engine, {4}, {-5, -1, 0, 3})};
   const Variable huber = variable_of(engine, {4}, {}), squared = variable_of(engine, {4}, {});
   engine.step([&](Tape& tape) {
+    CHECK_THROWS_WITH(huber_loss(tape.read(error[0]), -2), mentions("delta must be positive"));
     const Tensor value = huber_loss(tape.read(error[0]), 2);
     tape.assign(huber, value);
     tape.assign(squared, squared_loss(tape.read(error[0])));

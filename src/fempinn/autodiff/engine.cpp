@@ -104,7 +104,9 @@ void Engine::bind() {
 void Engine::run(Program program) {
   if (backend().stop_requested && backend().stop_requested()) detail::fail(Failure::stopped, "stopped on request");
   bind();
-  state_->executables.at(static_cast<std::size_t>(program))->run();
+  const auto index = static_cast<std::size_t>(program);
+  if (index >= state_->executables.size()) detail::refuse("the program to run was not recorded on this engine");
+  state_->executables[index]->run();
 }
 
 void Engine::step(FunctionRef<void(Tape&)> body) {

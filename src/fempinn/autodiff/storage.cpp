@@ -1,6 +1,7 @@
 #include <fempinn/autodiff/storage.hpp>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <fempinn/core/fail.hpp>
@@ -40,6 +41,9 @@ int Storage::add(std::string name, Role role, const TensorType& type) {
   if (arena_) refuse("variable '{}' comes too late: the engine's memory is already bound", name);
   if (std::any_of(type.shape.begin(), type.shape.end(), [](Index extent) { return extent < 0; })) {
     refuse("variable '{}': {} is not a shape", name, type.shape.text());
+  }
+  if (std::accumulate(type.shape.begin(), type.shape.end(), 1.0, std::multiplies()) > 0x1p50) {
+    fail(Failure::memory, "variable '{}': no memory holds the shape {}", name, type.shape.text());
   }
   entries_.push_back({std::move(name), role, type, variable_bytes_});
   variable_bytes_ += round_up(type.bytes(), arena_alignment);

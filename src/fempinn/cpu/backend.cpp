@@ -69,9 +69,10 @@ class CpuBackend final : public Backend {
   const char* name() const override { return "cpu"; }
 
   std::string description() const override {
-    const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;  // The lowest bit is the best.
+    const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS, best = targets & -targets;
+    const char* instructions = best == HWY_AVX3 ? "AVX-512" : hwy::TargetName(best);
     return fmt::format("{}, {}", counted(pool_.size(), "thread"),
-                       options_.reference ? "reference kernels" : hwy::TargetName(targets & -targets));
+                       options_.reference ? "reference kernels" : instructions);
   }
 
   DeviceMemory memory() const override {

@@ -157,18 +157,18 @@ Tensor Body::volumes(Tape& tape, DType dtype) const {
                       &State::fill_volumes, element_count() * sizeof(double));
 }
 
-Tensor Body::point_volumes(Tape& tape, DType dtype) const {
+Tensor Body::point_volumes(detail::Internal, Tape& tape, DType dtype) const {
   const Shape shape{1, 1, 1, detail::gauss_rule(rule().gauss_order).count, element_count()};
   return state_->read(tape, state_->point_volumes[dtype == DType::float64], "Gauss point volumes", {shape, dtype},
                       &State::fill_point_volumes, shape.size() * sizeof(double));
 }
 
-Tensor Body::corner_shares(Tape& tape, DType dtype) const {
+Tensor Body::corner_shares(detail::Internal, Tape& tape, DType dtype) const {
   return state_->read(tape, state_->corner_shares[dtype == DType::float64], "corner shares",
                       {{1, node_count(), 1}, dtype}, &State::fill_corner_shares, node_count() * sizeof(double));
 }
 
-detail::ElementTables Body::tables(Tape& tape, DType dtype) const {
+detail::ElementTables Body::tables(detail::Internal, Tape& tape, DType dtype) const {
   using detail::element_block;
   const Index blocks = detail::divide_up<Index>(element_count(), element_block);
   const int rows = !has_material()                            ? detail::property_row::material

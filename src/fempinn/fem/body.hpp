@@ -4,6 +4,7 @@
 #include <span>
 
 #include <fempinn/autodiff/engine.hpp>
+#include <fempinn/core/internal.hpp>
 #include <fempinn/fem/mesh.hpp>
 
 namespace fempinn {
@@ -33,10 +34,10 @@ class Body {
   /// [1, E]
   Tensor volumes(Tape& tape, DType dtype) const;
   /// [1, 1, 1, G, E]: the part of its element's volume that each Gauss point stands for.
-  Tensor point_volumes(Tape& tape, DType dtype) const;
+  Tensor point_volumes(detail::Internal, Tape& tape, DType dtype) const;
   /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
-  Tensor corner_shares(Tape& tape, DType dtype) const;
-  detail::ElementTables tables(Tape& tape, DType dtype) const;
+  Tensor corner_shares(detail::Internal, Tape& tape, DType dtype) const;
+  detail::ElementTables tables(detail::Internal, Tape& tape, DType dtype) const;
 
  private:
   struct State;

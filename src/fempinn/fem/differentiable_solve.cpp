@@ -222,11 +222,11 @@ void DifferentiableSolve::precondition() {
   state_->is_preconditioned = true;
 }
 
-DifferentiableSolve::Memory DifferentiableSolve::memory() const {
+std::array<Variable, 3> DifferentiableSolve::memory(detail::Internal) const {
   return {state_->unknowns, state_->adjoint, state_->preconditioned_young};
 }
 
-void DifferentiableSolve::restore() {
+void DifferentiableSolve::restore(detail::Internal) {
   state_->preconditioned_young.read(state_->mean_values);
   precondition();
 }

@@ -54,18 +54,15 @@ class DifferentiableSolve {
   /// Fits the preconditioner to the moduli of the latest run. Iterations grow as the moduli move away from those.
   void precondition();
 
-  /// What a run leaves to the next, and so what a checkpoint has to hold: the last solutions of the two solves, and the
-  /// moduli of the preconditioner.
-  struct Memory {
-    Variable solution, adjoint, moduli;
-  };
-  Memory memory() const;
-  /// Takes up a memory that has been written.
-  void restore();
-
   /// Of the latest run: [B, N, 3], and the iterations of both solves together.
   const Variable& displacement() const;
   int iterations() const;
+
+  /// What a run leaves to the next, and so what a checkpoint has to hold: the last solutions of the two solves, and the
+  /// moduli of the preconditioner.
+  std::array<Variable, 3> memory(detail::Internal) const;
+  /// Takes up a memory that has been written.
+  void restore(detail::Internal);
 
  private:
   struct State;

@@ -91,7 +91,10 @@ FormOnTape checked_form(const char* name, const Body& body, Field field, bool el
            elements, name_of(weight.dtype()), weight.shape().text());
   }
   if (elastic && !body.has_material()) refuse("{}: the body has no Poisson's ratio", name);
-  return {body.tables(values.tape(), type.dtype), {body.rule(), field, elastic}, body.node_count(), elements};
+  return {body.tables(detail::Internal(), values.tape(), type.dtype),
+          {body.rule(), field, elastic},
+          body.node_count(),
+          elements};
 }
 
 FormOnTape displacement_form(const char* name, const Body& body, Field field, bool elastic, const Tensor& u,
@@ -101,7 +104,7 @@ FormOnTape displacement_form(const char* name, const Body& body, Field field, bo
 
 FormOnTape point_form(const char* name, const Body& body, const Tensor& values) {
   if (body.rule().kind != ElementKind::full) refuse("{}: the body must have full elements", name);
-  return {body.tables(values.tape(), values.dtype()),
+  return {body.tables(detail::Internal(), values.tape(), values.dtype()),
           {body.rule(), Field::point, 0},
           body.node_count(),
           body.element_count()};
@@ -160,7 +163,7 @@ Tensor element_energy(const Body& body, const Tensor& u, const Tensor& v) {
 Tensor recovered_stress(const Body& body, const Tensor& u, const Tensor& young) {
   const auto form = displacement_form("recovered_stress", body, Field::recovered, true, u, young);
   const Tensor total = form.strain(u, young);
-  return total * body.corner_shares(u.tape(), u.dtype());
+  return total * body.corner_shares(detail::Internal(), u.tape(), u.dtype());
 }
 
 Tensor point_gradient(const Body& body, const Tensor& u) {
@@ -169,7 +172,7 @@ Tensor point_gradient(const Body& body, const Tensor& u) {
 }
 
 Tensor point_stress_force(const Body& body, const Tensor& stress, const Tensor& weight) {
-  Tensor volumes = body.point_volumes(stress.tape(), stress.dtype());
+  Tensor volumes = body.point_volumes(detail::Internal(), stress.tape(), stress.dtype());
   const Shape shape = stress.shape();
   if (shape.rank() != 5 || shape.with(0, 1) != volumes.shape().with(1, 3).with(2, 3)) {
     detail::refuse("point_stress_force: expected stresses [B, 3, 3, {}, {}], but got {}", volumes.shape()[3],

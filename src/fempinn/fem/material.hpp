@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include <fempinn/core/portable.hpp>
 #include <fempinn/fem/large_deformation/dual.hpp>
 
 namespace fempinn {

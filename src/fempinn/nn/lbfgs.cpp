@@ -6,8 +6,7 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/nn/optimizer.hpp>
-#include <fempinn/nn/state_archive.hpp>
+#include <fempinn/nn/weight_list.hpp>
 
 namespace fempinn {
 namespace {

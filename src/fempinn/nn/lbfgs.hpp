@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <fempinn/autodiff/engine.hpp>
+#include <fempinn/core/internal.hpp>
 #include <fempinn/nn/line_search.hpp>
 
 namespace fempinn {
@@ -45,7 +46,7 @@ class Lbfgs {
   double step_length() const { return step_length_; }
 
   /// What `add` adds to. Processes that share an evaluation sum these at its end.
-  std::vector<Variable> totals() const { return {trial_gradient_, trial_}; }
+  std::vector<Variable> totals(detail::Internal) const { return {trial_gradient_, trial_}; }
   /// Between steps: all that a checkpoint has to hold beside the weights.
   void archive(detail::StateArchive& archive);
 

@@ -10,20 +10,8 @@
 namespace fempinn {
 
 namespace detail {
-/// Refuse no weights, empty ones or weights of two types, and gradients that do not match the weights.
-void check_weights(std::span<const Variable> weights);
-void check_gradients(std::span<const Variable> weights, std::span<const Tensor> gradients);
-
-/// All the weights, or something of their shapes, as one vector; and such a vector in the weights' shapes again.
-Index total_size(std::span<const Variable> weights);
-Tensor flat_join(std::span<const Tensor> tensors);
-std::vector<Tensor> split_like(const Tensor& flat, std::span<const Variable> weights);
-
 class StateArchive;
-/// Archives a variable [..., total_size] in a piece for each weight, under `prefix` and the weight's name.
-void archive_by_weight(StateArchive& archive, const std::string& prefix, const Variable& flat,
-                       std::span<const Variable> weights);
-}  // namespace detail
+}
 
 /// Records the update of some weights on the tape, after their backward pass. All that changes from step to step is
 /// in variables, so one recorded program for each variant serves a whole run.
@@ -39,7 +27,7 @@ class Optimizer {
   /// either floating-point type.
   void update(std::span<const Tensor> gradients, const Tensor& learning_rate, int variant = 0) const;
 
-  /// What a checkpoint has to hold beside the weights and the step number. The names are unique.
+  /// What has to be saved beside the weights and the step number, to go on later. The names are unique.
   std::span<const Variable> state() const { return state_; }
   virtual void archive(detail::StateArchive& archive) const;
 

@@ -7,6 +7,7 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/nn/schedule.hpp>
+#include <fempinn/nn/weight_list.hpp>
 
 namespace fempinn::detail {
 

@@ -160,10 +160,10 @@ void Inversion::archive(StateArchive& archive) {
   archive.whole("inverse/first_guess", guess_);
   archive.whole("inverse/regularization", regularization_);
   archive.whole("inverse/smoothing", smoothing_);
-  const DifferentiableSolve::Memory memory = solve_.memory();
-  archive.whole("inverse/displacement", memory.solution);
-  archive.whole("inverse/adjoint", memory.adjoint);
-  archive.whole("inverse/preconditioner_moduli", memory.moduli);
+  const auto [solution, adjoint, moduli] = solve_.memory(Internal());
+  archive.whole("inverse/displacement", solution);
+  archive.whole("inverse/adjoint", adjoint);
+  archive.whole("inverse/preconditioner_moduli", moduli);
   measurements_.archive(archive);
 }
 
@@ -221,7 +221,7 @@ void Inversion::train(StepLog& log, RunReport& report) {
   engine_.bind();
   set_scalar(regularization_, settings_.regularization.value_or(0));
   if (log.start([this](StateArchive& state) { archive(state); })) {
-    solve_.restore();
+    solve_.restore(Internal());
   } else if (fixes_level_) {
     find_level(log);
   }

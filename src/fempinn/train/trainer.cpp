@@ -69,7 +69,7 @@ Trainer::Trainer(const Case& problem, const Model& model, const std::shared_ptr<
   // The trained weights leave through the host, in float64.
   engine_.reserve_host(parameters_.size() * sizeof(double));
   if (settings_.optimizer == OptimizerKind::lbfgs) {
-    lbfgs_sum_.emplace(ranks, lbfgs_.emplace(engine_, parameters_.all()).totals());
+    lbfgs_sum_.emplace(ranks, lbfgs_.emplace(engine_, parameters_.all()).totals(Internal()));
   } else {
     descent_.emplace(engine_, parameters_.all(), settings_, ranks);
   }

@@ -105,7 +105,7 @@ Solid::Response Solid::response(const Deformation& state, const Invariants<Folde
 }
 
 Tensor Solid::integral(const Tensor& field, const Tensor& young) const {
-  const Tensor parts = field * by_element(young) * body_.point_volumes(field.tape(), field.dtype());
+  const Tensor parts = field * by_element(young) * body_.point_volumes(Internal(), field.tape(), field.dtype());
   return reshape(sum(cast(parts, DType::float64), {3, 4}), {-1, 1, 1});
 }
 
@@ -152,7 +152,7 @@ Tensor Solid::to_nodes(const Tensor& field) const {
   const Index nodes = body_.node_count();
   const Tensor corners = matmul(transpose(field), cast(tape.read(extrapolation_), field.dtype()));
   const Tensor sums = scatter_add(reshape(corners, {field.shape()[0], 3, 3, 1, -1}), 4, tape.read(corners_), nodes);
-  return sums * reshape(body_.corner_shares(tape, field.dtype()), {nodes});
+  return sums * reshape(body_.corner_shares(Internal(), tape, field.dtype()), {nodes});
 }
 
 }  // namespace fempinn::detail

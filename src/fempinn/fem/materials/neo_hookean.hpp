@@ -9,7 +9,7 @@ struct NeoHookean {
   static constexpr const char* name = "neo-hookean";
 
   template <class Real>
-  FEMPINN_PORTABLE Real energy(const Invariants<Real>& c, const Real& lambda, const Real& mu) const {
+  Real energy(const Invariants<Real>& c, const Real& lambda, const Real& mu) const {
     return mu * (c.i1 / 2 - c.log_j) + lambda / 2 * c.log_j * c.log_j;
   }
 };

@@ -10,7 +10,7 @@ struct StVenantKirchhoff {
   static constexpr const char* name = "st-venant-kirchhoff";
 
   template <class Real>
-  FEMPINN_PORTABLE Real energy(const Invariants<Real>& c, const Real& lambda, const Real& mu) const {
+  Real energy(const Invariants<Real>& c, const Real& lambda, const Real& mu) const {
     const Real trace = c.i1 / 2;
     return mu * (c.i1 - c.i2 / 2) + (lambda / 2 + mu) * trace * trace;
   }
