@@ -77,7 +77,7 @@ def comparisons(measured: dict[str, Any]) -> Iterator[Comparison]:
     yield Comparison("Solving 40 x 40 x 40 cells", 2, sides[0], sides[1:])
 
     sides = [Side(name, seconds) for name, seconds in measured["launch"].items()]
-    yield Comparison("Launch, one step and exit", 2, sides[0], sides[1:])
+    yield Comparison("Launch to the first step", 2, sides[0], sides[1:])
 
 
 def speed_rows(jobs: Iterable[Comparison]) -> Iterator[Sequence[object]]:
@@ -94,7 +94,7 @@ def scaling_rows(rows: Iterable[dict[str, Any]]) -> Iterator[Sequence[object]]:
         one, two = row["step_ms"]
         size = cells_text(row["cells"]), row["batch"], f"{row['nodes']:,}"
         a_node = (f"{figure(1e6 * time / (row['nodes'] * row['batch']))} ns" for time in (one, two))
-        yield *size, *a_node, f"{one / two:.2f}"
+        yield *size, *a_node, f"{one / two:.2f}", f"{row['most_gain']:.2f}"
 
 
 def kernel_rows(rows: Iterable[dict[str, Any]]) -> Iterator[Sequence[object]]:
@@ -132,7 +132,9 @@ def write(measured: dict[str, Any], docs: Path) -> None:
             measured["machine"]
         ),
         "speed": table("Job|Threads:|Program|Time:|Over fempinn's:|Peak memory:", speed_rows(jobs)),
-        "scaling": table("Cells|Batch:|Nodes:|One thread:|Two threads:|Ratio:", scaling_rows(measured["scaling"])),
+        "scaling": table(
+            "Cells|Batch:|Nodes:|One thread:|Two threads:|Gain:|Gain of two runs:", scaling_rows(measured["scaling"])
+        ),
         "kernels": table("Kernel|GFLOP/s:|Of the peak:|That is", kernel_rows(measured["kernels"])),
     }
     page = docs / "performance.md"

@@ -6,10 +6,10 @@ build/release/bench, so that naming some parts repeats only those.
 
 import argparse
 import json
-import math
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +19,7 @@ import energy
 import report
 import solve
 import step
+import threads
 import torch_assembly
 from processes import BENCH, BUILD, measure
 
@@ -29,41 +30,32 @@ ROUNDS = 3
 
 def steps() -> list[dict[str, Any]]:
     return [
-        {"cells": cells, "batch": batch, "threads": threads}
-        | step.compare(step.Job(FEMPINN, cells, batch, threads), step.PEERS, ROUNDS)
+        {"cells": cells, "batch": batch, "threads": count}
+        | step.compare(step.Job(FEMPINN, cells, batch, count), step.PEERS, ROUNDS)
         for cells, batch in STEP_JOBS
-        for threads in (1, 2)
+        for count in (1, 2)
     ]
 
 
 def scaling() -> list[dict[str, Any]]:
-    """The step on one thread and on two, in turns: the jobs above, and cubes of 10^4 to 10^6 nodes."""
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for cells, batch in [*STEP_JOBS, *(((side,) * 3, 1) for side in (21, 45, 99))]:
-            case, nodes = Path(folder) / "case.h5", math.prod(side + 1 for side in cells)
-            jobs = [step.Job(FEMPINN, cells, batch, threads, max(3, 10**6 // (nodes * batch))) for threads in (1, 2)]
-            jobs[0].write_case(case)
-            rounds = [[job.time(case, "fempinn")[0] for job in jobs] for _ in range(ROUNDS)]
-            medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-            rows.append({"cells": cells, "batch": batch, "nodes": nodes, "step_ms": medians})
-    return rows
+    """The jobs above, and cubes of 10^4 to 10^6 nodes."""
+    jobs = [*STEP_JOBS, *(((side,) * 3, 1) for side in (21, 45, 99))]
+    return [threads.compare(FEMPINN, cells, batch) for cells, batch in jobs]
 
 
 def launch() -> dict[str, float]:
-    """Seconds from launch to exit for one step on a small case, which for fempinn includes writing its results."""
+    """Seconds from launch to the end of the first training step. The peer's include its short prediction."""
+    times: dict[str, list[float]] = {"fempinn": [], "PyTorch": []}
     with tempfile.TemporaryDirectory() as folder:
-        case, results = Path(folder) / "case.h5", Path(folder) / "results.h5"
+        case, results, log = (Path(folder) / name for name in ("case.h5", "results.h5", "log"))
         measure(sys.executable, BENCH / "reference/cases.py", "cantilever", case)
-        commands = {
-            "fempinn": [FEMPINN, "run", case, "--quiet", "--stages", 2],
-            "PyTorch": [sys.executable, BENCH / "reference/torch_energy.py", case, results, "--threads", 2],
-        }
-        rounds = [
-            {side: measure(*command, "--steps", 1, threads=2).seconds for side, command in commands.items()}
-            for _ in range(ROUNDS)
-        ]
-    return {side: statistics.median(times[side] for times in rounds) for side in commands}
+        peer = [sys.executable, BENCH / "reference/torch_energy.py", case, results, "--threads", 2, "--steps", 1]
+        for _ in range(ROUNDS):
+            start = time.time()
+            measure(FEMPINN, "run", case, "--quiet", "--device", "cpu", "--steps", 1, "--log", log, threads=2)
+            times["fempinn"].append(log.stat().st_mtime - start)
+            times["PyTorch"].append(measure(*peer, threads=2).seconds)
+    return {side: statistics.median(seconds) for side, seconds in times.items()}
 
 
 def kernels() -> list[dict[str, Any]]:
@@ -75,7 +67,7 @@ def machine() -> dict[str, str]:
     processor = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name"))
     with tempfile.TemporaryDirectory() as folder:
         case = Path(folder) / "case.h5"
-        measure(FEMPINN, "example", "equilibrium", case, "--samples", 4)
+        measure(FEMPINN, "example", "cantilever", case, "--samples", 4)
         device = measure(FEMPINN, "plan", case, "--device", "cpu", "--json").summary()["device_description"]
     versions = {name: version(name) for name in ("torch", "torch-fem")}
     return {"processor": processor.partition(": ")[2], "device": device} | versions

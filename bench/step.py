@@ -33,7 +33,7 @@ class Job:
     device: str = "cpu"
 
     def write_case(self, case: Path) -> None:
-        measure(self.fempinn, "example", "equilibrium", case, "--cells", *self.cells, "--samples", 4 * self.batch)
+        measure(self.fempinn, "example", "equilibrium", case, "--cells", *self.cells, "--samples", 2 * self.batch + 1)
 
     def time(self, case: Path, side: str) -> tuple[float, float]:
         """The median step in ms and the peak memory in MiB, of "fempinn" or of torch_step.py with these flags."""
