@@ -20,6 +20,10 @@ function(fempinn_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(fempinn_${name} STATIC ${sources})
   target_link_libraries(fempinn_${name} PUBLIC fempinn_options ${ARGN})
+  # Sanitized code is slow to optimise, and the tests spend their time in these few modules.
+  if(FEMPINN_SANITIZERS AND NOT name MATCHES "^(core|autodiff|fem|cpu)$")
+    target_compile_options(fempinn_${name} PRIVATE -O0)
+  endif()
   # Highway includes a *_simd.cpp again for each instruction set, so it has to be a translation unit of its own.
   list(FILTER sources INCLUDE REGEX "_simd\\.cpp$")
   set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -54,8 +54,7 @@ bool fixes_level(const Case& problem) {
 
 Inversion::Inversion(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend,
                      std::size_t factor_bytes)
-    : problem_(problem),
-      settings_(model.settings),
+    : settings_(model.settings),
       fixes_level_(fixes_level(problem)),
       engine_(backend, {.workspace_cap = settings_.workspace.value_or(unlimited)}),
       parameters_(engine_, settings_.precision, settings_.seed),

@@ -39,7 +39,6 @@ class Inversion final : public Training {
   void step(StepLog& log);
   InverseFigures conclude(StepLog& log);
 
-  const Case& problem_;
   const Settings& settings_;
   bool fixes_level_;
   Engine engine_;

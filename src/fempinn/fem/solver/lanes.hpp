@@ -6,8 +6,9 @@
 
 #include <fempinn/core/portable.hpp>
 
-/// Compiles a function for any x86-64 and again for those with AVX and FMA; the loader picks one.
-#if defined(__x86_64__) && !defined(__clang__)
+/// Compiles a function for any x86-64 and again for those with AVX and FMA; the loader picks one. It does so
+/// before ThreadSanitizer has started, which that does not survive.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define FEMPINN_FMA_CLONES __attribute__((target_clones("fma", "default")))
 #else
 #define FEMPINN_FMA_CLONES
