@@ -34,6 +34,10 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}"
+
+
 def time_text(seconds: float) -> str:
     return f"{figure(seconds)} s" if seconds >= 1 else f"{figure(1e3 * seconds)} ms"
 
@@ -59,7 +63,7 @@ def comparisons(measured: dict[str, Any]) -> Iterator[Comparison]:
 
     row = measured["energy"]
     sides = [
-        Side(name, seconds, remark=f"{row['stress_error'][name]:.1%} after {row['steps'][name]:,} steps")
+        Side(name, seconds, remark=f"{row['stress_error'][name]:.2%} after {row['steps'][name]:,} steps")
         for name, seconds in row["seconds"].items()
     ]
     sides[0].remark += f"; {row['stress_error']['network off']:.1%} with the network off"
@@ -71,7 +75,7 @@ def comparisons(measured: dict[str, Any]) -> Iterator[Comparison]:
 
     row = measured["solve"]
     sides = [
-        Side(name, seconds, row["peak_resident_mib"][name], f"error {row['displacement_error'][name]:.0e}")
+        Side(name, seconds, row["peak_resident_mib"][name], f"error {row['displacement_error'][name]:.1e}")
         for name, seconds in row["seconds"].items()
     ]
     yield Comparison("Solving 40 x 40 x 40 cells", 2, sides[0], sides[1:])
@@ -85,7 +89,7 @@ def speed_rows(jobs: Iterable[Comparison]) -> Iterator[Sequence[object]]:
         for side in (job.ours, *job.peers):
             name = f"{side.name} ({side.remark})" if side.remark else side.name
             lead = (job.job, job.threads) if side is job.ours else ("", "")
-            ratio = "" if side is job.ours else f"{side.seconds / job.ours.seconds:.1f}"
+            ratio = "" if side is job.ours else ratio_text(side.seconds / job.ours.seconds)
             yield *lead, name, time_text(side.seconds), ratio, f"{side.mib:,.0f} MiB" if side.mib else ""
 
 
@@ -116,8 +120,10 @@ def draw(jobs: Sequence[Comparison], path: Path) -> None:
     names = [f"{job.job}, {job.threads} thread{'s' * (job.threads > 1)}" for job in jobs]
     bars = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color="#2a6f97")
     peers = [job.fastest_peer().name.partition(",")[0] for job in jobs]
-    axes.bar_label(bars, [f"{ratio:.1f} × {peer}" for ratio, peer in zip(ratios, peers, strict=True)], padding=3)
-    axes.set(xscale="log", xlim=(min(1, *ratios), 4 * max(ratios)), xlabel="The fastest peer's time over fempinn's")
+    axes.bar_label(
+        bars, [f"{ratio_text(ratio)} × {peer}" for ratio, peer in zip(ratios, peers, strict=True)], padding=3
+    )
+    axes.set(xscale="log", xlim=(min(1, *ratios), 5 * max(ratios)), xlabel="The fastest peer's time over fempinn's")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,6 +1,6 @@
 """Runs every benchmark beside its peers, and writes the tables and the chart of docs/performance.md.
 
-All parts take about a quarter of an hour on two cores, which should be otherwise idle. What a part measured is kept in
+All parts take about twenty minutes on two cores, which should be otherwise idle. What a part measured is kept in
 build/release/bench, so that naming some parts repeats only those.
 """
 
