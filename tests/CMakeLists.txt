@@ -13,12 +13,13 @@ if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_compile_definitions(test_support PUBLIC FEMPINN_CATCH2_V3)
 endif()
 
-# fempinn_test(NAME library...) builds test_NAME from the .cpp files in the current folder.
+# fempinn_test(NAME library...) builds test_NAME from the .cpp files in the current folder. `chosen_tests`, if
+# it is set, names the cases to run.
 function(fempinn_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support ${ARGN} fmt::fmt)
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND test_${name} ${chosen_tests})
 endfunction()
 
 find_program(FEMPINN_PYTHON python PATHS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_DEFAULT_PATH
