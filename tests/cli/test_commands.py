@@ -1,5 +1,6 @@
 """Each command from end to end."""
 
+import contextlib
 import json
 import os
 import pty
@@ -181,10 +182,21 @@ def test_quiet_and_odd_names():
     assert json.loads(done.stdout)["output"] == 'a "b" \\ é.v2.results.h5'
 
 
-def test_a_terminal_gets_one_progress_line():
+def shown_on_a_terminal(*words):
+    """A terminal hands text on in pieces, some after the exit. Reading fails once it has no text and no writer."""
     screen, terminal = pty.openpty()
-    subprocess.run([FEMPINN, "run", write(beam()), *TINY], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-    shown = os.read(screen, 1 << 16).decode()
+    shown = b""
+    with subprocess.Popen([FEMPINN, *words], stdout=subprocess.DEVNULL, stderr=terminal) as process:
+        os.close(terminal)
+        with open(screen, "rb", buffering=0) as pieces, contextlib.suppress(OSError):
+            while piece := pieces.read(4096):
+                shown += piece
+    assert process.returncode == 0
+    return shown.decode()
+
+
+def test_a_terminal_gets_one_progress_line():
+    shown = shown_on_a_terminal("run", write(beam()), *TINY)
     assert re.search(r"\r[^\n]*step 1 ", shown) and shown.endswith("\r\x1b[K")
 
 
