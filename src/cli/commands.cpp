@@ -1,6 +1,5 @@
 #include <cli/commands.hpp>
 
-#include <array>
 #include <filesystem>
 #include <ostream>
 
@@ -53,8 +52,8 @@ Summary run_command(const Arguments& arguments, Console& console, Cluster& clust
   if (!arguments.log.empty()) {
     const std::filesystem::path output = detail::output_path(loaded, {arguments.output}, "results");
     check_distinct(arguments.log, loaded.sources);
-    check_distinct(arguments.log, std::array{output.string()}, "the results file");
-    check_distinct(arguments.log, std::array{detail::checkpoint_path(output).string()}, "the checkpoint");
+    check_distinct(output, {&arguments.log, 1}, "the log");
+    check_distinct(detail::checkpoint_path(output), {&arguments.log, 1}, "the log");
   }
   return with_job(arguments, console, cluster, std::move(loaded),
                   [](const detail::FileJob& job, Case& problem) { return job.run(std::move(problem)); });
