@@ -122,10 +122,11 @@ def test_results(words):
     ("words", "other"),
     [(("predict", "case.results.h5", "case.h5", "-o"), "other.h5"), (("export", "case.results.h5"), "other.vtu")],
 )
-def test_no_output_replaces_a_file_that_results_link_to(words, other):
+@pytest.mark.parametrize("dataset", ["stress", "model/arrays/notes/more"])
+def test_no_output_replaces_a_file_that_results_link_to(words, other, dataset):
     fempinn("run", write(GOOD), *TINY)
     with h5py.File("case.results.h5", "r+") as results, h5py.File(other, "w") as file:
         file["stress"] = results["stress"][...]
-        del results["stress"]
-        results["stress"] = h5py.ExternalLink(other, "/stress")
+        results.pop(dataset, None)
+        results[dataset] = h5py.ExternalLink(other, "/stress")
     assert "is also an input" in refusal(*words, other, ALLOW)

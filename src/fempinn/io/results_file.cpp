@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/function_ref.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_history.hpp>
@@ -96,16 +97,14 @@ void ResultsFile::commit() {
 
 namespace {
 
-void read_model_arrays(const Hdf5Object& group, const std::string& prefix, Model& model) {
+/// Those at any depth in the group, each with its path after `prefix`.
+void visit_datasets(const Hdf5Object& group, const std::string& prefix,
+                    FunctionRef<void(const std::string& path, const Hdf5Object& dataset)> visit) {
   constexpr int deepest = 16;  // HDF5 groups can be linked in a ring.
   if (std::count(prefix.begin(), prefix.end(), '/') > deepest) detail::refuse("{} is nested too deeply", group.place());
   for (const std::string& name : group.member_names()) {
     const Hdf5Object member = group.member(name);
-    if (member.is_group()) {
-      read_model_arrays(member, prefix + name + "/", model);
-    } else {
-      model.arrays[prefix + name] = {member.shape(), member.numbers()};
-    }
+    member.is_group() ? visit_datasets(member, prefix + name + "/", visit) : visit(prefix + name, member);
   }
 }
 
@@ -118,13 +117,8 @@ Hdf5Object detail::open_results(const std::filesystem::path& path, const ReadOpt
     refuse("{} is not a results file: it has no /samples. Results are what run, solve and predict write",
            path.string());
   }
-  if (!options.allow_external_files) return root;
   // A link counts once it is followed, and the fields that this reader does not need must not be overwritten either.
-  for (const std::string& name : root.member_names()) {
-    const Hdf5Object member = root.member(name);
-    if (!member.is_group()) continue;
-    for (const std::string& inner : member.member_names()) member.member(inner);
-  }
+  if (options.allow_external_files) visit_datasets(root, "", [](const std::string&, const Hdf5Object&) {});
   return root;
 }
 
@@ -140,7 +134,9 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   const Hdf5Object group = root.member("model");
   Model model{detail::read_stored_settings(group.member("settings")), detail::read_results_mesh(root)};
   if (const auto material = group.attribute("material")) model.material = material->text();
-  read_model_arrays(group.member("arrays"), "", model);
+  visit_datasets(group.member("arrays"), "", [&](const std::string& name, const Hdf5Object& array) {
+    model.arrays[name] = {array.shape(), array.numbers()};
+  });
   model.sources = root.external_files();
   model.sources.push_back(path.string());
   return model;
