@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <fempinn/core/error.hpp>
 #include <fempinn/train/ranks.hpp>
 
 namespace fempinn::cli {

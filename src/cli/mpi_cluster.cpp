@@ -134,7 +134,7 @@ class MpiCluster final : public Cluster {
     MPI_Test(&request_, &has_ended, MPI_STATUS_IGNORE);
     if (has_ended != 0 || rank_ != 0) return has_ended != 0;
     MPI_Test(&listener_, &has_ended, MPI_STATUS_IGNORE);
-    if (has_ended != 0) throw detail::RankFailure(failure_.failure, failure_.text.data());
+    if (has_ended != 0) throw Error(failure_.failure, failure_.text.data());
     return false;
   }
 

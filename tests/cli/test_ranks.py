@@ -89,6 +89,15 @@ def test_a_failure_on_any_rank_is_one_error():
     assert os.listdir() == ["case.h5"]
 
 
+def test_a_rank_names_samples_as_the_case_does():
+    data = beam(samples=6)
+    forces = changed(np.zeros_like(data["loads/forces"]), (3, -1), 1e9)
+    write(data | {"loads/forces": forces})
+    assert "sample 3 did not converge" in on_ranks(2, "solve", "case.h5", "--tolerance", 1e-30, status=1).stderr
+    write(data | {"supports/fixed": 0 * data["supports/fixed"]}, "sample 7.h5")
+    assert "sample 7.h5: " in on_ranks(2, "solve", "sample 7.h5", status=2).stderr
+
+
 def ranks_of(launcher):
     return [
         int(pid) for path in Path(f"/proc/{launcher.pid}/task").glob("*/children") for pid in path.read_text().split()

@@ -11,6 +11,7 @@
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_mesh.hpp>
 #include <fempinn/io/stored_settings.hpp>
+#include <fempinn/train/case_fields.hpp>
 
 namespace fempinn {
 namespace {
@@ -38,9 +39,9 @@ void write_case_field(const Hdf5Object& root, const char* path, const SampleFiel
 /// A family or an example can be far larger than any disk, and checking its samples alone would take hours.
 void check_room_for(const Case& problem, const std::filesystem::path& path) {
   double values = 0;
-  for (const SampleField* field : {&problem.young, &problem.prescribed, &problem.forces, &problem.inputs,
-                                   &problem.observed_displacement, &problem.observed_stress}) {
-    values += static_cast<double>(field->samples()) * static_cast<double>(field->size());
+  for (const detail::CaseField& named : detail::case_fields) {
+    const SampleField& field = problem.*named.member;
+    values += static_cast<double>(field.samples()) * static_cast<double>(field.size());
   }
   if (values <= detail::limits::free_items) return;
   std::error_code unknown;  // The space is then the largest number.

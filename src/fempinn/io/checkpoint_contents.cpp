@@ -8,6 +8,7 @@
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/checkpoint_seal.hpp>
 #include <fempinn/io/stored_settings.hpp>
+#include <fempinn/train/case_fields.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -123,12 +124,7 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   add_array("/mesh/elements", problem.mesh.elements);
   add_array("/material/poisson", problem.poisson);
   add_array("/supports/fixed", fixed);
-  add_field("/material/young", problem.young);
-  add_field("/supports/displacement", problem.prescribed);
-  add_field("/loads/forces", problem.forces);
-  add_field("/inputs", problem.inputs);
-  add_field("/observations/displacement", problem.observed_displacement);
-  add_field("/observations/stress", problem.observed_stress);
+  for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);
   fingerprint["/material attribute model"] = problem.material ? problem.material->name() : "linear";
   return fingerprint;
 }

@@ -1,52 +1,44 @@
 #include <fempinn/train/case.hpp>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/train/value_check.hpp>
+#include <fempinn/train/case_fields.hpp>
 
 namespace fempinn {
 namespace {
 
+using detail::case_fields;
+using detail::CaseField;
 using detail::Quantity;
 using detail::refuse;
 
-/// A field by the name of its dataset.
-struct NamedField {
-  const char* name;
-  Quantity quantity;
-  const SampleField& field;
-  Index size;
-  bool may_be_shared;  ///< Whether one sample may serve them all.
-};
-
-std::array<NamedField, 6> named_fields(const Case& problem) {
+/// Of one sample, on the case's mesh.
+Index expected_size(const Case& problem, Quantity quantity) {
   const Index nodes = std::max<Index>(problem.mesh.node_count(), 1);
-  const Index channels = std::max<Index>(problem.inputs.size() / nodes, 1);
-  return {
-      {{"/material/young", Quantity::young, problem.young, problem.mesh.element_count(), true},
-       {"/supports/displacement", Quantity::prescribed, problem.prescribed, 3 * nodes, true},
-       {"/loads/forces", Quantity::force, problem.forces, 3 * nodes, true},
-       {"/inputs", Quantity::input, problem.inputs, channels * nodes, false},
-       {"/observations/displacement", Quantity::observed_displacement, problem.observed_displacement, 3 * nodes, false},
-       {"/observations/stress", Quantity::observed_stress, problem.observed_stress, 6 * nodes, false}}};
+  if (quantity == Quantity::young) return problem.mesh.element_count();
+  if (quantity == Quantity::input) return std::max<Index>(problem.inputs.size() / nodes, 1) * nodes;
+  return (quantity == Quantity::observed_stress ? 6 : 3) * nodes;
+}
+
+const CaseField& longest_field(const Case& problem) {
+  return *std::max_element(case_fields.begin(), case_fields.end(), [&](const CaseField& a, const CaseField& b) {
+    return (problem.*a.member).samples() < (problem.*b.member).samples();
+  });
 }
 
 void check_case_sizes(const Case& problem) {
   const auto check_size = [](const char* name, Index size, Index expected) {
     if (size != expected) refuse("{} has {} values, but this mesh needs {}", name, size, expected);
   };
-  const auto fields = named_fields(problem);
-  const NamedField& longest = *std::max_element(
-      fields.begin(), fields.end(), [](const auto& a, const auto& b) { return a.field.samples() < b.field.samples(); });
-  for (const auto& [name, quantity, field, size, may_be_shared] : fields) {
+  for (const auto& [dataset, member, quantity, may_be_shared] : case_fields) {
+    const SampleField& field = problem.*member;
     if (!field) continue;
-    check_size(name, field.size(), size);
-    if (field.samples() != longest.field.samples() && (field.varies() || !may_be_shared)) {
-      refuse("the numbers of samples differ: {} has {}, but {} has {}", name, field.samples(), longest.name,
-             longest.field.samples());
+    check_size(dataset, field.size(), expected_size(problem, quantity));
+    if (field.samples() != problem.samples() && (field.varies() || !may_be_shared)) {
+      refuse("the numbers of samples differ: {} has {}, but {} has {}", dataset, field.samples(),
+             longest_field(problem).dataset, problem.samples());
     }
   }
   if (problem.young && problem.poisson.empty()) refuse("/material/poisson is missing");
@@ -59,12 +51,13 @@ void check_case_values(const Case& problem) {
   const detail::ValueCheck check(problem);
   check("/material/poisson", Quantity::poisson, problem.poisson);
   std::vector<double> values;
-  for (const NamedField& named : named_fields(problem)) {
-    const SampleField& field = named.field;
+  for (const CaseField& named : case_fields) {
+    const SampleField& field = problem.*named.member;
     values.resize(field.size());
     for (Index sample = 0; sample < field.samples(); ++sample) {
       field.read(sample, values);
-      check(named.name, named.quantity, values, field.varies() ? std::optional(sample) : std::nullopt);
+      check(named.dataset, named.quantity, values,
+            field.varies() ? std::optional(problem.numbers[sample]) : std::nullopt);
     }
   }
 }
@@ -98,11 +91,7 @@ SampleField SampleField::view(std::span<const double> values, Index samples) { r
 
 SampleField SampleField::view(std::span<const float> values, Index samples) { return field_of_array(values, samples); }
 
-Index Case::samples() const {
-  Index most = 1;
-  for (const NamedField& named : named_fields(*this)) most = std::max(most, named.field.samples());
-  return most;
-}
+Index Case::samples() const { return std::max<Index>((this->*longest_field(*this).member).samples(), 1); }
 
 void validate(const Case& problem) {
   validate(problem.mesh, problem.name, std::max(problem.settings.gauss_order.value_or(2), 2));

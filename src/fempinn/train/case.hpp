@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fempinn/core/sample_numbers.hpp>
 #include <fempinn/fem/material.hpp>
 #include <fempinn/fem/mesh.hpp>
 #include <fempinn/train/settings.hpp>
@@ -62,6 +63,8 @@ struct Case {
   std::vector<std::string> notes;
   /// Every file that it was read from, so that no output takes the place of one.
   std::vector<std::string> sources;
+  /// For the library's own use: what messages call the samples, if these are a share of a larger case.
+  detail::SampleNumbers numbers;
 
   /// The most samples that any field has.
   Index samples() const;

@@ -156,11 +156,13 @@ class LinearPrediction final : public StagedPrediction {
     return samples_.latest();
   }
   void assess() override { solver_.bound(); }
-  void finish(Index first, std::optional<double> tolerance, const Observer& /*observer*/) override {
-    tolerance ? solver_.refine(*tolerance, first) : solver_.bound();
+  void finish(SampleNumbers numbers, std::optional<double> tolerance, const Observer& /*observer*/) override {
+    tolerance ? solver_.refine(*tolerance, numbers) : solver_.bound();
   }
-  void solve(Index first, double tolerance) override { solver_.solve(tolerance, first); }
-  void solve_to_error(Index first, double error) override { solve(first, std::clamp(error, usual_tolerance, 1.0)); }
+  void solve(SampleNumbers numbers, double tolerance) override { solver_.solve(tolerance, numbers); }
+  void solve_to_error(SampleNumbers numbers, double error) override {
+    solve(numbers, std::clamp(error, usual_tolerance, 1.0));
+  }
   double error(Index slot) const override { return solver_.accuracy()[slot].bound; }
   const SolveReport& write(ResultSink& results) override {
     samples_.write(results);

@@ -213,6 +213,7 @@ class EquilibriumPrediction final : public Prediction {
   explicit EquilibriumPrediction(const Site& site)
       : engine_(site.engine),
         nodes_(site.problem.mesh.node_count()),
+        numbers_(site.problem.numbers),
         samples_(engine_, site.model.settings.precision, {1}, 0),
         field_(site, samples_),
         fields_(engine_.variable("stress, force and von Mises stress", Role::data, {10 * nodes_}, DType::float64)),
@@ -243,7 +244,9 @@ class EquilibriumPrediction final : public Prediction {
       engine_.run(program_);
       std::array<double, 2> squares{};
       squares_.read(squares);
-      if (!std::isfinite(squares[0])) fail(Failure::computation, "the prediction for sample {} is not finite", sample);
+      if (!std::isfinite(squares[0])) {
+        fail(Failure::computation, "the prediction for sample {} is not finite", numbers_[sample]);
+      }
       if (squares[1] > 0) {
         residuals += std::sqrt(squares[0] / squares[1]);
         ++loaded;
@@ -264,6 +267,7 @@ class EquilibriumPrediction final : public Prediction {
  private:
   Engine& engine_;
   Index nodes_;
+  SampleNumbers numbers_;
   SampleTable samples_;
   StressField field_;
   Variable fields_;

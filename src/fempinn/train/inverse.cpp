@@ -95,7 +95,7 @@ class InversePrediction final : public Prediction {
                       const Observer& observer) override {
     for (Index sample = samples.first; sample < samples.end; ++sample) {
       batch_.load(sample, 1);
-      solver_.solve(tolerance.value_or(usual_tolerance), sample);
+      solver_.solve(tolerance.value_or(usual_tolerance), problem_.numbers.from(sample));
       batch_.write(results);
       if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
     }

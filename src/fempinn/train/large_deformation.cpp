@@ -32,7 +32,8 @@ class LargeDeformationPrediction final : public StagedPrediction {
   const ScaledSample& load(Index sample, Index /*count*/) override { return samples_.load(sample); }
   void assess() override { newton_.assess(); }
 
-  void finish(Index sample, std::optional<double> tolerance, const Observer& observer) override {
+  void finish(SampleNumbers numbers, std::optional<double> tolerance, const Observer& observer) override {
+    const Index sample = numbers[0];
     if (newton_.assess()) {
       if (tolerance) newton_.refine({*tolerance}, sample);
       return;
@@ -45,8 +46,10 @@ class LargeDeformationPrediction final : public StagedPrediction {
     newton_.solve({tolerance.value_or(0), tolerance ? 0 : stand_in_error}, sample);
   }
 
-  void solve(Index sample, double tolerance) override { newton_.solve({tolerance}, sample); }
-  void solve_to_error(Index sample, double error) override { newton_.solve({usual_tolerance, error}, sample); }
+  void solve(SampleNumbers numbers, double tolerance) override { newton_.solve({tolerance}, numbers[0]); }
+  void solve_to_error(SampleNumbers numbers, double error) override {
+    newton_.solve({usual_tolerance, error}, numbers[0]);
+  }
   double error(Index /*slot*/) const override { return newton_.outcome().error_estimate; }
   const SolveReport& write(ResultSink& results) override {
     samples_.write(results);

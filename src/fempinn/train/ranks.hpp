@@ -3,17 +3,10 @@
 #include <cstddef>
 #include <span>
 
-#include <fempinn/core/error.hpp>
-
 namespace fempinn::detail {
 
-/// On rank 0, the Error that another rank has failed with.
-struct RankFailure : Error {
-  using Error::Error;
-};
-
 /// The processes that share one command. This class is one process alone; the command line derives one that speaks MPI,
-/// which the library therefore does not link. On rank 0, any call may throw a RankFailure.
+/// which the library therefore does not link. On rank 0, any call may throw the Error that another has failed with.
 class Ranks {
  public:
   virtual ~Ranks() = default;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <set>
 
-#include <fempinn/core/fail.hpp>
 #include <fempinn/core/stopwatch.hpp>
+#include <fempinn/train/case_fields.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -69,27 +68,14 @@ class SampleRelay final : public ResultSink {
   std::array<std::vector<double>, relayed_fields.size()> buffers_;
 };
 
-void keep_share(Case& problem, const Ranks& ranks) {
-  const Index first = ranks.rank(), stride = ranks.count();
-  for (SampleField* field : {&problem.young, &problem.prescribed, &problem.forces, &problem.inputs,
-                             &problem.observed_displacement, &problem.observed_stress}) {
-    if (!field->varies()) continue;
-    *field = {divide_up(field->samples() - first, stride), field->size(),
-              [=, all = *field](Index sample, std::span<double> values) { all.read(first + sample * stride, values); }};
+void keep_share(Case& problem, const SampleNumbers& share) {
+  problem.numbers = share;
+  for (const CaseField& named : case_fields) {
+    SampleField& field = problem.*named.member;
+    if (!field.varies()) continue;
+    field = {divide_up(field.samples() - share.first, share.stride), field.size(),
+             [share, all = field](Index sample, std::span<double> values) { all.read(share[sample], values); }};
   }
-}
-
-/// A command counts the samples of its share, and the user those of the case.
-std::string renumbered(std::string message, const Ranks& ranks) {
-  constexpr std::string_view word = "sample ";
-  for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at + 1)) {
-    const char* digits = message.data() + at + word.size();
-    Index sample = 0;
-    const auto [end, error] = std::from_chars(digits, message.data() + message.size(), sample);
-    if (error != std::errc()) continue;
-    message.replace(at + word.size(), end - digits, std::to_string(ranks.rank() + sample * ranks.count()));
-  }
-  return message;
 }
 
 /// What a report says of a share, as plain data.
@@ -122,7 +108,7 @@ SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const
   const Stopwatch clock;
   const Index samples = problem.samples();
   if (ranks.rank() >= samples) return {};
-  keep_share(problem, ranks);
+  keep_share(problem, {ranks.rank(), ranks.count()});
 
   std::set<std::string> said;
   std::string unsaid;  // For rank 0, with a zero after each.
@@ -131,16 +117,7 @@ SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const
     if (said.insert(line).second) observer.warn(line);
   };
   SampleRelay relay(ranks, samples, results, observer);
-  SolveReport report;
-  try {
-    report = command(std::move(problem), relay,
-                     {.warning = [&](const std::string& line) { warn(renumbered(line, ranks)); },
-                      .stop_requested = observer.stop_requested});
-  } catch (const RankFailure&) {
-    throw;  // It is in the case's numbers already.
-  } catch (const Error& error) {
-    throw Error(error.failure(), renumbered(error.what(), ranks));
-  }
+  SolveReport report = command(std::move(problem), relay, {.warning = warn, .stop_requested = observer.stop_requested});
 
   if (!ranks.leads()) {
     send_value(ranks, ShareFigures{report.samples, report.iterations, report.error_bound, report.residual,

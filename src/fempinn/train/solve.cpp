@@ -66,7 +66,7 @@ class Machinery {
       const Index count = std::min(solver_->batch(), samples - first);
       batch.load(first, count);
       if (shared_young.empty()) reference_.factorise(batch.latest().young);
-      solver_->solve(tolerance, first);
+      solver_->solve(tolerance, problem_.source().numbers.from(first));
       batch.write(results);
       if (observer.sample_done) observer.sample_done(first + count, samples);
     }

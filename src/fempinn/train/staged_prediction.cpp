@@ -9,7 +9,10 @@
 namespace fempinn::detail {
 
 StagedPrediction::StagedPrediction(const Site& site, Index batch)
-    : engine_(site.engine), batch_(batch), errors_are_estimates_(site.problem.material.has_value()) {
+    : engine_(site.engine),
+      batch_(batch),
+      numbers_(site.problem.numbers),
+      errors_are_estimates_(site.problem.material.has_value()) {
   engine_.reserve_host(SolverBatch::host_bytes(site.problem.mesh));
 }
 
@@ -34,13 +37,13 @@ void StagedPrediction::record(const Site& site, const Solver::Samples& samples,
 
 SolveReport StagedPrediction::predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
                                       const Observer& observer) {
-  const auto method = [&](Index first) {
-    if (!with_networks_) return solve(first, tolerance.value_or(usual_tolerance));
+  const auto method = [&](SampleNumbers numbers) {
+    if (!with_networks_) return solve(numbers, tolerance.value_or(usual_tolerance));
     const std::vector<double>& prescribed = loaded_->prescribed;
     const bool needs_only_forces =
         forces_alone_ && std::all_of(prescribed.begin(), prescribed.end(), [](double value) { return value == 0; });
     engine_.run(needs_only_forces ? *forces_alone_ : *with_networks_);
-    finish(first, tolerance, observer);
+    finish(numbers, tolerance, observer);
   };
   SolveReport report;
   predicted_ = pass(with_networks_ ? "network" : "solve", samples, method, [&](Index end) {
@@ -52,18 +55,18 @@ SolveReport StagedPrediction::predict(SampleRange samples, std::optional<double>
 
 std::vector<MethodFigures> StagedPrediction::compare(SampleRange samples) {
   if (!without_networks_) return {predicted_};
-  const auto network_off = [&](Index) {
+  const auto network_off = [&](SampleNumbers) {
     engine_.run(*without_networks_);
     assess();
   };
-  const auto same_error = [&](Index first) { solve_to_error(first, predicted_.error_bound); };
+  const auto same_error = [&](SampleNumbers numbers) { solve_to_error(numbers, predicted_.error_bound); };
   const auto keep_nothing = [](Index) {};
   return {predicted_, pass("network off", samples, network_off, keep_nothing),
           pass("solve", samples, same_error, keep_nothing)};
 }
 
 /// Has `method` find the displacements and their errors, a batch at a time, and times just that.
-MethodFigures StagedPrediction::pass(const char* name, SampleRange samples, FunctionRef<void(Index first)> method,
+MethodFigures StagedPrediction::pass(const char* name, SampleRange samples, FunctionRef<void(SampleNumbers)> method,
                                      FunctionRef<void(Index end)> finished) {
   const double share = 1 / static_cast<double>(samples.size());
   MethodFigures figures{name, 0, 0, errors_are_estimates_};
@@ -71,7 +74,7 @@ MethodFigures StagedPrediction::pass(const char* name, SampleRange samples, Func
     const Index count = std::min(batch_, samples.end - first);
     loaded_ = &load(first, count);
     const Stopwatch clock;
-    method(first);
+    method(numbers_.from(first));
     figures.seconds_per_sample += share * clock.seconds();
     for (Index slot = 0; slot < count; ++slot) figures.error_bound += share * error(slot);
     finished(first + count);

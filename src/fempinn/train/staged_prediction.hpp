@@ -26,21 +26,22 @@ class StagedPrediction : public Prediction {
   virtual const ScaledSample& load(Index first, Index count) = 0;
   /// Finds the error of the stages' estimate.
   virtual void assess() = 0;
-  /// The same, but it also makes the estimate fit to be handed over.
-  virtual void finish(Index first, std::optional<double> tolerance, const Observer& observer) = 0;
+  /// The same, but it also makes the estimate fit to be handed over. The batch's `numbers` are for messages.
+  virtual void finish(SampleNumbers numbers, std::optional<double> tolerance, const Observer& observer) = 0;
   /// These two start from no displacement.
-  virtual void solve(Index first, double tolerance) = 0;
-  virtual void solve_to_error(Index first, double error) = 0;
+  virtual void solve(SampleNumbers numbers, double tolerance) = 0;
+  virtual void solve_to_error(SampleNumbers numbers, double error) = 0;
   /// The bound, or the estimate, for one place in the batch.
   virtual double error(Index slot) const = 0;
   /// Hands the batch over, and reports on all that was so far.
   virtual const SolveReport& write(ResultSink& results) = 0;
 
-  MethodFigures pass(const char* name, SampleRange samples, FunctionRef<void(Index first)> method,
+  MethodFigures pass(const char* name, SampleRange samples, FunctionRef<void(SampleNumbers)> method,
                      FunctionRef<void(Index end)> finished);
 
   Engine& engine_;
   Index batch_;
+  SampleNumbers numbers_;
   bool errors_are_estimates_;
   std::optional<Program> with_networks_, without_networks_;
   /// For a sample that moves no support, which saves a reference solve.

@@ -121,16 +121,16 @@ void Solver::bound() {
   assess();
 }
 
-void Solver::refine(double tolerance, Index first_sample) {
+void Solver::refine(double tolerance, SampleNumbers numbers) {
   bound();
   restart([&](const Accuracy& accuracy) { return accuracy.bound > std::max(useless_bound, tolerance); });
-  converge(tolerance, first_sample);
+  converge(tolerance, numbers);
 }
 
-void Solver::solve(double tolerance, Index first_sample) {
+void Solver::solve(double tolerance, SampleNumbers numbers) {
   std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{std::numeric_limits<double>::infinity()});
   restart([](const Accuracy&) { return true; });
-  converge(std::min(tolerance, std::numeric_limits<double>::max()), first_sample);
+  converge(std::min(tolerance, std::numeric_limits<double>::max()), numbers);
 }
 
 void Solver::recover() { engine_->run(recover_); }
@@ -171,7 +171,7 @@ void Solver::assess() {
 }
 
 /// The bound costs a solve, so iterations go on until the residual says that it will be met; then it is checked.
-void Solver::converge(double tolerance, Index first_sample) {
+void Solver::converge(double tolerance, SampleNumbers numbers) {
   const auto is_met = [&](const Accuracy& accuracy) { return accuracy.bound <= tolerance; };
   const auto is_done = [&](Index sample, const ConjugateGradients::Progress& progress) {
     const Measures& start = measures_[sample];
@@ -192,7 +192,7 @@ void Solver::converge(double tolerance, Index first_sample) {
     engine_->run(advance_);
     assess();
     for (Index sample = 0; sample < batch(); ++sample) {
-      if (!is_met(accuracy_[sample])) require_progress(sample, tolerance, first_sample);
+      if (!is_met(accuracy_[sample])) require_progress(sample, tolerance, numbers[sample]);
     }
   }
   // Whoever checks the result against an assembled matrix sees that code's rounding too, so leave room for it.
@@ -202,7 +202,7 @@ void Solver::converge(double tolerance, Index first_sample) {
   }
 }
 
-void Solver::require_progress(Index sample, double tolerance, Index first_sample) {
+void Solver::require_progress(Index sample, double tolerance, Index number) {
   const Accuracy& accuracy = accuracy_[sample];
   Search& search = searches_[sample];
   search.setbacks = accuracy.error < 0.9 * search.least_error ? 0 : search.setbacks + 1;
@@ -211,7 +211,7 @@ void Solver::require_progress(Index sample, double tolerance, Index first_sample
   const bool is_rounding = accuracy.error < 10 * measures_[sample].rounding();
   fail(Failure::computation,
        "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
-       first_sample + sample, accuracy.iterations, accuracy.bound, tolerance,
+       number, accuracy.iterations, accuracy.bound, tolerance,
        is_rounding ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
                      "larger tolerance"
                    : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, or "

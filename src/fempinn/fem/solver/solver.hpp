@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <fempinn/core/sample_numbers.hpp>
 #include <fempinn/fem/solver/conjugate_gradients.hpp>
 #include <fempinn/fem/solver/error_bound.hpp>
 #include <fempinn/fem/solver/reference_solve.hpp>
@@ -50,10 +51,10 @@ class Solver {
   /// Gives the displacement its prescribed values, and bounds its error.
   void bound();
   /// Iterates on from the displacement until every bound is at most `tolerance`. If one cannot be, that is an Error
-  /// with Failure::computation, which counts the batch's samples from `first_sample`.
-  void refine(double tolerance, Index first_sample = 0);
+  /// with Failure::computation, which names the sample by its `numbers`.
+  void refine(double tolerance, SampleNumbers numbers = {});
   /// The same from no displacement.
-  void solve(double tolerance, Index first_sample = 0);
+  void solve(double tolerance, SampleNumbers numbers = {});
   /// Computes the stresses and forces of the displacement.
   void recover();
 
@@ -72,8 +73,8 @@ class Solver {
   void measure();
   void restart(FunctionRef<bool(const Accuracy&)> chosen);
   void assess();
-  void converge(double tolerance, Index first_sample);
-  void require_progress(Index sample, double tolerance, Index first_sample);
+  void converge(double tolerance, SampleNumbers numbers);
+  void require_progress(Index sample, double tolerance, Index number);
 
   const ReferenceSolve* reference_;
   Engine* engine_;

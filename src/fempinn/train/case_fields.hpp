@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+
+#include <fempinn/train/value_check.hpp>
+
+namespace fempinn::detail {
+
+/// A member of Case that may differ from sample to sample.
+struct CaseField {
+  const char* dataset;
+  SampleField Case::*member;
+  Quantity quantity;
+  bool may_be_shared;  ///< Whether one sample may serve them all.
+};
+
+inline constexpr std::array<CaseField, 6> case_fields{
+    {{"/material/young", &Case::young, Quantity::young, true},
+     {"/supports/displacement", &Case::prescribed, Quantity::prescribed, true},
+     {"/loads/forces", &Case::forces, Quantity::force, true},
+     {"/inputs", &Case::inputs, Quantity::input, false},
+     {"/observations/displacement", &Case::observed_displacement, Quantity::observed_displacement, false},
+     {"/observations/stress", &Case::observed_stress, Quantity::observed_stress, false}}};
+
+}  // namespace fempinn::detail
