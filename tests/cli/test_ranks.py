@@ -63,6 +63,15 @@ def test_ranks_match_one_with_the_same_batch(data, count, flags):
     assert_close(outcome(), expected, 1e-7)
 
 
+def test_ranks_match_one_with_the_default_precision_and_optimiser():
+    write(beam((6, 3, 3), samples=11))
+    flags = ["run", "case.h5", "--channels", 4, "--steps", 60, "--threads", 1, "--device", "cpu"]
+    fempinn(*flags)
+    expected = read(RESULTS)
+    on_ranks(2, *flags)
+    assert_close({"stress": read(RESULTS)["stress"]}, {"stress": expected["stress"]}, 1e-4)
+
+
 def test_solve_and_predict_share_out_the_samples():
     write(beam(samples=7))
     fempinn(*RUN, *EXACT)

@@ -135,11 +135,17 @@ TEST_CASE("SOAP takes Adam's step in the eigenbasis, and turns its moments with 
   const std::vector<double> start{-3 / (3 + floor), -4 / (4 + floor)};
   CHECK(relative_distance(descent.weight(), start) < 1e-9);
 
-  // The basis becomes (0.6, 0.8) and its normal. Along the first, the gradient and the mean are 5, and the old squares
-  // count 0.36 * 9 + 0.64 * 16; along the second the mean is zero.
+  // The basis becomes the longer row of the shifted covariance, and its normal. Along each, the gradient and the mean
+  // agree, and the old squares count by the squares of the vector's entries.
   descent.step({{3, 4}}, 1);
-  const double length = 5 / (std::sqrt((0.95 * 13.48 + 25) / 1.95) + floor);
-  CHECK(relative_distance(descent.weight(), Values{start[0] - 0.6 * length, start[1] - 0.8 * length}) < 1e-5);
+  const double angle = std::atan2(1.01, 0.75), c = std::cos(angle), s = std::sin(angle);
+  Values expected = start;
+  for (const auto& [x, y] : {std::pair{c, s}, std::pair{-s, c}}) {
+    const double gradient = 3 * x + 4 * y, old_square = 9 * x * x + 16 * y * y;
+    const double length = gradient / (std::sqrt((0.95 * old_square + gradient * gradient) / 1.95) + floor);
+    expected = {expected[0] - x * length, expected[1] - y * length};
+  }
+  CHECK(relative_distance(descent.weight(), expected) < 1e-9);
 }
 
 TEST_CASE("SOAP with the QR step trains as well as with exact eigenvectors, and far better than Adam") {

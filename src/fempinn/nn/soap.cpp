@@ -41,11 +41,12 @@ Tensor cycle_back(const SoapAxis& axis, const Tensor& x, const Tensor& matrix) {
 }
 
 /// One step of orthogonal iteration. The shift keeps the rows independent whatever the covariance's rank, and leaves
-/// the basis as it is where the covariance is zero or only rounding error.
+/// the basis as it is where the covariance is zero or only rounding error. With a far smaller shift, rounding turns
+/// the basis there, and runs that differ only in the order of their sums soon part.
 Tensor refreshed_basis(const Tensor& basis, const Tensor& covariance) {
   const Tensor largest = max(covariance, {1, 2}, Keep::axes);
   const Tensor product = matmul(basis, covariance / maximum(largest, 1e-37));
-  return detail::orthonormalize(product + 1e-5 * basis);
+  return detail::orthonormalize(product + 1e-2 * basis);
 }
 
 void write_identities(const Variable& matrices) {
