@@ -66,8 +66,10 @@ void share_out(ThreadPool& pool, const SparseProduct<Real>& product, Index work_
                void (*multiply_rows)(const SparseProduct<Real>&, Index, Index)) {
   constexpr Index least_work = 1 << 15;
   // A thread that keeps its own samples through a chain of products finds them in its cache. Each reads the whole
-  // matrix then, so it takes at least two.
-  const Index groups = product.batch % 2 == 0 ? std::gcd<Index>(product.batch / 2, pool.size()) : 1;
+  // matrix then, so it takes at least two, and the matrix must not be much larger than they are.
+  const bool is_light =
+      product.matrix.starts[product.rows] * work_per_entry < 2 * product.batch * product.rows * product.height;
+  const Index groups = is_light && product.batch % 2 == 0 ? std::gcd<Index>(product.batch / 2, pool.size()) : 1;
   const Index samples = product.batch / groups, rows = product.rows;
   const std::int32_t* starts = product.matrix.starts;
   const Index cost = starts[rows] + rows;
