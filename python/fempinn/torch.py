@@ -1,9 +1,10 @@
 """fempinn's assembly as an operation of PyTorch. Nothing else in the package imports PyTorch."""
 
 import inspect
+import itertools
 import math
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
 
@@ -13,7 +14,19 @@ from ._mesh import Mesh
 
 __all__ = ["Mesh", "internal_force"]
 
-_assemblies: WeakKeyDictionary[Mesh, dict[int, _core.Assembly]] = WeakKeyDictionary()
+
+class _Assembly:
+    """A mesh's tables, and a number by which an operator of PyTorch, which takes no objects, can ask for them."""
+
+    def __init__(self, mesh: Mesh, gauss_order: int) -> None:
+        self.native = _core.Assembly(mesh._native, gauss_order)
+        self.number = next(_numbers)
+        _by_number[self.number] = self
+
+
+_numbers = itertools.count()
+_by_number: WeakValueDictionary[int, _Assembly] = WeakValueDictionary()
+_by_mesh: WeakKeyDictionary[Mesh, dict[int, _Assembly]] = WeakKeyDictionary()
 
 
 def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) -> torch.Tensor:
@@ -42,24 +55,41 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
     if gauss_order not in (1, 2, 3):
         raise InputError(f"gauss_order must be 1, 2 or 3, not {gauss_order!r}")
 
-    by_order = _assemblies.setdefault(mesh, {})
+    by_order = _by_mesh.setdefault(mesh, {})
     if gauss_order not in by_order:
-        by_order[gauss_order] = _core.Assembly(mesh._native, gauss_order)
+        by_order[gauss_order] = _Assembly(mesh, gauss_order)
     return _Assemble.apply(stress, by_order[gauss_order])
+
+
+def _empty_result(field: torch.Tensor, number: int) -> torch.Tensor:
+    return field.new_empty(field.shape[0], 9 - field.shape[1], *field.shape[2:])
+
+
+def _assembled(field: torch.Tensor, number: int) -> torch.Tensor:
+    if number not in _by_number:
+        raise InputError("the mesh that this graph was traced with is gone: keep it for as long as the graph")
+    result = _empty_result(field, number)
+    if len(field):
+        _by_number[number].native.apply(field.detach().flatten(2), result.flatten(2), torch.get_num_threads())
+    return result
+
+
+# PyTorch's tracers see only operators, and would miss a write through a pointer.
+_operators = torch.library.Library("fempinn", "DEF")
+_operators.define("assemble(Tensor field, int number) -> Tensor")
+_operators.impl("assemble", _assembled, "CPU")
+_operators.impl("assemble", _empty_result, "Meta")
 
 
 class _Assemble(torch.autograd.Function):
     """Takes six components to three, and by the transpose three to six. Each is the other's backward pass."""
 
     @staticmethod
-    def forward(field: torch.Tensor, assembly: _core.Assembly) -> torch.Tensor:
-        result = field.new_empty(len(field), 9 - field.shape[1], *field.shape[2:])
-        if len(field):
-            assembly.apply(field.detach().resolve_neg().flatten(2), result.flatten(2), torch.get_num_threads())
-        return result
+    def forward(field: torch.Tensor, assembly: _Assembly) -> torch.Tensor:
+        return torch.ops.fempinn.assemble.default(field, assembly.number)
 
     @staticmethod
-    def setup_context(context: Any, inputs: tuple[torch.Tensor, _core.Assembly], output: torch.Tensor) -> None:
+    def setup_context(context: Any, inputs: tuple[torch.Tensor, _Assembly], output: torch.Tensor) -> None:
         context.assembly = inputs[1]
 
     @staticmethod
@@ -71,7 +101,7 @@ class _Assemble(torch.autograd.Function):
         return _Assemble.apply(tangent, context.assembly)
 
     @staticmethod
-    def vmap(_: Any, axes: tuple[int, None], field: torch.Tensor, assembly: _core.Assembly) -> tuple[torch.Tensor, int]:
+    def vmap(_: Any, axes: tuple[int, None], field: torch.Tensor, assembly: _Assembly) -> tuple[torch.Tensor, int]:
         field = field.movedim(axes[0], 0)
         return _Assemble.apply(field.flatten(0, 1), assembly).unflatten(0, field.shape[:2]), 0
 

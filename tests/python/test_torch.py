@@ -36,6 +36,19 @@ def test_gradients_of_both_orders_match_finite_differences():
     torch.testing.assert_close(torch.tensordot(jacobian, stress, 4), internal_force(stress, mesh))
 
 
+def test_tracers_and_the_compiler_see_it():
+    mesh = distorted((2, 1, 1))
+    stress = random_field(2, 6, mesh)
+    force = partial(internal_force, mesh=mesh)
+    torch.testing.assert_close(torch.func.linearize(force, stress.detach())[1](2 * stress.detach()), force(2 * stress))
+    assert torch.autograd.gradcheck(force, stress, check_batched_grad=True, fast_mode=True)
+
+    def gradient(s):
+        return torch.autograd.grad(force(s.sin()).square().sum(), s)[0]
+
+    torch.testing.assert_close(torch.compile(gradient, backend="aot_eager")(stress), gradient(stress))
+
+
 @pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
 @pytest.mark.parametrize("order", [1, 2, 3])
 def test_it_is_the_assembly_that_training_uses(order):
@@ -55,6 +68,7 @@ def test_the_bits_depend_on_neither_batch_nor_strides_nor_threads(dtype, request
     views = [
         lambda x: x[:0],
         lambda x: x[2:3],
+        lambda x: torch.complex(x, -x).conj().imag,
         lambda x: x[::2, :, 0],
         lambda x: x[:1].expand(5, -1, -1, -1),
         lambda x: x.permute(3, 2, 1, 0).contiguous().permute(3, 2, 1, 0),
