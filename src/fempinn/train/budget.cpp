@@ -57,7 +57,7 @@ MemoryPlan MemoryBudget::fit_factor(const std::string& name, MemoryPlan plan,
 
 void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::size_t least) const {
   std::string list;
-  for (const PlannedTensor& tensor : plan.largest(5)) {
+  for (const PlannedTensor& tensor : plan.largest(listed_tensors)) {
     list += fmt::format("\n  {:>10}  {} {}", bytes_text(tensor.bytes), tensor.name,
                         tensor.role == Role::workspace ? "" : tensor.type.shape.text());
   }

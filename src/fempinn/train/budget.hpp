@@ -13,6 +13,9 @@ namespace fempinn::detail {
 /// starts, so that what planning itself takes is counted.
 class MemoryBudget {
  public:
+  /// How many of a plan's tensors `reject` names.
+  static constexpr std::size_t listed_tensors = 5;
+
   /// Without a cap, the limit is what the machine, the container or the device has free.
   MemoryBudget(const Backend& backend, std::optional<std::size_t> cap);
 

@@ -49,17 +49,11 @@ class Job {
     const auto economise = formulation_of(model_).economise;
     if (economise && earlier && earlier->record.is_economised) economy_ = economise(model_);
     if (arrange()) return;
-    MemoryPlan least = fuller();
-    std::size_t least_peak = budget_.peak(least);
     if (economise && !earlier) {
       economy_ = economise(model_);
       if (arrange()) return;
-      if (budget_.peak(fuller()) < least_peak) {
-        least = fuller();
-        least_peak = budget_.peak(least);
-      }
     }
-    budget_.reject(problem.name, least, least_peak);
+    budget_.reject(problem.name, least_, least_peak_);
   }
 
   const PlanReport& plan() const { return plan_; }
@@ -107,18 +101,31 @@ class Job {
   /// All ranks take the same measures, so that one record serves them all.
   bool fits(const MemoryPlan& plan) const { return !ranks_.any(!budget_.fits(plan)); }
 
+  /// The search itself takes memory, so a plan's peak is that at the time when a larger budget would have taken it.
+  const MemoryPlan& noted(const MemoryPlan& training) {
+    const MemoryPlan& plan = fuller(training);
+    if (const std::size_t peak = budget_.peak(plan); peak < least_peak_) {
+      least_ = {.tensors = plan.largest(MemoryBudget::listed_tensors)};
+      least_peak_ = peak;
+    }
+    return training;
+  }
+
+  /// No arrangement of training changes what the predictions after it need.
+  bool can_be_lowered() const { return ranks_.any(budget_.peak(inference_->plan()) < least_peak_); }
+
   /// Plans both engines for the model as it is, and tells whether they fit.
   bool arrange() {
     trainer_.reset();
     inference_.emplace(problem_, model_, backend_, std::nullopt);
     training_ = &fit_training();
-    if (!fits(fuller())) return false;
+    if (!fits(fuller(*training_))) return false;
     describe();
     return true;
   }
 
-  const MemoryPlan& fuller() const {
-    return budget_.peak(*training_) >= budget_.peak(inference_->plan()) ? *training_ : inference_->plan();
+  const MemoryPlan& fuller(const MemoryPlan& training) const {
+    return budget_.peak(training) >= budget_.peak(inference_->plan()) ? training : inference_->plan();
   }
 
   /// Leaves in `trainer_` the cheapest arrangement that fits, or else the smallest. Splitting the batch costs next to
@@ -127,7 +134,7 @@ class Job {
   const MemoryPlan& fit_training() {
     if (const auto training = formulation_of(model_).training) {
       trainer_ = training(problem_, model_, backend_);
-      return trainer_->engine().fit();
+      return noted(trainer_->engine().fit());
     }
     const Resumption* earlier = context_.resumption();
     const bool is_bound = earlier && earlier->record.ranks == ranks_.count();
@@ -138,10 +145,10 @@ class Job {
     for (StepLayout layout = first.layout;;) {
       trainer_.reset();
       trainer_ = std::make_unique<Trainer>(problem_, model_, backend_, layout, ranks_);
-      const MemoryPlan& plan = trainer_->engine().fit(first.arena_budget > 0 ? first.arena_budget : unlimited);
-      if (fits(plan)) return plan;
+      const MemoryPlan& plan = noted(trainer_->engine().fit(first.arena_budget > 0 ? first.arena_budget : unlimited));
+      if (fits(plan) || !can_be_lowered()) return plan;
       const bool split_fully = layout.batch_parts == most_parts;
-      if (split_fully && layout.streams_samples) return trainer_->engine().fit(budget_.room_for_arena(plan));
+      if (split_fully && layout.streams_samples) return noted(trainer_->engine().fit(budget_.room_for_arena(plan)));
       if (!layout.streams_samples && (split_fully || !fits(variables_of(plan)))) {
         layout = {first.layout.batch_parts, true};
       } else {
@@ -163,7 +170,7 @@ class Job {
              .parameters = trainer_->parameters().size(),
              .memory = trains ? training : prediction,
              .budget_bytes = budget_.limit(),
-             .predicted_peak_bytes = on_host ? std::max(host, peak_resident_bytes()) : budget_.peak(fuller()),
+             .predicted_peak_bytes = on_host ? std::max(host, peak_resident_bytes()) : budget_.peak(fuller(training)),
              .predicted_host_bytes = std::max(host, peak_resident_bytes()),
              .batch_parts = layout.batch_parts,
              .streams_samples = layout.streams_samples,
@@ -201,6 +208,8 @@ class Job {
   std::optional<Inference> inference_;
   std::unique_ptr<Training> trainer_;
   const MemoryPlan* training_ = nullptr;
+  MemoryPlan least_;  ///< Of all that were tried: only its largest tensors.
+  std::size_t least_peak_ = unlimited;
   PlanReport plan_;
 };
 
