@@ -208,6 +208,12 @@ def test_output_through_a_link_stays_a_link():
     assert Path("target.h5").stat().st_mode & 0o777 == 0o600
 
 
+def test_output_through_a_link_to_nothing_yet():
+    os.symlink("target.h5", "link.h5")
+    fempinn("solve", write(beam()), "-o", "link.h5")
+    assert Path("link.h5").is_symlink() and h5py.is_hdf5("target.h5")
+
+
 def test_results_outlast_a_closed_pipe():
     reader, writer = os.pipe()
     os.close(reader)

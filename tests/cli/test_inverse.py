@@ -21,3 +21,14 @@ def test_an_inverse_run_writes_and_exports_the_moduli():
     fempinn("export", "case.results.h5", "case.vtu", "--sample", 2)
     assert np.array_equal(meshio.read("case.vtu").cell_data["young"][0].ravel(), young)
     assert "0, as set" in fempinn("run", "case.h5", *flags, "--regularization", 0).stdout
+
+
+def test_more_steps_go_through_the_stages_again():
+    fempinn("example", "inclusion", "case.h5", "--cells", 4, 4, 4)
+    flags = ["case.h5", "--threads", 1, "--device", "cpu"]
+    whole = summary("run", *flags, "--steps", 300, "-o", "whole.h5")
+    short = summary("run", *flags, "--steps", 5)
+    longer = summary("run", *flags, "--steps", 300, "--resume")
+    assert abs(longer["regularization"] / whole["regularization"] - 1) < 0.1 * abs(
+        short["regularization"] / whole["regularization"] - 1
+    )

@@ -9,6 +9,7 @@ import resource
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -113,6 +114,19 @@ def test_a_fresh_run_keeps_an_unfinished_checkpoint():
     assert saved_steps() == 3
 
 
+def test_a_killed_run_is_not_resumed_as_the_finished_one_before_it():
+    write(with_inputs())
+    fempinn(*RUN)
+    finished = CHECKPOINT.read_bytes()
+    fempinn(*RUN, "--learning-rate", 1e30, "--depth", 3, status=1)
+    assert CHECKPOINT.read_bytes() == finished and len(list(Path().glob("*checkpoint*"))) == 1
+
+    with training(*ENDLESS, "--checkpoint-every", 1e9):
+        pass
+    assert Path("case.results.checkpoint.1.h5").read_bytes() == finished
+    assert summary(*RUN, "--channels", 8, "--resume")["resumed_steps"] == 0
+
+
 def test_a_changed_case_or_setting_is_named():
     data = beam()
     write(data)
@@ -147,18 +161,18 @@ def test_a_damaged_checkpoint_is_refused():
     assert RESULTS.read_bytes() == results
 
 
-def test_a_full_disk_keeps_the_results_and_the_checkpoint():
-    write(beam())
+def test_a_disk_that_fills_at_any_byte_keeps_the_results_and_the_checkpoint():
+    write(with_inputs())
     fempinn(*RUN)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    limit = CHECKPOINT.stat().st_size // 2
-
-    def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, [limit] * 2)
-
-    done = fempinn(*RUN, "--steps", 9, "--resume", status=1, preexec_fn=little_room)
-    assert re.search(r"case\.results\S*\.h5 cannot be written: File too large", done.stderr)
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    flags = [*RUN, "--steps", 600, "--resume"]
+    fempinn(*flags)
+    for limit in np.linspace(0, CHECKPOINT.stat().st_size, 16, endpoint=False, dtype=int):
+        for path, contents in before.items():
+            path.write_bytes(contents)
+        done = fempinn(*flags, status=1, preexec_fn=partial(resource.setrlimit, resource.RLIMIT_FSIZE, [limit] * 2))
+        assert re.search(r"case\.results\S*\.h5 cannot be written: File too large", done.stderr)
+        assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 def test_an_unwritable_output_is_found_before_training():
@@ -176,6 +190,13 @@ def test_an_unwritable_output_is_found_before_training():
     done = fempinn(*RUN, *ENDLESS, "-o", "locked/out.h5", status=2, preexec_fn=obey_permissions)
     assert "locked/out.h5 cannot be written: Permission denied" in done.stderr
     assert Path("locked/out.h5").read_text() == "earlier"
+
+
+def test_a_loss_that_is_never_finite_is_not_blamed_on_the_learning_rate():
+    data = beam()
+    write(data | {"material/young": changed(data["material/young"], (1, 2), 1e300)})
+    message = refusal(*RUN, "--batch", 4, status=1)
+    assert "before any training, in float32" in message and "learning rate" not in message
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "soap"])

@@ -19,7 +19,15 @@ std::filesystem::path with_infix(std::filesystem::path path, const std::string& 
 std::filesystem::path checkpoint_path(const std::filesystem::path& output) { return with_infix(output, "checkpoint"); }
 
 CheckpointFile::CheckpointFile(const std::filesystem::path& output, ResultsFile* results)
-    : output_(output), path_(checkpoint_path(output)), results_(results) {}
+    : name_(checkpoint_path(output)),
+      output_(std::filesystem::absolute(output)),
+      path_(checkpoint_path(output_)),
+      results_(results) {}
+
+CheckpointFile::~CheckpointFile() {
+  std::error_code ignored;
+  if (!seal_ && !refuge_.empty() && !exists()) std::filesystem::rename(refuge_, path_, ignored);
+}
 
 bool CheckpointFile::exists() const {
   std::error_code unknown;
@@ -27,8 +35,8 @@ bool CheckpointFile::exists() const {
 }
 
 void CheckpointFile::resume() {
-  seal_ = read_seal(path_);
-  resumed_ = Hdf5Object::open(path_);
+  seal_ = read_seal(name_);
+  resumed_ = Hdf5Object::open(name_);
   resumption_ = read_run(*resumed_);
   resumption_->has_diverged = seal_->run == Seal::Run::diverged;
 }
@@ -36,23 +44,24 @@ void CheckpointFile::resume() {
 void CheckpointFile::prepare(const Case& problem, const Observer& observer) {
   fingerprint_ = fingerprint_of(problem);
   if (resumed_) check_fingerprint(*resumed_, fingerprint_, problem.name);
-  const StagedFile trial(path_);
+  const StagedFile trial(name_);
   if (!resumed_ && exists()) plan_refuge(observer);
 }
 
 void CheckpointFile::plan_refuge(const Observer& observer) {
-  std::string what = "is damaged, or is not a checkpoint";
-  try {
-    const Seal seal = read_seal(path_);
-    if (seal.run == Seal::Run::finished) return;
-    what = fmt::format("holds {} steps of an unfinished run, which --resume would go on with", seal.steps);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): whatever it is, it is kept.
-  }
   for (int number = 1; refuge_.empty() || std::filesystem::exists(refuge_); ++number) {
     refuge_ = with_infix(path_, std::to_string(number));
   }
-  observer.warn(fmt::format("{} {}. This run starts afresh, and renames it {} before it saves its own", name(), what,
-                            refuge_.string()));
+  std::string what = "is damaged, or is not a checkpoint";
+  try {
+    const Seal seal = read_seal(path_);
+    earlier_has_finished_ = seal.run == Seal::Run::finished;
+    what = fmt::format("holds {} steps of an unfinished run, which --resume would go on with", seal.steps);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): whatever it is, it is kept.
+  }
+  if (earlier_has_finished_) return;
+  observer.warn(
+      fmt::format("{} {}. This run starts afresh, and renames it {}", name(), what, refuge_.filename().string()));
 }
 
 void CheckpointFile::load(State state) {
@@ -67,7 +76,9 @@ Seal CheckpointFile::write(const std::filesystem::path& file, const Milestone& m
     write_run(root, record_, milestone);
     write_fingerprint(root, fingerprint_);
     write_state(root, state);
-    root.add_copy(results_->root(), "history");
+    // Not by H5Ocopy, which crashes when the disk fills.
+    StoredHistory history(root);
+    read_history(results_->root(), [&](std::span<const HistoryRow> rows) { history.append(rows); });
     root.flush();
   }
   const Seal seal{.steps = milestone.steps, .body = digest_of(file, seal_bytes)};
@@ -76,21 +87,22 @@ Seal CheckpointFile::write(const std::filesystem::path& file, const Milestone& m
   return seal;
 }
 
-void CheckpointFile::rehearse(State state) {
+void CheckpointFile::start(State state) {
   results_->add_history({});
   write(StagedFile(path_).path(), {}, state);
+  if (refuge_.empty()) return;
+  std::error_code error;
+  std::filesystem::rename(path_, refuge_, error);
+  if (error) fail(Failure::computation, "{} cannot be renamed {}: {}", name(), refuge_.string(), error.message());
 }
 
 void CheckpointFile::save(const Milestone& milestone, State state) {
   StagedFile staged(path_);
   const Seal seal = write(staged.path(), milestone, state);
-  if (const std::filesystem::path refuge = std::exchange(refuge_, {}); !refuge.empty() && exists()) {
-    std::error_code error;
-    std::filesystem::rename(path_, refuge, error);
-    if (error) fail(Failure::computation, "{} cannot be renamed {}: {}", name(), refuge.string(), error.message());
-  }
   staged.commit();
   seal_ = seal;
+  std::error_code ignored;
+  if (std::exchange(earlier_has_finished_, false)) std::filesystem::remove(refuge_, ignored);
 }
 
 void CheckpointFile::note_divergence() {

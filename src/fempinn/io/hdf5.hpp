@@ -82,8 +82,6 @@ class Hdf5Object {
   /// A dataset of [0, row...] that `append` lengthens.
   Hdf5Object add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const;
   void append(Index rows, Hdf5Values values) const;
-  /// Copies a member of a group in another file, with all that it holds.
-  void add_copy(const Hdf5Object& source, const std::string& name) const;
   void set_attribute(const std::string& name, const std::string& value) const;
   void set_attribute(const std::string& name, Hdf5Values number) const;
   /// Writes out all that HDF5 still holds of this file.

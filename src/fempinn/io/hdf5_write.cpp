@@ -111,11 +111,6 @@ void Hdf5Object::append(Index rows, Hdf5Values values) const {
   write_hdf5_rows(call, before[0], before.with(0, rows), values);
 }
 
-void Hdf5Object::add_copy(const Hdf5Object& source, const std::string& name) const {
-  const Hdf5Call call(*this, Hdf5Call::writing);
-  call.check(H5Ocopy(*source.id_, name.c_str(), *id_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
-}
-
 void Hdf5Object::set_attribute(const std::string& name, const std::string& value) const {
   Hdf5Call call(*this, Hdf5Call::writing);
   const hid_t type = call.hold(H5Tcopy(H5T_C_S1));

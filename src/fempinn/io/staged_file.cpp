@@ -26,11 +26,13 @@ void replace_staged_name(const char* old, const char* name) {
   }
 }
 
-/// Through any symbolic link, which must still be one afterwards.
+/// Through any symbolic link, which must still be one afterwards, even if it leads to nothing yet.
 fs::path final_destination(const fs::path& output) {
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error), error);
-  return error ? output : resolved;
+  if (error) return output;
+  const fs::path target = fs::read_symlink(resolved, error);
+  return error ? resolved : final_destination(resolved.parent_path() / target);
 }
 
 /// Beside the output, so that a rename can put it in place.
@@ -75,7 +77,8 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
-StagedFile::StagedFile(const fs::path& output) : output_(output), staged_(staging_path(output)) {
+StagedFile::StagedFile(const fs::path& output)
+    : output_(output), destination_(final_destination(output)), staged_(staging_path(output)) {
   std::error_code absent;
   const fs::file_status status = fs::status(output, absent);
   if (!output.has_filename() || (exists(status) && !is_regular_file(status))) {
@@ -98,12 +101,11 @@ StagedFile::~StagedFile() {
 void StagedFile::commit() {
   // A network file system tells of a full disk only now.
   if (fsync(file_) != 0) report_unwritable(Failure::computation, output_);
-  const fs::path destination = final_destination(output_);
   replace_staged_name(staged_.c_str(), nullptr);
-  if (std::rename(staged_.c_str(), destination.c_str()) != 0) report_unwritable(Failure::computation, output_);
+  if (std::rename(staged_.c_str(), destination_.c_str()) != 0) report_unwritable(Failure::computation, output_);
   close(file_);
   file_ = -1;
-  sync_folder(destination.parent_path());
+  sync_folder(destination_.parent_path());
 }
 
 void discard_staged_files() {

@@ -24,7 +24,8 @@ class StagedFile {
   void commit();
 
  private:
-  std::filesystem::path output_;
+  std::filesystem::path output_;  ///< As messages call it.
+  std::filesystem::path destination_;
   std::filesystem::path staged_;
   int file_ = -1;  ///< Holds the lock.
 };

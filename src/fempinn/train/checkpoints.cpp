@@ -46,7 +46,7 @@ std::string limits_text(const Settings& settings) {
 void check_limits(const std::string& file, const Resumption& earlier, const Settings& settings,
                   const Observer& observer) {
   const Settings& before = earlier.record.settings;
-  if (settings.steps == before.steps && settings.time_limit == before.time_limit) return;
+  if (have_same_limits(settings, before)) return;
   const Milestone& done = earlier.milestone;
   if (settings.steps.value_or(done.steps) < done.steps || settings.time_limit.value_or(done.seconds) < done.seconds) {
     refuse("{} cannot be resumed for {}: it has done {} steps in {:.3g} s, and the limits count those too", file,

@@ -47,7 +47,8 @@ class Checkpoints {
   /// Only rank 0 makes these calls. A checkpoint includes all the history that the results have been given.
   virtual void set_record(const RunRecord& record) = 0;
   /// Writes one that is not kept, so that a disk too small for it shows at once, and the first takes no new memory.
-  virtual void rehearse(State state) = 0;
+  /// From here on, a kill leaves no other run's checkpoint to be resumed in the place of this one's.
+  virtual void start(State state) = 0;
   virtual void save(const Milestone& milestone, State state) = 0;
   virtual void note_divergence() = 0;
 };
@@ -59,6 +60,10 @@ struct RunContext {
 
   const Resumption* resumption() const { return checkpoints ? checkpoints->resumption() : nullptr; }
 };
+
+inline bool have_same_limits(const Settings& a, const Settings& b) {
+  return a.steps == b.steps && a.time_limit == b.time_limit;
+}
 
 /// Gives the settings that were left out the values of the run that is resumed.
 void adopt_settings(const Resumption& earlier, Settings& settings);

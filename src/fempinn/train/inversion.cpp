@@ -221,6 +221,7 @@ void Inversion::train(StepLog& log, RunReport& report) {
   set_scalar(regularization_, settings_.regularization.value_or(0));
   if (log.start([this](StateArchive& state) { archive(state); })) {
     solve_.restore(Internal());
+    if (log.has_new_limits()) stage_ = 0;  // The stages share out the new limit.
   } else if (fixes_level_) {
     find_level(log);
   }

@@ -30,10 +30,15 @@ bool StepLog::start(std::function<void(StateArchive&)> state) {
     progress_.step = first_.steps;
     progress_.seconds = clock_offset_ = first_.seconds;
   }
-  if (context_.checkpoints && context_.ranks->leads() && fraction() < 1) context_.checkpoints->rehearse(state_);
+  if (context_.checkpoints && context_.ranks->leads() && fraction() < 1) context_.checkpoints->start(state_);
   context_.ranks->wait_for_all();
   clock_ = {};
   return earlier != nullptr;
+}
+
+bool StepLog::has_new_limits() const {
+  const Resumption* earlier = context_.resumption();
+  return earlier && !have_same_limits(earlier->record.settings, settings_);
 }
 
 double StepLog::fraction_after(double steps) const {
@@ -93,6 +98,12 @@ void StepLog::approve() {
 }
 
 void StepLog::diverge(const std::string& cause) {
+  if (steps() == 0) {
+    fail(Failure::computation,
+         "{}: {} before any training, in {}: look in the case for values that are many orders of magnitude from the "
+         "others",
+         name_, cause, name_of(settings_.precision));
+  }
   std::string advice = settings_.learning_rate ? fmt::format("try a learning rate under {}", *settings_.learning_rate)
                                                : "try a higher regularization";
   if (saved_.steps > 0) {

@@ -18,6 +18,8 @@ class StepLog {
 
   /// Starts the clock. In a run that resumes, it first loads the state, and then returns true.
   bool start(std::function<void(StateArchive&)> state);
+  /// Whether the run that is resumed was for other steps or seconds.
+  bool has_new_limits() const;
 
   const Observer& observer() const { return observer_; }
   Index steps() const { return progress_.step; }
