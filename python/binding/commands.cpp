@@ -18,6 +18,7 @@ class Job {
     for (const auto& [name, text] : chosen_) problem_.settings.set(name, text);
     if (!problem_.settings.device_description.empty()) problem_.sources.push_back(problem_.settings.device_description);
     if (output_ && output_->empty()) throw Error(Failure::input, "the output has no name");
+    if (output_) written_ = std::filesystem::absolute(*output_);
   }
 
   std::string plan() {
@@ -48,7 +49,7 @@ class Job {
   }
 
   Outcome take_results() {
-    return output_ ? read_outcome(*output_, false) : outcome_of(problem_.mesh, std::move(results_));
+    return output_ ? read_outcome(written_, false) : outcome_of(problem_.mesh, std::move(results_));
   }
 
  private:
@@ -63,6 +64,7 @@ class Job {
   Case problem_;
   SettingTexts chosen_;
   std::optional<Path> output_;
+  Path written_;  ///< The same, even if a callback changes the folder.
   Warn warn_;
   Results results_;
 };

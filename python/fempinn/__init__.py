@@ -8,7 +8,7 @@ from ._case import Case, example, read_case, write_case
 from ._commands import Progress, plan, predict, run, solve
 from ._errors import ComputationError, DeviceError, Error, FempinnWarning, InputError, OutOfMemoryError
 from ._mesh import Mesh
-from ._results import Model, Results, read_results, write_model
+from ._results import Model, Results, read_model, read_results, write_model
 from ._settings import Settings
 
 __version__ = _core.version()
@@ -30,6 +30,7 @@ __all__ = [
     "plan",
     "predict",
     "read_case",
+    "read_model",
     "read_results",
     "run",
     "solve",

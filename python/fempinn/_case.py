@@ -1,16 +1,19 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import real_array
 from ._errors import FempinnWarning, InputError
 from ._mesh import Mesh
-from ._settings import Path, Settings, from_texts, to_texts
+from ._settings import Path, Settings, checked_path, from_texts, to_texts
+
+Values: TypeAlias = Any
+"""Whatever NumPy reads as an array, or None. A case that was read holds NumPy's arrays."""
 
 SHAPES = {
     "young": ("", "E", "S, E"),
@@ -33,23 +36,23 @@ class Case:
 
     mesh: Mesh
     _: KW_ONLY
-    young: ArrayLike | None = None
+    young: Values = None
     """One value, [E] or [S, E]."""
-    poisson: ArrayLike | None = None
+    poisson: Values = None
     """One value or [E]."""
     material: str = "linear"
     """Or "neo-hookean" or "st-venant-kirchhoff", for large deformation."""
-    fixed: ArrayLike | None = None
+    fixed: Values = None
     """[N, 3], non-zero where the displacement is prescribed."""
-    displacement: ArrayLike | None = None
+    displacement: Values = None
     """[N, 3] or [S, N, 3]: the prescribed values, zero if absent."""
-    forces: ArrayLike | None = None
+    forces: Values = None
     """[N, 3] or [S, N, 3]."""
-    inputs: ArrayLike | None = None
+    inputs: Values = None
     """[S, C, N] or [S, C, 1, N]: all that the network sees in the equilibrium formulation."""
-    observed_displacement: ArrayLike | None = None
+    observed_displacement: Values = None
     """[S, N, 3], NaN where there is no measurement."""
-    observed_stress: ArrayLike | None = None
+    observed_stress: Values = None
     """[S, N, 6], likewise."""
     settings: Settings = field(default_factory=Settings)
 
@@ -70,7 +73,7 @@ def example(
 
 def read_case(path: Path, *, allow_external_files: bool = False) -> Case:
     """Reads all of an HDF5 case, a deck (.inp) or a problem file (.toml) into memory."""
-    native = _core.read_case(path, allow_external_files)
+    native = _core.read_case(checked_path("path", path), allow_external_files)
     for note in native.notes():
         warnings.warn(note, FempinnWarning, stacklevel=2)
     native.validate()
@@ -84,12 +87,14 @@ def write_case(case: Case, path: Path) -> None:
     native = to_native(case)
     for note in native.notes():
         warnings.warn(note, FempinnWarning, stacklevel=2)
-    _core.write_case(native, path)
+    _core.write_case(native, checked_path("path", path))
 
 
 def to_native(case: Case) -> _core.Case:
     if not isinstance(case.mesh, Mesh):
         raise TypeError(f"the mesh of a case must be a fempinn.Mesh, not a {type(case.mesh).__name__}")
+    if not isinstance(case.material, str):
+        raise TypeError(f'the material of a case must be a name, such as "linear", not {case.material!r}')
     if case.material != "linear" and case.young is None:
         raise InputError(f"the material {case.material} needs young and poisson")
     nodes, elements = len(case.mesh.nodes), len(case.mesh.elements)

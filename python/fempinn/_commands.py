@@ -2,6 +2,7 @@ import json
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from . import _core
 from ._case import Case, to_native
 from ._errors import FempinnWarning, InputError
-from ._results import Model, Results, to_results
-from ._settings import Path, Settings, to_texts
+from ._results import Model, Results, native_model, read_model, to_results
+from ._settings import Path, Settings, checked_path, to_texts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,17 +79,21 @@ def predict(
     **settings: Unpack[Settings],
 ) -> Results:
     """Applies a model to every sample. With `tolerance` it iterates on until the error bound is that small."""
-    if isinstance(model, Results):
-        if model.model is None:
-            raise InputError("these results have no model: only run makes one")
-        model = model.model
-    native = model._native if isinstance(model, Model) else _core.read_model(model, allow_external_files)
+    source = model if isinstance(model, str | PathLike) else None
+    if isinstance(model, str | PathLike):
+        model = read_model(model, allow_external_files=allow_external_files)
+    native = native_model(model)
     job = _job(case, output, allow_external_files, settings)
-    return _results(job, job.predict(native, None if isinstance(model, Model) else model))
+    return _results(job, job.predict(native, source))
 
 
 def _job(case: Case | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
-    native = to_native(case) if isinstance(case, Case) else _core.read_case(case, allow_external_files)
+    if output is not None:
+        checked_path("output", output)
+    if isinstance(case, Case):
+        native = to_native(case)
+    else:
+        native = _core.read_case(checked_path("case", case, "a fempinn.Case or a path"), allow_external_files)
     for note in native.notes():
         warnings.warn(note, FempinnWarning, stacklevel=3)
     return _core.Job(native, to_texts(settings), output, lambda line: warnings.warn(line, FempinnWarning, stacklevel=3))

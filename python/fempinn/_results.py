@@ -1,28 +1,37 @@
 import pathlib
 import tempfile
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeAlias
+from typing import Any, Never, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._errors import InputError
 from ._mesh import Mesh
-from ._settings import Path, Settings, from_texts
+from ._settings import Path, Settings, checked_path, from_texts
 
 Floats: TypeAlias = NDArray[np.float64]
 
 
 class Model:
-    """A trained network, with all that `predict` needs. It comes with the results of `run`."""
+    """A trained network, with all that `predict` needs. It comes with the results of `run`, or from `read_model`."""
 
-    def __init__(self, native: _core.Model) -> None:
-        self._native = native
+    _native: _core.Model
+
+    def __init__(self, *_: Never) -> None:
+        raise TypeError("a fempinn.Model comes from run(...).model or read_model(path)")
 
     @property
     def settings(self) -> Settings:
         """Those that shape its network and its elements."""
         return from_texts(self._native.settings())
+
+    @classmethod
+    def _wrap(cls, native: _core.Model) -> Self:
+        model = cls.__new__(cls)
+        model._native = native
+        return model
 
     def __getstate__(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -75,12 +84,26 @@ class Results:
 
 def read_results(path: Path, *, allow_external_files: bool = False) -> Results:
     """Reads all that `run`, `solve` or `predict` wrote to a file."""
-    return to_results(*_core.read_results(path, allow_external_files), summary={})
+    return to_results(*_core.read_results(checked_path("path", path), allow_external_files), summary={})
 
 
-def write_model(model: Model, path: Path) -> None:
+def read_model(path: Path, *, allow_external_files: bool = False) -> Model:
+    """Reads only the model from a file that `run` or `write_model` wrote."""
+    return Model._wrap(_core.read_model(checked_path("path", path), allow_external_files))
+
+
+def write_model(model: Model | Results, path: Path) -> None:
     """Writes a file that `predict` takes, in Python, on the command line and in C."""
-    _core.write_model(model._native, path)
+    _core.write_model(native_model(model), checked_path("path", path))
+
+
+def native_model(model: Model | Results) -> _core.Model:
+    found = model.model if isinstance(model, Results) else model
+    if found is None:
+        raise InputError("there is no model: only the results of run have one")
+    if not isinstance(found, Model):
+        raise TypeError(f"model must be a fempinn.Model or the results of run, not a {type(found).__name__}")
+    return found._native
 
 
 def to_results(
@@ -101,4 +124,4 @@ def to_results(
         for path, values in arrays.items()
         if path.startswith("history/")
     }
-    return Results(mesh=wrapped, model=Model(model) if model else None, summary=summary, **given)
+    return Results(mesh=wrapped, model=Model._wrap(model) if model else None, summary=summary, **given)

@@ -9,35 +9,43 @@ Path: TypeAlias = str | PathLike[str]
 class Settings(TypedDict, total=False):
     """The keywords of plan, run, solve and predict. They are the command's flags, with the same defaults."""
 
-    formulation: str
-    network: str
-    channels: int
-    depth: int
-    stages: int
-    steps: int
-    time_limit: float
-    batch: int
-    optimizer: str
-    learning_rate: float
-    huber_delta: float
-    regularization: float
-    held_out: int
-    seed: int
-    checkpoint_every: int
-    element: str
-    gauss_order: int
-    tolerance: float
-    device: str
-    device_description: Path
-    tf32: bool
-    threads: int
-    precision: str
-    memory: int | str
-    workspace: int | str
+    formulation: str | None
+    network: str | None
+    channels: int | None
+    depth: int | None
+    stages: int | None
+    steps: int | None
+    time_limit: float | None
+    batch: int | None
+    optimizer: str | None
+    learning_rate: float | None
+    huber_delta: float | None
+    regularization: float | None
+    held_out: int | None
+    seed: int | None
+    checkpoint_every: int | None
+    element: str | None
+    gauss_order: int | None
+    tolerance: float | None
+    device: str | None
+    device_description: Path | None
+    tf32: bool | None
+    threads: int | None
+    precision: str | None
+    memory: int | str | None
+    workspace: int | str | None
+
+
+def checked_path(name: str, path: Path, expected: str = "a path") -> Path:
+    if not isinstance(path, str | bytes | PathLike):
+        raise TypeError(f"{name} must be {expected}, not a {type(path).__name__}")
+    return path
 
 
 def to_texts(settings: Mapping[str, object]) -> list[tuple[str, str]]:
     """The library parses them, as it does flags. None leaves a setting as it is."""
+    if not isinstance(settings, Mapping):
+        raise TypeError(f"settings must be a dictionary, not a {type(settings).__name__}")
     return [(name, str(value)) for name, value in settings.items() if value is not None]
 
 

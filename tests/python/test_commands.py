@@ -48,8 +48,8 @@ def test_predictions_repeat_the_run_and_reach_a_tolerance(beam):
     assert_same_fields(exact, fempinn.solve(beam))
     predicted = fempinn.predict(trained, beam)
     np.testing.assert_allclose(predicted.error_bound[trained.samples], trained.error_bound, rtol=1e-3)
-    fempinn.write_model(trained.model, "model.h5")
-    for model in ("model.h5", pickle.loads(pickle.dumps(trained)).model):
+    fempinn.write_model(trained, "model.h5")
+    for model in ("model.h5", fempinn.read_model("model.h5"), pickle.loads(pickle.dumps(trained)).model):
         assert_same_fields(fempinn.predict(model, beam), predicted)
     refined = fempinn.predict(trained, beam, tolerance=1e-9)
     np.testing.assert_allclose(refined.displacement, exact.displacement, atol=1e-6 * abs(exact.displacement).max())
@@ -124,6 +124,31 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_ends_an_endless_run(beam, outp
     with pytest.raises(KeyboardInterrupt):
         fempinn.run(beam, output, steps=10**6, time_limit=60)
     assert time.monotonic() - start < 60  # Or else the signal only waited for the end.
+
+
+def test_arguments_in_the_wrong_place_are_named(beam):
+    solved = fempinn.solve(beam)
+    for mistake, message in [
+        (lambda: fempinn.predict(beam, solved), "model must be a fempinn.Model"),
+        (lambda: fempinn.write_model("model.h5", solved), "model must be a fempinn.Model"),
+        (lambda: fempinn.solve(beam.mesh), "case must be a fempinn.Case or a path, not a Mesh"),
+        (lambda: fempinn.run(beam, 100), "output must be a path"),
+        (lambda: fempinn.solve(replace(beam, material=None)), "must be a name"),
+        (lambda: fempinn.solve(replace(beam, settings=None)), "must be a dictionary"),
+        (lambda: fempinn.Model("model.h5"), "read_model"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            mistake()
+    with pytest.raises(fempinn.InputError, match="no model"):
+        fempinn.write_model(solved.model, "model.h5")
+
+
+def test_a_run_keeps_its_files_when_the_folder_changes(beam):
+    home = Path.cwd()
+    (elsewhere := home / "elsewhere").mkdir()
+    results = fempinn.run(beam, "out.h5", steps=4, checkpoint_every=1, progress=lambda _: os.chdir(elsewhere))
+    assert len(results.history["loss"]) == 4 and not os.listdir(elsewhere)
+    assert sorted(os.listdir(home)) == ["elsewhere", "out.checkpoint.h5", "out.h5"]
 
 
 def test_two_threads_train_at_once(beam):
