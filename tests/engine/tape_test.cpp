@@ -134,7 +134,12 @@ TEST_CASE_METHOD(TapeFixture, "errors name the operation and the shapes") {
   CHECK_THROWS_WITH(two.item(), mentions("before the engine's memory is bound"));
   CHECK_THROWS_WITH(engine.variable("vast", Role::data, {1 << 30, 1 << 30, 1 << 30}, DType::float32),
                     mentions("no memory holds"));
-  CHECK_THROWS_WITH(engine.run(Program{7}), mentions("not recorded on this engine"));
+  Engine other(detail::cpu_backend({.threads = 1}));
+  const Program foreign = other.record("nothing", [](Tape&) {});
+  for (const Program program : {Program{}, foreign}) {
+    CHECK_THROWS_WITH(engine.run(program), mentions("not recorded on this engine"));
+  }
+  CHECK_THROWS_WITH(Engine(nullptr), mentions("needs a back end"));
 }
 
 }  // namespace fempinn::test

@@ -1,5 +1,8 @@
 #include <support/test.hpp>
 
+#include <fempinn/cpu/backend.hpp>
+#include <fempinn/fem/body.hpp>
+#include <fempinn/fem/lattice_map.hpp>
 #include <fempinn/fem/locking.hpp>
 
 #include "meshes.hpp"
@@ -28,6 +31,9 @@ TEST_CASE("a faulty mesh is refused by its own ids") {
   SECTION("tangled") { mesh.nodes[3 * corners[6]] = -2, expected = "element 70 is inverted: its Jacobian is negative"; }
   SECTION("empty") { mesh.elements.clear(), expected = "no elements"; }
   CHECK_THROWS_WITH(validate(mesh, "part.h5"), mentions(expected));
+  Engine engine(detail::cpu_backend({.threads = 1}));
+  CHECK_THROWS_WITH(Body(engine, mesh), mentions("Body: "));
+  CHECK_THROWS_WITH(LatticeMap(engine, mesh), mentions("LatticeMap: "));
 }
 
 TEST_CASE("poor elements, collapsed ones and unused nodes are valid at any scale") {

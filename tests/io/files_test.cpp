@@ -72,6 +72,8 @@ TEST_CASE("a model comes back from its results file, and only a committed file c
     file.set_model(model);
     CHECK_FALSE(fs::exists(path));
     file.commit();
+    CHECK_THROWS_WITH(file.commit(), mentions("once it is committed"));
+    CHECK_THROWS_WITH(file.add_sample({}), mentions("once it is committed"));
   }
   ResultsFile(path, model.mesh).set_model({});
   CHECK(std::distance(fs::directory_iterator(folder.path), {}) == 1);
@@ -100,6 +102,17 @@ TEST_CASE("a case made in memory is checked like one from a file") {
     problem.young = SampleField({1, 1, 1, 1, 1, -2}, 3);
     CHECK_THROWS_WITH(validate(problem), mentions("/material/young is -2 at sample 2, element 80"));
   }
+  SECTION("settings") {
+    const auto refusal_of = [&](const Settings& settings) {
+      problem.settings = settings;
+      validate(problem);
+    };
+    CHECK_THROWS_WITH(refusal_of({.checkpoint_every = 0}), mentions("checkpoint_every must be a whole number from 1"));
+    CHECK_THROWS_WITH(refusal_of({.batch = -1}), mentions("not '-1'"));
+    CHECK_THROWS_WITH(refusal_of({.time_limit = NAN}), mentions("time_limit must be"));
+    CHECK_THROWS_WITH(refusal_of({.precision = DType::int32}), mentions("unknown precision"));
+  }
+  CHECK_THROWS_WITH(problem.young.read(0, {}), mentions("cannot give sample 0 as 0 values"));
   CHECK_THROWS_WITH(SampleField({1, 2, 3}, 2), mentions("do not divide"));
 }
 

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 
+#include <cfenv>
 #include <cstdlib>
 #include <fstream>
 #include <future>
@@ -30,6 +31,29 @@ TEST_CASE("two models on two threads give the bits that they give alone") {
   const std::vector<double> first_stress = first.get(), second_stress = second.get();
   CHECK(first_stress == whole_job("cantilever"));
   CHECK(second_stress == whole_job("bent"));
+}
+
+TEST_CASE("the program's floating-point traps, rounding and flags change nothing, and are not changed") {
+  for (const char* example : {"cantilever", "rubber", "equilibrium", "inclusion"}) {
+    const Case problem = tiny_case(example);
+    const SampleArrays sample(problem, 1);
+    const auto job = [&] {
+      Results solved;
+      if (problem.young) solve(problem, solved);
+      Predictor predictor(model_of(problem), {.device = Device::cpu, .threads = 2});
+      return copy_of(predictor.predict(sample).stress);
+    };
+    constexpr int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    const auto strictly = [&] {
+      std::feclearexcept(FE_ALL_EXCEPT);
+      std::fesetround(FE_UPWARD);
+      feenableexcept(traps);
+      const std::vector<double> stress = job();
+      const bool is_kept = fegetexcept() == traps && std::fegetround() == FE_UPWARD && std::fetestexcept(traps) == 0;
+      return is_kept ? stress : std::vector<double>();
+    };
+    CHECK(std::async(std::launch::async, strictly).get() == job());
+  }
 }
 
 TEST_CASE("the library prints nothing, and leaves the program's random numbers alone") {

@@ -6,6 +6,7 @@
 #include <fempinn/api/device.hpp>
 #include <fempinn/api/results.hpp>
 #include <fempinn/check/table.hpp>
+#include <fempinn/core/float_environment.hpp>
 #include <fempinn/train/commands.hpp>
 
 namespace fempinn {
@@ -13,11 +14,13 @@ namespace fempinn {
 const char* version() { return FEMPINN_VERSION; }
 
 PlanReport plan(const Case& problem, const Observer& observer) {
+  const detail::DefaultFloatEnvironment environment;
   detail::check_for_training(problem, observer);
   return detail::plan(problem, detail::open_planner(problem.settings, observer), observer);
 }
 
 RunReport run(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
+  const detail::DefaultFloatEnvironment environment;
   detail::check_for_training(problem, observer);
   RunReport report = detail::run(problem, open_backend(problem.settings, observer, resources), results,
                                  detail::guard_arena(observer, resources));
@@ -26,12 +29,14 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
 }
 
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
+  const detail::DefaultFloatEnvironment environment;
   detail::check_for_solving(problem, observer);
   return detail::solve(problem, open_backend(problem.settings, observer, resources), results, observer);
 }
 
 SolveReport predict(const Model& model, Case problem, ResultSink& results, const Observer& observer,
                     const Resources& resources) {
+  const detail::DefaultFloatEnvironment environment;
   detail::check_for_predicting(model, problem, observer);
   return detail::predict(model, problem, open_backend(problem.settings, observer, resources), results, observer);
 }
@@ -51,6 +56,7 @@ Index SelftestReport::failures() const {
 }
 
 SelftestReport selftest(const Settings& settings, const Observer& observer) {
+  const detail::DefaultFloatEnvironment environment;
   Settings exact = settings;
   exact.tf32 = false;  // The table's tolerances are those of float32.
   const std::shared_ptr<Backend> backend = open_backend(exact, observer);

@@ -81,7 +81,8 @@ Device device_for(const Settings& settings, const Resources& resources) {
     return Device::cuda;
   }
   if (!resources.arena.empty() && settings.device == Device::automatic) {
-    detail::refuse("an arena was lent, so the device must be cpu or cuda, to say whose memory it is");
+    detail::refuse(
+        "to lend an arena or to ask for its size, the device must be cpu or cuda, to say whose memory it is");
   }
   return settings.device;
 }
@@ -94,6 +95,7 @@ void warn_of_unused_description(const Settings& settings, const Observer& observ
 }  // namespace
 
 std::shared_ptr<Backend> open_backend(const Settings& settings, const Observer& observer, const Resources& resources) {
+  detail::check_ranges(settings);
   const Device device = device_for(settings, resources);
   warn_of_unused_description(settings, observer);
   if (device != Device::cpu) {

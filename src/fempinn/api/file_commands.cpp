@@ -6,6 +6,7 @@
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/device.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/float_environment.hpp>
 #include <fempinn/io/checkpoint_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/train/commands.hpp>
@@ -78,6 +79,7 @@ std::filesystem::path output_path(const Case& problem, const FileOptions& option
 }
 
 RunReport FileJob::run(Case problem) const {
+  const DefaultFloatEnvironment environment;
   Output output(problem, *this, "results");
   CheckpointFile checkpoints(output.path(), output.file());
   check_distinct(checkpoints.name(), problem.sources);

@@ -7,6 +7,7 @@
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/device.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/float_environment.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/inference.hpp>
 #include <fempinn/train/value_check.hpp>
@@ -36,9 +37,10 @@ Case case_over(const SampleData& latest, const Model& model, const PredictorOpti
   const Index nodes = model.mesh.node_count();
   const Index elements = model.mesh.element_count();
   Case problem{.name = "the model", .mesh = model.mesh};
-  problem.settings = {.device = options.device, .tf32 = options.tf32};
-  problem.settings.set("threads", std::to_string(options.threads));
-  problem.settings.precision = model.settings.precision;
+  problem.settings = {.device = options.device,
+                      .tf32 = options.tf32,
+                      .threads = options.threads,
+                      .precision = model.settings.precision};
   problem.forces = field_over(latest.forces, 3 * nodes, 0);
   const bool is_elastic = model.settings.formulation != Formulation::equilibrium;
   if (is_elastic || model.arrays.contains("reference/fixed")) {
@@ -106,8 +108,10 @@ struct Predictor::State final : ResultSink {
   SampleResult result;
 };
 
-Predictor::Predictor(Model model, const PredictorOptions& options, const Resources& resources)
-    : state_(std::make_unique<State>(std::move(model), options, resources)) {}
+Predictor::Predictor(Model model, const PredictorOptions& options, const Resources& resources) {
+  const detail::DefaultFloatEnvironment environment;
+  state_ = std::make_unique<State>(std::move(model), options, resources);
+}
 
 Predictor::Predictor(Predictor&&) noexcept = default;
 Predictor& Predictor::operator=(Predictor&&) noexcept = default;
@@ -118,6 +122,7 @@ std::size_t Predictor::arena_bytes(const Model& model, const PredictorOptions& o
 }
 
 const SampleResult& Predictor::predict(const SampleData& sample, std::optional<double> tolerance) {
+  const detail::DefaultFloatEnvironment environment;
   State& state = *state_;
   if (tolerance && !(*tolerance > 0 && std::isfinite(*tolerance))) {
     refuse("the tolerance must be positive and finite, not {}", *tolerance);

@@ -1,13 +1,24 @@
 #include <fempinn/autodiff/engine.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 
 #include <fempinn/autodiff/lowering.hpp>
 #include <fempinn/autodiff/planner.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/float_environment.hpp>
 
 namespace fempinn {
+namespace {
+
+/// Each engine numbers its programs from a start of its own, and so knows those of another.
+std::int64_t unused_program_numbers() {
+  static std::atomic<std::int64_t> engines{0};
+  return ++engines << 24;
+}
+
+}  // namespace
 
 struct Engine::State {
   State(std::shared_ptr<Backend> backend, const EngineOptions& options)
@@ -37,9 +48,12 @@ struct Engine::State {
     schedules.push_back(lower(std::move(name), tape.recording_, storage, options));
     recordings.push_back(tape.recording_);
     plan.reset();
-    return static_cast<Program>(schedules.size() - 1);
+    return program_at(std::ssize(schedules) - 1);
   }
 
+  Program program_at(Index position) const { return static_cast<Program>(first_program + position); }
+
+  std::int64_t first_program = unused_program_numbers();
   EngineOptions options;
   detail::Storage storage;
   Tape tape;
@@ -53,8 +67,10 @@ struct Engine::State {
   std::vector<std::unique_ptr<detail::Executable>> executables;
 };
 
-Engine::Engine(std::shared_ptr<Backend> backend, const EngineOptions& options)
-    : state_(std::make_unique<State>(std::move(backend), options)) {}
+Engine::Engine(std::shared_ptr<Backend> backend, const EngineOptions& options) {
+  if (!backend) detail::refuse("an engine needs a back end, as open_backend gives one");
+  state_ = std::make_unique<State>(std::move(backend), options);
+}
 
 Engine::~Engine() = default;
 
@@ -92,6 +108,7 @@ const MemoryPlan& Engine::fit(std::size_t arena_budget) {
 }
 
 void Engine::bind() {
+  const detail::DefaultFloatEnvironment environment;
   State& state = *state_;
   if (state.bound()) return;
   state.storage.allocate((state.plan ? *state.plan : fit(state.budget)).arena_bytes);
@@ -102,10 +119,11 @@ void Engine::bind() {
 }
 
 void Engine::run(Program program) {
+  const detail::DefaultFloatEnvironment environment;
   if (backend().stop_requested && backend().stop_requested()) detail::fail(Failure::stopped, "stopped on request");
+  const auto index = static_cast<std::size_t>(static_cast<std::int64_t>(program) - state_->first_program);
+  if (index >= state_->schedules.size()) detail::refuse("the program to run was not recorded on this engine");
   bind();
-  const auto index = static_cast<std::size_t>(program);
-  if (index >= state_->executables.size()) detail::refuse("the program to run was not recorded on this engine");
   state_->executables[index]->run();
 }
 
@@ -114,7 +132,7 @@ void Engine::step(FunctionRef<void(Tape&)> body) {
   state.capture(body);
   const auto planned = std::find(state.recordings.begin(), state.recordings.end(), state.tape.recording_);
   const Program program =
-      planned == state.recordings.end() ? state.add("step") : static_cast<Program>(planned - state.recordings.begin());
+      planned == state.recordings.end() ? state.add("step") : state.program_at(planned - state.recordings.begin());
   state.tape.reset();
   run(program);
 }

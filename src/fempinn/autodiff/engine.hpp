@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,7 +21,7 @@ struct EngineOptions {
 };
 
 /// Names a recorded program to the engine that recorded it.
-enum class Program : int {};
+enum class Program : std::int64_t {};
 
 /// Owns variables, programs and the one allocation that they share:
 ///

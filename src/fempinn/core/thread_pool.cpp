@@ -1,3 +1,4 @@
+#include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/thread_pool.hpp>
 
 #include <sched.h>
@@ -71,6 +72,7 @@ void ThreadPool::for_ranges(Index count, Index grain, FunctionRef<void(Index, In
 }
 
 void ThreadPool::serve(int worker) {
+  const DefaultFloatEnvironment environment;
   for (int seen = 0;;) {
     await_change(round_, seen);
     seen = round_.load(std::memory_order_acquire);

@@ -123,6 +123,7 @@ struct Body::State : std::enable_shared_from_this<State> {
 Body::Body(Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson)
     : state_(std::make_shared<State>(engine, mesh, rule)) {
   detail::gauss_rule(rule.gauss_order);
+  validate(mesh, "Body", rule.gauss_order);
   if (poisson.empty()) {
     if (rule.kind != ElementKind::full) detail::refuse("bbar and incompatible elements need a Poisson's ratio");
     return;

@@ -176,6 +176,7 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
 
 LatticeMap::LatticeMap(Engine& engine, const Mesh& mesh, Located located, double spacing) {
   if (!(spacing > 0)) detail::refuse("LatticeMap: the spacing must be positive, but is {}", spacing);
+  validate(mesh, "LatticeMap");
   state_ = std::make_shared<State>(engine, mesh, located, spacing);
 }
 

@@ -52,8 +52,7 @@ struct ElementRule {
 Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& size);
 
 /// Refuses a mesh with no element, a node out of range, a coordinate that is not finite, or an element whose Jacobian
-/// is not positive at the Gauss points of this order. Messages start with `name`. All other functions take a valid
-/// mesh.
+/// is not positive at the Gauss points of this order. Messages start with `name`.
 void validate(const Mesh& mesh, std::string_view name, int gauss_order = 2);
 
 namespace detail {

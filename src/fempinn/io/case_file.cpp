@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
@@ -84,6 +85,7 @@ void detail::check_hdf5_name(const std::filesystem::path& path) {
 }
 
 Case read_case(const std::filesystem::path& path, const ReadOptions& options) {
+  const detail::DefaultFloatEnvironment environment;
   const std::string extension = detail::canonical_name(path.extension().string());
   if (extension == ".msh") {
     detail::refuse(

@@ -55,8 +55,13 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
 
 ResultsFile::~ResultsFile() = default;
 
+ResultsFile::State& ResultsFile::state() const {
+  if (!state_) detail::refuse("a results file takes nothing more once it is committed");
+  return *state_;
+}
+
 void ResultsFile::add_sample(const SampleResult& result) {
-  State& file = *state_;
+  State& file = state();
   file.append("samples", {}, 1, &result.sample);
   file.append_field("displacement", {file.nodes, 3}, result.displacement);
   file.append_field("reaction", {file.nodes, 3}, result.reaction);
@@ -70,29 +75,30 @@ void ResultsFile::add_sample(const SampleResult& result) {
 }
 
 void ResultsFile::add_history(std::span<const HistoryRow> rows) {
-  if (!state_->history) state_->history.emplace(state_->root);
-  state_->history->append(rows);
+  if (!state().history) state().history.emplace(state().root);
+  state().history->append(rows);
 }
 
-const Hdf5Object& ResultsFile::root() const { return state_->root; }
+const Hdf5Object& ResultsFile::root() const { return state().root; }
 
 void ResultsFile::set_model(const Model& model) {
   add_history({});  // A run of no steps has a history too.
-  detail::write_stored_settings(state_->root.add_group("model/settings"), model.settings);
-  state_->root.member("model").set_attribute("material", model.material);
-  const Hdf5Object arrays = state_->root.add_group("model/arrays");
+  detail::write_stored_settings(state().root.add_group("model/settings"), model.settings);
+  state().root.member("model").set_attribute("material", model.material);
+  const Hdf5Object arrays = state().root.add_group("model/arrays");
   for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());
   if (model.settings.formulation != Formulation::inverse) return;
   const Model::Array& young = model.arrays.at("young");
-  state_->root.add_dataset("young", young.shape, young.values.data());
+  state().root.add_dataset("young", young.shape, young.values.data());
 }
 
 void ResultsFile::commit() {
-  state_->root.flush();
-  state_->series.clear();
-  state_->history.reset();
-  state_->root = {};
-  state_->staged.commit();
+  state().root.flush();
+  const std::unique_ptr<State> file = std::move(state_);
+  file->series.clear();
+  file->history.reset();
+  file->root = {};
+  file->staged.commit();
 }
 
 namespace {

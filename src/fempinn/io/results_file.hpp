@@ -32,6 +32,8 @@ class ResultsFile final : public ResultSink {
   const detail::Hdf5Object& root() const;
 
   struct State;
+  State& state() const;
+
   std::unique_ptr<State> state_;
 };
 

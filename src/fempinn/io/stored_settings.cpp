@@ -26,6 +26,7 @@ Settings read_stored_settings(const Hdf5Object& group) {
 }
 
 void write_stored_settings(const Hdf5Object& group, const Settings& settings) {
+  check_ranges(settings);
   for (const auto& [name, text] : settings.chosen()) {
     const auto parses_as = [first = text.data(), last = text.data() + text.size()](auto& number) {
       const std::from_chars_result result = std::from_chars(first, last, number);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/float_environment.hpp>
 #include <fempinn/train/case_fields.hpp>
 
 namespace fempinn {
@@ -87,6 +88,14 @@ SampleField::SampleField(std::vector<double> values, Index samples) {
   *this = field_of_array(std::span(*owned), samples, owned);
 }
 
+void SampleField::read(Index sample, std::span<double> values) const {
+  if (!*this || std::ssize(values) != size_ || sample < 0 || (varies() && sample >= samples_)) {
+    refuse("a field of {} samples of {} values cannot give sample {} as {} values", samples_, size_, sample,
+           values.size());
+  }
+  reader_(varies() ? sample : 0, values);
+}
+
 SampleField SampleField::view(std::span<const double> values, Index samples) { return field_of_array(values, samples); }
 
 SampleField SampleField::view(std::span<const float> values, Index samples) { return field_of_array(values, samples); }
@@ -94,6 +103,8 @@ SampleField SampleField::view(std::span<const float> values, Index samples) { re
 Index Case::samples() const { return std::max<Index>((this->*longest_field(*this).member).samples(), 1); }
 
 void validate(const Case& problem) {
+  const detail::DefaultFloatEnvironment environment;
+  detail::check_ranges(problem.settings);
   validate(problem.mesh, problem.name, std::max(problem.settings.gauss_order.value_or(2), 2));
   try {
     check_case_sizes(problem);

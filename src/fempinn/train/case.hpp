@@ -34,7 +34,7 @@ class SampleField {
   Index samples() const { return samples_; }
   Index size() const { return size_; }
   bool varies() const { return samples_ > 1; }
-  void read(Index sample, std::span<double> values) const { reader_(varies() ? sample : 0, values); }
+  void read(Index sample, std::span<double> values) const;
 
  private:
   Index samples_ = 0;
@@ -70,8 +70,8 @@ struct Case {
   Index samples() const;
 };
 
-/// Refuses a case whose sizes disagree, or that holds a value with no meaning, naming the dataset and the sample, node
-/// or element. It reads every sample once.
+/// Refuses a case whose sizes disagree, or that holds a value or a setting with no meaning, naming the dataset and the
+/// sample, node or element. It reads every sample once.
 void validate(const Case& problem);
 
 }  // namespace fempinn

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <concepts>
 #include <functional>
 #include <limits>
 
@@ -55,7 +56,8 @@ struct ChoiceSyntax {
   }
   template <class Enum>
   std::string write(Enum value) const {
-    return words.at(static_cast<std::size_t>(value));
+    const auto number = static_cast<std::size_t>(value);
+    return number < words.size() ? words[number] : std::to_string(number);
   }
 
   std::vector<std::string> words;
@@ -77,7 +79,7 @@ struct WholeSyntax {
     }
     return value;
   }
-  std::string write(std::uint64_t value) const { return std::to_string(value); }
+  std::string write(std::integral auto value) const { return std::to_string(value); }
 
   std::uint64_t least;
   std::uint64_t most;
@@ -249,6 +251,11 @@ std::vector<std::pair<std::string, std::string>> Settings::chosen() const {
     if (const auto text = row.get(*this)) pairs.emplace_back(row.description.name, *text);
   }
   return pairs;
+}
+
+void detail::check_ranges(const Settings& settings) {
+  Settings trial;
+  for (const auto& [name, text] : settings.chosen()) trial.set(name, text);
 }
 
 std::vector<SettingDescription> describe_settings() {
