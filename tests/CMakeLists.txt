@@ -28,7 +28,7 @@ if(NOT FEMPINN_PYTHON)
   message(STATUS "FEMPINN_PYTHON is not set, so the tests that are written in Python are left out")
 endif()
 
-# fempinn_pytest(NAME argument...) runs pytest in the current folder.
+# fempinn_pytest(NAME argument...) runs pytest in the current folder. The tests count on the CPU, so they see no GPU.
 function(fempinn_pytest name)
   if(NOT FEMPINN_PYTHON)
     return()
@@ -36,7 +36,8 @@ function(fempinn_pytest name)
   add_test(NAME ${name} COMMAND ${FEMPINN_PYTHON} -B -m pytest -q -p no:cacheprovider ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_property(TEST ${name} PROPERTY ENVIRONMENT FEMPINN=$<TARGET_FILE:fempinn> CC=${CMAKE_C_COMPILER}
-    CXX=${CMAKE_CXX_COMPILER} PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/support)
+    CXX=${CMAKE_CXX_COMPILER} PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/support
+    CUDA_VISIBLE_DEVICES=)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -30,7 +30,7 @@ def saved_steps():
 def test_a_signal_saves_every_step_and_keeps_earlier_results(number):
     write(beam())
     RESULTS.write_text("earlier")
-    with training(*ENDLESS) as process:
+    with training(*ENDLESS, "--checkpoint-every", 1e9) as process:
         process.send_signal(number)
         process.send_signal(number)  # As `timeout` does.
         assert process.wait() == 128 + number
@@ -74,11 +74,9 @@ def test_kills_at_random_moments_change_no_bit():
 
 def test_checkpoints_are_on_by_default_and_one_run_has_the_output():
     write(with_inputs())
-    with training(*ENDLESS):
+    with training(*ENDLESS, until=CHECKPOINT.exists):
         for command in RUN, [*RUN, "--resume"], ["solve", write(beam(), "other.h5"), "-o", Path.cwd() / RESULTS]:
             assert "is being written by another run" in fempinn(*command, status=2).stderr
-        while not CHECKPOINT.exists():
-            time.sleep(0.05)
     steps = saved_steps()
     assert summary(*RUN, "--resume", "--steps", steps + 2)["resumed_steps"] == steps > 0
 
@@ -202,16 +200,15 @@ def test_a_loss_that_is_never_finite_is_not_blamed_on_the_learning_rate():
 @pytest.mark.parametrize("optimizer", ["adam", "soap"])
 def test_divergence_stops_at_the_last_good_state(optimizer):
     write(with_inputs())
-    RESULTS.write_text("earlier")
     flags = ["--optimizer", optimizer, "--depth", 3, "--learning-rate", 1e14, "--checkpoint-every", 1]
-    # The warm-up of so long a run keeps the rate low, until a shorter schedule takes its place.
-    with training(*flags, "--steps", 1e12, until=CHECKPOINT.exists):
-        pass
-    steps = saved_steps()
-    resume = [*RUN, *flags, "--steps", 2 * steps + 2, "--resume"]
+    # One step, at the very start of a warm-up so long that the rate is still bearable. Then a short schedule follows.
+    fempinn(*RUN, *flags, "--steps", 1e12, "--time-limit", 1e-9)
+    assert saved_steps() == 1
+    RESULTS.write_text("earlier")
+    resume = [*RUN, *flags, "--steps", 4, "--resume"]
     message = fempinn(*resume, status=1).stderr
-    assert re.search(rf"diverged: the .* after step {steps + 1};.* last good state, of step {steps}", message)
+    assert re.search(r"diverged: the .* after step 2;.* last good state, of step 1", message)
     assert all(np.isfinite(values).all() for values in read(CHECKPOINT).values())
     assert RESULTS.read_text() == "earlier"
     assert "learning_rate was 1000" in refusal(*resume, "--learning-rate", 2e14)
-    assert summary(*resume, "--learning-rate", 1e-3)["resumed_steps"] == steps
+    assert summary(*resume, "--learning-rate", 1e-3)["resumed_steps"] == 1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from runs import CHECKPOINT, RESULTS, RUN, outcome, training
+from runs import CHECKPOINT, LOG, RESULTS, RUN, outcome, training
 from support import FEMPINN, assert_same, beam, changed, fempinn, read, summary, with_inputs, write
 
 pytestmark = pytest.mark.skipif(
@@ -120,7 +120,8 @@ def test_a_job_that_loses_a_rank_resumes_on_any_number_with_flat_memory():
     resident = read("whole.h5")["history/resident_bytes"]
     assert "libasan" in subprocess.check_output(["ldd", FEMPINN], text=True) or resident.max() - resident[0] < 1 << 20
 
-    with training(*flags, launcher=mpirun(2), until=CHECKPOINT.exists) as job:
+    os.mkfifo(LOG)  # Nobody reads it, so the job halts when it is full, and cannot finish before the kill.
+    with LOG.open("rb+", buffering=0), training(*flags, launcher=mpirun(2), until=CHECKPOINT.exists) as job:
         os.kill(max(ranks_of(job)), signal.SIGKILL)
         assert job.wait(60) != 0
     assert not RESULTS.exists()

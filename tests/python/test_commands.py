@@ -118,10 +118,12 @@ def test_a_run_that_an_exception_stopped_resumes_to_the_same_bits(beam, stop):
 
 
 @pytest.mark.parametrize("output", [None, "out.h5"])
-def test_another_thread_runs_meanwhile_and_ctrl_c_ends_an_endless_run(beam, output):
-    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+def test_another_thread_runs_meanwhile_and_ctrl_c_ends_an_endless_run(beam, output, request):
+    timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])
+    request.addfinalizer(timer.cancel)
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
+        timer.start()
         fempinn.run(beam, output, steps=10**6, time_limit=60)
     assert time.monotonic() - start < 60  # Or else the signal only waited for the end.
 
