@@ -6,13 +6,9 @@
 #include <vector>
 
 #include <fempinn/api/example_cases.hpp>
-#include <fempinn/core/process_memory.hpp>
 #include <fempinn/io/read_options.hpp>
 
 namespace fempinn::cli {
-
-using detail::bytes_text;
-using detail::peak_resident_bytes;
 
 enum class Command { run, plan, solve, predict, import_case, export_fields, example, selftest, describe_device };
 

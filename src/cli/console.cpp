@@ -136,7 +136,7 @@ void Console::show_plan(const PlanReport& plan) {
   const std::string start =
       plan.resumed_steps > 0 ? fmt::format(", from the checkpoint of step {}", plan.resumed_steps) : "";
   const std::string line = fmt::format("{} on {}{} ({}), in at most {}{}\n", work, ranks, plan.device,
-                                       plan.device_description, bytes_text(plan.predicted_peak_bytes), start);
+                                       plan.device_description, detail::bytes_text(plan.predicted_peak_bytes), start);
   std::fputs(line.c_str(), stderr);
 }
 
@@ -145,8 +145,8 @@ void Console::show_step(const Progress& progress) {
   line.add("{:3.0f}%  step {}  loss {:.4e}", std::floor(100 * progress.fraction), progress.step, progress.latest.loss);
   if (progress.latest.residual) line.add("  residual {:.1e}", *progress.latest.residual);
   line.add("  {} left  memory {}", duration_text(std::ceil(progress.seconds_left)),
-           bytes_text(progress.latest.resident_bytes));
-  if (progress.latest.device_bytes > 0) line.add(", GPU {}", bytes_text(progress.latest.device_bytes));
+           detail::bytes_text(progress.latest.resident_bytes));
+  if (progress.latest.device_bytes > 0) line.add(", GPU {}", detail::bytes_text(progress.latest.device_bytes));
   show_progress(line.text());
 }
 

@@ -7,11 +7,13 @@
 #include <fmt/core.h>
 
 #include <cli/console.hpp>
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/wording.hpp>
 
 namespace fempinn::cli {
 namespace {
 
+using detail::bytes_text;
 using detail::counted;
 using detail::vector_text;
 
@@ -50,11 +52,12 @@ class TextSummary {
           fmt::format("{} in {} on {}, {} a step; last loss {:.4e}", counted(run.steps, "step"),
                       duration_text(run.training_seconds), plan.device, duration_text(run.step_ms / 1e3), run.loss));
     }
-    row("Peak memory", plan.device == "cpu"
-                           ? fmt::format("{}, of {} predicted", bytes_text(peak_resident_bytes()),
-                                         bytes_text(plan.predicted_peak_bytes))
-                           : fmt::format("{} predicted on the GPU; {} on the host",
-                                         bytes_text(plan.predicted_peak_bytes), bytes_text(peak_resident_bytes())));
+    row("Peak memory",
+        plan.device == "cpu"
+            ? fmt::format("{}, of {} predicted", bytes_text(detail::peak_resident_bytes()),
+                          bytes_text(plan.predicted_peak_bytes))
+            : fmt::format("{} predicted on the GPU; {} on the host", bytes_text(plan.predicted_peak_bytes),
+                          bytes_text(detail::peak_resident_bytes())));
     const std::string samples =
         counted(run.samples_written, run.samples_were_held_out ? "held-out sample" : "training sample");
     if (run.residual) row("Force residual", fmt::format("{:.4g} of the applied forces, on {}", *run.residual, samples));

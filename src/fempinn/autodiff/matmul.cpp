@@ -9,9 +9,7 @@
 namespace fempinn {
 namespace {
 
-bool transposes(Transposed flags, Transposed side) {
-  return (static_cast<unsigned>(flags) & static_cast<unsigned>(side)) != 0;
-}
+using detail::transposes;
 
 Tensor matmul_derivative(const detail::Adjoint& adjoint, int input) {
   using enum Transposed;

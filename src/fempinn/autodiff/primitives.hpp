@@ -19,5 +19,6 @@ extern const Operation scatter_add_operation;
 
 /// Attributes: Transposed. Both inputs and the output have rank 2, or all have rank 3.
 extern const Operation matmul_operation;
+constexpr bool transposes(Transposed flags, Transposed side) { return flags == side || flags == Transposed::both; }
 
 }  // namespace fempinn::detail

@@ -84,7 +84,8 @@ struct ElementLane {
   }
 };
 
-template <ElementPass pass, class T>
+/// `special` is for a call that suits the factorised element. A warp has one block, so all of it takes the same branch.
+template <ElementPass pass, class T, bool special = false>
 struct EvaluateElements {
   ElementCall<T> call;
   ElementTile<T> tile;
@@ -93,23 +94,10 @@ struct EvaluateElements {
     Index sample;
     const Index element = tile.begin + tile.locate(thread, sample);
     if (element >= tile.end) return;
-    evaluate_elements<pass, T>(call, tile.first_sample + sample, element, ElementLane<T>{call, tile, sample, element});
-  }
-};
-
-/// For a call that suits the factorised element. A warp has one block, so all of it takes the same branch.
-template <ElementPass pass, class T>
-struct EvaluateSpecialElements {
-  ElementCall<T> call;
-  ElementTile<T> tile;
-
-  FEMPINN_PORTABLE void operator()(Index thread) const {
-    Index sample;
-    const Index element = tile.begin + tile.locate(thread, sample);
-    if (element >= tile.end) return;
     const ElementLane<T> lane{call, tile, sample, element};
-    const BlockSummary block = call.summary(element);
-    if (block.affine != 0) {
+    if constexpr (!special) {
+      evaluate_elements<pass, T>(call, tile.first_sample + sample, element, lane);
+    } else if (const BlockSummary block = call.summary(element); block.affine != 0) {
       evaluate_special_elements<pass, AffineElement, T>(
           call, tile.first_sample + sample, block.original + (element & (element_block - 1)), lane, ElementKind::full);
     } else {
@@ -117,6 +105,9 @@ struct EvaluateSpecialElements {
     }
   }
 };
+
+template <ElementPass pass, class T>
+using EvaluateSpecialElements = EvaluateElements<pass, T, true>;
 
 template <int width, class T>
 struct SumAtNodes {

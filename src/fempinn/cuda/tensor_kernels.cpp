@@ -67,9 +67,8 @@ std::unique_ptr<Kernel> scatter_add_kernel(const KernelRequest& request, const G
 }
 
 std::unique_ptr<Kernel> matmul_kernel(const KernelRequest& request, const Gpu& gpu) {
-  const auto transposed = static_cast<unsigned>(request.attributes.as<Transposed>());
-  const bool left = (transposed & static_cast<unsigned>(Transposed::left)) != 0;
-  const bool right = (transposed & static_cast<unsigned>(Transposed::right)) != 0;
+  const auto transposed = request.attributes.as<Transposed>();
+  const bool left = transposes(transposed, Transposed::left), right = transposes(transposed, Transposed::right);
   const Shape& shape = request.output.shape;
   const Index rows = shape[-2], columns = shape[-1], depth = request.inputs[0].shape[left ? -2 : -1];
   return with_real(request.output.dtype, [&]<class Real>(Real) {

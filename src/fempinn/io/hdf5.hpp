@@ -96,4 +96,7 @@ class Hdf5Object {
   std::string path_;
 };
 
+/// Refuses a file of a later format.
+void check_format_version(const Hdf5Object& root);
+
 }  // namespace fempinn::detail

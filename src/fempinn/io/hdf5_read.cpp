@@ -184,6 +184,9 @@ std::vector<double> Hdf5Object::numbers() const {
 
 void Hdf5Object::read_slices(int axis, Index first, Index count, std::span<double> values) const {
   const Shape whole = shape();
+  if (std::ssize(values) != (whole.rank() == 0 ? 1 : whole.with(axis, count).size())) {
+    refuse("{} has the unexpected shape {}", place(), whole.text());
+  }
   Hdf5Call call(*this, Hdf5Call::reading);
   if (whole.rank() == 0) return read_hdf5_numbers(*this, call, values, H5S_ALL, H5S_ALL);
   const std::vector<hsize_t> extents = hdf5_extents(whole.with(axis, count));
@@ -215,6 +218,14 @@ std::string Hdf5Object::text() const {
   if (kind != H5T_INTEGER) return fmt::format("{}", numbers()[0]);
   return H5Tget_sign(type) == H5T_SGN_NONE ? read_hdf5_scalar<std::uint64_t>(call, H5T_NATIVE_UINT64)
                                            : read_hdf5_scalar<std::int64_t>(call, H5T_NATIVE_INT64);
+}
+
+void check_format_version(const Hdf5Object& root) {
+  const std::optional<Hdf5Object> version = root.attribute("format_version");
+  if (version && version->text() != std::to_string(file_format_version)) {
+    refuse("{} has format_version {}, but this fempinn reads version {}", root.place(), version->text(),
+           file_format_version);
+  }
 }
 
 }  // namespace fempinn::detail

@@ -44,12 +44,4 @@ void write_stored_settings(const Hdf5Object& group, const Settings& settings) {
   }
 }
 
-void check_format_version(const Hdf5Object& root) {
-  const std::optional<Hdf5Object> version = root.attribute("format_version");
-  if (version && version->text() != std::to_string(file_format_version)) {
-    refuse("{} has format_version {}, but this fempinn reads version {}", root.place(), version->text(),
-           file_format_version);
-  }
-}
-
 }  // namespace fempinn::detail

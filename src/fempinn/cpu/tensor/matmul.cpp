@@ -20,8 +20,8 @@ class MatmulKernel final : public Kernel {
  public:
   MatmulKernel(const KernelRequest& request, ThreadPool& pool) : pool_(pool) {
     const auto transposed = request.attributes.as<Transposed>();
-    left_transposed_ = transposed == Transposed::left || transposed == Transposed::both;
-    right_transposed_ = transposed == Transposed::right || transposed == Transposed::both;
+    left_transposed_ = transposes(transposed, Transposed::left);
+    right_transposed_ = transposes(transposed, Transposed::right);
     const Shape& shape = request.output.shape;
     batches_ = shape.outer(-2);
     rows_ = shape[-2];

@@ -4,6 +4,7 @@
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/cpu/tensor/any_value.hpp>
 #include <fempinn/cpu/tensor/factories.hpp>
+#include <fempinn/cpu/tensor/spans.hpp>
 
 namespace fempinn::detail::cpu {
 namespace {
@@ -52,7 +53,7 @@ double loop_value(const Loop& loop, const Buffers& buffers, const LoopPoint& poi
 
 std::unique_ptr<Kernel> reference_loop(const KernelRequest& request, ThreadPool&) {
   return make_kernel([loop = *request.loop](const Buffers& buffers) {
-    const Opcode combine = loop.reduction == Reduction::max ? Opcode::maximum : Opcode::add;
+    const Opcode combine = opcode_of(loop.reduction);
     LoopPoint point{};
     do {
       double total = loop_value(loop, buffers, point);
@@ -118,8 +119,8 @@ std::unique_ptr<Kernel> reference_scatter_add(const KernelRequest& request, Thre
 
 std::unique_ptr<Kernel> reference_matmul(const KernelRequest& request, ThreadPool&) {
   const auto transposed = request.attributes.as<Transposed>();
-  const bool left_transposed = transposed == Transposed::left || transposed == Transposed::both;
-  const bool right_transposed = transposed == Transposed::right || transposed == Transposed::both;
+  const bool left_transposed = transposes(transposed, Transposed::left);
+  const bool right_transposed = transposes(transposed, Transposed::right);
   const Index depth = request.inputs[0].shape[left_transposed ? -2 : -1];
   return make_kernel([=, output = request.output](const Buffers& buffers) {
     const Index rows = output.shape[-2];
