@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <cstdlib>
+#include <optional>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -56,9 +57,20 @@ void keep_own_gpu(int local_rank) {
   if (!gpus.empty()) setenv("CUDA_VISIBLE_DEVICES", gpus[local_rank % gpus.size()].c_str(), 1);
 }
 
+std::optional<int> local_rank_from_launcher() {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
+    if (const char* number = std::getenv(name)) return std::atoi(number);
+  }
+  return std::nullopt;
+}
+
 class MpiCluster final : public Cluster {
  public:
   MpiCluster() {
+    // An MPI that knows CUDA starts the driver, which reads its environment only then.
+    const std::optional<int> early_rank = local_rank_from_launcher();
+    if (early_rank) keep_own_gpu(*early_rank);
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
@@ -70,7 +82,7 @@ class MpiCluster final : public Cluster {
     MPI_Comm_size(machine, &local_count_);
     threads_ = std::max(1, detail::usable_cores() / std::max(1, ranks_on_my_cores(machine, local_count_)));
     MPI_Comm_free(&machine);
-    keep_own_gpu(local_rank);
+    if (!early_rank) keep_own_gpu(local_rank);
     if (rank_ == 0)
       MPI_Irecv(&failure_, sizeof failure_, MPI_BYTE, MPI_ANY_SOURCE, failure_tag, MPI_COMM_WORLD, &listener_);
   }

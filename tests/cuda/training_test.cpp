@@ -72,9 +72,11 @@ TEST_CASE("a run takes the caller's stream and device memory, and leaves both to
   REQUIRE(cudaMemsetAsync(memory, 0xff, bytes, stream) == cudaSuccess);
   const std::size_t lent_bytes = stand_in::device_memory_in_use();
 
+  stand_in::reset();
   KeptResults own, lent;
   const auto allocates_none = [&](const Progress&) { return stand_in::device_memory_in_use() == lent_bytes; };
   run(problem, lent, {.progress = allocates_none}, {{static_cast<std::byte*>(memory), bytes}, stream});
+  CHECK(stand_in::only_stream_used_is(stream));
   run(problem, own);
   CHECK(lent.losses == own.losses);
   CHECK(stand_in::device_memory_in_use() == lent_bytes);
@@ -82,6 +84,7 @@ TEST_CASE("a run takes the caller's stream and device memory, and leaves both to
   alignas(Resources::arena_alignment) static std::array<std::byte, 4096> host;
   CHECK_THROWS_WITH(Engine(cuda_backend({.arena = host})).bind(), mentions("is the host's memory"));
   CHECK_THROWS_WITH(cuda_backend({.stream = cudaStreamLegacy}), mentions("legacy default stream"));
+  CHECK_THROWS_WITH(cuda_backend({.stream = cudaStreamPerThread}), mentions("per-thread default stream"));
   CHECK(cudaFree(memory) == cudaSuccess);
   CHECK(cudaStreamDestroy(stream) == cudaSuccess);
 }

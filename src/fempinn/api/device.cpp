@@ -20,16 +20,17 @@ struct TrialValues {
   std::vector<double> values;
 };
 
-/// The loss, the gradients and the new weights of one small step of `equilibrium`.
+/// The loss, the gradients and the new weights of one small step that has both assembly and stiffness.
 std::vector<TrialValues> trial_step(const std::shared_ptr<Backend>& backend, DType dtype) {
-  const Mesh mesh = block_mesh({4, 3, 2}, {1.0, 0.9, 0.5});
+  Mesh mesh = block_mesh({5, 4, 4}, {1.0, 0.9, 0.5});
+  mesh.nodes.back() += 0.05;  // Its last block of elements is then not affine, and has other kernels.
   Engine engine(backend);
-  const Body body(engine, mesh);
+  const Body body(engine, mesh, {}, std::array{0.3});
   Parameters parameters(engine, dtype, 1);
   const auto network = make_network(parameters, "trial", {.inputs = 4, .outputs = 6, .channels = 8});
   const auto optimizer = make_adam(engine, parameters.all(), {.epsilon = 1e-3});
   Parameters data(engine, dtype, 2);
-  const Variable image = data.add("image", {2, 5, 4, 3, 4}, 1);
+  const Variable image = data.add("image", {2, 6, 5, 5, 4}, 1);
   const Variable applied = data.add("forces", {2, mesh.node_count(), 3}, 0.1);
 
   std::vector<Variable> results{engine.variable("loss", Role::data, {}, dtype)};
@@ -38,7 +39,8 @@ std::vector<TrialValues> trial_step(const std::shared_ptr<Backend>& backend, DTy
   }
   engine.step([&](Tape& tape) {
     const Tensor stress = reshape((*network)(tape.read(image)), {2, -1, 6});
-    const Tensor loss = sum(huber_loss(internal_force(body, stress) - tape.read(applied), 0.05));
+    const Tensor force = internal_force(body, stress) + stiffness_product(body, 0.1 * slice(stress, 2, 0, 3));
+    const Tensor loss = sum(huber_loss(force - tape.read(applied), 0.05));
     tape.backward(loss, parameters.all());
     std::vector<Tensor> gradients;
     for (const Variable& weight : parameters.all()) gradients.push_back(tape.gradient(weight));

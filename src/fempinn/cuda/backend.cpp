@@ -81,6 +81,12 @@ struct OpenStream {
   Owned<cudaStream_t, cudaStreamDestroy> owner;  ///< Empty if the stream is the caller's.
 };
 
+int current_gpu() {
+  int number = 0;
+  check(cudaGetDevice(&number), "asking which GPU is current");
+  return number;
+}
+
 class PresentGpu final : OpenStream, public GpuBackend {
  public:
   PresentGpu(OpenStream open, const Cudnn& cudnn, const CudaOptions& options)
@@ -127,6 +133,9 @@ class PresentGpu final : OpenStream, public GpuBackend {
     if (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged) {
       refuse("the device is cuda, but the arena that was lent is the host's memory");
     }
+    if (attributes.type == cudaMemoryTypeDevice && attributes.device != current_gpu()) {
+      refuse("the arena that was lent is on GPU {}, but the current one is {}", attributes.device, current_gpu());
+    }
     return arena;
   }
 
@@ -150,12 +159,13 @@ void require_supported_gpu() {
          CUDART_VERSION / 1000);
   }
   check(cudaGetDeviceCount(&count), "looking for a GPU");
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0), "asking for the GPU's kind");
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, current_gpu()), "asking for the GPU's kind");
   if (major < 8) fail(Failure::device, "the GPU has compute capability {}, and fempinn needs 8 or more", major);
 }
 
 OpenStream open_stream(cudaStream_t lent) {
   if (lent == cudaStreamLegacy) refuse("the legacy default stream cannot be captured in a graph: lend another");
+  if (lent == cudaStreamPerThread) refuse("the per-thread default stream changes with the thread: lend another");
   if (lent) return {lent};
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "starting");
@@ -187,6 +197,6 @@ std::shared_ptr<Backend> cuda_planner(const std::string& description_file, const
   }
 }
 
-std::string describe_gpu() { return cuda::open_gpu({})->json() + '\n'; }
+std::string describe_gpu() { return cuda::open_gpu({})->json(); }
 
 }  // namespace fempinn::detail

@@ -17,7 +17,7 @@ struct CudaOptions {
   CUstream_st* stream = nullptr;  ///< The caller's; or null.
 };
 
-/// The first GPU that CUDA_VISIBLE_DEVICES leaves. Without one that works it fails with Failure::device.
+/// The calling thread's current GPU. Without one that works it fails with Failure::device.
 std::shared_ptr<Backend> cuda_backend(const CudaOptions& options = {});
 
 /// Plans for the GPU that the file describes, or for an H100 if no file is named. It needs no GPU and runs nothing.

@@ -215,7 +215,10 @@ void replace_cudnn_execution() {
     return CUDNN_STATUS_SUCCESS;
   };
   library.Destroy = [](cudnnHandle_t) { return CUDNN_STATUS_SUCCESS; };
-  library.SetStream = [](cudnnHandle_t, cudaStream_t) { return CUDNN_STATUS_SUCCESS; };
+  library.SetStream = [](cudnnHandle_t, cudaStream_t stream) {
+    note_stream(stream);
+    return CUDNN_STATUS_SUCCESS;
+  };
   library.BackendCreateDescriptor = create_noted;
   library.BackendDestroyDescriptor = destroy_noted;
   library.BackendSetAttribute = set_noted;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <deque>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include <cuda_runtime_api.h>
@@ -37,6 +38,7 @@ const char* fault_reason = nullptr;
 std::unique_ptr<CUgraph_st> capture;
 std::vector<cudaGraphNode_t> capture_ends;
 Random shuffler(1);
+std::set<const void*> used_streams;
 
 cudaError_t wait_until(std::size_t position) {
   if (capture) return cudaErrorStreamCaptureUnsupported;
@@ -88,8 +90,12 @@ void run_grid(const EntryPoint& entry, const void* body, Index slots, Index rows
 void reset() {
   wait_for_all();
   fault_reason = nullptr;
+  used_streams.clear();
   replace_cudnn_execution();
 }
+
+void note_stream(const void* stream) { used_streams.insert(stream); }
+bool only_stream_used_is(const void* stream) { return used_streams == std::set{stream}; }
 
 void enqueue(std::function<void()> work) {
   if (!capture) return queue.push_back(std::move(work));
@@ -126,6 +132,7 @@ cudaError_t answer(T* place, T value) {
 
 cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_VERSION); }
 cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
+cudaError_t cudaGetDevice(int* number) { return answer(number, 0); }
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
   return attribute == cudaDevAttrComputeCapabilityMajor ? answer(value, 9) : cudaErrorInvalidValue;
 }
@@ -162,7 +169,8 @@ cudaError_t cudaFreeHost(void* start) {
   return status;
 }
 
-cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t bytes, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+  device::note_stream(stream);
   device::enqueue([=] {
     if (kind != cudaMemcpyHostToDevice) device::require_device_memory(source, bytes);
     if (kind != cudaMemcpyDeviceToHost) device::require_device_memory(target, bytes);
@@ -170,7 +178,8 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t bytes, cuda
   });
   return cudaSuccess;
 }
-cudaError_t cudaMemsetAsync(void* target, int byte, size_t bytes, cudaStream_t) {
+cudaError_t cudaMemsetAsync(void* target, int byte, size_t bytes, cudaStream_t stream) {
+  device::note_stream(stream);
   device::enqueue([=] {
     device::require_device_memory(target, bytes);
     std::memset(target, byte, bytes);
@@ -183,13 +192,16 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy_object(strea
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return device::wait_for_all(); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return create_object(event); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy_object(event); }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  device::note_stream(stream);
   return answer(&event->position, device::finished + device::queue.size());
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return device::wait_until(event->position); }
 
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return cudaSuccess; }
-cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t, cudaStream_t) {
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t,
+                             cudaStream_t stream) {
+  device::note_stream(stream);
   const auto& entry = *static_cast<const device::EntryPoint*>(function);
   if (grid.x == 0 || block.x == 0 || block.x > 1024 || entry.body_bytes > 4096) return cudaErrorInvalidConfiguration;
   const auto* bytes = static_cast<const std::byte*>(arguments[0]);
@@ -228,7 +240,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 }
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) { return destroy_object(executable); }
 cudaError_t cudaGraphUpload(cudaGraphExec_t, cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t) {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  device::note_stream(stream);
   device::enqueue([nodes = executable->nodes] { device::replay(*nodes); });
   return cudaSuccess;
 }

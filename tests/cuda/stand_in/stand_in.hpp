@@ -25,6 +25,10 @@ struct EntryPoint {
   void (*run_row)(const void* body, Index row, int members);
 };
 
+void note_stream(const void* stream);
+/// Since `reset`.
+bool only_stream_used_is(const void* stream);
+
 /// Adds device work to the stream, or to the graph being captured.
 void enqueue(std::function<void()> work);
 /// Within device work: faults unless these bytes are device memory.
