@@ -89,6 +89,9 @@ TEST_CASE("Steps and materials that are not linear, isotropic and static are ref
   CHECK_THROWS_WITH(changed("0.25", "0.25, 20.\n100., 0.3, 500."),
                     mentions("line 24: *ELASTIC that depends on temperature"));
   CHECK_THROWS_WITH(changed("0.25", "0,25"), mentions("line 23: '0,25' is ambiguous"));
+  CHECK_THROWS_WITH(changed("200., 0.25", "210,000, 0.3"), mentions("line 23: '210,000' is ambiguous"));
+  CHECK_THROWS_WITH(changed("200., 0.25", "210,0, 0.3"), mentions("line 23: '210,0' is ambiguous"));
+  CHECK(changed("200., 0.25", "210,0, 20").poisson[0] == 0);
   CHECK_THROWS_WITH(changed("0.25", "0.5"), mentions("line 23: Poisson's ratio"));
   CHECK_THROWS_WITH(changed("*ELASTIC\n200., 0.25\n", ""), mentions("has no *ELASTIC"));
   CHECK_THROWS_WITH(changed("*DENSITY\n5.\n", ""), mentions("line 28: GRAV needs a *DENSITY"));

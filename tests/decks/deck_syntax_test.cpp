@@ -38,6 +38,8 @@ TEST_CASE("Ordinary variants of a deck give the same case") {
       {", ", ","},
       {"=", " = "},
       {"*NODE,", "\xEF\xBB\xBF*NODE,"},
+      {"*CLOAD", "*NODE FILE\nU\n\xEF\xBB\xBF*CLOAD"},
+      {"\n", "\n\xC2\xA0 \xE2\x80\x8B"},
       {"*NODE,", "A title\n*HEADING\nCaf\xE9, 1 = 2\n*NODE,"},
       {"*END STEP\n", "*End  Step\r\n\x1a"},
       {"1.5", "1.5d0"},

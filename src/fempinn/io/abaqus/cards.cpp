@@ -24,6 +24,17 @@ std::vector<std::string_view> split_at_commas(std::string_view text) {
   return values;
 }
 
+/// Files that were joined, and text from a web page, have marks that no editor shows before a keyword.
+std::string_view without_unseen_start(std::string_view line) {
+  // A byte order mark, a no-break space and a zero-width space.
+  constexpr std::string_view marks[] = {"\xEF\xBB\xBF", "\xC2\xA0", "\xE2\x80\x8B"};
+  for (;;) {
+    const auto* mark = std::find_if(std::begin(marks), std::end(marks), [&](auto m) { return line.starts_with(m); });
+    if (mark == std::end(marks)) return line;
+    line = trimmed(line.substr(mark->size()));
+  }
+}
+
 /// The lines of a file that are neither blank nor comments, with any of the three line ends.
 class DeckLines {
  public:
@@ -32,7 +43,7 @@ class DeckLines {
   std::optional<DataLine> next() {
     while (!rest_.empty()) {
       const auto end = std::find_if(rest_.begin(), rest_.end(), [](char c) { return c == '\n' || c == '\r'; });
-      const std::string_view line = trimmed({rest_.begin(), end});
+      const std::string_view line = without_unseen_start(trimmed({rest_.begin(), end}));
       rest_ = {end, rest_.end()};
       rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
       ++place_.line;

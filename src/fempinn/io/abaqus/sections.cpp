@@ -46,6 +46,18 @@ double last_constant(const Fields& fields, std::size_t last, std::string_view wh
   return constant;
 }
 
+/// "210,000, 0.3" is valid too: a modulus of 210, a ratio of 0 and a temperature.
+void check_modulus_is_whole(const Fields& fields) {
+  const std::string_view young = fields[0], next = fields[1];
+  if (next.empty() || next.find_first_not_of('0') != std::string_view::npos) return;
+  if (young.find_first_not_of("0123456789") != std::string_view::npos) return;
+  const double third = fields.real_or_zero(2, "the temperature");
+  if (next.size() == 1 && (third <= 0 || third >= 0.5)) return;
+  refuse_at(fields.place(),
+            "'{0},{1}' is ambiguous: write Young's modulus without a comma, or '{0}., 0.' if Poisson's ratio is 0",
+            young, next);
+}
+
 }  // namespace
 
 Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, std::vector<std::string>& notes)
@@ -109,6 +121,7 @@ Sections::Material& Sections::material_of(const Card& section) {
   const DataLine* line = constants_of(material.options, "ELASTIC");
   if (!line) refuse_at(material.card->place, "*MATERIAL {} has no *ELASTIC", excerpt(name));
   const Fields fields(*line, 3, "Young's modulus, Poisson's ratio and at most a temperature");
+  check_modulus_is_whole(fields);
   material.young = fields.real(0, "Young's modulus");
   material.poisson = fields.size() == 1 ? 0 : last_constant(fields, 1, "Poisson's ratio");
   check_elastic_constants(material.young, material.poisson, line->place);
