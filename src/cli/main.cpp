@@ -6,6 +6,7 @@
 #include <cli/commands.hpp>
 #include <cli/signals.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/train/budget.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -49,6 +50,7 @@ int main(int count, char** words) {
   using namespace fempinn;
   using namespace fempinn::cli;
   std::unique_ptr<Cluster> cluster = std::make_unique<Cluster>();
+  detail::MemoryBudget::count_from_launch();
   try {
     cluster = join_cluster();
     handle_signals(cluster->leads());

@@ -78,7 +78,7 @@ ENORMOUS_CASES = [
     (declaring("loads/forces", (10**12, 36, 3), chunks=True), "samples, and the limit is 10000000"),
     (declaring("loads/forces", (10**7, 36, 3)), "/loads/forces declares the shape"),
     (declaring("supports/displacement", (10**7, 36, 3), "u1", zeros=True), "the numbers of samples differ"),
-    (unwritten_samples, "was it ever written?"),
+    (unwritten_samples, "ever written"),
     (declaring("inputs", (5, 10**8, 36), chunks=True), "channels, and the limit is 4096"),
     (declaring("settings/network", (), "S2000000000"), "a value of 2000000000 bytes"),
     (declaring("settings/steps", (10**10,)), "must be one value"),

@@ -1,11 +1,18 @@
 """Reading and writing files takes memory that does not depend on their length."""
 
+import re
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
-from support import TINY, beam, read, summary, with_inputs, write
+from support import CORNERS, TINY, beam, read, refusal, summary, with_inputs, write
 
 MEBIBYTE = 1 << 20
+
+
+def least_budget(message):
+    return int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
 
 
 def test_solve_takes_no_more_for_more_samples():
@@ -25,6 +32,33 @@ def test_a_case_larger_than_the_budget(storage):
     report = summary("run", "case.h5", *TINY, "--device", "cpu", "--memory", budget)
     assert report["streams_samples"]
     assert report["peak_resident_bytes"] <= report["predicted_peak_bytes"] <= budget
+
+
+@pytest.mark.parametrize("command", ["run", "solve"])
+def test_large_compressed_chunks_are_in_the_plan(command):
+    data = beam((4, 4, 4), 1)
+    forces = data.pop("loads/forces").reshape(1, -1, 3).repeat(4, axis=0)
+    with h5py.File(write(data), "a") as file:
+        storage = {"maxshape": (None, None, 3), "chunks": (4, 300_000, 3), "compression": "gzip", "shuffle": True}
+        file.create_dataset("loads/forces", data=forces, **storage)
+    words = [command, "case.h5", "--device", "cpu", *(TINY if command == "run" else [])]
+    message = refusal(*words, "--memory", "1MiB", status=3)
+    assert "smaller compressed chunks" in message
+    assert summary(*words, "--memory", least_budget(message))["peak_resident_bytes"] <= least_budget(message)
+
+
+def test_what_reading_a_deck_took_is_in_the_budget():
+    nodes = "".join(f"{i + 1}, {x}, {y}, {z}\n" for i, (x, y, z) in enumerate(CORNERS))
+    Path("cube.inp").write_text(
+        f"*NODE\n{nodes}*ELEMENT, TYPE=C3D8, ELSET=ALL\n1, 1, 2, 3, 4, 5, 6, 7, 8\n"
+        "*MATERIAL, NAME=M\n*ELASTIC\n1., 0.3\n*SOLID SECTION, ELSET=ALL, MATERIAL=M\n"
+        "*STEP\n*STATIC\n*BOUNDARY\n1, 1, 3\n2, 1, 3\n3, 1, 3\n*CLOAD\n7, 3, 1.\n*END STEP\n"
+        + f"**{' ' * MEBIBYTE}\n"
+        * 60
+    )
+    words = ["solve", "cube.inp", "--device", "cpu", "--memory"]
+    budget = least_budget(refusal(*words, "1MiB", status=3))
+    assert summary(*words, budget)["peak_resident_bytes"] <= budget
 
 
 def test_a_long_logged_run_stays_flat():

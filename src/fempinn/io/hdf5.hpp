@@ -63,6 +63,8 @@ class Hdf5Object {
   void require_stored() const;
   /// Refuses chunks that are out of all proportion. Call it once, before `read_slices`.
   void check_chunks() const;
+  /// The most memory that a read takes for a moment, of all datasets in this file that were checked so.
+  std::size_t expansion_bytes() const;
   /// Of a dataset that is compressed, the extents of the pieces that can only be read whole.
   std::optional<Shape> compressed_chunk() const;
   /// Every value of a dataset or an attribute, from any integer, boolean or floating-point type. A size that is

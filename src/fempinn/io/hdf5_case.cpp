@@ -164,6 +164,7 @@ Case read_hdf5_case(const std::filesystem::path& path, const ReadOptions& option
   Case problem = Hdf5CaseReader(case_root(file)).take();
   problem.name = path.string();
   problem.sources = file.external_files();
+  if (problem.samples() > 1) problem.reading_bytes = file.expansion_bytes();  // One sample is in memory by now.
   return problem;
 }
 

@@ -13,7 +13,7 @@ namespace fempinn::detail {
 
 Index Hdf5Sources::most_entries() const { return limits::free_entries + bytes_ / limits::entry_bytes; }
 
-void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) const {
+void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) {
   const hid_t creation = call.hold(H5Dget_create_plist(dataset));
   if (H5Pget_layout(creation) != H5D_CHUNKED) return;
   std::array<hsize_t, H5S_MAX_RANK> extents{}, chunk{};
@@ -28,14 +28,17 @@ void Hdf5Sources::check_chunks(Hdf5Call& call, hid_t dataset) const {
   // HDF5 spends time and memory on every chunk that a read touches, even one that was never written.
   const std::string place = call.object().place();
   if (chunks > static_cast<double>(most_entries())) {
-    refuse("{} declares {:g} chunks in a file of {}; was it ever written?", place, chunks, bytes_text(bytes_));
+    refuse("{} declares {:g} chunks, and a file of {} may have {}. If it was ever written, store it in larger chunks",
+           place, chunks, bytes_text(bytes_), most_entries());
   }
   if (call.check(H5Pget_nfilters(creation)) == 0) return;
   if (chunk_bytes > bytes + limits::spare_chunk_bytes) {
     refuse("{} holds {:g} bytes in compressed chunks of {:g} bytes; store it in smaller chunks", place, bytes,
            chunk_bytes);
   }
-  require_memory(2 * chunk_bytes, place + ": a compressed chunk");
+  const double expansion = 3 * chunk_bytes;  // A filter's input, and its output before and after that has grown.
+  require_memory(expansion, place + ": a compressed chunk");
+  expansion_bytes_ = std::max(expansion_bytes_, static_cast<std::size_t>(expansion));
 }
 
 void Hdf5Sources::count_values(Index values, const Hdf5Object& array) {
@@ -70,6 +73,11 @@ void Hdf5Object::require_stored() const {
   if (is_stored()) return;
   refuse("{} declares the shape {}, but the file stores next to none of it; was it ever written?", place(),
          shape().text());
+}
+
+std::size_t Hdf5Object::expansion_bytes() const {
+  const Hdf5Call call(*this, Hdf5Call::reading);
+  return sources_ ? sources_->expansion_bytes() : 0;
 }
 
 void Hdf5Object::check_chunks() const {

@@ -19,9 +19,11 @@ class Hdf5Sources {
 
   const std::vector<std::string>& others() const { return others_; }
   Index bytes() const { return bytes_; }
+  /// The most memory that HDF5 takes to expand one of the chunks that were checked.
+  std::size_t expansion_bytes() const { return expansion_bytes_; }
 
   /// Refuses chunks that would take far more memory or time to read than the dataset itself.
-  void check_chunks(Hdf5Call& call, hid_t dataset) const;
+  void check_chunks(Hdf5Call& call, hid_t dataset);
   /// Call before a whole array is read into memory,
   void count_values(Index values, const Hdf5Object& array);
   /// and after a group is listed. Links can put one group in many places, or in a ring.
@@ -45,6 +47,7 @@ class Hdf5Sources {
   Index bytes_ = 0;
   Index values_ = 0;
   Index members_ = 0;
+  std::size_t expansion_bytes_ = 0;
 };
 
 }  // namespace fempinn::detail

@@ -14,17 +14,25 @@ constexpr std::size_t host_allowance = 10 * mebibyte;
 /// The resident memory of two launches of one command differs a little.
 constexpr std::size_t launch_scatter = 3 * mebibyte;
 
+bool counts_from_launch = false;
+
 }  // namespace
 
-MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap)
+void MemoryBudget::count_from_launch() { counts_from_launch = true; }
+
+MemoryBudget::MemoryBudget(const Backend& backend, const Case& problem)
+    : MemoryBudget(backend, problem.settings.memory, problem.reading_bytes) {}
+
+MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes)
     : device_(backend.memory()),
       capped_(cap.has_value()),
       limit_(cap.value_or(device_.available_bytes + (device_.is_host ? resident_bytes() : 0))),
-      earlier_peak_(peak_resident_bytes()) {}
+      reading_bytes_(reading_bytes),
+      earlier_peak_(counts_from_launch ? 0 : peak_resident_bytes()) {}
 
 std::size_t MemoryBudget::host_beside_arena(const MemoryPlan& plan) const {
   release_free_heap();
-  const std::size_t heap = resident_bytes() + plan.setup_bytes;
+  const std::size_t heap = resident_bytes() + plan.setup_bytes + reading_bytes_;
   return heap + heap / 50 + device_.host_overhead_bytes + host_allowance;  // 2% for gaps in the heap.
 }
 
@@ -60,6 +68,12 @@ void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::
   for (const PlannedTensor& tensor : plan.largest(listed_tensors)) {
     list += fmt::format("\n  {:>10}  {} {}", bytes_text(tensor.bytes), tensor.name,
                         tensor.role == Role::workspace ? "" : tensor.type.shape.text());
+  }
+  if (device_.is_host && reading_bytes_ > host_allowance) {
+    list += fmt::format("\nReading a sample takes {} beside them; smaller compressed chunks would take less.",
+                        bytes_text(reading_bytes_));
+  } else if (device_.is_host && least > host_beside_arena(plan) + plan.arena_bytes + launch_scatter) {
+    list += "\nReading and planning took more than these will. An HDF5 case is read in less than a text file.";
   }
   const std::size_t needed = least + launch_scatter + least / 200;
   fail(Failure::memory,

@@ -6,6 +6,7 @@
 #include <fempinn/autodiff/backend.hpp>
 #include <fempinn/autodiff/memory_plan.hpp>
 #include <fempinn/core/function_ref.hpp>
+#include <fempinn/train/case.hpp>
 
 namespace fempinn::detail {
 
@@ -17,7 +18,11 @@ class MemoryBudget {
   static constexpr std::size_t listed_tensors = 5;
 
   /// Without a cap, the limit is what the machine, the container or the device has free.
-  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap);
+  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes = 0);
+  MemoryBudget(const Backend& backend, const Case& problem);
+
+  /// For a process that does nothing but one command: what it took earlier, to read the case, counts in every budget.
+  static void count_from_launch();
 
   std::size_t limit() const { return limit_; }
   const std::vector<std::string>& notes() const { return device_.notes; }
@@ -47,6 +52,7 @@ class MemoryBudget {
   DeviceMemory device_;
   bool capped_;
   std::size_t limit_;
+  std::size_t reading_bytes_;
   std::size_t earlier_peak_;
 };
 

@@ -63,6 +63,8 @@ struct Case {
   std::vector<std::string> notes;
   /// Every file that it was read from, so that no output takes the place of one.
   std::vector<std::string> sources;
+  /// What reading a sample takes for a moment, as to expand a compressed chunk. The predicted peak includes it.
+  std::size_t reading_bytes = 0;
   /// For the library's own use: what messages call the samples, if these are a share of a larger case.
   detail::SampleNumbers numbers;
 

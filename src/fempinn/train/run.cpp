@@ -42,7 +42,7 @@ class Job {
         backend_(backend),
         context_(context),
         ranks_(*context.ranks),
-        budget_(*backend, problem.settings.memory),
+        budget_(*backend, problem),
         model_(untrained_model(problem, *backend, observer, context)) {
     reject_vast_network(problem.name, model_.settings, budget_.limit());
     const Resumption* earlier = context.resumption();
@@ -106,6 +106,8 @@ class Job {
     const MemoryPlan& plan = fuller(training);
     if (const std::size_t peak = budget_.peak(plan); peak < least_peak_) {
       least_ = {.tensors = plan.largest(MemoryBudget::listed_tensors)};
+      least_.arena_bytes = plan.arena_bytes;
+      least_.setup_bytes = plan.setup_bytes;
       least_peak_ = peak;
     }
     return training;
