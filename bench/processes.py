@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,10 +33,14 @@ def measure(*command: object, threads: int | None = None, folder: Path | None = 
         words = ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads])), *words]
         environment["OMP_NUM_THREADS"] = str(threads)
     start = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment, cwd=folder) as process:
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, text=True, env=environment, cwd=folder) as process,
+    ):
         assert process.stdout is not None
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{output}\nThis failed: {' '.join(words)}")
+        if status != 0:
+            log.seek(0)
+            sys.exit(f"{output}{log.read()}\nThis failed: {' '.join(words)}")
     return Finished(output, time.perf_counter() - start, usage.ru_maxrss / 1024)
