@@ -79,7 +79,7 @@ void bind_assembly(nb::module_& module) {
   nb::class_<Assembly>(module, "Assembly")
       .def(nb::init<const Mesh&, int>(), "mesh"_a, "gauss_order"_a, nb::keep_alive<1, 2>())
       .def("apply", &Assembly::apply, "input"_a.noconvert(), "output"_a.noconvert(), "threads"_a,
-           nb::call_guard<nb::gil_scoped_release>());
+           nb::call_guard<ReleasedGil>());
 }
 
 }  // namespace fempinn::python

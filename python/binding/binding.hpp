@@ -14,6 +14,8 @@
 
 #include <fempinn/fempinn.hpp>
 
+#include "gil.hpp"
+
 namespace fempinn::python {
 
 namespace nb = nanobind;
@@ -31,12 +33,6 @@ Array to_array(std::vector<T> values, const Shape& shape) {
   const nb::capsule owner(kept, [](void* last) noexcept { delete static_cast<std::vector<T>*>(last); });
   const std::vector<std::size_t> extents(shape.begin(), shape.end());
   return Array(kept->data(), extents.size(), extents.data(), owner, nullptr, nb::dtype<T>(), nb::device::cpu::value);
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
 }
 
 /// A message may quote bytes of a file that are not UTF-8.

@@ -5,12 +5,13 @@ namespace fempinn::python {
 template <class Call>
 void Callbacks::in_python(const Call& call) {
   if (raised_) return;
-  const nb::gil_scoped_acquire held;
-  try {
-    call();
-  } catch (const nb::python_error&) {
-    raised_ = std::current_exception();
-  }
+  with_gil(thread_, [&] {
+    try {
+      call();
+    } catch (const std::exception&) {
+      raised_ = std::current_exception();
+    }
+  });
 }
 
 bool Callbacks::was_interrupted() {

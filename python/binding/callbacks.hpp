@@ -34,6 +34,7 @@ class Callbacks {
   void in_python(const Call& call);
   bool was_interrupted();
 
+  PyThreadState* thread_ = PyThreadState_Get();
   Observer observer_;
   std::exception_ptr raised_;
   detail::Stopwatch since_signals_;

@@ -112,7 +112,7 @@ std::vector<nb::str> notes_of(const Case& problem) {
 }  // namespace
 
 void bind_cases(nb::module_& module) {
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Released = nb::call_guard<ReleasedGil>;
   nb::class_<Mesh>(module, "Mesh").def_ro("index_base", &Mesh::index_base).def("arrays", arrays_of_mesh);
   module.def("make_mesh", mesh_of_arrays, "nodes"_a, "elements"_a, "index_base"_a.none(), "node_ids"_a.none(),
              "element_ids"_a.none(), Released());

@@ -1,6 +1,7 @@
-"""From whatever NumPy can read to the arrays that the library takes."""
+"""From whatever NumPy can read to the arrays and numbers that the library takes."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -33,3 +34,9 @@ def real_array(name: str, values: ArrayLike, *shapes: str, sizes: Mapping[str, i
         raise InputError(f"{name} has the shape {list(array.shape)}; expected {expected}{known}")
     floats = np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ["ALIGNED"])
     return np.asarray(np.ma.filled(floats, np.nan))
+
+
+def whole_number(name: str, value: float) -> int:
+    if not isinstance(value, Real) or not 0 <= value < 2**63 or value != int(value):
+        raise InputError(f"{name} must be a whole number from 0 on, not {value!r}")
+    return int(value)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import real_array
+from ._arrays import real_array, whole_number
 from ._errors import FempinnWarning, InputError
 from ._mesh import Mesh
 from ._settings import Path, Settings, checked_path, from_texts, to_texts
@@ -68,7 +68,9 @@ def example(
     """A ready case, as `fempinn example` writes it: "cantilever", "bent", "rubber", "equilibrium" or "inclusion"."""
     if cells is not None and len(cells) != 3:
         raise InputError(f"cells must be three numbers, not {cells}")
-    return from_native(_core.example_case(name, None if cells is None else list(cells), samples, contrast, seed))
+    counts = None if cells is None else [whole_number("cells", count) for count in cells]
+    samples = None if samples is None else whole_number("samples", samples)
+    return from_native(_core.example_case(name, counts, samples, contrast, whole_number("seed", seed)))
 
 
 def read_case(path: Path, *, allow_external_files: bool = False) -> Case:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Unpack
 
-import numpy as np
-
 from . import _core
 from ._case import Case, to_native
 from ._errors import FempinnWarning, InputError
@@ -47,16 +45,18 @@ def run(
     """Trains a model, and returns it with the fields of the held-out samples.
 
     With `output` it also writes them there, and keeps a checkpoint that `resume` goes on from. `progress` is called
-    after each step. If it returns False, training ends there. If it raises, or on Ctrl-C, the checkpoint is saved and
-    the exception goes on to the caller.
+    after each step. If it returns a false value other than None, training ends there. If it raises, or on Ctrl-C, the
+    checkpoint is saved and the exception goes on to the caller.
     """
     if resume and output is None:
         raise InputError("resume needs the output of the run that is to go on")
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function, not a {type(progress).__name__}")
 
     def goes_on(**figures: Any) -> bool:
         assert progress is not None
         answer = progress(Progress(**figures))
-        return answer is not False and answer is not np.False_
+        return answer is None or bool(answer)
 
     job = _job(case, output, allow_external_files, settings)
     return _results(job, job.run(bool(resume), None if progress is None else goes_on))

@@ -19,7 +19,7 @@ class _Assembly:
     """A mesh's tables, and a number by which an operator of PyTorch, which takes no objects, can ask for them."""
 
     def __init__(self, mesh: Mesh, gauss_order: int) -> None:
-        self.native = _core.Assembly(mesh._native, gauss_order)
+        self.native = _core.Assembly(mesh._native, int(gauss_order))
         self.number = next(_numbers)
         _by_number[self.number] = self
 

@@ -46,8 +46,10 @@ int infer_index_base(const std::string& place, const Mesh& mesh) {
   }
   if (zero != numbers.end()) return 0;
   if (*least < 0 || *most >= nodes) return 1;
-  refuse("{} uses nodes {} to {} of {}, which could be counted from 0 or from 1; give it the attribute index_base",
-         place, *least, *most, nodes);
+  refuse(
+      "{} uses nodes {} to {} of {}, which could be counted from 0 or from 1; settle it with the attribute (in Python, "
+      "the keyword) index_base",
+      place, *least, *most, nodes);
 }
 
 /// Refuses a mesh that cannot be as large as it declares, before any of it is in memory.
