@@ -99,9 +99,10 @@ def test_warnings_point_at_the_caller_and_can_be_errors(beam):
         fempinn.solve(at_rest)
 
 
-def test_progress_follows_the_steps_and_can_end_them(beam):
+@pytest.mark.parametrize("truth", [bool, np.bool_, int, np.array])
+def test_progress_follows_the_steps_and_can_end_them(beam, truth):
     seen = []
-    results = fempinn.run(beam, steps=50, progress=lambda now: seen.append(now) or np.int64(now.step) < 3)
+    results = fempinn.run(beam, steps=50, progress=lambda now: seen.append(now) or truth(now.step < 3))
     assert [now.step for now in seen] == [1, 2, 3]
     assert [now.loss for now in seen] == list(results.history["loss"])
 
@@ -117,6 +118,33 @@ def test_a_run_that_an_exception_stopped_resumes_to_the_same_bits(beam, stop):
     assert_same_fields(resumed, fempinn.run(beam, steps=9))
 
 
+@pytest.mark.parametrize("change", ["overwritten", "emptied", "renamed over"])
+def test_a_case_that_changes_under_a_run_never_reaches_the_results(beam, change):
+    case, other, output = Path("case.h5"), Path("other.h5"), Path("out.h5")
+    fempinn.write_case(beam, case)
+    fempinn.write_case(replace(beam, forces=-beam.forces), other)
+    os.utime(case, (0, 0))  # A file system's clock may be too coarse for a test.
+    original = case.read_bytes()
+    output.write_text("earlier")
+
+    def disturb(now):
+        if now.step == 2 and change == "renamed over":
+            other.rename(case)
+        elif now.step == 2:
+            case.write_bytes(other.read_bytes() if change == "overwritten" else b"")
+
+    if change == "renamed over":
+        results = fempinn.run(case, output, progress=disturb)
+    else:
+        with pytest.raises(fempinn.InputError, match="case.h5 was written to while its samples were being read"):
+            fempinn.run(case, output, progress=disturb)
+        assert output.read_text() == "earlier"
+        case.write_bytes(original)
+        results = fempinn.run(case, output, resume=True)
+        assert results.summary["resumed_steps"] == 4
+    assert_same_fields(results, fempinn.run(beam))
+
+
 @pytest.mark.parametrize("output", [None, "out.h5"])
 def test_another_thread_runs_meanwhile_and_ctrl_c_ends_an_endless_run(beam, output, request):
     timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])
@@ -128,6 +156,32 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_ends_an_endless_run(beam, outp
     assert time.monotonic() - start < 60  # Or else the signal only waited for the end.
 
 
+@pytest.mark.parametrize("job", ["run(case, steps=10**9, threads=1, progress=busy)", "solve(case, threads=1)"])
+def test_a_daemon_thread_in_a_command_lets_the_process_end(job):
+    script = f"""
+import threading, fempinn
+case = fempinn.example("cantilever", cells=(3, 2, 2), samples=4)
+case.settings["device"] = "cpu"
+started = threading.Event()
+def busy(now):
+    started.set()
+    sum(range(1000))
+def work():
+    while True:
+        fempinn.{job}
+        started.set()
+threading.Thread(target=work, daemon=True).start()
+print(started.wait(60))
+"""
+    assert call(sys.executable, "-c", script) == "True\n"
+
+
+def test_an_example_takes_whole_numbers_of_any_type():
+    assert fempinn.example("bent", cells=np.array([3.0, 2.0, 1.0]), samples=1e1).young.shape == (10, 6)
+    with pytest.raises(fempinn.InputError, match="seed must be a whole number"):
+        fempinn.example("bent", seed=-1)
+
+
 def test_arguments_in_the_wrong_place_are_named(beam):
     solved = fempinn.solve(beam)
     for mistake, message in [
@@ -135,6 +189,7 @@ def test_arguments_in_the_wrong_place_are_named(beam):
         (lambda: fempinn.write_model("model.h5", solved), "model must be a fempinn.Model"),
         (lambda: fempinn.solve(beam.mesh), "case must be a fempinn.Case or a path, not a Mesh"),
         (lambda: fempinn.run(beam, 100), "output must be a path"),
+        (lambda: fempinn.run(beam, progress=True), "progress must be a function"),
         (lambda: fempinn.solve(replace(beam, material=None)), "must be a name"),
         (lambda: fempinn.solve(replace(beam, settings=None)), "must be a dictionary"),
         (lambda: fempinn.Model("model.h5"), "read_model"),

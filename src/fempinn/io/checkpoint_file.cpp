@@ -60,8 +60,8 @@ void CheckpointFile::plan_refuge(const Observer& observer) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): whatever it is, it is kept.
   }
   if (earlier_has_finished_) return;
-  observer.warn(
-      fmt::format("{} {}. This run starts afresh, and renames it {}", name(), what, refuge_.filename().string()));
+  observer.warn(fmt::format("{} {}. This run starts afresh, and renames it {} before its first step", name(), what,
+                            refuge_.filename().string()));
 }
 
 void CheckpointFile::load(State state) {

@@ -194,7 +194,10 @@ void Hdf5Object::read_slices(int axis, Index first, Index count, std::span<doubl
   start[axis] = first;
   const hid_t stored = call.hold(H5Dget_space(*id_));
   call.check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr));
+  // Before, since a changed file may look damaged, and after, since it may have changed meanwhile.
+  if (sources_) sources_->require_unchanged();
   read_hdf5_numbers(*this, call, values, call.hold(H5Screate_simple(whole.rank(), extents.data(), nullptr)), stored);
+  if (sources_) sources_->require_unchanged();
 }
 
 std::string Hdf5Object::text() const {

@@ -5,6 +5,8 @@
 #include <climits>
 #include <exception>
 
+#include <sys/stat.h>
+
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 
@@ -31,10 +33,32 @@ std::vector<std::filesystem::path> hdf5_search_path(const std::filesystem::path&
 
 }  // namespace
 
-Hdf5Sources::Hdf5Sources(const std::filesystem::path& file, const ReadOptions& options)
-    : options_(options),
-      known_{std::filesystem::weakly_canonical(file)},
-      bytes_(static_cast<Index>(std::filesystem::file_size(file))) {}
+Hdf5Sources::Hdf5Sources(const std::filesystem::path& file, const ReadOptions& options) : options_(options) {
+  add(file);
+}
+
+Hdf5Sources::Stamp Hdf5Sources::stamp_of(const std::filesystem::path& file) {
+  struct stat status {};
+  stat(file.c_str(), &status);
+  return {status.st_ino, status.st_size, {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
+}
+
+bool Hdf5Sources::add(const std::filesystem::path& file) {
+  const Stamp stamp = stamp_of(file);
+  if (!known_.emplace(std::filesystem::weakly_canonical(file), stamp).second) return false;
+  bytes_ += stamp.bytes;
+  return true;
+}
+
+void Hdf5Sources::require_unchanged() const {
+  for (const auto& [file, first] : known_) {
+    const Stamp now = stamp_of(file);
+    // An open file is safe from a rename or a removal.
+    if (now.inode != first.inode || now == first) continue;
+    refuse("{} was written to while its samples were being read; a job needs it unchanged until the end",
+           file.string());
+  }
+}
 
 /// HDF5 asks before it crosses an external link, wherever on the way that lies.
 template <class Follow>
@@ -92,9 +116,7 @@ std::filesystem::path Hdf5Sources::admit(const Hdf5Call& call, const std::string
       refuse("{} takes data from {}, which is not a regular file", call.object().place(), file.string());
     }
     if (first.empty()) first = file;
-    if (!known_.insert(std::filesystem::canonical(file)).second) continue;
-    others_.push_back(file.string());
-    bytes_ += static_cast<Index>(std::filesystem::file_size(file));
+    if (add(file)) others_.push_back(file.string());
   }
   if (first.empty()) {
     refuse("{} takes data from {}, but there is no {}", call.object().place(), name, candidates.front().string());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <utility>
 
@@ -22,6 +23,9 @@ class Hdf5Sources {
   /// The most memory that HDF5 takes to expand one of the chunks that were checked.
   std::size_t expansion_bytes() const { return expansion_bytes_; }
 
+  /// Refuses to go on with a file that has been written to since it was opened. HDF5 would give the new bytes, or
+  /// zeros.
+  void require_unchanged() const;
   /// Refuses chunks that would take far more memory or time to read than the dataset itself.
   void check_chunks(Hdf5Call& call, hid_t dataset);
   /// Call before a whole array is read into memory,
@@ -30,6 +34,18 @@ class Hdf5Sources {
   void count_members(Index members, const Hdf5Object& group);
 
  private:
+  struct Stamp {
+    std::uintmax_t inode;
+    Index bytes;
+    std::pair<std::int64_t, std::int64_t> modified;  ///< Seconds and nanoseconds.
+
+    bool operator==(const Stamp&) const = default;
+  };
+
+  /// All zeros for a file that is gone.
+  static Stamp stamp_of(const std::filesystem::path& file);
+  /// False if it is known already.
+  bool add(const std::filesystem::path& file);
   Index most_entries() const;
   template <class Follow>
   auto following_links(Hdf5Call& call, const Follow& follow);
@@ -41,7 +57,7 @@ class Hdf5Sources {
   void admit_virtual(Hdf5Call& call, hid_t dataset, hid_t creation, int depth);
 
   ReadOptions options_;
-  std::set<std::filesystem::path> known_;  ///< Canonical, with the file itself.
+  std::map<std::filesystem::path, Stamp> known_;  ///< By canonical path, with the file itself.
   std::vector<std::string> others_;
   std::set<std::pair<std::string, std::string>> checked_;  ///< The file and the path of sources of virtual datasets.
   Index bytes_ = 0;
