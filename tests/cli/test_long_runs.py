@@ -149,6 +149,10 @@ def test_a_changed_case_or_setting_is_named():
     assert summary(*RUN, "--resume", "--threads", 2, "--checkpoint-every", 7)["resumed_steps"] == 3
 
 
+def test_no_output_takes_the_place_of_a_checkpoint():
+    assert "name of a run's checkpoint" in refusal("solve", write(beam()), "-o", CHECKPOINT)
+
+
 def test_a_damaged_checkpoint_is_refused():
     write(beam())
     fempinn(*RUN)
@@ -200,7 +204,7 @@ def test_a_loss_that_is_never_finite_is_not_blamed_on_the_learning_rate():
 @pytest.mark.parametrize("optimizer", ["adam", "soap"])
 def test_divergence_stops_at_the_last_good_state(optimizer):
     write(with_inputs())
-    flags = ["--optimizer", optimizer, "--depth", 3, "--learning-rate", 1e14, "--checkpoint-every", 1]
+    flags = ["--optimizer", optimizer, "--depth", 3, "--learning-rate", 1e9, "--checkpoint-every", 1]
     # One step, at the very start of a warm-up so long that the rate is still bearable. Then a short schedule follows.
     fempinn(*RUN, *flags, "--steps", 1e12, "--time-limit", 1e-9)
     assert saved_steps() == 1
@@ -210,5 +214,5 @@ def test_divergence_stops_at_the_last_good_state(optimizer):
     assert re.search(r"diverged: the .* after step 2;.* last good state, of step 1", message)
     assert all(np.isfinite(values).all() for values in read(CHECKPOINT).values())
     assert RESULTS.read_text() == "earlier"
-    assert "learning_rate was 1000" in refusal(*resume, "--learning-rate", 2e14)
+    assert "learning_rate was 1000" in refusal(*resume, "--learning-rate", 2e9)
     assert summary(*resume, "--learning-rate", 1e-3)["resumed_steps"] == 1

@@ -7,6 +7,17 @@
 namespace fempinn::detail {
 namespace {
 
+constexpr double useless_residual = 1.5;
+constexpr double useless_error = 0.5;
+
+void warn_of_large_error(double error, bool is_estimate, const Observer& observer) {
+  if (error <= useless_error) return;
+  observer.warn(fmt::format(
+      "the error {} is over {:.0f}%, so the fields may be far from right; solve, or predict with a tolerance, gives "
+      "accurate ones",
+      is_estimate ? "estimate" : "bound", 100 * useless_error));
+}
+
 void require_loading(const Case& problem) {
   if (!problem.forces && !problem.prescribed) {
     refuse(
@@ -81,13 +92,33 @@ void check_for_predicting(const Model& model, Case& problem, const Observer& obs
   warn_if_at_rest(problem, observer);
 }
 
-void warn_if_training_harmed(const RunReport& report, const Observer& observer) {
+void check_trained(const Case& problem, const RunReport& report, const Observer& observer) {
+  // In `equilibrium`, a stress of zero has a residual of 1 and a loss of about 0.5.
+  constexpr double runaway = 10;
+  if (report.residual > runaway && report.loss > runaway) {
+    const std::optional<double> rate = report.plan.settings.learning_rate;
+    fail(Failure::computation, "{}: training diverged: its force residual is {:.3g} times the applied forces{}",
+         problem.name, *report.residual,
+         rate ? fmt::format("; start afresh with a learning rate under {}", *rate) : "");
+  }
   constexpr double negligible = 1e-4;  // Rounding in float32 reaches this.
-  if (report.methods.size() < 2) return;
-  if (report.methods[0].error_bound <= 1.05 * report.methods[1].error_bound + negligible) return;
-  observer.warn(
-      "the trained network does worse than none. More samples, more steps or a lower learning rate may help, and "
-      "0 steps leave it off");
+  const std::vector<MethodFigures>& methods = report.methods;
+  if (report.residual > useless_residual ||
+      (methods.size() > 1 && !(methods[0].error_bound <= 1.05 * methods[1].error_bound + negligible))) {
+    observer.warn(
+        "the trained network does worse than none. More samples, more steps or a lower learning rate may help, and "
+        "0 steps leave it off");
+  } else if (!methods.empty()) {
+    warn_of_large_error(methods[0].error_bound, methods[0].is_estimate, observer);
+  }
+}
+
+void check_predicted(const SolveReport& report, const Observer& observer) {
+  if (report.newton) warn_of_large_error(report.newton->error_estimate, true, observer);
+  if (report.error_bound) warn_of_large_error(*report.error_bound, false, observer);
+  if (report.residual > useless_residual) {
+    observer.warn("the force residual is larger than the applied forces, so this model does not fit the case");
+  }
 }
 
 Observer guard_arena(Observer observer, const Resources& resources) {

@@ -13,7 +13,9 @@ void check_for_solving(const Case& problem, const Observer& observer);
 /// It first gives the case the model's network and elements.
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer);
 
-void warn_if_training_harmed(const RunReport& report, const Observer& observer);
+/// Warns of a model that is of little use, and fails if its training has run away while staying finite.
+void check_trained(const Case& problem, const RunReport& report, const Observer& observer);
+void check_predicted(const SolveReport& report, const Observer& observer);
 
 /// Adds to `planned` the refusal of a lent arena that would prove too small only after training.
 Observer guard_arena(Observer observer, const Resources& resources);

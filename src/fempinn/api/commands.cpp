@@ -24,7 +24,7 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
   detail::check_for_training(problem, observer);
   RunReport report = detail::run(problem, open_backend(problem.settings, observer, resources), results,
                                  detail::guard_arena(observer, resources));
-  detail::warn_if_training_harmed(report, observer);
+  detail::check_trained(problem, report, observer);
   return report;
 }
 
@@ -38,7 +38,10 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
                     const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
   detail::check_for_predicting(model, problem, observer);
-  return detail::predict(model, problem, open_backend(problem.settings, observer, resources), results, observer);
+  SolveReport report =
+      detail::predict(model, problem, open_backend(problem.settings, observer, resources), results, observer);
+  detail::check_predicted(report, observer);
+  return report;
 }
 
 std::size_t solve_arena_bytes(const Case& problem) {

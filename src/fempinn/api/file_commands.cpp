@@ -21,6 +21,9 @@ class Output {
   Output(const Case& problem, const FileJob& job, const char* kind) : path_(output_path(problem, job.options, kind)) {
     if (!job.ranks.leads()) return;
     check_distinct(path_, problem.sources);
+    if (path_.stem().extension() == ".checkpoint") {
+      refuse("{} has the name of a run's checkpoint; give the output another", path_.string());
+    }
     file_.emplace(path_, problem.mesh);
   }
 
@@ -104,7 +107,7 @@ RunReport FileJob::run(Case problem) const {
   settle_among_ranks(problem.settings, *backend, *context.ranks);
   RunReport report = detail::run(problem, backend, output.sink(), guard_arena(observer, resources), context);
   if (!ranks.leads()) return report;
-  warn_if_training_harmed(report, observer);
+  check_trained(problem, report, observer);
   checkpoints.finish();
   report.output = output.path().string();
   return report;

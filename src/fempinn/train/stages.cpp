@@ -113,10 +113,12 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
     // from its own result alone, which trains better than a gradient through the later ones, and costs less.
     const Tensor reaction = free * k(d);
     const Tensor work = sample_dot(residual, d);
-    const Tensor length = quotient(work, sample_dot(reaction, d));
+    const Tensor curvature = sample_dot(reaction, d);
+    const Tensor length = quotient(work, curvature);
     u = detach(u) + length * d;
     residual = detach(residual - length * reaction);
-    estimate.energy = estimate.energy - 0.5 * cast(length * work, DType::float64);
+    // Written so that a curvature which has overflowed, and gives a length of zero, makes the energy NaN.
+    estimate.energy = estimate.energy - 0.5 * cast(length * work + 0 * curvature, DType::float64);
     const Tensor slope = -sample_dot(residual, detach(length) * d);
     estimate.weighted_energy = estimate.weighted_energy + shared.weighted(slope, residual, unit);
   }

@@ -57,7 +57,7 @@ double relative_bound(const Measures& measures, double error) {
   const double bound = least > 0 && std::isfinite(least) ? error / least : unbounded;
   // There, too, the solution's squared norm is the error's plus 2 f . u - u . K u, so a large error is not all of it.
   const double gain = 2 * measures.work - measures.energy - 4 * norm * measures.rounding();
-  if (measures.largest_prescribed != 0 || !(gain > 0) || !std::isfinite(error)) return bound;
+  if (measures.largest_prescribed != 0 || !(gain >= 0) || !std::isfinite(error)) return bound;
   return std::min(bound, error / std::sqrt(gain + error * error));
 }
 

@@ -212,10 +212,11 @@ void Solver::require_progress(Index sample, double tolerance, Index number) {
   fail(Failure::computation,
        "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
        number, accuracy.iterations, accuracy.bound, tolerance,
-       is_rounding ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
-                     "larger tolerance"
-                   : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, or "
-                     "a Poisson's ratio further from 0.5");
+       is_rounding
+           ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
+             "larger tolerance"
+           : "Try a larger tolerance, solve in the place of predict, more memory (which allows a direct solve), "
+             "moduli of less contrast, or a Poisson's ratio further from 0.5");
 }
 
 }  // namespace fempinn::detail
