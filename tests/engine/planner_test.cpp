@@ -2,6 +2,7 @@
 #include <support/values.hpp>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/autodiff/occupancy.hpp>
 #include <fempinn/autodiff/packing.hpp>
 #include <fempinn/cpu/backend.hpp>
 
@@ -127,6 +128,25 @@ TEST_CASE("a fused chain stores none of its intermediates, forward or backward")
   });
   const std::size_t distances = std::size_t{100'000} * 20 * sizeof(float);
   CHECK(engine.fit().bytes_by_role[static_cast<int>(Role::activations)] < distances * 11 / 10);
+}
+
+TEST_CASE("a block takes the lowest offset that is free for all of its life") {
+  Random random(GENERATE(range(0, 10)));
+  const int calls = GENERATE(1, 2, 37, 64, 65);
+  detail::Occupancy occupancy(calls);
+  std::vector<detail::Block> placed;
+  for (int count = 0; count < 80; ++count) {
+    const auto first = static_cast<int>(random.below(calls));
+    const int last = first + static_cast<int>(random.below(calls - first));
+    detail::Block block{static_cast<std::size_t>(random.below(9)), first, last};
+    const auto collides = [&](const detail::Block& other) {
+      return block.first <= other.last && other.first <= block.last && block.offset < other.offset + other.bytes &&
+             other.offset < block.offset + block.bytes;
+    };
+    while (std::any_of(placed.begin(), placed.end(), collides)) ++block.offset;
+    REQUIRE(occupancy.take(block.bytes, first, last) == block.offset);
+    placed.push_back(block);
+  }
 }
 
 TEST_CASE("packed blocks never overlap, and lie close to the bound") {
