@@ -57,8 +57,8 @@ class Timer {
     TensorType result{layer.image.with(4, layer.outputs), image.dtype};
     for (int axis = 1; axis <= 3; ++axis)
       result.shape[axis] = divide_up<Index>(image.shape[axis], layer.settings.stride);
-    std::vector<TensorType> backward{result, weights};
-    if (layer.settings.activated) backward.push_back(image);
+    std::vector<TensorType> backward{result, weights, image};
+    if (!layer.settings.activated) backward.pop_back();
     print(layer, "forward", convolution_operation, {image, weights, {{layer.outputs}, image.dtype}}, result);
     print(layer, "input gradient", convolution_input_gradient_operation, backward, image);
     print(layer, "weight gradient", convolution_weight_gradient_operation, {image, result}, weights);

@@ -19,8 +19,8 @@ NetworkOptions network_options(const Model& model, Index inputs, Index outputs) 
           .depth = *settings.depth};
 }
 
-std::span<const double> model_array(const Model& model, const std::string& name, Index size) {
-  const auto found = model.arrays.find(name);
+std::span<const double> model_array(const Model& model, std::string_view name, Index size) {
+  const auto found = model.arrays.find(std::string(name));
   if (found == model.arrays.end()) refuse("the model has no array '{}'", name);
   const std::vector<double>& values = found->second.values;
   if (size >= 0 && static_cast<Index>(values.size()) != size) {

@@ -103,7 +103,7 @@ const FormulationParts& formulation_of(const Model& model);
 NetworkOptions network_options(const Model& model, Index inputs, Index outputs);
 
 /// The model's array of this name, which must hold `size` values unless that is negative.
-std::span<const double> model_array(const Model& model, const std::string& name, Index size = -1);
+std::span<const double> model_array(const Model& model, std::string_view name, Index size = -1);
 
 /// Gives the model the case's supports, Poisson's ratios and material, so that it can predict without the case.
 void keep_body(const Case& problem, Model& model);
