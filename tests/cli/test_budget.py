@@ -27,6 +27,13 @@ def test_the_prediction_is_safe_and_close(name):
     assert run["arena_bytes"] == plan["arena_bytes"] <= 1.05 * plan["lower_bound_bytes"]
 
 
+@pytest.mark.parametrize("flags", [["--depth", 256], ["--stages", 64, "--batch", 1]], ids=["layers", "stages"])
+def test_the_prediction_holds_for_a_very_long_program(flags):
+    fempinn("example", "cantilever", "case.h5", "--cells", 8, 4, 4, "--samples", 5, "--held-out", 1)
+    run = summary("run", "case.h5", *ON_CPU, "--channels", 2, "--steps", 1, *flags)
+    assert 0.8 * run["predicted_peak_bytes"] <= run["peak_resident_bytes"] <= run["predicted_peak_bytes"]
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_budgets_down_to_the_smallest_that_is_named(name):
     example(name)

@@ -32,6 +32,8 @@ struct MemoryPlan {
   std::size_t workspace_bytes = 0;    ///< The largest workspace of one kernel.
   /// Host memory that binding needs for a moment, beside the arena.
   std::size_t setup_bytes = 0;
+  /// Host memory that the programs' lists of kernel calls take from then on.
+  std::size_t program_bytes = 0;
   /// What is live at the fullest moment, by Role. It adds up to lower_bound_bytes.
   std::array<std::size_t, role_count> bytes_by_role{};
   /// The kernel calls repeated to fit the budget, and their share of the program's arithmetic.

@@ -30,6 +30,12 @@ Layout packed(const Schedule& schedule, const Schedule& original, bool reuse) {
   return layout;
 }
 
+/// What `resolve` allocates. A block is in two lists, whose growth and whose headers on the heap double its span.
+std::size_t resolved_bytes(const Layout& layout) {
+  return layout.schedule.calls.size() * sizeof(KernelCall) +
+         layout.lifetimes.blocks.size() * 4 * sizeof(std::span<std::byte>);
+}
+
 /// One entry a block, named after the first value that it holds.
 void list_blocks(const Layout& layout, std::size_t base, std::vector<PlannedTensor>& tensors) {
   const Schedule& schedule = layout.schedule;
@@ -84,6 +90,7 @@ MemoryPlan describe(std::span<const Layout> layouts, const Storage& storage) {
     const std::size_t first_listed = plan.tensors.size();
     list_blocks(layout, base, plan.tensors);
     plan.arena_bytes = std::max(plan.arena_bytes, base + layout.bytes);
+    plan.program_bytes += resolved_bytes(layout);
     plan.recomputed_calls = std::max(plan.recomputed_calls, layout.recomputed_calls);
     plan.recomputed_share = std::max(plan.recomputed_share, layout.recomputed_share);
     for (const Schedule::Call& call : layout.schedule.calls) {
@@ -112,6 +119,7 @@ std::vector<KernelCall> resolve(const Layout& layout, const Storage& storage) {
   };
 
   std::vector<KernelCall> calls;
+  calls.reserve(layout.schedule.calls.size());
   for (const Schedule::Call& call : layout.schedule.calls) {
     Buffers buffers{.output = address_of(call.output)};
     std::transform(call.inputs.begin(), call.inputs.end(), buffers.inputs.begin(), address_of);

@@ -9,12 +9,20 @@ namespace fempinn::detail {
 namespace {
 
 constexpr std::size_t mebibyte = 1 << 20;
-/// For code that has not been paged in yet, the lists of kernel calls, the history, and the buffers of HDF5.
+/// For code that has not been paged in yet, the history, and the buffers of HDF5.
 constexpr std::size_t host_allowance = 10 * mebibyte;
 /// The resident memory of two launches of one command differs a little.
 constexpr std::size_t launch_scatter = 3 * mebibyte;
 
 bool counts_from_launch = false;
+
+/// A report holds a copy of the plan, and a deep network's has tens of thousands of tensors.
+std::size_t report_bytes(const MemoryPlan& plan) {
+  constexpr std::size_t heap_header = 16;
+  std::size_t bytes = 0;
+  for (const PlannedTensor& tensor : plan.tensors) bytes += sizeof(tensor) + tensor.name.size() + heap_header;
+  return bytes;
+}
 
 }  // namespace
 
@@ -32,7 +40,8 @@ MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> ca
 
 std::size_t MemoryBudget::host_beside_arena(const MemoryPlan& plan) const {
   release_free_heap();
-  const std::size_t heap = resident_bytes() + plan.setup_bytes + reading_bytes_;
+  const std::size_t heap =
+      resident_bytes() + plan.setup_bytes + plan.program_bytes + report_bytes(plan) + reading_bytes_;
   return heap + heap / 50 + device_.host_overhead_bytes + host_allowance;  // 2% for gaps in the heap.
 }
 

@@ -58,8 +58,8 @@ class Job {
 
   const PlanReport& plan() const { return plan_; }
 
-  RunReport run(ResultSink& results, const Observer& observer) {
-    RunReport report{.plan = plan_};
+  RunReport run(ResultSink& results, const Observer& observer) && {
+    RunReport report{.plan = std::move(plan_)};
     if (trainer_->has_objective()) {
       warn_of_idle_ranks(observer);
       if (context_.checkpoints) context_.checkpoints->set_record(record());
@@ -108,6 +108,7 @@ class Job {
       least_ = {.tensors = plan.largest(MemoryBudget::listed_tensors)};
       least_.arena_bytes = plan.arena_bytes;
       least_.setup_bytes = plan.setup_bytes;
+      least_.program_bytes = plan.program_bytes;
       least_peak_ = peak;
     }
     return training;
@@ -226,7 +227,7 @@ RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, Resu
   Job job(problem, backend, observer, context);
   stop_if_requested(observer);
   if (observer.planned) observer.planned(job.plan());
-  return job.run(results, observer);
+  return std::move(job).run(results, observer);
 }
 
 }  // namespace fempinn::detail
