@@ -17,6 +17,12 @@ def example(name):
     fempinn("example", name, "case.h5", *CASES[name], "--batch", 8, "--held-out", 1, "--steps", 2)
 
 
+def smallest_budget(*arguments):
+    message = refusal(*arguments, "--memory", "1MiB", status=3)
+    assert "largest tensors" in message
+    return int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_prediction_is_safe_and_close(name):
     example(name)
@@ -39,9 +45,7 @@ def test_budgets_down_to_the_smallest_that_is_named(name):
     example(name)
     free = summary("run", "case.h5", *ON_CPU)
     losses = read("case.results.h5")["history/loss"]
-    message = refusal("run", "case.h5", *ON_CPU, "--memory", "1MiB", status=3)
-    smallest = int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
-    assert "largest tensors" in message
+    smallest = smallest_budget("run", "case.h5", *ON_CPU)
 
     for budget in smallest, (smallest + free["predicted_peak_bytes"]) // 2:
         run = summary("run", "case.h5", *ON_CPU, "--memory", budget)
@@ -50,6 +54,13 @@ def test_budgets_down_to_the_smallest_that_is_named(name):
         # Multigrid stands in for the inverse of K0 to 1%, and the loss is relative to that inverse.
         is_same_method = not any("multigrid" in note for note in run["notes"])
         assert read("case.results.h5")["history/loss"] == pytest.approx(losses, rel=1e-4 if is_same_method else 2e-2)
+
+
+def test_the_named_budget_does_for_a_very_long_program():
+    fempinn("example", "cantilever", "case.h5", "--cells", 8, 4, 4, "--samples", 9, "--held-out", 1)
+    flags = ["case.h5", *ON_CPU, "--depth", 128, "--channels", 2, "--batch", 8]
+    smallest = smallest_budget("plan", *flags)
+    assert summary("plan", *flags, "--memory", smallest)["predicted_peak_bytes"] <= smallest
 
 
 def test_a_resumed_run_keeps_its_plan():

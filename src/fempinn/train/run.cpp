@@ -131,6 +131,14 @@ class Job {
     return budget_.peak(training) >= budget_.peak(inference_->plan()) ? training : inference_->plan();
   }
 
+  /// Twice the parts halve the activations and double the program, which lives on the host. For a deep network on a
+  /// small mesh that is a loss, and trying it would already raise the process's peak.
+  bool another_split_pays(const MemoryPlan& plan) const {
+    constexpr std::size_t recording_per_program_byte = 20;
+    const std::size_t saved = (plan.arena_bytes - variables_of(plan).arena_bytes) / 2;
+    return ranks_.any(!backend_->memory().is_host || saved > recording_per_program_byte * plan.program_bytes);
+  }
+
   /// Leaves in `trainer_` the cheapest arrangement that fits, or else the smallest. Splitting the batch costs next to
   /// nothing, streaming costs a read for each sample, and recomputing costs arithmetic, so they are tried in that
   /// order. A run that resumes starts from its recorded arrangement, and keeps the split, on which the bits depend.
@@ -150,7 +158,7 @@ class Job {
       trainer_ = std::make_unique<Trainer>(problem_, model_, backend_, layout, ranks_);
       const MemoryPlan& plan = noted(trainer_->engine().fit(first.arena_budget > 0 ? first.arena_budget : unlimited));
       if (fits(plan) || !can_be_lowered()) return plan;
-      const bool split_fully = layout.batch_parts == most_parts;
+      const bool split_fully = layout.batch_parts == most_parts || !another_split_pays(plan);
       if (split_fully && layout.streams_samples) return noted(trainer_->engine().fit(budget_.room_for_arena(plan)));
       if (!layout.streams_samples && (split_fully || !fits(variables_of(plan)))) {
         layout = {first.layout.batch_parts, true};
