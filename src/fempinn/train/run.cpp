@@ -139,6 +139,18 @@ class Job {
     return ranks_.any(!backend_->memory().is_host || saved > recording_per_program_byte * plan.program_bytes);
   }
 
+  /// Recomputed calls lengthen the program, which can take part of the room that they were to make.
+  const MemoryPlan& recompute_within(std::size_t room) {
+    for (;;) {
+      const MemoryPlan& plan = noted(trainer_->engine().fit(room));
+      const std::size_t room_left = budget_.room_for_arena(plan);
+      const bool can_shrink = room_left < plan.arena_bytes && plan.arena_bytes <= room;
+      if (fits(plan) || !ranks_.any(can_shrink)) return plan;
+      const std::size_t shortfall = plan.arena_bytes - std::min(plan.arena_bytes, room_left);
+      room -= std::min(room, 4 * shortfall);  // Generously, since each try is slower than the last.
+    }
+  }
+
   /// Leaves in `trainer_` the cheapest arrangement that fits, or else the smallest. Splitting the batch costs next to
   /// nothing, streaming costs a read for each sample, and recomputing costs arithmetic, so they are tried in that
   /// order. A run that resumes starts from its recorded arrangement, and keeps the split, on which the bits depend.
@@ -159,7 +171,7 @@ class Job {
       const MemoryPlan& plan = noted(trainer_->engine().fit(first.arena_budget > 0 ? first.arena_budget : unlimited));
       if (fits(plan) || !can_be_lowered()) return plan;
       const bool split_fully = layout.batch_parts == most_parts || !another_split_pays(plan);
-      if (split_fully && layout.streams_samples) return noted(trainer_->engine().fit(budget_.room_for_arena(plan)));
+      if (split_fully && layout.streams_samples) return recompute_within(budget_.room_for_arena(plan));
       if (!layout.streams_samples && (split_fully || !fits(variables_of(plan)))) {
         layout = {first.layout.batch_parts, true};
       } else {
