@@ -56,9 +56,12 @@ def test_budgets_down_to_the_smallest_that_is_named(name):
         assert read("case.results.h5")["history/loss"] == pytest.approx(losses, rel=1e-4 if is_same_method else 2e-2)
 
 
-def test_the_named_budget_does_for_a_very_long_program():
-    fempinn("example", "cantilever", "case.h5", "--cells", 8, 4, 4, "--samples", 9, "--held-out", 1)
-    flags = ["case.h5", *ON_CPU, "--depth", 128, "--channels", 2, "--batch", 8]
+@pytest.mark.parametrize(
+    "flags", [["--depth", 128, "--channels", 2, "--batch", 2], ["--stages", 32, "--batch", 4]], ids=["layers", "stages"]
+)
+def test_the_named_budget_does_for_a_very_long_program(flags):
+    fempinn("example", "cantilever", "case.h5")
+    flags = ["case.h5", *ON_CPU, *flags]
     smallest = smallest_budget("plan", *flags)
     assert summary("plan", *flags, "--memory", smallest)["predicted_peak_bytes"] <= smallest
 
