@@ -19,7 +19,7 @@ Model small_model() {
   family.settings.steps = 60;
   Results results;
   run(family, results);
-  return results.model.value();
+  return *results.model;
 }
 
 /// Fatigue: each element loses stiffness by the square of its stress, down to a fifth.

@@ -37,7 +37,8 @@ Array to_array(std::vector<T> values, const Shape& shape) {
 
 /// A message may quote bytes of a file that are not UTF-8.
 inline nb::str to_text(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return nb::steal<nb::str>(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
 void bind_cases(nb::module_& module);

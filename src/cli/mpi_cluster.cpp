@@ -23,8 +23,8 @@ namespace {
 enum Tag { data_tag, failure_tag };
 
 struct FailureMessage {
-  Failure failure;
-  std::array<char, 4096> text;
+  Failure failure = Failure::computation;
+  std::array<char, 4096> text{};
 };
 
 /// MPI counts in int, and takes scratch memory as large as what it sums.
@@ -162,7 +162,7 @@ class MpiCluster final : public Cluster {
   int threads_ = 1;
   MPI_Request request_ = MPI_REQUEST_NULL;
   MPI_Request listener_ = MPI_REQUEST_NULL;
-  FailureMessage failure_{};
+  FailureMessage failure_;
 };
 
 }  // namespace

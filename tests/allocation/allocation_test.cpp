@@ -62,6 +62,7 @@ TEST_CASE("the count sees the heap") {
   const std::string text = version() + std::string(100, ' ');
   const long after = allocations;
   CHECK(after > before);
+  CHECK(text.size() > 100);
 }
 
 TEST_CASE("a training step allocates nothing") {

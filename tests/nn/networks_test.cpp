@@ -79,8 +79,8 @@ TEST_CASE("On a support a network gives zeros outside it, and sees nothing there
   });
   const std::vector<double> values = plain.values();
   CHECK(spoilt.values() == values);
-  std::vector<double> nonzero;
-  for (Index k = 0; k < lattice.size(); ++k) nonzero.push_back(values[2 * k] != 0 ? 1 : 0);
+  std::vector<double> nonzero(lattice.size());
+  for (Index k = 0; k < lattice.size(); ++k) nonzero[k] = values[2 * k] != 0 ? 1 : 0;
   CHECK(nonzero == inside);
 }
 

@@ -73,7 +73,7 @@ class TextbookElement {
       for (int d = 0; d < 24; ++d) {
         for (int s = 0; s < 6; ++s) {
           const double work = form.elastic ? stress(g, s, d) : b_[g][s][d];
-          if (form.field == Field::displacement) {
+          if (form.field == Field::displacement) {  // NOLINT(bugprone-branch-clone): they differ.
             for (int column = 0; column < 24; ++column) result[d][column] += work * volumes_[g] * b_[g][s][column];
           } else if (form.field == Field::element) {
             result[d][s] += work * volumes_[g];

@@ -49,6 +49,7 @@ void check(cudnnStatus_t status, const char* doing) {
        "cuDNN failed while {}: {} {}", doing, cudnn_library().GetErrorString(status), reason.data());
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a descriptor exists only once the library is loaded.
 Descriptor::State::~State() {
   if (descriptor) static_cast<void>(cudnn_library().BackendDestroyDescriptor(descriptor));
 }
