@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import h5py
 import numpy as np
 
 FEMPINN = str(Path(os.environ["FEMPINN"]).resolve())
+MEBIBYTE = 1 << 20
 TINY = "--network cnn --channels 4 --depth 1 --steps 3 --threads 1".split()
 CORNERS = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)]
 
@@ -30,6 +32,10 @@ def refusal(*words, status=2):
     message = fempinn(*words, status=status).stderr
     assert set(Path().rglob("*")) == before
     return message
+
+
+def least_budget(message):
+    return int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
 
 
 def beam(cells=(3, 2, 2), samples=5):

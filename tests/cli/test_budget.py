@@ -1,11 +1,8 @@
 """The plan holds: the measured peak is under the predicted one and under the budget, and memory stays flat."""
 
-import re
-
 import pytest
-from support import fempinn, read, refusal, summary
+from support import MEBIBYTE, fempinn, least_budget, read, refusal, summary
 
-MEBIBYTE = 1 << 20
 ON_CPU = ["--device", "cpu", "--threads", 2]
 CASES = {
     "equilibrium": ["--cells", 40, 24, 24, "--samples", 9, "--network", "cnn", "--depth", 6],
@@ -20,7 +17,7 @@ def example(name):
 def smallest_budget(*arguments):
     message = refusal(*arguments, "--memory", "1MiB", status=3)
     assert "largest tensors" in message
-    return int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
+    return least_budget(message)
 
 
 @pytest.mark.parametrize("name", CASES)

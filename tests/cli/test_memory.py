@@ -1,18 +1,11 @@
 """Reading and writing files takes memory that does not depend on their length."""
 
-import re
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from support import CORNERS, TINY, beam, read, refusal, summary, with_inputs, write
-
-MEBIBYTE = 1 << 20
-
-
-def least_budget(message):
-    return int(re.search(r"--memory (\d+)MiB", message)[1]) * MEBIBYTE
+from support import CORNERS, MEBIBYTE, TINY, beam, least_budget, read, refusal, summary, with_inputs, write
 
 
 def test_solve_takes_no_more_for_more_samples():
