@@ -143,10 +143,9 @@ class Job {
   const MemoryPlan& recompute_within(std::size_t room) {
     for (;;) {
       const MemoryPlan& plan = noted(trainer_->engine().fit(room));
-      const std::size_t room_left = budget_.room_for_arena(plan);
-      const bool can_shrink = room_left < plan.arena_bytes && plan.arena_bytes <= room;
+      const std::size_t shortfall = plan.arena_bytes - std::min(plan.arena_bytes, budget_.room_for_arena(plan));
+      const bool can_shrink = shortfall > 0 && plan.arena_bytes <= room;
       if (fits(plan) || !ranks_.any(can_shrink)) return plan;
-      const std::size_t shortfall = plan.arena_bytes - std::min(plan.arena_bytes, room_left);
       room -= std::min(room, 4 * shortfall);  // Generously, since each try is slower than the last.
     }
   }
