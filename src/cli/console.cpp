@@ -9,6 +9,7 @@
 #include <fstream>
 #include <system_error>
 
+#include <fmt/format.h>  // Clang cannot link with the copy of format_to_n that GCC compiled into libfmt.
 #include <sys/ioctl.h>
 #include <unistd.h>
 

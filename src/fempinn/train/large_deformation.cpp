@@ -2,6 +2,8 @@
 
 #include <iterator>
 
+#include <fmt/format.h>  // Clang cannot link with the copy of format_to that GCC compiled into libfmt.
+
 #include <fempinn/core/fail.hpp>
 #include <fempinn/train/newton_samples.hpp>
 #include <fempinn/train/rotating_stages.hpp>
