@@ -59,21 +59,26 @@ Layout lay_out(const Schedule& schedule, std::size_t budget, bool reuse) {
   if (!reuse) return packed(schedule, schedule, reuse);
   const double cost_limit = (1 + most_recomputed_share) * total_cost(schedule);
   Schedule current = schedule;
-  Schedule leanest;
+  std::vector<Peak> peaks;  // One a round.
+  std::size_t leanest_round = 0;
   std::size_t least = unlimited;
   for (int stalled = 0; stalled < patience; ++stalled) {
     const Peak peak = peak_of(lifetimes_of(current, reuse).blocks);
     if (peak.bytes < least) {
       least = peak.bytes;
-      leanest = current;
+      leanest_round = peaks.size();
       stalled = 0;
       if (peak.bytes <= budget) {
         if (Layout layout = packed(current, schedule, reuse); layout.bytes <= budget) return layout;
       }
     }
     if (!recompute_one(current, peak) || total_cost(current) > cost_limit) break;
+    peaks.push_back(peak);
   }
-  return packed(leanest, schedule, reuse);
+  // To go through the rounds again is cheaper than to copy the schedule at each new low.
+  current = schedule;
+  for (const Peak& peak : std::span(peaks).first(leanest_round)) recompute_one(current, peak);
+  return packed(current, schedule, reuse);
 }
 
 MemoryPlan describe(std::span<const Layout> layouts, const Storage& storage) {
