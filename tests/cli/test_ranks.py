@@ -118,7 +118,8 @@ def test_a_job_that_loses_a_rank_resumes_on_any_number_with_flat_memory():
     flags = [*EXACT, "--steps", 1000, "--checkpoint-every", 50]
     on_ranks(2, *RUN, *flags, "-o", "whole.h5")
     resident = read("whole.h5")["history/resident_bytes"]
-    assert "libasan" in subprocess.check_output(["ldd", FEMPINN], text=True) or resident.max() - resident[0] < 1 << 20
+    is_sanitized = b"__asan_init" in subprocess.check_output(["nm", "--dynamic", FEMPINN])
+    assert is_sanitized or resident.max() - resident[0] < 1 << 20
 
     os.mkfifo(LOG)  # Nobody reads it, so the job halts when it is full, and cannot finish before the kill.
     with LOG.open("rb+", buffering=0), training(*flags, launcher=mpirun(2), until=CHECKPOINT.exists) as job:
