@@ -13,8 +13,12 @@ if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_compile_definitions(test_support PUBLIC FEMPINN_CATCH2_V3)
 endif()
 
-# fempinn_test(NAME library...) builds test_NAME from the .cpp files in the current folder. `chosen_tests`, if
-# it is set, names the cases to run.
+# ThreadSanitizer can find nothing in a case that runs on one thread.
+if(FEMPINN_SANITIZERS STREQUAL thread)
+  set(chosen_tests "[threads]")
+endif()
+
+# fempinn_test(NAME library...) builds test_NAME from the .cpp files in the current folder.
 function(fempinn_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})

@@ -107,7 +107,7 @@ TEST_CASE("Fusing a chain without reductions changes no bit") {
   });
 }
 
-TEST_CASE("Work that is split along its sum has the same bits on any number of threads") {
+TEST_CASE("Work that is split along its sum has the same bits on any number of threads", "[threads]") {
   const auto expression = [](std::span<const Tensor> x) {
     return matmul(x[0], x[1], Transposed::left) + sum(x[1] * x[1], 0) + max(x[0]);
   };

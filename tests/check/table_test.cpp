@@ -109,7 +109,7 @@ TEST_CASE("A row that gives NaN everywhere does not pass") {
   CHECK_THAT(check_row(row, detail::cpu_backend({.threads = 1})).fault, test::mentions("nan"));
 }
 
-TEST_CASE("Results have the same bits on any number of threads, and without memory reuse") {
+TEST_CASE("Results have the same bits on any number of threads, and without memory reuse", "[threads]") {
   const auto one = detail::cpu_backend({.threads = 1, .checking = true});
   const auto two = detail::cpu_backend({.threads = 2});
   const auto three = detail::cpu_backend({.threads = 3, .checking = true});

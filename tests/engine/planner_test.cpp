@@ -100,7 +100,7 @@ TEST_CASE("fusion, reuse and recomputation change no result") {
   CHECK_THAT(planned, Catch::Matchers::Approx(unfused).epsilon(1e-6).margin(1e-7));
 }
 
-TEST_CASE("recomputation halves a deep network's arena and keeps every bit") {
+TEST_CASE("recomputation halves a deep network's arena and keeps every bit", "[threads]") {
   const DeepRun free = deep_network(unlimited);
   CHECK(free.plan.recomputed_calls == 0);
   CHECK(free.plan.arena_bytes <= free.plan.lower_bound_bytes * 105 / 100);

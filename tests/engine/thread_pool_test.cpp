@@ -6,7 +6,7 @@
 
 namespace fempinn::test {
 
-TEST_CASE("each task of each loop runs once, on a worker of the pool") {
+TEST_CASE("each task of each loop runs once, on a worker of the pool", "[threads]") {
   detail::ThreadPool pool(GENERATE(1, 2, 5));
   std::vector<int> counts(17);
   std::vector<int> workers(counts.size());
@@ -23,7 +23,7 @@ TEST_CASE("each task of each loop runs once, on a worker of the pool") {
   CHECK(*std::max_element(workers.begin(), workers.end()) < pool.size());
 }
 
-TEST_CASE("an exception on a worker reaches the caller, and the pool goes on") {
+TEST_CASE("an exception on a worker reaches the caller, and the pool goes on", "[threads]") {
   detail::ThreadPool pool(3);
   CHECK_THROWS_AS(pool.for_each(50, [](Index, int) { throw std::bad_alloc(); }), std::bad_alloc);
   CHECK_NOTHROW(pool.for_each(50, [](Index, int) {}));

@@ -231,7 +231,7 @@ TEST_CASE("one layer of incompatible elements is exact in pure bending") {
   CHECK(largest_gap(results[0], stress) < 1e-12);
 }
 
-TEST_CASE("assembly gives the same bits on any number of threads") {
+TEST_CASE("assembly gives the same bits on any number of threads", "[threads]") {
   Random random(8);
   const bool scramble = GENERATE(false, true);
   const Index batch = GENERATE(1, 2);

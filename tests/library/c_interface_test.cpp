@@ -34,7 +34,7 @@ void check_refusal(int status, const char* words, int expected = FEMPINN_BAD_INP
   CHECK_THAT(fempinn_last_error(), mentions(words));
 }
 
-TEST_CASE("the C interface gives every field that a predictor does") {
+TEST_CASE("the C interface gives every field that a predictor does", "[threads]") {
   const OpenModel c(GENERATE("bent", "rubber", "equilibrium", "inclusion"));
   const SampleArrays arrays(c.problem, 1);
   REQUIRE(c.set(FEMPINN_YOUNG, arrays.young) + c.set(FEMPINN_FORCES, arrays.forces) +

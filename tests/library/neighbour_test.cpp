@@ -25,7 +25,7 @@ std::vector<double> whole_job(const std::string& example) {
   return copy_of(predictor.predict(SampleArrays(problem, 3)).stress);
 }
 
-TEST_CASE("two models on two threads give the bits that they give alone") {
+TEST_CASE("two models on two threads give the bits that they give alone", "[threads]") {
   auto first = std::async(std::launch::async, whole_job, "cantilever");
   auto second = std::async(std::launch::async, whole_job, "bent");
   const std::vector<double> first_stress = first.get(), second_stress = second.get();
@@ -33,7 +33,7 @@ TEST_CASE("two models on two threads give the bits that they give alone") {
   CHECK(second_stress == whole_job("bent"));
 }
 
-TEST_CASE("the program's floating-point traps, rounding and flags change nothing, and are not changed") {
+TEST_CASE("the program's floating-point traps, rounding and flags change nothing, and are not changed", "[threads]") {
   for (const char* example : {"cantilever", "rubber", "equilibrium", "inclusion"}) {
     const Case problem = tiny_case(example);
     const SampleArrays sample(problem, 1);
@@ -56,7 +56,7 @@ TEST_CASE("the program's floating-point traps, rounding and flags change nothing
   }
 }
 
-TEST_CASE("the library prints nothing, and leaves the program's random numbers alone") {
+TEST_CASE("the library prints nothing, and leaves the program's random numbers alone", "[threads]") {
   const ScratchFile printed("printed.txt"), damaged("damaged.h5");
   std::ofstream(damaged.path) << "\x89HDF\r\n\x1a\n" << std::string(200, 'x');
   std::srand(7);

@@ -7,7 +7,7 @@
 namespace fempinn::test {
 namespace {
 
-TEST_CASE("a predictor needs only the model's file, and gives what predict does") {
+TEST_CASE("a predictor needs only the model's file, and gives what predict does", "[threads]") {
   const char* example = GENERATE("cantilever", "bent", "rubber", "equilibrium", "inclusion", "supported stress");
   INFO(example);
   const bool from_forces = example == std::string_view("supported stress");

@@ -28,7 +28,7 @@ class DirtyArena {
   std::span<std::byte> arena_;
 };
 
-TEST_CASE("a dirty arena of just the planned size changes no bit of a run") {
+TEST_CASE("a dirty arena of just the planned size changes no bit of a run", "[threads]") {
   const Case problem = tiny_case(GENERATE("cantilever", "equilibrium", "inclusion"));
   const std::size_t bytes = plan(problem).largest_arena_bytes;
   const DirtyArena arena(bytes);
@@ -117,7 +117,7 @@ TEST_CASE("the progress callback ends training, and its exception ends the call"
   CHECK_THROWS_AS(run(problem, results, {.progress = interrupt}), std::domain_error);
 }
 
-TEST_CASE("a solve can be stopped within its one sample") {
+TEST_CASE("a solve can be stopped within its one sample", "[threads]") {
   Results results;
   int asked = 0;
   const Observer impatient{.stop_requested = [&] { return ++asked > 5; }};

@@ -131,7 +131,7 @@ TEST_CASE("The tuned convolution agrees with the reference on random sizes") {
   }
 }
 
-TEST_CASE("A convolution keeps to the workspace cap, with the same bits on any number of threads") {
+TEST_CASE("A convolution keeps to the workspace cap, with the same bits on any number of threads", "[threads]") {
   const std::array<ConvolutionCase, 7> cases{{{{1, 11, 8, 23, 16}, {16, 3, 3, 3, 16}, 1, true},
                                               {{2, 12, 9, 20, 12}, {18, 3, 3, 3, 12}, 1, true, true},
                                               {{1, 9, 6, 9, 35}, {37, 3, 3, 3, 35}, 1, true, true},

@@ -48,7 +48,7 @@ TEST_CASE("The networks have the layers that the manual lists") {
   CHECK_THROWS_WITH(weight_count({NetworkKind::unet, 4, 6, 16, -1}), mentions("depth"));
 }
 
-TEST_CASE("The networks keep any lattice's extents, and agree with the reference kernels") {
+TEST_CASE("The networks keep any lattice's extents, and agree with the reference kernels", "[threads]") {
   const NetworkKind kind = GENERATE(NetworkKind::unet, NetworkKind::cnn);
   const Shape lattice =
       GENERATE(Shape{2, 9, 6, 5, 1}, Shape{1, 1, 12, 7, 1}, Shape{1, 2, 2, 19, 1}, Shape{3, 1, 1, 1, 1});

@@ -77,7 +77,7 @@ TEST_CASE("the reference solve is symmetric, accurate, and zero where there is n
   }
 }
 
-TEST_CASE("multigrid on three levels gives the same bits on any number of threads") {
+TEST_CASE("multigrid on three levels gives the same bits on any number of threads", "[threads]") {
   Random random(2);
   Part part = cantilever({20, 10, 10}, {2, 1, 1});
   part.jitter(0.02, random);
@@ -93,7 +93,7 @@ TEST_CASE("multigrid on three levels gives the same bits on any number of thread
   CHECK(one.solver.accuracy()[0].iterations <= 30);
 }
 
-TEST_CASE("the factor gives the same bits on any number of threads, and after a second factorisation") {
+TEST_CASE("the factor gives the same bits on any number of threads, and after a second factorisation", "[threads]") {
   Random random(4);
   const Part part = cantilever({10, 6, 6}, {2, 1, 1});
   const Values young = random_moduli(part, 10, random);
@@ -124,7 +124,7 @@ TEST_CASE("a part too slender for float32 gets a float64 factor") {
   CHECK(rig.displacement().back() == Approx(4e9).epsilon(1e-3));  // F L^3 / (3 E I)
 }
 
-TEST_CASE("a nearly incompressible body gets a factor where multigrid would be cheaper for another") {
+TEST_CASE("a nearly incompressible body gets a factor where multigrid would be cheaper for another", "[threads]") {
   const auto method = [](double poisson) {
     const Part part = cantilever({18, 18, 18}, {1, 1, 1});
     Engine engine(cpu_backend({.threads = 1}));

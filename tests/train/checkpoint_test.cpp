@@ -59,7 +59,7 @@ Case tiny_case(const std::string& name, const char* optimizer, Index steps) {
 
 }  // namespace
 
-TEST_CASE("100 steps equal 50, a stop and 50 more on another number of threads") {
+TEST_CASE("100 steps equal 50, a stop and 50 more on another number of threads", "[threads]") {
   using Method = std::pair<const char*, const char*>;
   const auto [name, optimizer] = GENERATE(
       Method{"cantilever", "adam"}, Method{"cantilever", "soap"}, Method{"rubber", "adam"}, Method{"rubber", "soap"},

@@ -32,7 +32,7 @@ std::vector<double> losses_with(const Case& problem, const Arrangement& arrangem
 
 }  // namespace
 
-TEST_CASE("threads, streaming and recomputation change no bit, and a split batch only the rounding") {
+TEST_CASE("threads, streaming and recomputation change no bit, and a split batch only the rounding", "[threads]") {
   Case problem = small_case(GENERATE("equilibrium", "cantilever"), 4, {{12, 5, 5}, 6});
   problem.settings.batch = 3;
   const std::vector<double> plain = losses_with(problem, {});
