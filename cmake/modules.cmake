@@ -9,6 +9,7 @@ target_compile_options(fempinn_options INTERFACE
 if(FEMPINN_SANITIZERS)
   target_compile_options(fempinn_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${FEMPINN_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer>)
+  target_compile_definitions(fempinn_options INTERFACE FEMPINN_SANITIZED)
   target_link_options(fempinn_options INTERFACE -fsanitize=${FEMPINN_SANITIZERS})
 endif()
 

@@ -8,10 +8,11 @@
 #define FEMPINN_PORTABLE inline __attribute__((always_inline))
 #endif
 
-/// Before a loop of constant length over an array that is to stay in registers.
+/// Before a loop of constant length over an array that is to stay in registers. Under a sanitizer it would not, and
+/// the unrolled checks are slow to compile.
 #if defined(__CUDA_ARCH__)
 #define FEMPINN_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
+#elif defined(__CUDACC__) || defined(FEMPINN_SANITIZED)
 #define FEMPINN_UNROLL
 #else
 #define FEMPINN_UNROLL _Pragma("GCC unroll 32")
