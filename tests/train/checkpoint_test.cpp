@@ -66,20 +66,15 @@ TEST_CASE("100 steps equal 50, a stop and 50 more on another number of threads",
       Method{"equilibrium", "adam"}, Method{"equilibrium", "soap"}, Method{"equilibrium", "lbfgs"},
       Method{"inclusion", "adam"}, Method{"inclusion", "soap"}, Method{"inclusion", "lbfgs"});
   CAPTURE(name, optimizer);
-#ifdef FEMPINN_SANITIZED
-  constexpr Index half = 15;  // Each half still refreshes SOAP's bases.
-#else
-  constexpr Index half = 50;
-#endif
-  Case problem = tiny_case(name, optimizer, 2 * half);
+  Case problem = tiny_case(name, optimizer, 100);
   Launches whole, broken;
   const RunReport expected = whole.resume(problem);
 
   broken.stop_at(problem, 7);  // In `inverse` this is between two stages.
-  broken.stop_at(problem, half);
+  broken.stop_at(problem, 50);
   problem.settings.threads = 2;
   const RunReport found = broken.resume(problem);
-  CHECK(found.plan.resumed_steps == half);
+  CHECK(found.plan.resumed_steps == 50);
   CHECK(found.steps == expected.steps);
   CHECK(broken.steps == whole.steps);
   CHECK(broken.model() == whole.model());
