@@ -9,6 +9,7 @@ dependencies:
   - cmake >=3.22
   - ninja
   - cli11
+  - eigen
   - fmt
   - hdf5 * nompi*
   - libhwy

@@ -41,11 +41,17 @@ SampleField field_viewing(const SampleArray& array) {
 
 Mesh mesh_of_arrays(const Dense<double>& nodes, const Dense<double>& table, std::optional<int> index_base,
                     const std::optional<Dense<std::int64_t>>& node_ids,
-                    const std::optional<Dense<std::int64_t>>& element_ids) {
+                    const std::optional<Dense<std::int64_t>>& element_ids,
+                    const std::vector<std::string>& element_kinds) {
   Mesh mesh{.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids)};
   detail::set_element_table(mesh, {table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base,
                             "elements");
   if (element_ids) mesh.element_ids = to_vector(element_ids);
+  for (const std::string& kind : element_kinds) {
+    Settings parsed;
+    parsed.set("element", kind);
+    mesh.element_kinds.push_back(*parsed.element);
+  }
   validate(mesh, "the mesh");
   return mesh;
 }
@@ -56,6 +62,13 @@ NamedArrays arrays_of_mesh(const Mesh& mesh) {
   if (!mesh.node_ids.empty()) arrays["node_ids"] = to_array(mesh.node_ids, {mesh.node_count()});
   if (!mesh.element_ids.empty()) arrays["element_ids"] = to_array(mesh.element_ids, {mesh.element_count()});
   return arrays;
+}
+
+std::vector<std::string> kinds_of_mesh(const Mesh& mesh) {
+  std::vector<std::string> names;
+  names.reserve(mesh.element_kinds.size());
+  for (const ElementKind kind : mesh.element_kinds) names.emplace_back(name_of(kind));
+  return names;
 }
 
 /// The samples stay in their arrays.
@@ -113,9 +126,12 @@ std::vector<nb::str> notes_of(const Case& problem) {
 
 void bind_cases(nb::module_& module) {
   using Released = nb::call_guard<ReleasedGil>;
-  nb::class_<Mesh>(module, "Mesh").def_ro("index_base", &Mesh::index_base).def("arrays", arrays_of_mesh);
+  nb::class_<Mesh>(module, "Mesh")
+      .def_ro("index_base", &Mesh::index_base)
+      .def("arrays", arrays_of_mesh)
+      .def("element_kinds", kinds_of_mesh);
   module.def("make_mesh", mesh_of_arrays, "nodes"_a, "elements"_a, "index_base"_a.none(), "node_ids"_a.none(),
-             "element_ids"_a.none(), Released());
+             "element_ids"_a.none(), "element_kinds"_a, Released());
 
   nb::class_<Case>(module, "Case")
       .def_ro("mesh", &Case::mesh, nb::rv_policy::copy)

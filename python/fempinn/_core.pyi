@@ -13,6 +13,7 @@ class Mesh:
     @property
     def index_base(self) -> int: ...
     def arrays(self) -> dict[str, NDArray]: ...
+    def element_kinds(self) -> list[str]: ...
 
 def make_mesh(
     nodes: Annotated[NDArray[numpy.float64], dict(order="C", device="cpu", writable=False)],
@@ -20,6 +21,7 @@ def make_mesh(
     index_base: int | None,
     node_ids: Annotated[NDArray[numpy.int64], dict(order="C", device="cpu", writable=False)] | None,
     element_ids: Annotated[NDArray[numpy.int64], dict(order="C", device="cpu", writable=False)] | None,
+    element_kinds: Sequence[str],
 ) -> Mesh: ...
 
 class Case:

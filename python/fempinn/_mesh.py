@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -13,7 +14,8 @@ class Mesh:
     """Eight-node hexahedra, with corners in the order of Abaqus and VTK. It copies the arrays, and is constant.
 
     `nodes` is [N, 3]. `elements` is [E, 8], or [E, 9] with the elements' ids first, and counts the nodes from 0 or from
-    1: `index_base` says which, where the numbers do not. Messages and exports use the ids.
+    1: `index_base` says which, where the numbers do not. Messages and exports use the ids. `element_kinds` names
+    each element's own kind, as a deck that mixes types does.
     """
 
     def __init__(
@@ -24,6 +26,7 @@ class Mesh:
         index_base: int | None = None,
         node_ids: ArrayLike | None = None,
         element_ids: ArrayLike | None = None,
+        element_kinds: Sequence[str] = (),
     ) -> None:
         if index_base not in (None, 0, 1):
             raise InputError(f"index_base must be 0 or 1, not {index_base!r}")
@@ -35,6 +38,7 @@ class Mesh:
             None if index_base is None else int(index_base),
             _ids("node_ids", node_ids, len(points)),
             _ids("element_ids", element_ids, len(table)),
+            [str(kind) for kind in element_kinds],
         )
 
     @property
@@ -55,12 +59,23 @@ class Mesh:
     def element_ids(self) -> NDArray[np.int64] | None:
         return self._arrays.get("element_ids")
 
+    @property
+    def element_kinds(self) -> list[str]:
+        """[E], or empty where the setting `element` serves all."""
+        return self._native.element_kinds()
+
     def __repr__(self) -> str:
         return f"<fempinn.Mesh of {len(self.nodes)} nodes and {len(self.elements)} elements>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         base = self._native.index_base
-        rebuild = partial(Mesh, index_base=base, node_ids=self.node_ids, element_ids=self.element_ids)
+        rebuild = partial(
+            Mesh,
+            index_base=base,
+            node_ids=self.node_ids,
+            element_ids=self.element_ids,
+            element_kinds=self.element_kinds,
+        )
         return rebuild, (self.nodes, self.elements + base)
 
     @classmethod

@@ -9,6 +9,7 @@
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/checkpoint_file.hpp>
 #include <fempinn/io/staged_file.hpp>
+#include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -83,7 +84,7 @@ Summary write_case_summary(const Arguments& arguments, const Case& problem) {
   check_distinct(arguments.output, problem.sources);
   write_case(problem, arguments.output);
   CaseWritten written{};
-  if (problem.young) written.element = problem.settings.element.value_or(ElementKind::full);
+  if (problem.young) written.element = detail::element_rule(problem).kind;
   std::vector<double> forces(problem.forces.size());
   if (problem.forces) problem.forces.read(0, forces);
   for (std::size_t i = 0; i < forces.size(); ++i) written.total_load[i % 3] += forces[i];

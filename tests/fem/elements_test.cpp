@@ -10,7 +10,8 @@ namespace fempinn::test {
 namespace {
 
 ElementRule any_rule_with_stiffness() {
-  const ElementKind kind = GENERATE(ElementKind::full, ElementKind::bbar, ElementKind::incompatible);
+  const ElementKind kind =
+      GENERATE(ElementKind::full, ElementKind::bbar, ElementKind::incompatible, ElementKind::enhanced);
   return {kind, GENERATE(2, 3)};
 }
 
@@ -202,7 +203,8 @@ TEST_CASE("an element matrix has the six rigid motions as its only modes without
 }
 
 TEST_CASE("on one element, assembling the recovered stress gives K u") {
-  const ElementKind kind = GENERATE(ElementKind::full, ElementKind::bbar, ElementKind::incompatible);
+  const ElementKind kind =
+      GENERATE(ElementKind::full, ElementKind::bbar, ElementKind::incompatible, ElementKind::enhanced);
   Random random(7);
   const Mesh mesh = jittered(unit_cubes(1, 1, 1), random);
   Evaluation evaluation;

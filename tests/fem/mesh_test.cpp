@@ -91,15 +91,15 @@ TEST_CASE("locking is diagnosed where it is likely, and only there") {
   CHECK(warning(beam, 0.4999, ElementKind::bbar).empty());
   CHECK(warning(strip, 0.3, ElementKind::incompatible).empty());
 
-  CHECK_THAT(warning(beam, 0.499), mentions("--element bbar"));
-  CHECK_THAT(warning(strip, 0.3), mentions("--element incompatible"));
+  CHECK_THAT(warning(beam, 0.499), mentions("--element enhanced"));
+  CHECK_THAT(warning(strip, 0.3), mentions("--element enhanced"));
   CHECK_THAT(warning(strip, 0.3, ElementKind::bbar), mentions("`bbar` elements are likely to lock"));
-  CHECK_THAT(warning(unit_cubes(20, 1, 1), 0.3), mentions("--element incompatible"));
-  CHECK_THAT(warning(block_mesh({10, 10, 4}, {1, 1, 0.02}), 0.3), mentions("--element incompatible"));
+  CHECK_THAT(warning(unit_cubes(20, 1, 1), 0.3), mentions("--element enhanced"));
+  CHECK_THAT(warning(block_mesh({10, 10, 4}, {1, 1, 0.02}), 0.3), mentions("--element enhanced"));
   // A box with thin walls, though its outline is stocky.
   const Mesh hollow =
       carved(unit_cubes(8, 8, 8), [](const Point& x) { return std::abs(x[0] - 4) < 3 && std::abs(x[1] - 4) < 3; });
-  CHECK_THAT(warning(hollow, 0.3), mentions("--element incompatible"));
+  CHECK_THAT(warning(hollow, 0.3), mentions("--element enhanced"));
 }
 
 }  // namespace fempinn::test

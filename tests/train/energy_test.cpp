@@ -14,7 +14,7 @@ std::vector<double> true_errors(Case problem, const KeptResults& predicted) {
   problem.settings.tolerance = 1e-10;
   KeptResults exact;
   solve(problem, exact);
-  const ElementRule rule{problem.settings.element.value_or(ElementKind::full)};
+  const ElementRule rule{problem.settings.element.value_or(ElementKind::enhanced)};
   std::vector<double> errors;
   for (const KeptResults::Sample& result : predicted.samples) {
     const std::vector<double> young = sample_of(problem.young, result.sample);
@@ -89,7 +89,7 @@ TEST_CASE("the bound of an untrained network is never under the true error, and 
   Random random(seed);
   const std::array<Index, 3> cells{3 + random.below(4), 1 + random.below(3), 1 + random.below(3)};
   Case problem = small_case("cantilever", 0, {cells, 3, std::pow(10.0, 1 + seed % 3), seed});
-  problem.settings.element = static_cast<ElementKind>(random.below(3));
+  problem.settings.element = static_cast<ElementKind>(random.below(4));
   problem.settings.stages = 1 + seed % 2;
   if (random.below(2) == 0) displace_tip(problem, random);
   const double cell = 1.0 / static_cast<double>(*std::min_element(cells.begin(), cells.end()));

@@ -18,6 +18,9 @@ std::shared_ptr<const Mesh> element_row_mesh(bool distorted) {
     // A shear leaves parallelepipeds.
     mesh->nodes[k] += distorted ? random.uniform(-0.15, 0.15) : 0.25 * mesh->nodes[k - k % 3 + (k + 1) % 3];
   }
+  for (Index element = 0; element < mesh->element_count(); ++element) {
+    mesh->element_kinds.push_back(static_cast<ElementKind>(element % 4));
+  }
   return mesh;
 }
 
@@ -37,7 +40,7 @@ std::vector<Row> element_rows() {
   std::vector<Row> rows;
   const auto add = [&](const char* name, ElementRule rule, bool has_material, std::vector<RowInput> inputs,
                        BodyExpression expression) {
-    const char* kind = std::array{"full", "bbar", "incompatible"}[static_cast<int>(rule.kind)];
+    const char* kind = std::array{"full", "bbar", "incompatible", "enhanced", "listed"}[static_cast<int>(rule.kind)];
     const auto build = [=, ratios = has_material ? poisson : std::vector<double>{}](Engine& engine, DType) {
       return [body = Body(engine, *mesh, rule, ratios), expression](auto x) { return expression(body, x); };
     };
@@ -48,9 +51,9 @@ std::vector<Row> element_rows() {
     add("internal_force without a material", {ElementKind::full, order}, false, {nodal},
         [](const Body& body, auto x) { return internal_force(body, x[0]); });
   }
-  for (const ElementRule rule :
-       {ElementRule{ElementKind::full, 2}, ElementRule{ElementKind::bbar, 2}, ElementRule{ElementKind::incompatible, 2},
-        ElementRule{ElementKind::incompatible, 3}}) {
+  for (const ElementRule rule : {ElementRule{ElementKind::full, 2}, ElementRule{ElementKind::bbar, 2},
+                                 ElementRule{ElementKind::incompatible, 2}, ElementRule{ElementKind::enhanced, 2},
+                                 ElementRule{ElementKind::enhanced, 3}, ElementRule{ElementKind::listed, 2}}) {
     add("internal_force", rule, true, {nodal, weight},
         [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
     add("stiffness_product", rule, true, {u, weight},
@@ -79,7 +82,8 @@ std::vector<Row> element_rows() {
   rows.push_back({"neo-Hookean internal force", {{u.shape, -0.1, 0.1}, weight}, hyperelastic_force});
 
   mesh = element_row_mesh(false);
-  for (const ElementKind kind : {ElementKind::full, ElementKind::bbar, ElementKind::incompatible}) {
+  for (const ElementKind kind :
+       {ElementKind::full, ElementKind::bbar, ElementKind::incompatible, ElementKind::enhanced}) {
     add("stiffness_product on parallelepipeds", {kind, 2}, true, {u, weight},
         [](const Body& body, auto x) { return stiffness_product(body, x[0], x[1]); });
   }

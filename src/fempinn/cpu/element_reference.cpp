@@ -61,8 +61,9 @@ class TextbookElement {
         }
       }
     }
-    if (rule.kind == ElementKind::bbar) average_dilatation();
-    if (rule.kind == ElementKind::incompatible) condense();
+    if (rule.kind == ElementKind::bbar) project_dilatation<1>();
+    if (rule.kind == ElementKind::enhanced) project_dilatation<4>();
+    if (has_incompatible_modes(rule.kind)) condense();
   }
 
   /// The matrix that takes the element's values of x to its 24 forces.
@@ -121,17 +122,27 @@ class TextbookElement {
     return sum;
   }
 
-  void average_dilatation() {
-    for (int d = 0; d < 24; ++d) {
-      const auto dilatation = [&](int g) { return b_[g][0][d] + b_[g][1][d] + b_[g][2][d]; };
-      double volume = 0, integral = 0;
-      for (int g = 0; g < quadrature_.count; ++g) {
-        volume += volumes_[g];
-        integral += volumes_[g] * dilatation(g);
+  /// Fits the dilatation, by least squares, with the first `terms` of 1, xi / J, eta / J and zeta / J.
+  template <int terms>
+  void project_dilatation() {
+    const auto basis = [&](int g, int term) {
+      return term == 0 ? 1 : quadrature_.points[g].at[term - 1] * quadrature_.points[g].weight / volumes_[g];
+    };
+    const auto dilatation = [&](int g, int d) { return b_[g][0][d] + b_[g][1][d] + b_[g][2][d]; };
+    PlainMatrix<terms, terms + 33> normal{};
+    for (int g = 0; g < quadrature_.count; ++g) {
+      for (int i = 0; i < terms; ++i) {
+        for (int j = 0; j < terms + 33; ++j) {
+          normal[i][j] += volumes_[g] * basis(g, i) * (j < terms ? basis(g, j) : dilatation(g, j - terms));
+        }
       }
-      for (int g = 0; g < quadrature_.count; ++g) {
-        const double shift = (integral / volume - dilatation(g)) / 3;
-        for (int s = 0; s < 3; ++s) b_[g][s][d] += shift;
+    }
+    gauss_jordan(normal);
+    for (int g = 0; g < quadrature_.count; ++g) {
+      for (int d = 0; d < 33; ++d) {
+        double shift = -dilatation(g, d);
+        for (int i = 0; i < terms; ++i) shift += basis(g, i) * normal[i][terms + d];
+        for (int s = 0; s < 3; ++s) b_[g][s][d] += shift / 3;
       }
     }
   }
@@ -189,7 +200,13 @@ TextbookElement textbook_element(const ElementCall<T>& call, Index element) {
       for (int i = 0; i < 3; ++i) corners[a][i] += sign * property(property_row::shape + 3 * (mode - 1) + i);
     }
   }
-  return {corners, property(property_row::material), property(property_row::material + 1), call.form.rule};
+  ElementRule rule = call.form.rule;
+  if (rule.kind == ElementKind::listed) {
+    const bool projects = property(property_row::projects) != 0;
+    rule.kind = property(property_row::has_modes) != 0 ? (projects ? ElementKind::enhanced : ElementKind::incompatible)
+                                                       : (projects ? ElementKind::bbar : ElementKind::full);
+  }
+  return {corners, property(property_row::material), property(property_row::material + 1), rule};
 }
 
 template <class T>

@@ -43,12 +43,14 @@ class AffineElement {
     for (int k = 0; k < 3; ++k) {
       const int a = (k + 1) % 3, b = (k + 2) % 3, with_a = 1 << k | 1 << a, with_b = 1 << k | 1 << b;
       Voigt<Real> strain = symmetric_product<Real, 2>({u[with_a], u[with_b]}, {n[a], n[b]});
-      if (kind_ == ElementKind::incompatible) strain += relaxation(strain, n[k]);
+      if (kind_ >= ElementKind::incompatible) strain += relaxation(strain, n[k]);
       const Voigt<Real> stress = material.stress(strain);
       add_traction(force[with_a], stress, n[a]);
       add_traction(force[with_b], stress, n[b]);
     }
 
+    // The dilatation of an enhanced element is linear, so it has none of this part.
+    if (kind_ == ElementKind::enhanced) material.lambda = T(-2) / 3 * material.mu;
     material = material.times(T{mean_square});
     FEMPINN_UNROLL
     for (int k = 0; k < 3; ++k)

@@ -29,6 +29,10 @@ struct Body::State : std::enable_shared_from_this<State> {
 
   double poisson_of(Index element) const { return poisson[poisson.size() == 1 ? 0 : element]; }
 
+  ElementKind kind_of(Index element) const {
+    return rule.kind == ElementKind::listed ? mesh.element_kinds[element] : rule.kind;
+  }
+
   /// Makes the table if this is its first use.
   Tensor read(Tape& tape, Variable& table, const char* name, const TensorType& type,
               void (State::*fill)(const Variable&) const, std::size_t scratch_bytes) {
@@ -68,8 +72,14 @@ struct Body::State : std::enable_shared_from_this<State> {
       const auto material = detail::unit_material(poisson_of(element));
       rows[row::material] = material.lambda;
       rows[row::material + 1] = material.mu;
-      if (rule.kind != ElementKind::incompatible) return;
-      const auto compliance = detail::incompatible_compliance(mesh, element, poisson_of(element), rule.gauss_order);
+      if (!detail::has_incompatible_modes(rule.kind)) return;
+      const bool has_modes = detail::has_incompatible_modes(kind_of(element));
+      if (rule.kind == ElementKind::listed) {
+        rows[row::has_modes] = has_modes ? 1 : 0;
+        rows[row::projects] = detail::projects_dilatation(kind_of(element)) ? 1 : 0;
+      }
+      std::array<double, 45> compliance{};
+      if (has_modes) compliance = detail::incompatible_compliance(mesh, element, poisson_of(element), rule.gauss_order);
       std::copy(compliance.begin(), compliance.end(), rows + row::compliance);
     };
     fill_blocks<double>(table, describe, [](Index, double*) {});
@@ -125,11 +135,14 @@ Body::Body(Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<
   detail::gauss_rule(rule.gauss_order);
   validate(mesh, "Body", rule.gauss_order);
   if (poisson.empty()) {
-    if (rule.kind != ElementKind::full) detail::refuse("bbar and incompatible elements need a Poisson's ratio");
+    if (rule.kind != ElementKind::full) detail::refuse("elements other than `full` need a Poisson's ratio");
     return;
   }
   if (rule.gauss_order == 1) {
     detail::refuse("gauss_order 1 leaves hourglass modes without stiffness: a material needs 2 or 3");
+  }
+  if (rule.kind == ElementKind::listed && mesh.element_kinds.empty()) {
+    detail::refuse("the element is `listed`, but the mesh lists no kinds (/mesh/element_kinds)");
   }
   if (poisson.size() != 1 && std::ssize(poisson) != mesh.element_count()) {
     detail::refuse("there are {} Poisson's ratios for {} elements", poisson.size(), mesh.element_count());
@@ -153,6 +166,8 @@ double Body::poisson(Index element) const {
   return state_->poisson_of(element);
 }
 
+ElementKind Body::kind(Index element) const { return state_->kind_of(element); }
+
 Tensor Body::volumes(Tape& tape, DType dtype) const {
   return state_->read(tape, state_->volumes[dtype == DType::float64], "element volumes", {{1, element_count()}, dtype},
                       &State::fill_volumes, element_count() * sizeof(double));
@@ -172,9 +187,10 @@ Tensor Body::corner_shares(detail::Internal, Tape& tape, DType dtype) const {
 detail::ElementTables Body::tables(detail::Internal, Tape& tape, DType dtype) const {
   using detail::element_block;
   const Index blocks = detail::divide_up<Index>(element_count(), element_block);
-  const int rows = !has_material()                            ? detail::property_row::material
-                   : rule().kind == ElementKind::incompatible ? detail::property_row::end
-                                                              : detail::property_row::compliance;
+  const int rows = !has_material()                               ? detail::property_row::material
+                   : rule().kind == ElementKind::listed          ? detail::property_row::end
+                   : detail::has_incompatible_modes(rule().kind) ? detail::property_row::has_modes
+                                                                 : detail::property_row::compliance;
   const TensorType incidence{{node_count() + 1 + 8 * element_count()}, DType::int32};
   return {
       state_->read(tape, state_->properties[dtype == DType::float64], "element properties",

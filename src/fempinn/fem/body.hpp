@@ -30,6 +30,8 @@ class Body {
   Index element_count() const { return mesh().element_count(); }
   bool has_material() const;
   double poisson(Index element) const;
+  /// That of the rule or, if the rule says `listed`, of the mesh.
+  ElementKind kind(Index element) const;
 
   /// [1, E]
   Tensor volumes(Tape& tape, DType dtype) const;

@@ -1,4 +1,4 @@
-// The mechanics of the `full`, `bbar` and `incompatible` elements, for the host and for a GPU. Displacements, forces
+// The mechanics of every kind of element, for the host and for a GPU. Displacements, forces
 // and nodal tensors are all in modes.
 #pragma once
 
@@ -23,7 +23,7 @@ class ElasticElement {
     shape_[0] = {};
     FEMPINN_UNROLL
     for (int k = 0; k < 21; ++k) shape_[1 + k / 3][k % 3] = properties_.shape(1 + k / 3, k % 3);
-    if (form.elastic || kind_ == ElementKind::incompatible) material_ = properties_.material();
+    if (form.elastic || kind_ >= ElementKind::incompatible) material_ = properties_.material();
   }
 
   /// K u. The stress of the element's own strain already does no work on the correction, so the plain B^T serves.
@@ -98,9 +98,11 @@ class ElasticElement {
 
  private:
   /// What turns the plain B into the element's own. On a strain it acts as that change does, and on a stress as its
-  /// transpose: B-bar puts the mean in place of the trace, and incompatible modes relax to carry no force.
+  /// transpose: B-bar puts the mean in place of the trace, and incompatible modes relax to carry no force. An
+  /// enhanced element has those modes, and projects the trace on the constant and on their own dilatations, xi_k / J.
   struct Correction {
     Real mean_trace;
+    Vec3<Real> trace_slopes;
     Triad<Real> amplitudes;
   };
 
@@ -148,6 +150,7 @@ class ElasticElement {
 
     Real volume{};
     SmallVector<Voigt<Real>, 3> first_moments{};
+    Triad<Real> gram{};
     for (const auto& point : quadrature_) {
       const Frame<Real> frame = frame_at(shape_, point.at);
       const Voigt<Real> value = point.weight * value_at(modes, point, frame);
@@ -155,10 +158,22 @@ class ElasticElement {
       correction.mean_trace += frame.jacobian * trace(value);
       FEMPINN_UNROLL
       for (int k = 0; k < 3; ++k) first_moments[k] += point.at[k] * value;
+      if (kind_ < ElementKind::enhanced) continue;
+      const Real density = point.weight / frame.jacobian;
+      FEMPINN_UNROLL
+      for (int k = 0; k < 9; ++k) gram[k / 3][k % 3] += point.at[k / 3] * point.at[k % 3] * density;
     }
     correction.mean_trace /= volume;
     if (kind_ == ElementKind::bbar) return correction;
 
+    if (kind_ >= ElementKind::enhanced) {
+      const Frame<Real> inverse = frame_of(gram);
+      const Vec3<Real> moments{trace(first_moments[0]), trace(first_moments[1]), trace(first_moments[2])};
+      Real scale = T(1) / inverse.jacobian;
+      if (kind_ == ElementKind::listed) scale *= properties_[property_row::has_modes];
+      FEMPINN_UNROLL
+      for (int k = 0; k < 3; ++k) correction.trace_slopes[k] = scale * dot(inverse.normals[k], moments);
+    }
     const Triad<Real> centre = centre_normals();
     Triad<Real> force;
     FEMPINN_UNROLL
@@ -180,11 +195,18 @@ class ElasticElement {
   FEMPINN_PORTABLE Voigt<Real> corrected(const Modes& modes, const Correction& correction, const GaussPoint<T>& point,
                                          const Frame<Real>& frame) const {
     Voigt<Real> value = value_at(modes, point, frame);
-    if (kind_ == ElementKind::bbar) {
-      const Real shift = T(1) / 3 * (correction.mean_trace - trace(value));
+    if (kind_ == ElementKind::bbar || kind_ >= ElementKind::enhanced) {
+      Real projected = correction.mean_trace;
+      if (kind_ != ElementKind::bbar) {
+        const Vec3<Real>& slopes = correction.trace_slopes;
+        projected += (point.at[0] * slopes[0] + point.at[1] * slopes[1] + point.at[2] * slopes[2]) / frame.jacobian;
+      }
+      Real shift = T(1) / 3 * (projected - trace(value));
+      if (kind_ == ElementKind::listed) shift *= properties_[property_row::projects];
       FEMPINN_UNROLL
       for (int k = 0; k < 3; ++k) value[k] += shift;
-    } else if (kind_ == ElementKind::incompatible) {
+    }
+    if (kind_ >= ElementKind::incompatible) {
       const Triad<Real>& amplitudes = correction.amplitudes;
       const Triad<Real> slopes{point.at[0] * amplitudes[0], point.at[1] * amplitudes[1], point.at[2] * amplitudes[2]};
       const Voigt<Real> strain = T(1) / frame.jacobian * symmetric_product(slopes, centre_normals());

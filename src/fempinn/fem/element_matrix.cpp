@@ -15,8 +15,9 @@ class EnrichedStiffness {
 
   /// Fills the lower triangle for the functions from `first` up to `last`.
   EnrichedStiffness(const Octet<Point>& shape, double poisson, const ElementRule& rule, int first, int last)
-      : material_(unit_material(poisson)), averages_dilatation_(rule.kind == ElementKind::bbar) {
+      : material_(unit_material(poisson)), projects_dilatation_(projects_dilatation(rule.kind)) {
     const Triad<double> centre = frame_at(shape, Point{}).normals;
+    Triad<double> gram{};
     for (const auto& point : gauss_rule(rule.gauss_order)) {
       const Frame<double> frame = frame_at(shape, point.at);
       const double root_volume = std::sqrt(point.weight * frame.jacobian), scale = root_volume / frame.jacobian;
@@ -26,12 +27,16 @@ class EnrichedStiffness {
       for (int a = 0; a < corners; ++a) {
         gradients_[a][points_] = gradients[a];
         integrals_[a] += root_volume * gradients[a];
+        if (rule.kind != ElementKind::enhanced) continue;
+        for (int k = 0; k < 3; ++k) moments_[a][k] += scale * point.at[k] * gradients[a];
       }
       // Taylor's correction: with the centre's normals these strains integrate to zero, so the patch test holds.
       for (int k = 0; k < 3; ++k) gradients_[corners + k][points_] = scale * point.at[k] * centre[k];
+      for (int k = 0; k < 3; ++k) gram[k] += scale * scale * point.at[k] * point.at;
       volume_ += root_volume * root_volume;
       ++points_;
     }
+    if (rule.kind == ElementKind::enhanced) orthonormalise_moments(gram);
     for (int a = first; a < last; ++a) {
       for (int b = first; b <= a; ++b) couple(a, b);
     }
@@ -50,6 +55,18 @@ class EnrichedStiffness {
   }
 
  private:
+  /// Gram-Schmidt on the functions xi_k / J, whose inner products are `gram`.
+  void orthonormalise_moments(Triad<double> gram) {
+    for (int k = 0; k < 3; ++k) {
+      for (int later = k + 1; later < 3; ++later) {
+        const double overlap = gram[later][k] / gram[k][k];
+        gram[later] += -overlap * gram[k];
+        for (Triad<double>& moments : moments_) moments[later] += -overlap * moments[k];
+      }
+      for (Triad<double>& moments : moments_) moments[k] = 1 / std::sqrt(gram[k][k]) * moments[k];
+    }
+  }
+
   void couple(int a, int b) {
     Triad<double> outer{};
     for (int point = 0; point < points_; ++point) {
@@ -61,8 +78,11 @@ class EnrichedStiffness {
     for (int i = 0; i < 3; ++i) {
       for (int j = 0; j < 3; ++j) {
         double entry = lambda * outer[i][j] + mu * (outer[j][i] + (i == j ? inner : 0));
-        if (averages_dilatation_) {
-          entry += (lambda + 2 * mu / 3) * (integrals_[a][i] * integrals_[b][j] / volume_ - outer[i][j]);
+        // The projection leaves the dilatation of an incompatible mode as it is.
+        if (projects_dilatation_ && a < corners) {
+          double projected = integrals_[a][i] * integrals_[b][j] / volume_;
+          for (int k = 0; k < 3; ++k) projected += moments_[a][k][i] * moments_[b][k][j];
+          entry += (lambda + 2 * mu / 3) * (projected - outer[i][j]);
         }
         lower_[3 * a + i][3 * b + j] = entry;
       }
@@ -70,19 +90,21 @@ class EnrichedStiffness {
   }
 
   Isotropic<double> material_;
-  bool averages_dilatation_;
+  bool projects_dilatation_;
   int points_ = 0;
   double volume_ = 0;
   Point gradients_[functions][27];  ///< Times the root of the point's volume.
   Octet<Point> integrals_{};
+  Triad<double> moments_[corners]{};  ///< Of each gradient, against the linear part of an enhanced dilatation.
   double lower_[size][size];
 };
 
 }  // namespace
 
 ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson, const ElementRule& rule) {
-  const bool enriched = rule.kind == ElementKind::incompatible;
-  EnrichedStiffness stiffness(element_shape(mesh, element), poisson, rule, 0,
+  const ElementKind kind = rule.kind == ElementKind::listed ? mesh.element_kinds[element] : rule.kind;
+  const bool enriched = has_incompatible_modes(kind);
+  EnrichedStiffness stiffness(element_shape(mesh, element), poisson, {kind, rule.gauss_order}, 0,
                               enriched ? EnrichedStiffness::functions : EnrichedStiffness::corners);
   if (enriched) stiffness.condense();
   ElementMatrix matrix;
@@ -95,7 +117,7 @@ ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson,
 }
 
 bool is_shifted_copy(const Body& body, Index element, Index other) {
-  if (body.poisson(element) != body.poisson(other)) return false;
+  if (body.poisson(element) != body.poisson(other) || body.kind(element) != body.kind(other)) return false;
   const Mesh& mesh = body.mesh();
   const auto edge = [&](Index of, int corner) {
     return position(mesh, mesh.elements[8 * of + corner]) - position(mesh, mesh.elements[8 * of]);

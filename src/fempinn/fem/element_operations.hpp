@@ -39,8 +39,8 @@ extern const Operation element_work_operation;    ///< x and v; the result is [B
 
 namespace element_input {
 enum : int {
-  /// Real [blocks, rows, element_block]. A body without a material has only the shape's rows, and only one of
-  /// incompatible elements has the compliance.
+  /// Real [blocks, rows, element_block]. A body without a material has only the shape's rows, and only one with
+  /// incompatible modes has their compliance.
   properties,
   /// int32 [blocks, 9, element_block]: the eight nodes, and a row that starts with the block's BlockSummary.
   connectivity,
@@ -59,7 +59,9 @@ namespace property_row {
 inline constexpr int shape = 0;        ///< Modes 1 to 7 of the coordinates, three rows each.
 inline constexpr int material = 21;    ///< Lambda and mu for a Young's modulus of one.
 inline constexpr int compliance = 23;  ///< As incompatible_compliance gives it.
-inline constexpr int end = 68;
+/// Of `listed` elements: 1 or 0, for whether the element has those modes and whether it projects its dilatation.
+inline constexpr int has_modes = 68, projects = 69;
+inline constexpr int end = 70;
 }  // namespace property_row
 
 inline constexpr int summary_row = 8;

@@ -71,18 +71,18 @@ double shear_locking_share(const Mesh& mesh) {
 }  // namespace
 
 std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
-  if (kind == ElementKind::incompatible) return {};
+  if (has_incompatible_modes(kind)) return {};
   const double highest = poisson.empty() ? 0 : *std::max_element(poisson.begin(), poisson.end());
   if (kind == ElementKind::full && highest >= locking_poisson) {
     return fmt::format(
-        "`full` elements are likely to lock, and be too stiff, at a Poisson's ratio of {}: use --element bbar",
+        "`full` elements are likely to lock, and be too stiff, at a Poisson's ratio of {}: use --element enhanced",
         highest);
   }
   const double share = shear_locking_share(mesh);
   if (share < locking_volume_share) return {};
   return fmt::format(
       "{:.0f}% of the part is thin, with few or flat elements across it, so `{}` elements are likely to lock, and be "
-      "too stiff, if it bends: use --element incompatible",
+      "too stiff, if it bends: use --element enhanced",
       100 * share, kind == ElementKind::full ? "full" : "bbar");
 }
 

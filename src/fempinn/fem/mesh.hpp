@@ -11,6 +11,15 @@
 
 namespace fempinn {
 
+/// How an element turns its displacement into a strain. docs/elements.md compares them.
+enum class ElementKind : std::int32_t {
+  full,
+  bbar,
+  incompatible,
+  enhanced,
+  listed,  ///< Each element has the one that Mesh::element_kinds gives it.
+};
+
 /// Eight-node hexahedra, with corners in Abaqus and VTK order. Nodes that no element uses are allowed.
 struct Mesh {
   std::vector<double> nodes;           ///< [N, 3]
@@ -29,6 +38,9 @@ struct Mesh {
   };
   std::vector<Part> parts;
 
+  /// [E] for ElementKind::listed, as a deck that mixes types gives them; otherwise it may be empty.
+  std::vector<ElementKind> element_kinds;
+
   Index node_count() const { return static_cast<Index>(nodes.size()) / 3; }
   Index element_count() const { return static_cast<Index>(elements.size()) / 8; }
   std::int64_t node_id(Index node) const { return node_ids.empty() ? node + index_base : node_ids[node]; }
@@ -40,8 +52,6 @@ struct Mesh {
   std::string node_name(Index node) const;
   std::string element_name(Index element) const;
 };
-
-enum class ElementKind : std::int32_t { full, bbar, incompatible };
 
 struct ElementRule {
   ElementKind kind = ElementKind::full;
@@ -56,6 +66,11 @@ Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& 
 void validate(const Mesh& mesh, std::string_view name, int gauss_order = 2);
 
 namespace detail {
+
+constexpr bool has_incompatible_modes(ElementKind kind) { return kind >= ElementKind::incompatible; }
+constexpr bool projects_dilatation(ElementKind kind) {
+  return kind != ElementKind::full && kind != ElementKind::incompatible;
+}
 
 /// A box. It starts empty.
 struct Bounds {

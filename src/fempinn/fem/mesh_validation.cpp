@@ -70,6 +70,11 @@ void validate_mesh_tables(const Mesh& mesh, std::string_view name) {
       (!mesh.element_ids.empty() && std::ssize(mesh.element_ids) != mesh.element_count())) {
     refuse("{}: the mesh must have one id for each node or element, or none", name);
   }
+  const auto is_kind = [](ElementKind kind) { return kind >= ElementKind::full && kind < ElementKind::listed; };
+  if (!mesh.element_kinds.empty() && (std::ssize(mesh.element_kinds) != mesh.element_count() ||
+                                      !std::all_of(mesh.element_kinds.begin(), mesh.element_kinds.end(), is_kind))) {
+    refuse("{}: the mesh must give each element one of the kinds full, bbar, incompatible and enhanced, or none", name);
+  }
   for (Index k = 0; k < std::ssize(mesh.nodes); ++k) {
     if (!std::isfinite(mesh.nodes[k])) {
       refuse("{}: the {} coordinate of node {} is {}", name, "xyz"[k % 3], mesh.node_name(k / 3),

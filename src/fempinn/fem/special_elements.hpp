@@ -14,7 +14,7 @@ constexpr bool has_special_elements(ElementPass pass) {
 /// In a block whose summary says that it is affine.
 template <class T>
 bool suits_affine_element(const ElementCall<T>& call) {
-  return !call.is_work && call.form.rule.gauss_order > 1;
+  return !call.is_work && call.form.rule.gauss_order > 1 && call.form.rule.kind != ElementKind::listed;
 }
 
 template <class T>

@@ -9,6 +9,7 @@
 #include <fempinn/io/checkpoint_seal.hpp>
 #include <fempinn/io/stored_settings.hpp>
 #include <fempinn/train/case_fields.hpp>
+#include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -122,6 +123,7 @@ CaseFingerprint fingerprint_of(const Case& problem) {
 
   add_array("/mesh/nodes", problem.mesh.nodes);
   add_array("/mesh/elements", problem.mesh.elements);
+  if (element_rule(problem).kind == ElementKind::listed) add_array("/mesh/element_kinds", problem.mesh.element_kinds);
   add_array("/material/poisson", problem.poisson);
   add_array("/supports/fixed", fixed);
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);

@@ -113,11 +113,16 @@ void set_element_table(Mesh& mesh, std::span<const double> table, Index columns,
 
 Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& file_index_base, AxisHabits& habits,
                       std::vector<std::string>& notes) {
-  const CaseGroup entries(
-      group, {.members = {"nodes", "elements"}, .attributes = {"index_base"}, .labels = {"node_ids", "element_ids"}},
-      notes);
+  const CaseGroup entries(group,
+                          {.members = {"nodes", "elements", "element_kinds"},
+                           .attributes = {"index_base"},
+                           .labels = {"node_ids", "element_ids"}},
+                          notes);
+  const auto read_column = [&](const Hdf5Object& dataset, Index count) {
+    return StoredArray(dataset, {{1, count, 1}, fmt::format("[{}]", count)}, habits, notes).values();
+  };
   const auto read_ids = [&](const Hdf5Object& dataset, Index count) {
-    return ids_in_column(StoredArray(dataset, {{1, count, 1}, fmt::format("[{}]", count)}, habits, notes).values(), 1);
+    return ids_in_column(read_column(dataset, count), 1);
   };
   const StoredArray nodes(entries.require("nodes"), {{1, ArrayForm::any, 3}, "[N, 3]"}, habits, notes);
   const Hdf5Object table = entries.require("elements");
@@ -134,6 +139,15 @@ Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& 
   set_element_table(mesh, elements.values(), elements.extent(2), stated_index_base(base ? base : file_index_base),
                     table.place());
   if (const auto ids = entries.find("element_ids")) mesh.element_ids = read_ids(*ids, mesh.element_count());
+  if (const auto kinds = entries.find("element_kinds")) {
+    for (const double kind : read_column(*kinds, mesh.element_count())) {
+      if (kind != 0 && kind != 1 && kind != 2 && kind != 3) {
+        refuse("{} is {} in element {}; the kinds are 0 (full), 1 (bbar), 2 (incompatible) and 3 (enhanced)",
+               kinds->place(), kind, mesh.element_name(std::ssize(mesh.element_kinds)));
+      }
+      mesh.element_kinds.push_back(static_cast<ElementKind>(kind));
+    }
+  }
   return mesh;
 }
 
@@ -145,6 +159,11 @@ void write_stored_mesh(const Hdf5Object& root, const Mesh& mesh) {
       .set_attribute("index_base", &index_base);
   if (!mesh.node_ids.empty()) group.add_dataset("node_ids", {mesh.node_count()}, mesh.node_ids.data());
   if (!mesh.element_ids.empty()) group.add_dataset("element_ids", {mesh.element_count()}, mesh.element_ids.data());
+  if (mesh.element_kinds.empty()) return;
+  std::vector<std::int32_t> kinds(mesh.element_count());
+  std::transform(mesh.element_kinds.begin(), mesh.element_kinds.end(), kinds.begin(),
+                 [](ElementKind kind) { return static_cast<std::int32_t>(kind); });
+  group.add_dataset("element_kinds", {mesh.element_count()}, kinds.data());
 }
 
 }  // namespace fempinn::detail

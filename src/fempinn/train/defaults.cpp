@@ -4,6 +4,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/solver/difficulty.hpp>
+#include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -38,7 +39,7 @@ void energy_defaults(const Case& problem, Settings& settings, const Observer& ob
         problem.name);
   }
   drop_unused(settings.huber_delta, "huber_delta", "it belongs to the equilibrium formulation", observer);
-  fill_in(settings.element, ElementKind::full);
+  fill_in(settings.element, default_element(problem));
   raise_precision_if_slender(problem, settings, observer);
   fill_in(settings.stages, 2);
   fill_in(settings.optimizer, OptimizerKind::soap);
@@ -68,13 +69,13 @@ void optimizer_defaults(Settings& settings, const Observer& observer) {
   if (!settings.time_limit) fill_in(settings.steps, is_full_batch ? 600 : 2000);
 }
 
-void inverse_defaults(Settings& settings, const Observer& observer) {
+void inverse_defaults(const Case& problem, Settings& settings, const Observer& observer) {
   drop_unused(settings.stages, "stages", "it belongs to the energy formulation", observer);
   drop_unused(settings.huber_delta, "huber_delta", "it belongs to the equilibrium formulation", observer);
   drop_unused(settings.batch, "batch", "the inverse formulation fits all samples at once", observer);
   if (settings.held_out == 0) settings.held_out.reset();
   drop_unused(settings.held_out, "held_out", "the inverse formulation fits all samples at once", observer);
-  fill_in(settings.element, ElementKind::full);
+  fill_in(settings.element, default_element(problem));
   fill_in(settings.optimizer, settings.network ? OptimizerKind::soap : OptimizerKind::lbfgs);
   if (settings.network) return network_defaults(settings);
   drop_unused(settings.channels, "channels", "without 'network' the moduli are element values", observer);
@@ -91,7 +92,7 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
   } else if (settings.formulation == Formulation::equilibrium) {
     equilibrium_defaults(settings, observer);
   } else {
-    inverse_defaults(settings, observer);
+    inverse_defaults(problem, settings, observer);
   }
   drop_unused(settings.tolerance, "tolerance", "it belongs to solve and predict", observer);
   fill_in(settings.gauss_order, 2);

@@ -15,7 +15,7 @@ struct NewtonMachinery {
   NewtonMachinery(const ScaledCase& scaled, const std::shared_ptr<Backend>& backend, const ReferenceOptions& options)
       : problem(scaled.source()),
         engine(backend, {.workspace_cap = problem.settings.workspace.value_or(unlimited)}),
-        solid(Body(engine, scaled.mesh(), element_rule(problem.settings), problem.poisson), *problem.material),
+        solid(Body(engine, scaled.mesh(), element_rule(problem), problem.poisson), *problem.material),
         reference(solid.body(), problem.fixed, options),
         newton(solid, reference),
         plan(engine.fit()) {

@@ -91,15 +91,21 @@ bool is_at_rest(const Case& problem) {
 }
 
 void warn_of_locking(const Case& problem, const Observer& observer) {
-  const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(problem.settings).kind);
-  if (!warning) return;
-  // The warning ends by naming a better element, and large deformation has no other.
-  observer.warn(problem.material ? warning->substr(0, warning->rfind(':')) + ": compare with a finer mesh" : *warning);
+  const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(problem).kind);
+  if (warning) observer.warn(*warning);
+}
+
+ElementKind default_element(const Case& problem) {
+  if (!problem.mesh.element_kinds.empty()) return ElementKind::listed;
+  return problem.material ? ElementKind::full : ElementKind::enhanced;
+}
+
+ElementRule element_rule(const Case& problem) {
+  return {problem.settings.element.value_or(default_element(problem)), problem.settings.gauss_order.value_or(2)};
 }
 
 ElementRule element_rule(const Settings& settings) {
-  const ElementRule usual;
-  return {settings.element.value_or(usual.kind), settings.gauss_order.value_or(usual.gauss_order)};
+  return {settings.element.value_or(ElementKind::full), settings.gauss_order.value_or(2)};
 }
 
 }  // namespace fempinn::detail

@@ -54,10 +54,14 @@ class ScaledCase {
 /// Whether no sample has a force where the body is free, or moves a support.
 bool is_at_rest(const Case& problem);
 
-/// If the case's elements are likely to be too stiff.
+/// If the case names elements that are likely to be too stiff.
 void warn_of_locking(const Case& problem, const Observer& observer);
 
-/// From the settings.
+/// The element of a case that names none.
+ElementKind default_element(const Case& problem);
+
+/// That of a case, and that of a model or a run, whose settings have their defaults filled in.
+ElementRule element_rule(const Case& problem);
 ElementRule element_rule(const Settings& settings);
 
 }  // namespace fempinn::detail

@@ -22,7 +22,7 @@ using detail::refuse;
 constexpr std::array formulation_words{"energy", "equilibrium", "inverse"};
 constexpr std::array network_words{"unet", "cnn"};
 constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
-constexpr std::array element_words{"full", "bbar", "incompatible"};
+constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "listed"};
 constexpr std::array device_words{"auto", "cpu", "cuda"};
 constexpr std::array precision_words{"float32", "float64"};
 
@@ -210,7 +210,8 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("seed", &Settings::seed, training, WholeSyntax{0, std::numeric_limits<std::uint64_t>::max()},
                   "Of the first weights and the order of samples"),
 
-      setting_row("element", &Settings::element, element, ChoiceSyntax(element_words), "The hexahedron. Default: full"),
+      setting_row("element", &Settings::element, element, ChoiceSyntax(element_words),
+                  "The hexahedron. Default: enhanced"),
       setting_row("gauss_order", &Settings::gauss_order, element, WholeSyntax{1, 3},
                   "Gauss points an axis: 2 (default), 3, or in equilibrium 1"),
 

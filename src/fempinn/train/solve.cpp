@@ -40,7 +40,7 @@ class Machinery {
   Machinery(const ScaledCase& problem, const std::shared_ptr<Backend>& backend, const ReferenceOptions& options)
       : problem_(problem),
         engine_(backend, {.workspace_cap = problem.source().settings.workspace.value_or(unlimited)}),
-        reference_(Body(engine_, problem.mesh(), element_rule(problem.source().settings), problem.source().poisson),
+        reference_(Body(engine_, problem.mesh(), element_rule(problem.source()), problem.source().poisson),
                    problem.source().fixed, options) {}
 
   const ReferenceSolve& reference() const { return reference_; }
