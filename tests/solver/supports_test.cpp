@@ -36,6 +36,27 @@ TEST_CASE("a clamp along one line is a hinge, also far from the origin and askew
   CHECK_THROWS_WITH(check_part(part), mentions("rotate about (0.577, 0.577, 0.577) through the point (10000"));
 }
 
+TEST_CASE("pins stop each free motion, and only unbalanced loads are refused") {
+  Part part = loose_block();
+  SECTION("a free block") {}
+  SECTION("with another that hangs by a corner") { part.add_block({1, 1, 1}, {1, 1, 1}, {1, 1, 1}); }
+  SECTION("with a chain on hinges") {
+    part.add_block({1, 1, 2}, {1, 1, 1}, {1, 1, 0});
+    part.add_block({1, 1, 2}, {1, 1, 1}, {2, 2, 0});
+  }
+  const detail::FreeMotions motions(part.mesh, part.fixed);
+  CHECK(motions.pins().size() == (part.mesh.element_count() == 8 ? 6 : part.mesh.element_count() == 9 ? 9 : 8));
+
+  Random random(1);
+  const Values young(part.mesh.element_count(), 1);
+  Values forces = ExactSolver(part, young).product(random_values(part.fixed.size(), random));
+  CHECK_NOTHROW(motions.require_balanced(forces, "part.h5"));
+  forces.back() += 0.1;
+  CHECK_THROWS_WITH(motions.require_balanced(forces, "part.h5"), mentions("loads are not in balance"));
+  for (const Index pin : motions.pins()) part.fixed[pin] = 1;
+  CHECK_NOTHROW(check_part(part));
+}
+
 TEST_CASE("a very slender cantilever is held") { CHECK_NOTHROW(check_part(cantilever({100, 1, 1}, {2e4, 1, 1}))); }
 
 TEST_CASE("a second body is named by its own id") {

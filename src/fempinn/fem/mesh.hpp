@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,7 @@ struct Mesh {
 
   Index node_count() const { return static_cast<Index>(nodes.size()) / 3; }
   Index element_count() const { return static_cast<Index>(elements.size()) / 8; }
+  std::span<const std::int32_t> nodes_of(Index element) const { return {&elements[8 * element], 8}; }
   std::int64_t node_id(Index node) const { return node_ids.empty() ? node + index_base : node_ids[node]; }
   std::int64_t element_id(Index element) const {
     return element_ids.empty() ? element + index_base : element_ids[element];

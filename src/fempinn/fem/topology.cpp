@@ -160,6 +160,31 @@ std::vector<bool> used_nodes(const Mesh& mesh) {
   return used;
 }
 
+Pattern face_neighbours(const Mesh& mesh, const Incidence& at) {
+  struct Tally {
+    std::int32_t element = -1, node = -1, count = 0;
+  };
+  std::vector<Tally> tallies(mesh.element_count());
+  Pattern neighbours;
+  neighbours.starts.reserve(mesh.element_count() + 1);
+  neighbours.columns.reserve(6 * mesh.element_count());
+  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    const auto nodes = mesh.nodes_of(element);
+    for (auto node = nodes.begin(); node != nodes.end(); ++node) {
+      if (std::find(nodes.begin(), node, *node) != node) continue;
+      for (Index k = at.offsets[*node]; k < at.offsets[*node + 1]; ++k) {
+        const std::int32_t other = at.corners[k] / 8;
+        Tally& tally = tallies[other];
+        if (other == element || (tally.element == element && tally.node == *node)) continue;
+        tally = {element, *node, tally.element == element ? tally.count + 1 : 1};
+        if (tally.count == 3) neighbours.columns.push_back(other);
+      }
+    }
+    neighbours.end_row();
+  }
+  return neighbours;
+}
+
 std::optional<ElementFace> FaceNeighbours::across(const ElementFace& face) const {
   const int base = face.side << face.axis, u = 1 << (face.axis + 1) % 3, v = 1 << (face.axis + 2) % 3;
   const auto node = [&](int offset) { return node_at_corner(mesh_, face.element, base | offset); };

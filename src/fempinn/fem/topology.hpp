@@ -5,11 +5,15 @@
 #include <optional>
 
 #include <fempinn/fem/mesh.hpp>
+#include <fempinn/fem/pattern.hpp>
 
 namespace fempinn::detail {
 
 /// [N]: whether any element has the node.
 std::vector<bool> used_nodes(const Mesh& mesh);
+
+/// By element, the others that share a face with it. Three shared nodes count as one, as on a collapsed element.
+Pattern face_neighbours(const Mesh& mesh, const Incidence& at);
 
 struct ElementFace {
   Index element;
