@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/io/model/faces.hpp>
+#include <fempinn/fem/faces.hpp>
 
 namespace fempinn::detail {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/io/model/faces.hpp>
+#include <fempinn/fem/faces.hpp>
 
 namespace fempinn::detail {
 

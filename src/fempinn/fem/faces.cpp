@@ -1,4 +1,4 @@
-#include <fempinn/io/model/faces.hpp>
+#include <fempinn/fem/faces.hpp>
 
 #include <algorithm>
 #include <numeric>
