@@ -1,6 +1,7 @@
 #include "results.hpp"
 
 #include <fempinn/io/hdf5.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn::python {
 namespace {
@@ -28,29 +29,24 @@ void add_datasets(NamedArrays& arrays, const detail::Hdf5Object& group, const st
 }  // namespace
 
 Outcome outcome_of(const Mesh& mesh, Results results) {
-  using Sample = Results::Sample;
   NamedArrays arrays;
-  const auto add_field = [&](const char* path, std::vector<double> Sample::*member, const Shape& shape) {
-    if (results.samples.empty() || (results.samples.front().*member).empty()) return;
+  const Index elements = mesh.element_count();
+  for (const detail::ResultField& field : detail::result_fields) {
+    if (results.samples.empty() || (results.samples.front().*field.owned).empty()) continue;
+    Shape shape{std::ssize(results.samples)};
+    for (const Index extent : field.shape(mesh.node_count(), elements)) shape.append(extent);
     std::vector<double> values;
     values.reserve(shape.size());
-    for (Sample& sample : results.samples) {
-      const std::vector<double> taken = std::move(sample.*member);
+    for (Results::Sample& sample : results.samples) {
+      const std::vector<double> taken = std::move(sample.*field.owned);
       values.insert(values.end(), taken.begin(), taken.end());
     }
-    arrays[path] = to_array(std::move(values), shape);
-  };
-  const Index samples = std::ssize(results.samples), nodes = mesh.node_count(), elements = mesh.element_count();
-  add_field("displacement", &Sample::displacement, {samples, nodes, 3});
-  add_field("reaction", &Sample::reaction, {samples, nodes, 3});
-  add_field("internal_force", &Sample::internal_force, {samples, nodes, 3});
-  add_field("stress", &Sample::stress, {samples, nodes, 6});
-  add_field("von_mises", &Sample::von_mises, {samples, nodes});
-  add_field("modulus", &Sample::modulus, {samples, elements});
-  add_field("error_density", &Sample::error_density, {samples, elements});
-  add_column(arrays, "samples", results.samples, &Sample::sample);
-  add_column(arrays, "error_bound", results.samples, &Sample::error_bound);
-  add_column(arrays, "error_estimate", results.samples, &Sample::error_estimate);
+    arrays[field.name] = to_array(std::move(values), shape);
+  }
+  add_column(arrays, "samples", results.samples, &Results::Sample::sample);
+  for (const detail::ResultFigure& figure : detail::result_figures) {
+    add_column(arrays, figure.name, results.samples, figure.owned);
+  }
 
   if (results.model) {
     add_column(arrays, "history/loss", results.history, &HistoryRow::loss);

@@ -46,7 +46,10 @@ class Model:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Results:
-    """The fields of P samples, named as in a results file. Those that the command does not give are None."""
+    """The fields of P samples, named as in a results file.
+
+    Those that the command does not give are None, or have no rows if they are stress, von_mises or internal_force.
+    """
 
     mesh: Mesh
     samples: NDArray[np.int64]
@@ -69,6 +72,12 @@ class Results:
     """[P, E]"""
     modulus: Floats | None = None
     """[P, E]"""
+    element_stress: Floats | None = None
+    """[P, E, 6]: the mean over each element."""
+    element_energy: Floats | None = None
+    """[P, E]: each element's strain energy."""
+    discretization_estimate: Floats | None = None
+    """[P]: an estimate, not a bound, of the mesh's own relative error in the energy norm."""
     young: Floats | None = None
     """[E]: the moduli that an inverse run found."""
     history: dict[str, NDArray[Any]] = field(default_factory=dict)

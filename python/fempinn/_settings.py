@@ -1,5 +1,5 @@
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict
 
@@ -27,6 +27,7 @@ class Settings(TypedDict, total=False):
     element: str | None
     gauss_order: int | None
     tolerance: float | None
+    fields: str | Sequence[str] | None
     device: str | None
     device_description: Path | None
     tf32: bool | None
@@ -46,7 +47,11 @@ def to_texts(settings: Mapping[str, object]) -> list[tuple[str, str]]:
     """The library parses them, as it does flags. None leaves a setting as it is."""
     if not isinstance(settings, Mapping):
         raise TypeError(f"settings must be a dictionary, not a {type(settings).__name__}")
-    return [(name, str(value)) for name, value in settings.items() if value is not None]
+
+    def text(name: str, value: object) -> str:
+        return ",".join(map(str, value)) if name == "fields" and isinstance(value, list | tuple) else str(value)
+
+    return [(name, text(name, value)) for name, value in settings.items() if value is not None]
 
 
 def from_texts(pairs: Iterable[tuple[str, str]]) -> Any:

@@ -41,6 +41,7 @@ class JsonSummary {
     object["samples_written"] = run.samples_written;
     object["samples_were_held_out"] = run.samples_were_held_out;
     if (run.residual) object["residual"] = *run.residual;
+    add_findings(run.findings, run.reactions);
     if (run.inverse) {
       object["noise"] = run.inverse->noise;
       object["regularization"] = run.inverse->regularization;
@@ -70,6 +71,7 @@ class JsonSummary {
       object["mean_iterations"] = solve.newton->mean_iterations;
       object["mean_linear_iterations"] = solve.newton->mean_linear_iterations;
     }
+    add_findings(solve.findings, solve.reactions);
     if (!solve.error_bound && !solve.newton) return;
     object["total_load"] = solve.total_load;
     object["total_reaction"] = solve.total_reaction;
@@ -105,6 +107,22 @@ class JsonSummary {
   Json object = Json::object();
 
  private:
+  void add_findings(const Findings& findings, const std::vector<SupportReaction>& reactions) {
+    const auto add = [&](const std::string& name, const std::optional<Finding>& found, const char* item) {
+      if (!found) return;
+      object[name] = found->value;
+      object[name + "_at"] = {{item, found->id}, {"position", found->position}, {"sample", found->sample}};
+    };
+    if (findings.discretization_estimate) object["discretization_estimate"] = *findings.discretization_estimate;
+    add("max_displacement", findings.max_displacement, "node");
+    add("max_von_mises", findings.max_von_mises, "node");
+    add("least_scaled_jacobian", findings.distorted_element, "element");
+    add("lone_peak", findings.lone_peak, "element");
+    for (const SupportReaction& support : reactions) {
+      object["reactions"].push_back({{"support", support.name}, {"force", support.force}});
+    }
+  }
+
   void add_plan(const PlanReport& plan) {
     object["device"] = plan.device;
     object["device_description"] = plan.device_description;

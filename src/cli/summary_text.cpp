@@ -62,6 +62,8 @@ class TextSummary {
         counted(run.samples_written, run.samples_were_held_out ? "held-out sample" : "training sample");
     if (run.residual) row("Force residual", fmt::format("{:.4g} of the applied forces, on {}", *run.residual, samples));
     if (run.inverse) describe_inversion(*run.inverse, plan.settings);
+    add_findings(run.findings, run.samples_written > 1 || run.samples_were_held_out);
+    add_reactions(run.reactions, " in the first sample written");
     if (run.methods.empty()) return;
     line("\n{:<28}{:>14}{:>16}", "Mean of " + samples, run.methods[0].is_estimate ? "error estimate" : "error bound",
          "time a sample");
@@ -75,12 +77,18 @@ class TextSummary {
   void operator()(const SolveReport& solve) {
     row("Computed", fmt::format("{} of {} unknowns in {} on {}", counted(solve.samples, "sample"), solve.unknowns,
                                 duration_text(solve.seconds), solve.device));
-    if (solve.newton) return add_newton(solve, *solve.newton);
-    if (solve.iterations > 0) row("Iterations", fmt::format("at most {}", solve.iterations));
+    if (solve.newton) {
+      add_newton(solve, *solve.newton);
+    } else if (solve.iterations > 0) {
+      row("Iterations", fmt::format("at most {}", solve.iterations));
+    }
     if (solve.residual) row("Force residual", fmt::format("{:.4g} of the applied forces", *solve.residual));
-    if (!solve.error_bound) return;
-    row("Error bound", fmt::format("at most {}", bound_text(*solve.error_bound)));
-    add_totals(solve);
+    if (solve.error_bound) {
+      row("Error bound",
+          fmt::format("at most {} from the exact solution on this mesh", bound_text(*solve.error_bound)));
+    }
+    add_findings(solve.findings, solve.samples > 1);
+    if (solve.error_bound || solve.newton) add_totals(solve);
   }
 
   void operator()(const SelftestReport& selftest) {
@@ -120,13 +128,49 @@ class TextSummary {
     }
     row("Relative residual", fmt::format("at most {:.2e}", newton.residual));
     row("Error estimate", fmt::format("{} in the worst sample; it is not a bound", bound_text(newton.error_estimate)));
-    add_totals(solve);
   }
 
   void add_totals(const SolveReport& solve) {
     const char* which = solve.samples > 1 ? " in sample 0" : "";
     row("Total load", vector_text(solve.total_load) + which);
     row("Total reaction", vector_text(solve.total_reaction) + which);
+    add_reactions(solve.reactions, which);
+  }
+
+  void add_findings(const Findings& findings, bool names_samples) {
+    const auto place = [](const char* item, const Finding& found) {
+      return fmt::format("{} {} at {}", item, found.id, vector_text(found.position));
+    };
+    const auto add_largest = [&](const char* label, const std::optional<Finding>& found) {
+      if (!found) return;
+      row(label, fmt::format("{:.6g}, {}{}", found->value, place("node", *found),
+                             names_samples ? fmt::format(" in sample {}", found->sample) : ""));
+    };
+    if (const auto& estimate = findings.discretization_estimate) {
+      row("Mesh error", fmt::format("about {}{}: an estimate of the discretisation error, not a bound",
+                                    bound_text(*estimate), names_samples ? " in the worst sample" : ""));
+    }
+    add_largest("Max displacement", findings.max_displacement);
+    add_largest("Max von Mises", findings.max_von_mises);
+    if (const auto& peak = findings.lone_peak) {
+      row("Lone peak", fmt::format("{}: the stress around the peak is {:.0f}% of it, so the mesh does not resolve it",
+                                   place("element", *peak), 100 * peak->value));
+    }
+    if (const auto& worst = findings.distorted_element) {
+      row("Worst element", fmt::format("{} is badly shaped: its scaled Jacobian is {:.2g}, and a brick's is 1",
+                                       place("element", *worst), worst->value));
+    }
+  }
+
+  void add_reactions(const std::vector<SupportReaction>& reactions, const char* which) {
+    constexpr std::size_t most_listed = 12;
+    for (std::size_t k = 0; k < std::min(reactions.size(), most_listed); ++k) {
+      row(k == 0 ? "Reactions" : "",
+          fmt::format("{}: {}{}", reactions[k].name, vector_text(reactions[k].force), k == 0 ? which : ""));
+    }
+    if (reactions.size() > most_listed) {
+      row("", fmt::format("and {} more, which --json lists", reactions.size() - most_listed));
+    }
   }
 
   void describe_training(const PlanReport& plan) {

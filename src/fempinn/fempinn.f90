@@ -10,7 +10,8 @@ module fempinn
   integer(c_int), parameter :: FEMPINN_YOUNG = 1, FEMPINN_FORCES = 2, FEMPINN_PRESCRIBED = 3, FEMPINN_INPUTS = 4
   integer(c_int), parameter :: FEMPINN_DISPLACEMENT = 101, FEMPINN_REACTION = 102, FEMPINN_INTERNAL_FORCE = 103, &
                                FEMPINN_STRESS = 104, FEMPINN_VON_MISES = 105, FEMPINN_ERROR_DENSITY = 106, &
-                               FEMPINN_ERROR_BOUND = 107, FEMPINN_ERROR_ESTIMATE = 108
+                               FEMPINN_ERROR_BOUND = 107, FEMPINN_ERROR_ESTIMATE = 108, FEMPINN_ELEMENT_STRESS = 109, &
+                               FEMPINN_ELEMENT_ENERGY = 110, FEMPINN_DISCRETIZATION_ESTIMATE = 111
   integer(c_int), parameter :: FEMPINN_NODES = 201, FEMPINN_CENTROIDS = 202
 
   type, bind(c) :: fempinn_options

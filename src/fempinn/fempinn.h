@@ -35,14 +35,17 @@ enum {
   FEMPINN_PRESCRIBED = 3, /* [N, 3] */
   FEMPINN_INPUTS = 4,     /* [C, N] */
   /* To get after a prediction. */
-  FEMPINN_DISPLACEMENT = 101,   /* [N, 3] */
-  FEMPINN_REACTION = 102,       /* [N, 3] */
-  FEMPINN_INTERNAL_FORCE = 103, /* [N, 3] */
-  FEMPINN_STRESS = 104,         /* [N, 6] */
-  FEMPINN_VON_MISES = 105,      /* [N] */
-  FEMPINN_ERROR_DENSITY = 106,  /* [E] */
-  FEMPINN_ERROR_BOUND = 107,    /* One value, for a linear material. */
-  FEMPINN_ERROR_ESTIMATE = 108, /* One value, at large deformation. */
+  FEMPINN_DISPLACEMENT = 101,            /* [N, 3] */
+  FEMPINN_REACTION = 102,                /* [N, 3] */
+  FEMPINN_INTERNAL_FORCE = 103,          /* [N, 3] */
+  FEMPINN_STRESS = 104,                  /* [N, 6] */
+  FEMPINN_VON_MISES = 105,               /* [N] */
+  FEMPINN_ERROR_DENSITY = 106,           /* [E] */
+  FEMPINN_ERROR_BOUND = 107,             /* One value, for a linear material. */
+  FEMPINN_ERROR_ESTIMATE = 108,          /* One value, at large deformation. */
+  FEMPINN_ELEMENT_STRESS = 109,          /* [E, 6]: the mean over each element. */
+  FEMPINN_ELEMENT_ENERGY = 110,          /* [E]: each element's strain energy. */
+  FEMPINN_DISCRETIZATION_ESTIMATE = 111, /* One value: the mesh's own error. It is no bound. */
   /* To get at any time. */
   FEMPINN_NODES = 201,    /* [N, 3] */
   FEMPINN_CENTROIDS = 202 /* [E, 3]: the mean of each element's corners. */

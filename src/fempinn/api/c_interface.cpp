@@ -9,6 +9,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
 #include <fempinn/io/results_file.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 struct fempinn_predictor {
   fempinn::Predictor predictor;
@@ -75,6 +76,8 @@ struct CField {
   int id;
   const char* name;
   Index count;
+  const ResultField* field = nullptr;
+  const ResultFigure* figure = nullptr;
 };
 
 /// With a count of 0 where the model has no such field.
@@ -84,19 +87,35 @@ CField c_field(const fempinn_predictor& handle, int id) {
   const bool is_elastic = model.settings.formulation != Formulation::equilibrium;
   const bool is_linear = model.material == "linear";
   const auto only_if = [](bool condition, Index count) { return condition ? count : 0; };
+  const auto result = [&](int number, const char* name, bool is_given) {
+    const auto is_named = [&](const auto& row) {
+      return std::ranges::equal(std::string_view(row.name), std::string_view(name), [](char lower, char upper) {
+        return lower == (upper == '_' ? '_' : upper - 'A' + 'a');
+      });
+    };
+    const auto* field = std::find_if(result_fields.begin(), result_fields.end(), is_named);
+    if (field != result_fields.end()) {
+      return CField{number, name, only_if(is_given, field->shape(nodes, elements).size()), field};
+    }
+    return CField{number, name, only_if(is_given, 1), nullptr,
+                  std::find_if(result_figures.begin(), result_figures.end(), is_named)};
+  };
   for (const CField& field : std::initializer_list<CField>{
            {FEMPINN_YOUNG, "YOUNG", only_if(model.settings.formulation == Formulation::energy, elements)},
            {FEMPINN_FORCES, "FORCES", 3 * nodes},
            {FEMPINN_PRESCRIBED, "PRESCRIBED", only_if(is_elastic, 3 * nodes)},
            {FEMPINN_INPUTS, "INPUTS", handle.predictor.input_channels() * nodes},
-           {FEMPINN_DISPLACEMENT, "DISPLACEMENT", only_if(is_elastic, 3 * nodes)},
-           {FEMPINN_REACTION, "REACTION", only_if(is_elastic, 3 * nodes)},
-           {FEMPINN_INTERNAL_FORCE, "INTERNAL_FORCE", 3 * nodes},
-           {FEMPINN_STRESS, "STRESS", 6 * nodes},
-           {FEMPINN_VON_MISES, "VON_MISES", nodes},
-           {FEMPINN_ERROR_DENSITY, "ERROR_DENSITY", only_if(is_elastic, elements)},
-           {FEMPINN_ERROR_BOUND, "ERROR_BOUND", only_if(is_elastic && is_linear, 1)},
-           {FEMPINN_ERROR_ESTIMATE, "ERROR_ESTIMATE", only_if(is_elastic && !is_linear, 1)},
+           result(FEMPINN_DISPLACEMENT, "DISPLACEMENT", is_elastic),
+           result(FEMPINN_REACTION, "REACTION", is_elastic),
+           result(FEMPINN_INTERNAL_FORCE, "INTERNAL_FORCE", true),
+           result(FEMPINN_STRESS, "STRESS", true),
+           result(FEMPINN_VON_MISES, "VON_MISES", true),
+           result(FEMPINN_ERROR_DENSITY, "ERROR_DENSITY", is_elastic),
+           result(FEMPINN_ERROR_BOUND, "ERROR_BOUND", is_elastic && is_linear),
+           result(FEMPINN_ERROR_ESTIMATE, "ERROR_ESTIMATE", is_elastic && !is_linear),
+           result(FEMPINN_ELEMENT_STRESS, "ELEMENT_STRESS", is_elastic),
+           result(FEMPINN_ELEMENT_ENERGY, "ELEMENT_ENERGY", is_elastic),
+           result(FEMPINN_DISCRETIZATION_ESTIMATE, "DISCRETIZATION_ESTIMATE", is_elastic),
            {FEMPINN_NODES, "NODES", 3 * nodes},
            {FEMPINN_CENTROIDS, "CENTROIDS", 3 * elements}}) {
     if (field.id == id) return field;
@@ -116,11 +135,7 @@ const double* values_to_get(const fempinn_predictor& handle, const CField& field
   if (field.id <= FEMPINN_INPUTS) refuse("FEMPINN_{} is a field to set, and not to get", field.name);
   if (!handle.result) refuse("there is no FEMPINN_{}: nothing was predicted, or the prediction failed", field.name);
   const SampleResult& result = *handle.result;
-  if (field.id == FEMPINN_ERROR_BOUND) return &result.error_bound.value();
-  if (field.id == FEMPINN_ERROR_ESTIMATE) return &result.error_estimate.value();
-  const std::array in_order{result.displacement, result.reaction,  result.internal_force,
-                            result.stress,       result.von_mises, result.error_density};
-  return in_order[field.id - FEMPINN_DISPLACEMENT].data();
+  return field.field ? (result.*field.field->view).data() : &(result.*field.figure->view).value();
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/results/survey.hpp>
 
 namespace fempinn {
 
@@ -22,8 +23,10 @@ PlanReport plan(const Case& problem, const Observer& observer) {
 RunReport run(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
   detail::check_for_training(problem, observer);
-  RunReport report = detail::run(problem, open_backend(problem.settings, observer, resources), results,
+  detail::Survey survey(problem, results);
+  RunReport report = detail::run(problem, open_backend(problem.settings, observer, resources), survey,
                                  detail::guard_arena(observer, resources));
+  survey.conclude(report, observer);
   detail::check_trained(problem, report, observer);
   return report;
 }
@@ -31,15 +34,20 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
   detail::check_for_solving(problem, observer);
-  return detail::solve(problem, open_backend(problem.settings, observer, resources), results, observer);
+  detail::Survey survey(problem, results);
+  SolveReport report = detail::solve(problem, open_backend(problem.settings, observer, resources), survey, observer);
+  survey.conclude(report, observer);
+  return report;
 }
 
 SolveReport predict(const Model& model, Case problem, ResultSink& results, const Observer& observer,
                     const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
   detail::check_for_predicting(model, problem, observer);
+  detail::Survey survey(problem, results);
   SolveReport report =
-      detail::predict(model, problem, open_backend(problem.settings, observer, resources), results, observer);
+      detail::predict(model, problem, open_backend(problem.settings, observer, resources), survey, observer);
+  survey.conclude(report, observer);
   detail::check_predicted(report, observer);
   return report;
 }

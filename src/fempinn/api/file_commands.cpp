@@ -10,6 +10,7 @@
 #include <fempinn/io/checkpoint_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/results/survey.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
 namespace fempinn::detail {
@@ -105,8 +106,10 @@ RunReport FileJob::run(Case problem) const {
   const RunContext context{&checkpoints, is_shared ? &ranks : &alone()};
   const auto backend = open_backend(problem.settings, observer, resources);
   settle_among_ranks(problem.settings, *backend, *context.ranks);
-  RunReport report = detail::run(problem, backend, output.sink(), guard_arena(observer, resources), context);
+  Survey survey(problem, output.sink());
+  RunReport report = detail::run(problem, backend, survey, guard_arena(observer, resources), context);
   if (!ranks.leads()) return report;
+  survey.conclude(report, observer);
   check_trained(problem, report, observer);
   checkpoints.finish();
   report.output = output.path().string();

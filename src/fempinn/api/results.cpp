@@ -1,14 +1,16 @@
 #include <fempinn/api/results.hpp>
 
 #include <fempinn/io/results_file.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn {
 
 void Results::add_sample(const SampleResult& result) {
-  const auto copy = [](std::span<const double> values) { return std::vector(values.begin(), values.end()); };
-  samples.push_back({result.sample, copy(result.displacement), copy(result.reaction), copy(result.internal_force),
-                     copy(result.stress), copy(result.von_mises), copy(result.modulus), copy(result.error_density),
-                     result.error_bound, result.error_estimate});
+  Sample& kept = samples.emplace_back(Sample{.sample = result.sample});
+  for (const detail::ResultField& field : detail::result_fields) {
+    (kept.*field.owned).assign((result.*field.view).begin(), (result.*field.view).end());
+  }
+  for (const detail::ResultFigure& figure : detail::result_figures) kept.*figure.owned = result.*figure.view;
 }
 
 void Results::add_history(std::span<const HistoryRow> rows) { history.insert(history.end(), rows.begin(), rows.end()); }

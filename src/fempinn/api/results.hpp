@@ -11,12 +11,7 @@ namespace fempinn {
 /// Keeps in memory all that a command gives.
 class Results final : public ResultSink {
  public:
-  /// A SampleResult that owns its values.
-  struct Sample {
-    Index sample = 0;
-    std::vector<double> displacement, reaction, internal_force, stress, von_mises, modulus, error_density;
-    std::optional<double> error_bound, error_estimate;
-  };
+  using Sample = OwnedSample;
 
   std::vector<Sample> samples;
   std::vector<HistoryRow> history;

@@ -68,6 +68,8 @@ std::vector<Row> element_rows() {
       [](const Body& body, auto x) { return element_strain(body, x[0]); });
   add("element_stress", {ElementKind::incompatible, 2}, true, {u, weight},
       [](const Body& body, auto x) { return element_stress(body, x[0], x[1]); });
+  add("corner_stress", {ElementKind::incompatible, 2}, true, {u, weight},
+      [](const Body& body, auto x) { return corner_stress(body, x[0], x[1]); });
   add("element_stress_force", {ElementKind::bbar, 3}, true, {constant, shared_weight},
       [](const Body& body, auto x) { return element_stress_force(body, x[0], x[1]); });
   add("point_gradient", {ElementKind::full, 3}, false, {u},

@@ -249,7 +249,8 @@ void run_textbook_elements(const ElementCall<T>& call, double* sums) {
       for (int d = 0; d < 24; ++d) {
         const Index v = Index{3} * nodes[d / 3 * element_block] + d % 3;
         for (int c = 0; c < columns; ++c) {
-          const Index x = width * (field == Field::element ? element : nodes[c / width * element_block]) + c % width;
+          const bool is_own = field == Field::element || field == Field::corner;
+          const Index x = is_own ? columns * element + c : Index{width} * nodes[c / width * element_block] + c % width;
           if (call.is_work) {
             sum[element] += matrix[d][c] * first[x] * second[v];
           } else {

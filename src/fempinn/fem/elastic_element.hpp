@@ -113,7 +113,7 @@ class ElasticElement {
 
   // Modes are orthogonal over the points, so extrapolation (a least-squares fit) is a sum like the integral, with
   // equal weights and stretched coordinates.
-  FEMPINN_PORTABLE bool recovers() const { return form_.field == Field::recovered; }
+  FEMPINN_PORTABLE bool recovers() const { return is_extrapolated(form_.field); }
   FEMPINN_PORTABLE T stretch() const { return recovers() ? quadrature_.extrapolation : T(1); }
   FEMPINN_PORTABLE T fit_weight() const { return T(8) / T(quadrature_.count); }
 

@@ -22,6 +22,7 @@ struct FormOnTape {
       const Index order = form.rule.gauss_order;
       return record(element_strain_operation, v, w, {3, 3, order * order * order, elements});
     }
+    if (form.field == Field::corner) return record(element_strain_operation, v, w, {elements, 8, 6});
     return record(element_strain_operation, v, w, {form.field == Field::element ? elements : nodes, 6});
   }
 
@@ -164,6 +165,10 @@ Tensor recovered_stress(const Body& body, const Tensor& u, const Tensor& young) 
   const auto form = displacement_form("recovered_stress", body, Field::recovered, true, u, young);
   const Tensor total = form.strain(u, young);
   return total * body.corner_shares(detail::Internal(), u.tape(), u.dtype());
+}
+
+Tensor corner_stress(const Body& body, const Tensor& u, const Tensor& young) {
+  return displacement_form("corner_stress", body, Field::corner, true, u, young).strain(u, young);
 }
 
 Tensor point_gradient(const Body& body, const Tensor& u) {

@@ -29,6 +29,8 @@ Tensor element_energy(const Body& body, const Tensor& u, const Tensor& v);
 
 /// young C B u, extrapolated from the Gauss points and averaged over the elements at each node, [B, N, 6].
 Tensor recovered_stress(const Body& body, const Tensor& u, const Tensor& young = {});
+/// The same before it is averaged: each element's own values at its corners, [B, E, 8, 6].
+Tensor corner_stress(const Body& body, const Tensor& u, const Tensor& young = {});
 /// grad u at the G Gauss points of `full` elements, [B, 3, 3, G, E]: entry (i, j) is the slope of u_i along axis j.
 Tensor point_gradient(const Body& body, const Tensor& u);
 /// The integral of weight P : grad v for each nodal v, where the stress P [B, 3, 3, G, E] need not be symmetric.

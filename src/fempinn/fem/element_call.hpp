@@ -90,7 +90,10 @@ struct ElementCall {
   }
 
   /// Whether elements add their results at their nodes, rather than each having its own.
-  bool assembles() const { return !is_work && pass != ElementPass::integral && pass != ElementPass::point_gradient; }
+  bool assembles() const {
+    if (pass == ElementPass::moments) return form.field != Field::corner;
+    return !is_work && pass != ElementPass::integral && pass != ElementPass::point_gradient;
+  }
 
   ElementCall bound_to(const Buffers& buffers) const {
     ElementCall call = *this;
@@ -115,6 +118,23 @@ struct ElementCall {
   bool has_second_;
 };
 
+/// An element's row of a corner field, and back.
+template <class Real>
+FEMPINN_PORTABLE SmallVector<Real, 48> flattened(const Octet<Voigt<Real>>& corners) {
+  SmallVector<Real, 48> row;
+  FEMPINN_UNROLL
+  for (int k = 0; k < 48; ++k) row[k] = corners[k / 6][k % 6];
+  return row;
+}
+
+template <class Real>
+FEMPINN_PORTABLE Octet<Voigt<Real>> by_corner(const SmallVector<Real, 48>& row) {
+  Octet<Voigt<Real>> corners;
+  FEMPINN_UNROLL
+  for (int k = 0; k < 48; ++k) corners[k / 6][k % 6] = row[k];
+  return corners;
+}
+
 /// Evaluates the elements of `lanes`, from `element` on, for one sample and a general pass. For fields of `width`
 /// values, Lanes has:
 ///
@@ -130,7 +150,9 @@ FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample
   const Real weight = second && !call.is_work ? lanes.template read_element<1>(second)[0] : Real{} + T(1);
 
   if constexpr (pass == ElementPass::moments) {
-    lanes.assemble(result, to_corners(weight * hex.moments(to_modes(lanes.template read_corners<3>(first)))));
+    const auto corners = to_corners(weight * hex.moments(to_modes(lanes.template read_corners<3>(first))));
+    if (call.form.field != Field::corner) return lanes.assemble(result, corners);
+    lanes.write_element(result, flattened(corners));
   } else if constexpr (pass == ElementPass::integral) {
     lanes.write_element(result, weight * hex.integral(to_modes(lanes.template read_corners<3>(first))));
   } else if constexpr (pass == ElementPass::point_gradient) {
@@ -161,7 +183,8 @@ FEMPINN_PORTABLE void evaluate_elements(const ElementCall<T>& call, Index sample
     } else if constexpr (pass == ElementPass::constant_force) {
       force = hex.force(lanes.template read_element<6>(first));
     } else {
-      force = hex.force(to_modes(lanes.template read_corners<6>(first)));
+      force = hex.force(to_modes(call.form.field == Field::corner ? by_corner(lanes.template read_element<48>(first))
+                                                                  : lanes.template read_corners<6>(first)));
     }
     if (!call.is_work) return lanes.assemble(result, to_corners(weight * force));
 

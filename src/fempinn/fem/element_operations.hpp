@@ -22,8 +22,14 @@ enum class Field : std::int32_t {
   nodal,         ///< [B, N, 6], interpolated.
   element,       ///< [B, E, 6], constant in each element.
   recovered,     ///< [B, N, 6], by the transpose of extrapolation from the Gauss points, in place of an integral.
+  corner,        ///< [B, E, 8, 6]: the same, with each element's own values at its corners.
   point,         ///< [B, 3, 3, G, E], at the Gauss points and times their volumes. It does work on grad v, not on B v.
 };
+
+/// Whether a field is extrapolated from the Gauss points.
+FEMPINN_PORTABLE constexpr bool is_extrapolated(Field field) {
+  return field == Field::recovered || field == Field::corner;
+}
 
 /// The attributes of an element operation.
 struct ElementForm {

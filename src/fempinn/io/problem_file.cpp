@@ -11,7 +11,10 @@ Settings read_settings_table(const TomlValue& table) {
   if (table.kind != TomlValue::Kind::table) refuse_at(table.place, "'settings' must be a table: [settings]");
   Settings settings;
   for (const TomlValue& item : table.items) {
-    const std::string& value = item.text();
+    std::string value;
+    for (const TomlValue& part : item.key == "fields" ? item.each() : std::span(&item, 1)) {
+      value += (value.empty() ? "" : ",") + part.text();
+    }
     try {
       settings.set(item.key, value);
     } catch (const Error& error) {

@@ -9,6 +9,8 @@
 #include <fempinn/io/stored_history.hpp>
 #include <fempinn/io/stored_mesh.hpp>
 #include <fempinn/io/stored_settings.hpp>
+#include <fempinn/io/stored_sides.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn {
 
@@ -20,7 +22,8 @@ struct ResultsFile::State {
       : staged(path),
         root(Hdf5Object::create(staged.path(), path.string())),
         nodes(mesh.node_count()),
-        elements(mesh.element_count()) {}
+        elements(mesh.element_count()),
+        sides(mesh) {}
 
   /// The first rows make the dataset.
   void append(std::string_view path, const Shape& row, Index rows, Hdf5Values values) {
@@ -43,6 +46,7 @@ struct ResultsFile::State {
   std::optional<detail::StoredHistory> history;
   Index nodes;
   Index elements;
+  detail::SideWriter sides;
 };
 
 ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
@@ -63,15 +67,13 @@ ResultsFile::State& ResultsFile::state() const {
 void ResultsFile::add_sample(const SampleResult& result) {
   State& file = state();
   file.append("samples", {}, 1, &result.sample);
-  file.append_field("displacement", {file.nodes, 3}, result.displacement);
-  file.append_field("reaction", {file.nodes, 3}, result.reaction);
-  file.append_field("internal_force", {file.nodes, 3}, result.internal_force);
-  file.append_field("stress", {file.nodes, 6}, result.stress);
-  file.append_field("von_mises", {file.nodes}, result.von_mises);
-  file.append_field("modulus", {file.elements}, result.modulus);
-  file.append_field("error_density", {file.elements}, result.error_density);
-  if (result.error_bound) file.append("error_bound", {}, 1, &*result.error_bound);
-  if (result.error_estimate) file.append("error_estimate", {}, 1, &*result.error_estimate);
+  for (const detail::ResultField& field : detail::result_fields) {
+    file.append_field(field.name, field.shape(file.nodes, file.elements), result.*field.view);
+  }
+  for (const detail::ResultFigure& figure : detail::result_figures) {
+    if (const std::optional<double>& value = result.*figure.view) file.append(figure.name, {}, 1, &*value);
+  }
+  file.sides.append(file.root, result);
 }
 
 void ResultsFile::add_history(std::span<const HistoryRow> rows) {
@@ -97,6 +99,7 @@ void ResultsFile::commit() {
   const std::unique_ptr<State> file = std::move(state_);
   file->series.clear();
   file->history.reset();
+  file->sides.close();
   file->root = {};
   file->staged.commit();
 }

@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
-#include <optional>
+#include <map>
 #include <ostream>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
+#include <fempinn/fem/recovery/nodal_stress.hpp>
 #include <fempinn/io/hdf5.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/staged_file.hpp>
+#include <fempinn/io/stored_sides.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn {
 namespace {
@@ -57,6 +61,38 @@ void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T
   stream << "</DataArray>\n";
 }
 
+using Stress = detail::Voigt<double>;
+
+/// The points of an export: the nodes, and after them a copy of a node for each of its less stressed sides.
+struct SplitPoints {
+  std::vector<std::int64_t> connectivity;
+  std::vector<Index> copied;     ///< The node of each copy.
+  std::vector<Stress> stresses;  ///< The stress of each copy.
+
+  template <class T>
+  std::vector<T> with_copies(std::vector<T> values, Index components) const {
+    values.reserve(values.size() + components * copied.size());
+    for (const Index node : copied) {
+      for (Index k = 0; k < components; ++k) values.push_back(values[components * node + k]);
+    }
+    return values;
+  }
+};
+
+SplitPoints split_points(const Mesh& mesh, const std::vector<detail::SideCorner>& corners) {
+  SplitPoints points{{mesh.elements.begin(), mesh.elements.end()}};
+  std::map<std::pair<Index, std::array<std::uint64_t, 6>>, Index> copies;
+  for (const auto& [corner, stress] : corners) {
+    const Index node = mesh.elements[corner], next = mesh.node_count() + std::ssize(points.copied);
+    const auto [copy, is_new] = copies.try_emplace({node, std::bit_cast<std::array<std::uint64_t, 6>>(stress)}, next);
+    points.connectivity[corner] = copy->second;
+    if (!is_new) continue;
+    points.copied.push_back(node);
+    points.stresses.push_back(stress);
+  }
+  return points;
+}
+
 class VtuWriter {
  public:
   VtuWriter(const std::filesystem::path& results, const ReadOptions& options)
@@ -93,53 +129,77 @@ class VtuWriter {
 )",
                           std::endian::native == std::endian::little ? "Little" : "Big");
     write_vtk_array(stream, "sample", std::vector{sample(position)});
-    write_field(stream, "error_bound", {count()}, position);
-    write_field(stream, "error_estimate", {count()}, position);
-    stream << fmt::format("</FieldData>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n", nodes, elements);
-    write_grid(stream);
+    for (const detail::ResultFigure& figure : detail::result_figures) {
+      if (root_.has_member(figure.name)) write_vtk_array(stream, figure.name, read_sample(figure.name, {}, position));
+    }
+    const SplitPoints points = split_points(mesh_, detail::read_sides(root_, mesh_, count(), position));
+    stream << fmt::format("</FieldData>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n",
+                          nodes + std::ssize(points.copied), elements);
+    write_grid(stream, points);
 
     // VTK's symmetric tensors are in our order: xx, yy, zz, xy, yz, xz.
-    stream << fmt::format("<PointData Scalars=\"von_mises\" Tensors=\"stress\"{}>\n",
-                          root_.has_member("displacement") ? " Vectors=\"displacement\"" : "");
-    write_field(stream, "displacement", {count(), nodes, 3}, position);
-    write_field(stream, "stress", {count(), nodes, 6}, position);
-    write_field(stream, "von_mises", {count(), nodes}, position);
-    write_field(stream, "reaction", {count(), nodes, 3}, position);
-    write_field(stream, "internal_force", {count(), nodes, 3}, position);
-    if (!mesh_.node_ids.empty()) write_vtk_array(stream, "node_id", mesh_.node_ids);
+    const auto active = [&](const char* kind, const char* name) {
+      return root_.has_member(name) ? fmt::format(R"( {}="{}")", kind, name) : "";
+    };
+    stream << "<PointData" << active("Scalars", "von_mises") << active("Tensors", "stress")
+           << active("Vectors", "displacement") << ">\n";
+    write_fields(stream, detail::Location::node, position, points);
+    if (!mesh_.node_ids.empty()) write_vtk_array(stream, "node_id", points.with_copies(mesh_.node_ids, 1));
     stream << "</PointData>\n<CellData>\n";
-    write_field(stream, "young", {elements}, std::nullopt);
-    write_field(stream, "modulus", {count(), elements}, position);
-    write_field(stream, "error_density", {count(), elements}, position);
+    if (root_.has_member("young")) write_vtk_array(stream, "young", dataset("young", {elements}).numbers());
+    write_fields(stream, detail::Location::element, position, points);
     if (!mesh_.element_ids.empty()) write_vtk_array(stream, "element_id", mesh_.element_ids);
     stream << "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
   }
 
-  void write_grid(std::ostream& stream) const {
+  void write_grid(std::ostream& stream, const SplitPoints& points) const {
     constexpr std::uint8_t vtk_hexahedron = 12;
     std::vector<std::int64_t> offsets(mesh_.element_count());
     for (Index element = 0; element < std::ssize(offsets); ++element) offsets[element] = 8 * (element + 1);
     stream << "<Points>\n";
-    write_vtk_array(stream, "points", mesh_.nodes, 3);
+    write_vtk_array(stream, "points", points.with_copies(mesh_.nodes, 3), 3);
     stream << "</Points>\n<Cells>\n";
-    write_vtk_array(stream, "connectivity", std::vector<std::int64_t>(mesh_.elements.begin(), mesh_.elements.end()));
+    write_vtk_array(stream, "connectivity", points.connectivity);
     write_vtk_array(stream, "offsets", offsets);
     write_vtk_array(stream, "types", std::vector(offsets.size(), vtk_hexahedron));
     stream << "</Cells>\n";
   }
 
-  /// If the results have it. With no position it is a field that all samples share.
-  void write_field(std::ostream& stream, const char* name, const Shape& shape, std::optional<Index> position) const {
-    if (!root_.has_member(name)) return;
-    const Hdf5Object dataset = root_.member(name);
-    if (dataset.shape() != shape) {
-      detail::refuse("{} has the shape {}; expected {}", dataset.place(), dataset.shape().text(), shape.text());
+  /// Writes those fields at a location that the results have.
+  void write_fields(std::ostream& stream, detail::Location location, Index position, const SplitPoints& points) const {
+    for (const detail::ResultField& field : detail::result_fields) {
+      if (field.location != location || !root_.has_member(field.name)) continue;
+      std::vector<double> values =
+          read_sample(field.name, field.shape(mesh_.node_count(), mesh_.element_count()), position);
+      if (field.view == &SampleResult::stress) {
+        for (const Stress& stress : points.stresses) values.insert(values.end(), stress.values, stress.values + 6);
+      } else if (field.view == &SampleResult::von_mises) {
+        for (const Stress& stress : points.stresses) values.push_back(std::sqrt(detail::squared_von_mises(stress)));
+      } else if (field.view == &SampleResult::reaction || field.view == &SampleResult::internal_force) {
+        values.resize(values.size() + 3 * points.copied.size());  // Each force counts once in a sum over the points.
+      } else if (location == detail::Location::node) {
+        values = points.with_copies(std::move(values), field.components);
+      }
+      write_vtk_array(stream, field.name, values, field.components);
     }
-    if (!position) return write_vtk_array(stream, name, dataset.numbers());
-    dataset.check_chunks();
-    std::vector<double> values(shape.inner(0));
-    dataset.read_slices(0, *position, 1, values);
-    write_vtk_array(stream, name, values, shape.rank() == 3 ? shape[2] : 1);
+  }
+
+  Hdf5Object dataset(const char* name, const Shape& shape) const {
+    Hdf5Object found = root_.member(name);
+    if (found.shape() != shape) {
+      detail::refuse("{} has the shape {}; expected {}", found.place(), found.shape().text(), shape.text());
+    }
+    return found;
+  }
+
+  std::vector<double> read_sample(const char* name, const Shape& sample, Index position) const {
+    Shape shape{count()};
+    for (const Index extent : sample) shape.append(extent);
+    const Hdf5Object all = dataset(name, shape);
+    all.check_chunks();
+    std::vector<double> values(sample.size());
+    all.read_slices(0, position, 1, values);
+    return values;
   }
 
   Hdf5Object root_;

@@ -42,6 +42,12 @@ class SampleField {
   Reader reader_;
 };
 
+/// A support that its source names, so that summaries can give its reaction.
+struct NamedSupport {
+  std::string name;
+  std::vector<Index> dofs;  ///< Positions in Case::fixed.
+};
+
 /// A family of problems on one mesh, in any consistent units. Stresses are ordered xx, yy, zz, xy, yz, xz.
 struct Case {
   std::string name = "the case";  ///< What messages call it: its file.
@@ -67,6 +73,8 @@ struct Case {
   std::size_t reading_bytes = 0;
   /// For the library's own use: what messages call the samples, if these are a share of a larger case.
   detail::SampleNumbers numbers;
+  /// Optional. A dof that several have counts for the last, and held dofs that none has are grouped by the mesh.
+  std::vector<NamedSupport> supports;
 
   /// The most samples that any field has.
   Index samples() const;

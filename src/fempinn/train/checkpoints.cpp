@@ -20,7 +20,7 @@ bool is_limit(const std::string& name) { return name == "steps" || name == "time
 
 bool defines_the_run(const SettingDescription& setting) {
   if (setting.group == SettingGroup::resources) return setting.name == "precision";
-  return !is_limit(setting.name) && setting.name != "checkpoint_every";
+  return !is_limit(setting.name) && setting.name != "checkpoint_every" && setting.name != "fields";
 }
 
 void check_same_settings(const std::string& file, const Resumption& earlier, const Settings& settings) {

@@ -6,7 +6,8 @@
 
 namespace fempinn::detail {
 
-NewtonSamples::NewtonSamples(const ScaledCase& problem, Newton& newton) : problem_(problem), newton_(newton) {
+NewtonSamples::NewtonSamples(const ScaledCase& problem, Newton& newton)
+    : problem_(problem), newton_(newton), buffer_(problem) {
   const std::vector<std::uint8_t> free = free_unknowns(problem.source().mesh, problem.source().fixed);
   report_.unknowns = std::count(free.begin(), free.end(), 1);
   report_.newton.emplace();
@@ -22,6 +23,7 @@ const ScaledSample& NewtonSamples::load(Index sample) {
 void NewtonSamples::write(ResultSink& results) {
   Linearisation& system = newton_.linearisation();
   system.recover();
+  buffer_.compute(system.fields().stresses);
   const Newton::Outcome& outcome = newton_.outcome();
   const Units& units = sample_.units;
   const double per_error = outcome.error > 0 ? outcome.error_estimate / outcome.error : 0;

@@ -2,7 +2,7 @@
 
 #include <fempinn/fem/large_deformation/newton.hpp>
 #include <fempinn/train/report.hpp>
-#include <fempinn/train/result_buffer.hpp>
+#include <fempinn/train/results/buffer.hpp>
 
 namespace fempinn::detail {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -77,6 +78,31 @@ struct InverseFigures {
   double least_young, largest_young;
 };
 
+/// A figure of a node or an element, with its place.
+struct Finding {
+  double value = 0;
+  Index sample = 0;
+  std::int64_t id = 0;               ///< The node's or the element's id in the source.
+  std::array<double, 3> position{};  ///< In the undeformed mesh.
+};
+
+/// What stands out in all the samples that were written.
+struct Findings {
+  /// The largest estimate, which is no bound, of the mesh's own relative error in the energy norm.
+  std::optional<double> discretization_estimate;
+  std::optional<Finding> max_displacement, max_von_mises;  ///< At nodes.
+  /// The worst element, if any is badly shaped. The value is its scaled Jacobian, which is 1 for a brick.
+  std::optional<Finding> distorted_element;
+  /// An element at max_von_mises, if that stands alone. The value is the stress around it, as a share of the peak.
+  std::optional<Finding> lone_peak;
+};
+
+/// The total force that one support exerts on the body in the first sample that was written.
+struct SupportReaction {
+  std::string name;
+  std::array<double, 3> force{};
+};
+
 struct RunReport {
   PlanReport plan;
   Index steps = 0;
@@ -90,6 +116,8 @@ struct RunReport {
   std::vector<MethodFigures> methods;
   std::optional<InverseFigures> inverse;
   std::string output;  ///< The results file, if the command wrote one itself.
+  Findings findings;
+  std::vector<SupportReaction> reactions;
 };
 
 /// How a large deformation was found.
@@ -117,6 +145,8 @@ struct SolveReport {
   /// For large deformation. Then `iterations` are Newton's.
   std::optional<NewtonReport> newton;
   std::string output;  ///< As in RunReport.
+  Findings findings;
+  std::vector<SupportReaction> reactions;
 };
 
 }  // namespace fempinn

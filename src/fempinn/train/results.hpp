@@ -25,6 +25,21 @@ struct SampleResult {
   std::optional<double> error_bound;
   /// For large deformation, where nothing is guaranteed, this takes the place of error_bound.
   std::optional<double> error_estimate;
+  std::span<const double> element_stress;  ///< [E, 6], the mean over each element's volume.
+  std::span<const double> element_energy;  ///< [E], each element's strain energy.
+  /// [E, 8, 6]: at each corner, the nodal stress on that element's side. It is empty unless materials meet.
+  std::span<const double> side_stress;
+  /// An estimate, not a bound, of the mesh's own relative error in the energy norm.
+  std::optional<double> discretization_estimate;
+};
+
+/// A SampleResult that owns its values.
+struct OwnedSample {
+  Index sample = 0;
+  std::vector<double> displacement, reaction, internal_force, stress, von_mises, modulus, error_density;
+  std::optional<double> error_bound, error_estimate;
+  std::vector<double> element_stress, element_energy;
+  std::optional<double> discretization_estimate;
 };
 
 struct HistoryRow {

@@ -11,6 +11,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn {
 namespace {
@@ -146,6 +147,23 @@ struct PathSyntax {
   std::string write(const std::string& value) const { return value; }
 };
 
+struct FieldListSyntax {
+  std::string values() const { return "A,B"; }
+  std::vector<std::string> parse(std::string_view name, std::string_view text) const {
+    std::vector<std::string> known, chosen;
+    known.reserve(detail::result_fields.size());
+    for (const detail::ResultField& field : detail::result_fields) known.emplace_back(field.name);
+    for (std::size_t begin = 0, end = 0; end < text.size() || chosen.empty(); begin = end + 1) {
+      end = std::min(text.find(',', begin), text.size());
+      const std::string& word = chosen.emplace_back(canonical_name(text.substr(begin, end - begin)));
+      if (std::find(known.begin(), known.end(), word) != known.end()) continue;
+      refuse("{}: '{}' is not a field of the results; {}", name, word, detail::suggestion(word, known));
+    }
+    return chosen;
+  }
+  std::string write(const std::vector<std::string>& names) const { return detail::join(names, ","); }
+};
+
 struct SettingRow {
   SettingDescription description;
   std::function<void(Settings& settings, std::string_view text)> set;
@@ -218,6 +236,8 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("tolerance", &Settings::tolerance, solving, PositiveSyntax{"a number between 0 and 1", 1},
                   "The relative error bound to reach, or at large deformation the relative residual. Default: 1e-8 in "
                   "solve, none in predict"),
+      setting_row("fields", &Settings::fields, solving, FieldListSyntax{},
+                  "The fields to compute and write, as displacement,von_mises. Default: all"),
 
       setting_row("device", &Settings::device, resources, ChoiceSyntax(device_words), "Where to compute"),
       setting_row("device_description", &Settings::device_description, resources, PathSyntax{},

@@ -50,6 +50,8 @@ struct Settings {
   std::optional<std::size_t> memory;     ///< Caps predicted_peak_bytes.
   std::optional<std::size_t> workspace;  ///< Caps workspace_bytes.
 
+  std::vector<std::string> fields;  ///< The result fields to compute and write, by name; all of them if it is empty.
+
   /// Sets one by the name and the text that a user would type. An unknown name or a bad value is an error.
   void set(std::string_view name, std::string_view value);
   /// The name and text of each one that differs from a new Settings; `set` takes them back.

@@ -6,6 +6,8 @@
 
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/train/case_fields.hpp>
+#include <fempinn/train/results/fields.hpp>
+#include <fempinn/train/results/survey.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -23,9 +25,11 @@ Plain receive_value(Ranks& ranks, int rank) {
   return value;
 }
 
-constexpr std::array relayed_fields{
-    &SampleResult::displacement, &SampleResult::reaction, &SampleResult::internal_force, &SampleResult::stress,
-    &SampleResult::von_mises,    &SampleResult::modulus,  &SampleResult::error_density};
+constexpr auto relayed_fields = [] {
+  std::array<std::span<const double> SampleResult::*, result_fields.size() + 1> views{&SampleResult::side_stress};
+  for (std::size_t k = 0; k < result_fields.size(); ++k) views[k + 1] = result_fields[k].view;
+  return views;
+}();
 
 /// Gives the samples of a share their numbers in the case, and brings them to rank 0's results.
 class SampleRelay final : public ResultSink {
@@ -84,6 +88,7 @@ struct ShareFigures {
   int iterations;
   std::optional<double> error_bound, residual;
   std::optional<NewtonReport> newton;
+  Findings findings;
   std::size_t warning_bytes;
 };
 
@@ -93,6 +98,7 @@ void merge_share(SolveReport& total, const ShareFigures& share) {
   const auto blend = [&](double mean, double other) { return mean + weight * (other - mean); };
   total.iterations = std::max(total.iterations, share.iterations);
   total.error_bound = std::max(total.error_bound, share.error_bound);
+  merge(total.findings, share.findings);
   if (share.residual) total.residual = blend(total.residual.value_or(*share.residual), *share.residual);
   if (!total.newton || !share.newton) return;
   const NewtonReport a = *total.newton, b = *share.newton;
@@ -121,7 +127,7 @@ SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const
 
   if (!ranks.leads()) {
     send_value(ranks, ShareFigures{report.samples, report.iterations, report.error_bound, report.residual,
-                                   report.newton, unsaid.size()});
+                                   report.newton, report.findings, unsaid.size()});
     ranks.send(std::as_bytes(std::span(unsaid)));
     return report;
   }

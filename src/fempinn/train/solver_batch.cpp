@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include <fempinn/fem/solver/stiffness_rows.hpp>
+#include <fempinn/train/results/survey.hpp>
 
 namespace fempinn::detail {
 
-SolverBatch::SolverBatch(const ScaledCase& problem, Solver& solver) : problem_(&problem), solver_(&solver) {
+SolverBatch::SolverBatch(const ScaledCase& problem, Solver& solver)
+    : problem_(&problem), solver_(&solver), buffer_(problem) {
   units_.reserve(solver.batch());
   const Case& source = problem.source();
   const std::vector<std::uint8_t> free = free_unknowns(source.mesh, source.fixed);
@@ -16,7 +18,7 @@ SolverBatch::SolverBatch(const ScaledCase& problem, Solver& solver) : problem_(&
 
 std::size_t SolverBatch::host_bytes(const Mesh& mesh) {
   const Index nodes = mesh.node_count(), elements = mesh.element_count();
-  return sizeof(double) * (ResultBuffer::size(nodes, elements) + 6 * nodes + elements);
+  return ResultBuffer::bytes(mesh) + Survey::bytes(mesh) + sizeof(double) * (6 * nodes + elements);
 }
 
 void SolverBatch::load(Index first, Index count) {
@@ -39,6 +41,7 @@ void SolverBatch::load(Index first, Index count) {
 
 void SolverBatch::write(ResultSink& results) {
   solver_->recover();
+  buffer_.compute(solver_->fields().stresses);
   for (Index slot = 0; slot < std::ssize(units_); ++slot) write_sample(slot, results);
 }
 

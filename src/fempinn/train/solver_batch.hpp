@@ -4,7 +4,7 @@
 
 #include <fempinn/fem/solver/solver.hpp>
 #include <fempinn/train/report.hpp>
-#include <fempinn/train/result_buffer.hpp>
+#include <fempinn/train/results/buffer.hpp>
 
 namespace fempinn::detail {
 

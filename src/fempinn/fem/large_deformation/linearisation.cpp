@@ -34,8 +34,7 @@ Linearisation::Linearisation(const Solid& solid, const ReferenceSolve& reference
   };
   samples_ = {data("moduli", {1, elements}), data("forces", nodal), data("prescribed displacement", nodal),
               data("displacement", nodal)};
-  fields_ = {data("stress", {1, nodes, 6}), data("von Mises stress", {1, nodes}), data("internal force", nodal),
-             data("reaction", nodal), data("error density", {1, elements})};
+  fields_ = {data("internal force", nodal), data("reaction", nodal), data("error density", {1, elements})};
   base_ = own("displacement before the step", nodal);
   step_ = own("Newton step", nodal);
   saved_ = own("displacement at the last load step", nodal);
@@ -73,13 +72,14 @@ Linearisation::Linearisation(const Solid& solid, const ReferenceSolve& reference
     gradients_.iterate([&](const Tensor& v) { return tangent(v); }, precondition, tape.read(residual_));
   });
   adopt_ = engine_.record("Newton step", [&](Tape& tape) { tape.assign(step_, gradients_.solution(tape)); });
-  recover_ = engine_.record("stress and reactions", [&](Tape& tape) {
-    const Tensor stress = solid_.cauchy_stress(deformation(tape), tape.read(samples_.young));
+  recover_ = engine_.record("reactions", [&](Tape& tape) {
     const Tensor unbalanced = tape.read(fields_.internal_force) - tape.read(samples_.forces);
-    tape.assign(fields_.stress, stress);
-    tape.assign(fields_.von_mises, von_mises(stress));
     tape.assign(fields_.reaction, where(reference_.free(tape, DType::float64), 0, unbalanced));
   });
+  fields_.stresses = {body, 1,
+                      [&](Tape& tape) { return solid_.corner_stress(deformation(tape), tape.read(samples_.young)); },
+                      [&](Tape& tape) { return solid_.element_stress(deformation(tape), tape.read(samples_.young)); },
+                      [&](Tape& tape) { return solid_.element_energy(deformation(tape), tape.read(samples_.young)); }};
 }
 
 Deformation Linearisation::deformation(Tape& tape) const {

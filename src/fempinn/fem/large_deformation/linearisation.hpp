@@ -57,7 +57,7 @@ class Linearisation {
   Step find_step(double reduction);
   /// The element with the least J in the latest trial.
   Index flattest_element() const;
-  /// After `accept`: computes the stresses and forces.
+  /// After `accept`: computes the reactions.
   void recover() { engine_.run(recover_); }
 
  private:

@@ -109,10 +109,14 @@ Tensor Solid::integral(const Tensor& field, const Tensor& young) const {
   return reshape(sum(cast(parts, DType::float64), {3, 4}), {-1, 1, 1});
 }
 
-Tensor Solid::energy(const Deformation& state, const Tensor& young) const {
+Tensor Solid::point_energy(const Deformation& state) const {
   const Invariants<Tensor> at = invariants_of(state);
   const HyperDual density = energy_density({HyperDual(at.i1), HyperDual(at.i2), HyperDual(at.log_j)}, at.i1);
-  return integral(as_field(density.value, at.i1), young);
+  return as_field(density.value, at.i1);
+}
+
+Tensor Solid::energy(const Deformation& state, const Tensor& young) const {
+  return integral(point_energy(state), young);
 }
 
 Tensor Solid::internal_force(const Deformation& state, const Tensor& young) const {
@@ -138,20 +142,44 @@ Tensor Solid::tangent_product(const Deformation& state, const Tensor& young, con
   return point_stress_force(body_, stress_rate(state, point_gradient(body_, v)), young);
 }
 
-Tensor Solid::cauchy_stress(const Deformation& state, const Tensor& young) const {
+Tensor Solid::point_stress(const Deformation& state, const Tensor& young) const {
   using matrix::entry;
   const Tensor kirchhoff = response(state).combine(&HyperDual::value, identity(young), state.strain);
-  const Tensor s = to_nodes(by_element(young) * exp(-state.log_j) * kirchhoff);
-  const Tensor voigt =
-      concatenate({entry(s, 0, 0), entry(s, 1, 1), entry(s, 2, 2), entry(s, 0, 1), entry(s, 1, 2), entry(s, 0, 2)}, 1);
-  return transpose(reshape(voigt, {-1, 6, body_.node_count()}));
+  const Tensor s = by_element(young) * exp(-state.log_j) * kirchhoff;
+  return concatenate({entry(s, 0, 0), entry(s, 1, 1), entry(s, 2, 2), entry(s, 0, 1), entry(s, 1, 2), entry(s, 0, 2)},
+                     1);
+}
+
+Tensor Solid::cauchy_stress(const Deformation& state, const Tensor& young) const {
+  return transpose(reshape(to_nodes(point_stress(state, young)), {-1, 6, body_.node_count()}));
+}
+
+Tensor Solid::corner_stress(const Deformation& state, const Tensor& young) const {
+  const Index elements = body_.element_count();
+  const Tensor corners = reshape(extrapolated(point_stress(state, young)), {-1, 6, 8 * elements});
+  return reshape(transpose(corners), {-1, elements, 8, 6});
+}
+
+Tensor Solid::element_stress(const Deformation& state, const Tensor& young) const {
+  const Tensor volumes = exp(state.log_j) * body_.point_volumes(Internal(), young.tape(), young.dtype());
+  const Tensor means = sum(volumes * point_stress(state, young), 3) / sum(volumes, 3);
+  return transpose(reshape(means, {-1, 6, body_.element_count()}));
+}
+
+Tensor Solid::element_energy(const Deformation& state, const Tensor& young) const {
+  const Tensor volumes = body_.point_volumes(Internal(), young.tape(), young.dtype());
+  return young * reshape(sum(volumes * point_energy(state), 3), {-1, body_.element_count()});
+}
+
+Tensor Solid::extrapolated(const Tensor& field) const {
+  return matmul(transpose(field), cast(field.tape().read(extrapolation_), field.dtype()));
 }
 
 Tensor Solid::to_nodes(const Tensor& field) const {
   Tape& tape = field.tape();
   const Index nodes = body_.node_count();
-  const Tensor corners = matmul(transpose(field), cast(tape.read(extrapolation_), field.dtype()));
-  const Tensor sums = scatter_add(reshape(corners, {field.shape()[0], 3, 3, 1, -1}), 4, tape.read(corners_), nodes);
+  const Tensor corners = reshape(extrapolated(field), field.shape().with(3, 1).with(4, 8 * body_.element_count()));
+  const Tensor sums = scatter_add(corners, 4, tape.read(corners_), nodes);
   return sums * reshape(body_.corner_shares(Internal(), tape, field.dtype()), {nodes});
 }
 

@@ -38,6 +38,10 @@ class Solid {
   Tensor tangent_product(const Deformation& state, const Tensor& young, const Tensor& v) const;
   /// [B, N, 6], from the Gauss points by `to_nodes`.
   Tensor cauchy_stress(const Deformation& state, const Tensor& young) const;
+  /// These three are the members of StressFields. The mean stress is over the deformed element.
+  Tensor corner_stress(const Deformation& state, const Tensor& young) const;
+  Tensor element_stress(const Deformation& state, const Tensor& young) const;
+  Tensor element_energy(const Deformation& state, const Tensor& young) const;
 
   /// The integral of young times a field [B, 1, 1, G, E] over the undeformed body, [B, 1, 1] in float64.
   Tensor integral(const Tensor& field, const Tensor& young) const;
@@ -46,6 +50,12 @@ class Solid {
 
  private:
   struct Response;
+  /// The Cauchy stress at the Gauss points, [B, 6, 1, G, E].
+  Tensor point_stress(const Deformation& state, const Tensor& young) const;
+  /// The strain energy density there for a Young's modulus of one, [B, 1, 1, G, E].
+  Tensor point_energy(const Deformation& state) const;
+  /// [..., G, E] to [..., E, 8]: from the Gauss points to the corners.
+  Tensor extrapolated(const Tensor& field) const;
   HyperDual energy_density(const Invariants<HyperDual>& invariants, const Tensor& like) const;
   Response response(const Deformation& state, const Invariants<Folded>& rate = {}) const;
 

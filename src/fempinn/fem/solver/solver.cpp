@@ -37,10 +37,10 @@ Solver::Solver(const ReferenceSolve& reference, Index batch)
   samples_ = {variable("moduli", Role::data, {batch, elements}), variable("forces", Role::data, {batch, nodes, 3}),
               variable("prescribed displacement", Role::data, {batch, nodes, 3}),
               variable("displacement", Role::data, {batch, nodes, 3})};
-  fields_ = {
-      variable("stress", Role::data, {batch, nodes, 6}), variable("von Mises stress", Role::data, {batch, nodes}),
-      variable("internal force", Role::data, {batch, nodes, 3}), variable("reaction", Role::data, {batch, nodes, 3}),
-      variable("error density", Role::data, {batch, elements})};
+  fields_ = {variable("internal force", Role::data, {batch, nodes, 3}),
+             variable("reaction", Role::data, {batch, nodes, 3}),
+             variable("error density", Role::data, {batch, elements}),
+             linear_stress_fields(reference.body(), samples_.displacement, samples_.young)};
   measure_table_ = variable("measures", Role::solver, {batch, 1, Measures::count});
   sample_values_ = variable("a value a sample", Role::solver, {batch, 1, 1});
   signs_ = engine_->variable("random signs", Role::solver, {1, nodes, 3}, DType::float32);
@@ -102,13 +102,8 @@ void Solver::record_fields() {
     tape.assign(sample_values_, reshape(sum(parts, 1), sample_values_.shape()));
     tape.assign(fields_.error_density, parts / body.volumes(tape, DType::float64));
   });
-  recover_ = engine_->record("stress and reactions", [&](Tape& tape) {
-    const Tensor u = tape.read(samples_.displacement);
-    const Tensor young = tape.read(samples_.young);
-    const Tensor stress = recovered_stress(body, u, young);
-    const Tensor internal = stiffness_product(body, u, young);
-    tape.assign(fields_.stress, stress);
-    tape.assign(fields_.von_mises, von_mises(stress));
+  recover_ = engine_->record("reactions", [&](Tape& tape) {
+    const Tensor internal = stiffness_product(body, tape.read(samples_.displacement), tape.read(samples_.young));
     tape.assign(fields_.internal_force, internal);
     tape.assign(fields_.reaction,
                 where(reference_->free(tape, DType::float64), 0, internal - tape.read(samples_.forces)));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fempinn/core/sample_numbers.hpp>
+#include <fempinn/fem/recovery/stress_fields.hpp>
 #include <fempinn/fem/solver/conjugate_gradients.hpp>
 #include <fempinn/fem/solver/error_bound.hpp>
 #include <fempinn/fem/solver/reference_solve.hpp>
@@ -32,11 +33,10 @@ class Solver {
   };
 
   struct Fields {
-    Variable stress;                    ///< [B, N, 6]
-    Variable von_mises;                 ///< [B, N]
     Variable internal_force, reaction;  ///< [B, N, 3]
     /// [B, E]: each element's part of Accuracy::error squared, over its volume. The margins are not in it.
     Variable error_density;
+    StressFields stresses;
   };
 
   /// The reference has to outlive the solver.
@@ -55,7 +55,7 @@ class Solver {
   void refine(double tolerance, SampleNumbers numbers = {});
   /// The same from no displacement.
   void solve(double tolerance, SampleNumbers numbers = {});
-  /// Computes the stresses and forces of the displacement.
+  /// Computes the internal forces and reactions of the displacement.
   void recover();
 
  private:

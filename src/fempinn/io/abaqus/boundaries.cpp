@@ -1,5 +1,6 @@
 #include <fempinn/io/abaqus/boundaries.hpp>
 
+#include <map>
 #include <utility>
 
 #include <fempinn/core/spelling.hpp>
@@ -58,12 +59,21 @@ void read_boundaries(const DeckStep& step, const DeckAssembly& assembly, DeckSet
   problem.fixed.assign(3 * mesh.node_count(), 0);
   std::vector<double> values(problem.fixed.size());
   bool noted_conflict = false;
+  std::map<std::string, std::size_t> support_places;
+  // A line that holds a single node by its number, or as INSTANCE.NUMBER, names no support.
+  const auto support_named = [&](std::string_view target) -> std::vector<Index>* {
+    if (target.find_first_not_of("0123456789", target.rfind('.') + 1) == std::string_view::npos) return nullptr;
+    const auto [place, is_new] = support_places.emplace(canonical_name(target), problem.supports.size());
+    if (is_new) problem.supports.push_back({std::string(target)});
+    return &problem.supports[place->second].dofs;
+  };
 
   // The step changes what was given before it as a matter of course. Two values within one of them may be a mistake.
   for (const std::vector<const Card*>* cards : {&step.initial_boundaries, &step.boundaries}) {
     std::vector<bool> given(values.size());
     const auto apply = [&](const Fields& fields) {
       const Restraint restraint = read_restraint(fields);
+      std::vector<Index>* named = support_named(fields[0]);
       for (const Index node : sets.resolve(Item::node, assembly.outline().model(), fields[0], fields.place()).members) {
         for (int axis = 0; axis < 3 && used[node]; ++axis) {
           if (!restraint.axes[axis]) continue;
@@ -75,6 +85,7 @@ void read_boundaries(const DeckStep& step, const DeckAssembly& assembly, DeckSet
           }
           given[i] = true;
           problem.fixed[i] = 1;
+          if (named) named->push_back(i);
           values[i] = restraint.value;
         }
       }

@@ -182,7 +182,10 @@ void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& se
     table.allow_keys({"on", "components", "displacement"});
     const std::array<bool, 3> held = held_components(table);
     const Point displacement = support_displacement(table, held);
-    for (const Index node : selector.nodes(table.at("on"))) {
+    const TomlValue& on = table.at("on");
+    NamedSupport& named = problem.supports.emplace_back(
+        NamedSupport{on.kind == TomlValue::Kind::scalar ? on.text() : fmt::format("line {}", table.place.line)});
+    for (const Index node : selector.nodes(on)) {
       for (int axis = 0; axis < 3 && selector.is_used(node); ++axis) {
         if (!held[axis]) continue;
         const Index i = 3 * node + axis;
@@ -191,6 +194,7 @@ void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& se
                     mesh.node_name(node), displacement[axis], "xyz"[axis], lines[i], values[i]);
         }
         problem.fixed[i] = 1;
+        named.dofs.push_back(i);
         values[i] = displacement[axis];
         lines[i] = table.place.line;
       }

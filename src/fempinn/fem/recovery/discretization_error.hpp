@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/recovery/face_table.hpp>
+
+namespace fempinn::detail {
+
+/// Estimates the mesh's own error from what the exact solution keeps continuous across any face, whatever materials
+/// meet there: the traction on the face, and the strain within it. It is an estimate, and bounds nothing.
+/// docs/results.md derives it.
+class DiscretizationError {
+ public:
+  struct Sample {
+    std::span<const double> young;          ///< [E]
+    std::span<const double> forces;         ///< [N, 3]
+    std::span<const double> corner_stress;  ///< [E, 8, 6]
+    std::span<const double> displacement;   ///< [N, 3] where the stress is Cauchy's, and otherwise empty.
+    double strain_energy;
+  };
+
+  /// All are borrowed: `poisson` is [E], and `fixed` is [N, 3] or empty. Only the constructor allocates.
+  DiscretizationError(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson,
+                      std::span<const std::uint8_t> fixed);
+  static std::size_t bytes(const Mesh& mesh);
+
+  /// The energy norm of the error over that of the finite-element solution.
+  double estimate(const Sample& sample);
+
+ private:
+  /// An element's elastic constants, in the forms that the faces need.
+  struct Constants {
+    double shear, longitudinal;  ///< Mu, and lambda + 2 mu.
+    double direct, lateral;      ///< The strain is direct sigma - lateral tr(sigma) I.
+    double plane_ratio;          ///< Lambda in plane stress, over 2 mu.
+  };
+
+  double inner_face(const Sample& sample, Index element, int face, Index other) const;
+  double free_face(const Sample& sample, Index element, int face) const;
+  Point normal(const Sample& sample, const FaceTable::Corners& corners) const;
+
+  const Mesh& mesh_;
+  const FaceTable& faces_;
+  std::span<const double> poisson_;
+  std::span<const std::uint8_t> fixed_;
+  std::vector<double> volumes_;
+  std::vector<Constants> constants_;
+  std::vector<std::uint8_t> is_free_;  ///< [N]: whether neither a force nor a support acts on the node.
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,99 @@
+#include <fempinn/train/results/buffer.hpp>
+
+#include <cmath>
+#include <numeric>
+
+#include <fempinn/fem/recovery/discretization_error.hpp>
+#include <fempinn/fem/recovery/nodal_stress.hpp>
+#include <fempinn/train/results/fields.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+void read_slot(const Variable& batch, Index slot, std::vector<double>& values) {
+  values.resize(batch.shape().inner(0));
+  batch.read(values, slot * std::ssize(values));
+}
+
+void scale_values(std::vector<double>& values, double unit) {
+  for (double& value : values) value *= unit;
+}
+
+}  // namespace
+
+/// What goes from the elements' corner stresses to the nodal stress and the estimate of the mesh's error.
+struct ResultBuffer::Recovery {
+  explicit Recovery(const ScaledCase& problem)
+      : faces(problem.mesh()),
+        nodal(problem.mesh(), faces, problem.source().poisson),
+        error(problem.mesh(), faces, problem.source().poisson, problem.source().fixed) {}
+
+  FaceTable faces;
+  NodalStress nodal;
+  DiscretizationError error;
+  std::vector<double> corners, forces;
+};
+
+ResultBuffer::ResultBuffer(const ScaledCase& problem) : problem_(problem) {
+  const Settings& settings = problem.source().settings;
+  wants_nodal_stress_ = is_wanted(settings, "stress") || is_wanted(settings, "von_mises");
+  wants_element_stress_ = is_wanted(settings, "element_stress");
+  wants_energy_ = wants_nodal_stress_ || is_wanted(settings, "element_energy");
+}
+
+ResultBuffer::~ResultBuffer() = default;
+
+std::size_t ResultBuffer::bytes(const Mesh& mesh) {
+  std::size_t values = 6 * mesh.elements.size() + mesh.nodes.size();
+  for (const ResultField& field : result_fields) values += field.shape(mesh.node_count(), mesh.element_count()).size();
+  return sizeof(double) * values + FaceTable::bytes(mesh) + NodalStress::bytes(mesh) + DiscretizationError::bytes(mesh);
+}
+
+void ResultBuffer::compute(const StressFields& stresses) const {
+  if (wants_nodal_stress_) stresses.corner_stress.compute();
+  if (wants_element_stress_) stresses.element_stress.compute();
+  if (wants_energy_) stresses.element_energy.compute();
+}
+
+SampleResult ResultBuffer::fetch(const Solver::Samples& samples, const Solver::Fields& fields, Index slot,
+                                 const Units& units, double per_error) {
+  read_slot(samples.displacement, slot, values_.displacement);
+  read_slot(samples.young, slot, values_.modulus);
+  read_slot(fields.reaction, slot, values_.reaction);
+  read_slot(fields.internal_force, slot, values_.internal_force);
+  read_slot(fields.error_density, slot, values_.error_density);
+  if (wants_element_stress_) read_slot(fields.stresses.element_stress.values(), slot, values_.element_stress);
+  if (wants_energy_) read_slot(fields.stresses.element_energy.values(), slot, values_.element_energy);
+
+  SampleResult result;
+  if (wants_nodal_stress_) {
+    if (!recovery_) recovery_ = std::make_unique<Recovery>(problem_);
+    auto& [faces, nodal, error, corners, forces] = *recovery_;
+    read_slot(fields.stresses.corner_stress.values(), slot, corners);
+    read_slot(samples.forces, slot, forces);
+    result.discretization_estimate = error.estimate(
+        {.young = values_.modulus,
+         .forces = forces,
+         .corner_stress = corners,
+         .displacement = problem_.source().material ? std::span(values_.displacement) : std::span<double>(),
+         .strain_energy = std::accumulate(values_.element_energy.begin(), values_.element_energy.end(), 0.0)});
+
+    values_.von_mises.resize(problem_.mesh().node_count());
+    values_.stress.resize(6 * values_.von_mises.size());
+    nodal.set_moduli(values_.modulus);
+    nodal.average(corners, units.stress(), values_.stress, values_.von_mises);
+    if (nodal.has_sides()) result.side_stress = corners;
+  }
+
+  scale_values(values_.displacement, units.displacement);
+  scale_values(values_.modulus, units.modulus);
+  scale_values(values_.reaction, units.force());
+  scale_values(values_.internal_force, units.force());
+  scale_values(values_.error_density, per_error * per_error / std::pow(units.length, 3));
+  scale_values(values_.element_stress, units.stress());
+  scale_values(values_.element_energy, units.force() * units.displacement);
+  for (const ResultField& field : result_fields) result.*field.view = values_.*field.owned;
+  return result;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,102 @@
+#include <fempinn/train/results/survey.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/recovery/element_measures.hpp>
+#include <fempinn/train/results/fields.hpp>
+#include <fempinn/train/results/reactions.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// An element whose scaled Jacobian is under this is badly shaped. It is the usual limit of hexahedral meshers.
+constexpr double least_scaled_jacobian = 0.2;
+/// A peak stands alone if three quarters of the nodes that share an element with it are under this share of it.
+constexpr double lone_peak_share = 0.4;
+
+bool exceeds(const std::optional<Finding>& found, const std::optional<Finding>& record) {
+  if (!found || !record) return found.has_value();
+  return found->value > record->value || (found->value == record->value && found->sample < record->sample);
+}
+
+}  // namespace
+
+std::size_t Survey::bytes(const Mesh& mesh) { return support_reactions_bytes(mesh); }
+
+void Survey::add_sample(const SampleResult& result) {
+  const Index sample = problem_.numbers[result.sample];
+  if (!has_samples_) {
+    has_samples_ = true;
+    find_distorted_element(sample);
+    if (!result.reaction.empty()) reactions_ = support_reactions(problem_, result);
+  }
+  findings_.discretization_estimate = std::max(findings_.discretization_estimate, result.discretization_estimate);
+  if (!result.von_mises.empty()) find_peak(result.von_mises, sample);
+  if (!result.displacement.empty()) {
+    const auto [node, length] = longest_vector(result.displacement);
+    const Finding found = at_node(length, sample, node);
+    if (exceeds(found, findings_.max_displacement)) findings_.max_displacement = found;
+    limits_.check(result, sample, length);
+  }
+
+  SampleResult wanted = result;
+  for (const ResultField& field : result_fields) {
+    if (!is_wanted(problem_.settings, field.name)) wanted.*field.view = {};
+  }
+  if (wanted.stress.empty()) wanted.side_stress = {};
+  results_.add_sample(wanted);
+}
+
+Finding Survey::at_node(double value, Index sample, Index node) const {
+  return {value, sample, problem_.mesh.node_id(node), std::to_array(position(problem_.mesh, node).values)};
+}
+
+Finding Survey::at_element(double value, Index sample, Index element) const {
+  const Point centre = element_shape(problem_.mesh, element)[0];
+  return {value, sample, problem_.mesh.element_id(element), std::to_array(centre.values)};
+}
+
+void Survey::find_distorted_element(Index sample) {
+  const auto [element, quality] = worst_shaped_element(problem_.mesh);
+  if (quality < least_scaled_jacobian) findings_.distorted_element = at_element(quality, sample, element);
+}
+
+void Survey::find_peak(std::span<const double> von_mises, Index sample) {
+  const Index node = std::max_element(von_mises.begin(), von_mises.end()) - von_mises.begin();
+  const Finding found = at_node(von_mises[node], sample, node);
+  if (!exceeds(found, findings_.max_von_mises)) return;
+  findings_.max_von_mises = found;
+  findings_.lone_peak = lone_peak(von_mises, sample, node);
+}
+
+std::optional<Finding> Survey::lone_peak(std::span<const double> von_mises, Index sample, Index peak) const {
+  const Mesh& mesh = problem_.mesh;
+  std::vector<Index> elements;
+  std::vector<double> around;
+  for (auto corner = mesh.elements.begin();
+       (corner = std::find(corner, mesh.elements.end(), peak)) != mesh.elements.end(); ++corner) {
+    const Index element = elements.emplace_back((corner - mesh.elements.begin()) / 8);
+    for (const Index node : std::span(mesh.elements).subspan(8 * element, 8)) {
+      if (node != peak) around.push_back(von_mises[node]);
+    }
+  }
+  if (around.empty() || !std::isfinite(von_mises[peak])) return {};
+  const auto quartile = around.begin() + 3 * std::ssize(around) / 4;
+  std::nth_element(around.begin(), quartile, around.end());
+  if (!(*quartile < lone_peak_share * von_mises[peak])) return {};
+  const auto is_worse = [&](Index a, Index b) { return scaled_jacobian(mesh, a) < scaled_jacobian(mesh, b); };
+  return at_element(*quartile / von_mises[peak], sample, *std::min_element(elements.begin(), elements.end(), is_worse));
+}
+
+void merge(Findings& total, const Findings& more) {
+  total.discretization_estimate = std::max(total.discretization_estimate, more.discretization_estimate);
+  if (!total.distorted_element) total.distorted_element = more.distorted_element;
+  if (exceeds(more.max_displacement, total.max_displacement)) total.max_displacement = more.max_displacement;
+  if (!exceeds(more.max_von_mises, total.max_von_mises)) return;
+  total.max_von_mises = more.max_von_mises;
+  total.lone_peak = more.lone_peak;
+}
+
+}  // namespace fempinn::detail
