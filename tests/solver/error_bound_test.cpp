@@ -15,7 +15,7 @@ Part random_part(Random& random) {
   if (random.below(2) == 0) part.hold(0, size[0], random.below(2) == 0 ? "z" : "xyz");
   if (random.below(3) == 0) part.hold(1, 0, "y");
   part.jitter(0.01, random);
-  part.rule = {static_cast<ElementKind>(random.below(3)), 2 + static_cast<int>(random.below(2))};
+  part.rule = {static_cast<ElementKind>(random.below(4)), 2 + static_cast<int>(random.below(2))};
   part.poisson = std::array{-0.3, 0.0, 0.3, 0.49}[random.below(4)];
   return part;
 }
@@ -86,7 +86,8 @@ TEST_CASE("refining reaches the tolerance from any start, whatever else is in th
   for (const Index method : {0, 1}) {
     Rig rig(part, reference, either_method(method), 4);
     for (Index slot = 0; slot < 4; ++slot) rig.load(slot, young, forces, prescribed, starts[slot]);
-    rig.solver.refine(1e-6);
+    rig.solver.bound();
+    CHECK(rig.solver.converge(1e-6));
     for (Index slot = 0; slot < 4; ++slot) {
       CHECK(rig.solver.accuracy()[slot].bound <= 1e-6);
       CHECK(exact.error(rig.displacement(slot), solution) <= rig.solver.accuracy()[slot].bound);
@@ -96,7 +97,8 @@ TEST_CASE("refining reaches the tolerance from any start, whatever else is in th
     const Values among_others = rig.displacement(0);
     for (Index slot = 0; slot < 3; ++slot) rig.load(slot, reference, {}, {}, {});
     rig.load(3, young, forces, prescribed, starts[0]);
-    rig.solver.refine(1e-6);
+    rig.solver.bound();
+    CHECK(rig.solver.converge(1e-6));
     CHECK(rig.displacement(3) == among_others);
   }
 }
@@ -121,7 +123,8 @@ TEST_CASE("problems with no strain") {
     CHECK(std::isinf(rig.solver.accuracy()[1].bound));
     CHECK(std::isinf(rig.solver.accuracy()[2].bound));
 
-    rig.solver.refine(1e-8);
+    rig.solver.bound();
+    CHECK(rig.solver.converge(1e-8));
     for (const detail::Accuracy& accuracy : rig.solver.accuracy()) CHECK(accuracy.bound == 0);
     CHECK(rig.displacement(1) == Values(rigid.size(), 0));
     const Values miss = difference(rig.displacement(2), rigid);

@@ -157,7 +157,9 @@ class LinearPrediction final : public StagedPrediction {
   }
   void assess() override { solver_.bound(); }
   void finish(SampleNumbers numbers, std::optional<double> tolerance, const Observer& /*observer*/) override {
-    tolerance ? solver_.refine(*tolerance, numbers) : solver_.bound();
+    solver_.bound();
+    if (tolerance && !solver_.converge(*tolerance))
+      throw Error(Failure::computation, solver_.shortfall(0, *tolerance, numbers[0]));
   }
   void solve(SampleNumbers numbers, double tolerance) override { solver_.solve(tolerance, numbers); }
   void solve_to_error(SampleNumbers numbers, double error) override {

@@ -105,7 +105,8 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
                            .applications = applications * slowdown * static_cast<double>(samples),
                            .contrast = contrasts.absolute,
                            .refactorises = problem.young.varies(),
-                           .threads = settings.threads};
+                           .threads = settings.threads,
+                           .followed_young = problem.young.varies() ? std::span<const double>() : mean};
   std::optional<Machinery> machinery(std::in_place, scaled, backend, options);
   const bool is_direct = machinery->reference().method() == SolveMethod::direct;
   const double extra_iterations = (is_direct ? 1.2 : 2.5) * digits * (slowdown - 1);

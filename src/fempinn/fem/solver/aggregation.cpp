@@ -8,19 +8,23 @@
 namespace fempinn::detail {
 namespace {
 
-/// Each node's neighbours within a few times the distance of the nearest, and itself.
+/// Each node's neighbours within a few times the distance of the nearest, and itself. All are of its own region.
 Pattern near_neighbours(const Grid& grid, ThreadPool& pool) {
   // A cube's diagonal is 1.73 times its edge. Coarse stencils reach further than their aggregates should.
   const double ratio = grid.width == 3 ? 3.2 : 2.6;
   return Pattern::of_ranges(grid.nodes(), pool, [&](Index begin, Index end, Pattern& near) {
     near.columns.reserve(grid.graph.starts[end] - grid.graph.starts[begin]);
     for (Index node = begin; node < end; ++node) {
+      const auto is_alike = [&](Index other) {
+        return grid.regions.empty() || grid.regions[other] == grid.regions[node];
+      };
       double reach = std::numeric_limits<double>::max();
       for (const Index other : grid.graph[node]) {
-        if (other != node) reach = std::min(reach, ratio * ratio * grid.distance_squared(node, other));
+        if (other != node && is_alike(other))
+          reach = std::min(reach, ratio * ratio * grid.distance_squared(node, other));
       }
       for (const std::int32_t other : grid.graph[node]) {
-        if (grid.distance_squared(node, other) <= reach) near.columns.push_back(other);
+        if (is_alike(other) && grid.distance_squared(node, other) <= reach) near.columns.push_back(other);
       }
       near.end_row();
     }
@@ -124,7 +128,11 @@ Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, ThreadPool& p
       part.end_sorted_row();
     }
   });
-  return {6, std::move(graph), std::move(centres), pool};
+  Grid coarse(6, std::move(graph), std::move(centres), pool);
+  if (grid.regions.empty()) return coarse;
+  coarse.regions.resize(aggregation.count);
+  for (const Index node : grid.sweep.order) coarse.regions[aggregation.aggregates[node]] = grid.regions[node];
+  return coarse;
 }
 
 }  // namespace fempinn::detail

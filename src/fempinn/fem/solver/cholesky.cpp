@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
 
 #include <fempinn/fem/solver/lanes.hpp>
@@ -117,9 +116,8 @@ std::vector<Index> panel_offsets(const Dissection& dissection) {
 
 }  // namespace
 
-bool inverse_factor(int n, const double* matrix, const double* scales, double* inverse) {
+void inverse_factor(int n, const double* matrix, const double* scales, double* inverse) {
   constexpr double rounding = 1e-14;
-  bool regular = true;
   double factor[6][6] = {};
   std::fill_n(inverse, n * n, 0);
   for (int j = 0; j < n; ++j) {
@@ -128,7 +126,6 @@ bool inverse_factor(int n, const double* matrix, const double* scales, double* i
       for (int k = 0; k < j; ++k) factor[i][j] -= factor[i][k] * factor[j][k];
     }
     const bool lost = scales[j] > 0 && !(factor[j][j] > rounding * scales[j]);
-    regular = regular && !lost;
     const double reciprocal = scales[j] > 0 ? 1 / std::sqrt(lost ? scales[j] : factor[j][j]) : 0;
     for (int i = j; i < n; ++i) factor[i][j] *= reciprocal;
     inverse[j * n + j] = reciprocal;
@@ -136,7 +133,6 @@ bool inverse_factor(int n, const double* matrix, const double* scales, double* i
       for (int k = i; k < j; ++k) inverse[i * n + j] -= inverse[i * n + k] * factor[j][k] * reciprocal;
     }
   }
-  return regular;
 }
 
 Cholesky::Cholesky(const Dissection& dissection, const Grid& grid, RowSource matrix, ThreadPool& pool)
@@ -149,15 +145,12 @@ Cholesky::Cholesky(const Dissection& dissection, const Grid& grid, RowSource mat
   const Pattern sources = update_sources(dissection);
   const auto columns = [&](Index supernode) { return panel(supernode).size; };
   const auto rows = [&](Index supernode) { return panel(supernode).rows; };
-  std::atomic<bool> singular = false;
 
   for (Index level = 0; level < dissection.levels.rows(); ++level) {
     const std::span<const std::int32_t> supernodes = dissection.levels[level];
     for_strips(pool, supernodes, columns,
                [&](Index supernode, Index begin, Index end) { update(supernode, begin, end, sources[supernode]); });
-    pool.for_each(std::ssize(supernodes), [&](Index k, int) {
-      if (!factorise_diagonal(supernodes[k])) singular = true;
-    });
+    pool.for_each(std::ssize(supernodes), [&](Index k, int) { factorise_diagonal(supernodes[k]); });
     // The same substitution makes U of the identity's rows, and L_bs of the boundary's.
     for_strips(pool, supernodes, rows, [&](Index supernode, Index begin, Index end) {
       const Panel p = panel(supernode);
@@ -168,7 +161,6 @@ Cholesky::Cholesky(const Dissection& dissection, const Grid& grid, RowSource mat
       }
     });
   }
-  singular_ = singular;
 
   for_strips(pool, dissection.levels.columns, rows, [&](Index supernode, Index begin, Index end) {
     const Panel p = panel(supernode);
@@ -246,23 +238,20 @@ void Cholesky::update(Index supernode, Index begin, Index end, std::span<const s
   }
 }
 
-bool Cholesky::factorise_diagonal(Index supernode) const {
+void Cholesky::factorise_diagonal(Index supernode) const {
   const Panel p = panel(supernode);
   const double* scales = &diagonal_[3 * Index{dissection_->firsts[supernode]}];
-  bool regular = true;
   for (Index begin = 0; begin < p.size; begin += strip_slots) {
     const Index end = std::min(p.size, begin + strip_slots);
     for (Index j = 0; j < end; ++j) {
       if (j >= begin) {
         DenseTile inverse;
-        regular &=
-            inverse_factor(3, reduced_tile(p.at(j), p.at(j), p.stride, 0, j).data(), scales + 3 * j, inverse.data());
+        inverse_factor(3, reduced_tile(p.at(j), p.at(j), p.stride, 0, j).data(), scales + 3 * j, inverse.data());
         for (int t = 0; t < 9; ++t) p.at(j, j)[t / 3 * p.stride + t % 3] = inverse[t];
       }
       for (Index i = std::max(begin, j + 1); i < end; ++i) substitute(p.at(i), p.at(j), p.stride, 0, j);
     }
   }
-  return regular;
 }
 
 }  // namespace fempinn::detail

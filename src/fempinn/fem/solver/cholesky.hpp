@@ -20,9 +20,6 @@ class Cholesky {
   Cholesky(const Dissection& dissection, const Grid& grid, RowSource matrix, ThreadPool& pool);
   static std::size_t bytes(const Dissection& dissection);
 
-  /// Whether a pivot was lost to rounding. It was replaced by a safe one, so the factor is of a stiffer matrix.
-  bool is_singular() const { return singular_; }
-
   /// By slots: of U if both lie in one supernode, and of G if the row lies in a later one. Nothing where it is zero.
   std::optional<Tile> tile(Index row, Index column) const;
 
@@ -40,19 +37,18 @@ class Cholesky {
   Index row_in(Index supernode, Index slot) const;
   void load(const Grid& grid, RowSource matrix, ThreadPool& pool);
   void update(Index supernode, Index begin, Index end, std::span<const std::int32_t> sources) const;
-  bool factorise_diagonal(Index supernode) const;
+  void factorise_diagonal(Index supernode) const;
 
   const Dissection* dissection_;
   std::vector<Index> offsets_;
   std::vector<double> storage_;
   double* values_;                ///< The storage, from where it is aligned for vectors.
   std::vector<double> diagonal_;  ///< Of the matrix, by slot.
-  bool singular_ = false;
 };
 
 /// Sets `inverse` [n, n] to inv(L)^T, where L L^T is `matrix` [n, n], whose lower triangle is read; n is at most 6.
 /// Rows and columns whose `scale` is zero are left out. A pivot that is mere rounding beside its scale is replaced by
-/// the scale, and then the result is false.
-bool inverse_factor(int n, const double* matrix, const double* scales, double* inverse);
+/// the scale, so the factor is then of a stiffer matrix.
+void inverse_factor(int n, const double* matrix, const double* scales, double* inverse);
 
 }  // namespace fempinn::detail

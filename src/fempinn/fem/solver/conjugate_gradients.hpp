@@ -29,6 +29,9 @@ class ConjugateGradients {
   void iterate(LinearMap a, LinearMap m, const Tensor& load) const;
   Tensor solution(Tape& tape) const { return tape.read(x_); }
 
+  /// b - A x, as the iterations have updated it. Rounding makes it drift from the true one.
+  const Variable& residual() const { return residual_; }
+
   /// Runs a program that holds `iterate` for each sample until `done`, which is also asked before the first iteration.
   std::span<const Progress> run(Program iteration, FunctionRef<bool(Index sample, const Progress&)> done);
 

@@ -88,8 +88,8 @@ Pattern DirectSolve::pattern_of(const Step& step) const {
   return pattern;
 }
 
-bool DirectSolve::factorise(const Grid& grid, RowSource matrix, ThreadPool& pool) const {
-  if (steps_.empty()) return true;
+void DirectSolve::factorise(const Grid& grid, RowSource matrix, ThreadPool& pool) const {
+  if (steps_.empty()) return;
   triples_.write(dissection_.triples);
   slots_.write(dissection_.slots);
   const Cholesky factor(dissection_, grid, matrix, pool);
@@ -108,7 +108,6 @@ bool DirectSolve::factorise(const Grid& grid, RowSource matrix, ThreadPool& pool
       }
     });
   }
-  return !factor.is_singular();
 }
 
 Tensor DirectSolve::operator()(const Tensor& forces) const {

@@ -8,18 +8,6 @@ namespace fempinn::detail {
 namespace {
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
-constexpr int most_reference_iterations = 3000;
-
-/// Bounds the norm of the error that an unfinished solve for w leaves out of eta. That is at most the residual times
-/// the root of the preconditioned condition number, which for a solve that is tight after k iterations is about k / 4.
-double remainder(const Measures& measures, const ConjugateGradients::Progress& solve) {
-  return 2 * solve.iterations * solve.residual * std::sqrt(measures.largest_ratio);
-}
-
-bool is_negligible(const Measures& measures, const ConjugateGradients::Progress& solve) {
-  const double least_eta = std::sqrt(measures.least_ratio * solve.energy);
-  return solve.iterations > 0 && remainder(measures, solve) <= 0.02 * least_eta;
-}
 
 }  // namespace
 
@@ -33,15 +21,10 @@ bool Measures::is_rigid() const {
   return largest_force == 0 && std::isfinite(energy) && std::sqrt(std::abs(energy)) <= 16 * rounding();
 }
 
-bool is_tight(const Measures& measures, const ConjugateGradients::Progress& solve) {
-  return measures.is_rigid() || !std::isfinite(measures.energy + solve.residual) || is_negligible(measures, solve) ||
-         solve.iterations >= most_reference_iterations;
-}
-
-double error_bound(const Measures& measures, const ConjugateGradients::Progress& solve, double eta_squared) {
+double error_bound(const Measures& measures, double eta_squared, double remainder) {
   if (measures.is_rigid()) return 0;
-  const double error = std::sqrt(eta_squared) + remainder(measures, solve) + measures.rounding();
-  return is_negligible(measures, solve) && std::isfinite(error) ? error : unbounded;
+  const double error = std::sqrt(eta_squared) + remainder + measures.rounding();
+  return std::isfinite(error) ? error : unbounded;
 }
 
 double relative_bound(const Measures& measures, double error) {

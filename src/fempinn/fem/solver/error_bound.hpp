@@ -2,8 +2,6 @@
 // K0 w = r. docs/error-bound.md derives it.
 #pragma once
 
-#include <fempinn/fem/solver/conjugate_gradients.hpp>
-
 namespace fempinn::detail {
 
 /// Of a displacement u that has its prescribed values.
@@ -24,11 +22,9 @@ struct Measures {
   bool is_rigid() const;
 };
 
-/// Whether the solve for w may stop.
-bool is_tight(const Measures& measures, const ConjugateGradients::Progress& solve);
-
-/// Bounds the norm of the error, from eta^2, the sum over elements of (E0 / E) w . K0e w, and from how the solve ended.
-double error_bound(const Measures& measures, const ConjugateGradients::Progress& solve, double eta_squared);
+/// Bounds the norm of the error, from eta^2, the sum over elements of (E0 / E) w . K0e w, and from the bound of
+/// LoadPaths on what the solve for w has left over, r - K0 w.
+double error_bound(const Measures& measures, double eta_squared, double remainder);
 
 /// That over a lower bound on the norm of the solution.
 double relative_bound(const Measures& measures, double error);

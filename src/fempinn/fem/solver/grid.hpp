@@ -19,6 +19,7 @@ struct Grid {
   /// The nodes that have unknowns, in compact groups of a few hundred. Threads share out work by these.
   Pattern chunks;
   Sweep sweep;
+  std::vector<std::int32_t> regions;  ///< By node, as stiff_regions gives them; empty if all is one.
 
   Grid(int width, Pattern graph, std::vector<double> points, ThreadPool& pool);
   Index nodes() const { return graph.rows(); }

@@ -8,7 +8,9 @@
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/fem/solver/chebyshev.hpp>
 #include <fempinn/fem/solver/difficulty.hpp>
+#include <fempinn/fem/solver/load_paths.hpp>
 #include <fempinn/fem/solver/multigrid.hpp>
+#include <fempinn/fem/solver/regions.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -46,6 +48,8 @@ struct ReferenceSolve::State {
   std::optional<StiffnessRows> stiffness;
   std::optional<DirectSolve> direct;
   std::optional<Multigrid> multigrid;
+  std::optional<double> cost_of_a_factor;
+  std::optional<LoadPaths> load_paths;
 
   void choose_method(ThreadPool& pool);
 };
@@ -53,7 +57,7 @@ struct ReferenceSolve::State {
 void ReferenceSolve::State::choose_method(ThreadPool& pool) {
   const Grid& grid = stiffness->grid();
   const auto nodes = static_cast<double>(grid.active_nodes());
-  const bool crawls = degree > crawling_degree;
+  const bool crawls = degree > crawling_degree || options.multigrid_stalls;
   const auto fits = [&](const FactorCost& cost, double usual_bytes) {
     const double bytes = DirectSolve::bytes(cost, options.dtype);
     return bytes <= static_cast<double>(options.factor_bytes) && (crawls || bytes <= usual_bytes);
@@ -64,7 +68,9 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
   // The factor is the surer of the two, so it wins a close race.
   const auto is_better = [&](const FactorCost& cost) {
     const double time = SolverTimes::factorisation(cost) + options.applications * SolverTimes::substitution(cost);
-    return options.method == SolveMethod::direct || nodes == 0 ||
+    const bool might_fit = DirectSolve::bytes(cost, DType::float64) <= 2 * static_cast<double>(options.factor_bytes);
+    cost_of_a_factor = might_fit ? std::optional(SolverTimes::factorisation(cost) / iteration) : std::nullopt;
+    return options.method == SolveMethod::direct || nodes == 0 || (options.multigrid_stalls && fits(cost, 0)) ||
            (time <= 1.5 * multigrid_time + 1e8 && fits(cost, 0x1p29 + 2000 * nodes));
   };
   if (options.method != SolveMethod::multigrid || nodes == 0) {
@@ -72,6 +78,7 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
       const FactorCost cost = cost_of(*dissection);
       factorisation_cost = (SolverTimes::factorisation(cost) + nodes * SolverTimes::assembly_a_node) /
                            (SolverTimes::substitution(cost) + nodes * SolverTimes::product_a_node + 1);
+      cost_of_a_factor.reset();
       direct.emplace(body.engine(), std::move(*dissection), options.dtype);
       return;
     }
@@ -83,6 +90,7 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
     return SolverTimes::factorisation(cost) <= share * multigrid_time &&
            SolverTimes::substitution(cost) <= share * iteration && fits(cost, 0x1p25 + 500 * nodes);
   };
+  stiffness->set_regions(stiff_regions(body.mesh(), std::exchange(options.followed_young, {})));
   multigrid.emplace(body, grid, options.dtype, is_small, pool, options.laplacian);
   factorisation_cost = nodes * SolverTimes::hierarchy_a_node / iteration;
   degree = std::min(degree, highest_degree);
@@ -129,11 +137,10 @@ void ReferenceSolve::factorise(std::span<const double> young) {
   const auto rows = [&](Index chunk, RowVisitor visit) { state.stiffness->assemble(young, chunk, visit); };
   if (state.multigrid) {
     state.multigrid->factorise(*state.stiffness, young, pool);
-  } else if (!state.direct->factorise(state.stiffness->grid(), rows, pool)) {
-    fail(Failure::computation,
-         "the stiffness matrix is singular to the precision of float64: the part is too slender, its supports barely "
-         "hold it, or its moduli differ too widely");
+  } else {
+    state.direct->factorise(state.stiffness->grid(), rows, pool);
   }
+  if (state.load_paths) state.load_paths->route(young);
   if (!state.options.refactorises) {
     state.stiffness.reset();
     state.multigrid ? state.multigrid->finish() : state.direct->finish();
@@ -144,6 +151,16 @@ void ReferenceSolve::factorise(std::span<const double> young) {
 const Body& ReferenceSolve::body() const { return state_->body; }
 SolveMethod ReferenceSolve::method() const { return state_->direct ? SolveMethod::direct : SolveMethod::multigrid; }
 double ReferenceSolve::factorisation_cost() const { return state_->factorisation_cost; }
+
+std::optional<double> ReferenceSolve::cost_of_a_factor() const { return state_->cost_of_a_factor; }
+
+LoadPaths& ReferenceSolve::load_paths() const {
+  State& state = *state_;
+  if (state.load_paths) return *state.load_paths;
+  std::vector<std::uint8_t> fixed(state.stiffness->free().size());
+  std::ranges::transform(state.stiffness->free(), fixed.begin(), [](std::uint8_t free) { return free == 0; });
+  return state.load_paths.emplace(state.body, fixed, state.options.threads);
+}
 
 std::string ReferenceSolve::description() const {
   const char* precision = name_of(state_->options.dtype);

@@ -2,12 +2,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include <fempinn/fem/body.hpp>
 
 namespace fempinn::detail {
+
+class LoadPaths;
 
 enum class SolveMethod { automatic, direct, multigrid };
 
@@ -26,6 +29,10 @@ struct ReferenceOptions {
   int threads = 0;  ///< Of the set-up, which runs on the host; 0 for every core.
   /// In the place of K0, the vector Laplacian weighted by the moduli. Its inverse fits a displacement to a gradient.
   bool laplacian = false;
+  /// [E], or empty: moduli whose jumps multigrid's coarsening follows. They are read only by the constructor.
+  std::span<const double> followed_young;
+  /// Whether multigrid is known to be slow here, so that a factor is worth any time.
+  bool multigrid_stalls = false;
 };
 
 /// inv(K0) on [B, N, 3], in float32 or float64: linear, symmetric, positive definite on the free degrees of freedom,
@@ -50,6 +57,12 @@ class ReferenceSolve final : public SymmetricMap {
   std::string description() const;
   /// Roughly how many calls of `precondition`, each with a stiffness product, take as long as `factorise`.
   double factorisation_cost() const;
+
+  /// Roughly how many such calls take as long as a factor would, where this is multigrid and a factor might fit.
+  std::optional<double> cost_of_a_factor() const;
+
+  /// For the error bound; `factorise` routes them. The first call has to come before the engine binds.
+  LoadPaths& load_paths() const;
 
   /// [1, N, 3]: 1 at the free degrees of freedom, and 0 at supports and at nodes that no element uses.
   Tensor free(Tape& tape, DType dtype) const;

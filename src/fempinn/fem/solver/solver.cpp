@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/solver/load_paths.hpp>
 #include <fempinn/fem/solver/multigrid.hpp>
 
 namespace fempinn::detail {
@@ -13,6 +15,8 @@ namespace {
 
 /// A start whose bound is above this is worth less than none.
 constexpr double useless_bound = 100;
+/// The solve for w goes on until what it leaves over adds no more than this share to the bound.
+constexpr double leftover_share = 0.02;
 
 /// Moduli far from the reference's need more, by the root of the contrast between the two.
 double most_iterations(const Measures& measures) {
@@ -24,10 +28,14 @@ double most_iterations(const Measures& measures) {
 Solver::Solver(const ReferenceSolve& reference, Index batch)
     : reference_(&reference),
       engine_(&reference.body().engine()),
+      paths_(&reference.load_paths()),
       gradients_(*engine_, {batch, reference.body().node_count(), 3}),
       values_(Measures::count * batch),
+      host_forces_(3 * reference.body().node_count()),
+      host_young_(reference.body().element_count()),
       measures_(batch),
       searches_(batch),
+      leftovers_(batch),
       accuracy_(batch) {
   const Index nodes = reference.body().node_count();
   const Index elements = reference.body().element_count();
@@ -101,6 +109,10 @@ void Solver::record_fields() {
                          maximum(element_energy(body, w, w), 0);
     tape.assign(sample_values_, reshape(sum(parts, 1), sample_values_.shape()));
     tape.assign(fields_.error_density, parts / body.volumes(tape, DType::float64));
+    const Tensor internal = stiffness_product(body, tape.read(samples_.displacement), tape.read(samples_.young));
+    const Tensor balanced = stiffness_product(body, w, reference_->young(tape, DType::float64));
+    tape.assign(gradients_.residual(),
+                reference_->free(tape, DType::float64) * (tape.read(samples_.forces) - internal - balanced));
   });
   recover_ = engine_->record("reactions", [&](Tape& tape) {
     const Tensor internal = stiffness_product(body, tape.read(samples_.displacement), tape.read(samples_.young));
@@ -110,22 +122,22 @@ void Solver::record_fields() {
   });
 }
 
-void Solver::bound() {
+void Solver::bound(double patience) {
   std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{});
   std::fill(searches_.begin(), searches_.end(), Search{});
-  assess();
+  assess(patience);
 }
 
-void Solver::refine(double tolerance, SampleNumbers numbers) {
-  bound();
-  restart([&](const Accuracy& accuracy) { return accuracy.bound > std::max(useless_bound, tolerance); });
-  converge(tolerance, numbers);
+void Solver::reset() {
+  std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{endless});
+  restart([](const Accuracy&) { return true; });
 }
 
 void Solver::solve(double tolerance, SampleNumbers numbers) {
-  std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{std::numeric_limits<double>::infinity()});
-  restart([](const Accuracy&) { return true; });
-  converge(std::min(tolerance, std::numeric_limits<double>::max()), numbers);
+  reset();
+  if (converge(tolerance)) return;
+  const auto worst = std::ranges::max_element(accuracy_, {}, &Accuracy::bound) - accuracy_.begin();
+  throw Error(Failure::computation, shortfall(worst, tolerance, numbers[worst]));
 }
 
 void Solver::recover() { engine_->run(recover_); }
@@ -148,29 +160,62 @@ void Solver::restart(FunctionRef<bool(const Accuracy&)> chosen) {
   engine_->run(restart_);
 }
 
-void Solver::assess() {
+double Solver::leftover_bound(Index sample) {
+  gradients_.residual().read(host_forces_, sample * std::ssize(host_forces_));
+  samples_.young.read(host_young_, sample * std::ssize(host_young_));
+  return paths_->bound(host_forces_, host_young_);
+}
+
+/// Whether the solve for w may stop. The load paths run on the host, so they are asked only when the residual says that
+/// they will agree, or when the iterations have doubled.
+bool Solver::is_tight(Index sample, const ConjugateGradients::Progress& solve) {
+  const Measures& measures = measures_[sample];
+  Leftover& last = leftovers_[sample];
+  if (measures.is_rigid() || !std::isfinite(measures.energy + solve.residual)) return true;
+  if (solve.iterations == 0) {
+    last = {};
+    return false;
+  }
+  const double allowed = leftover_share * (std::sqrt(measures.least_ratio * solve.energy) + measures.rounding());
+  if (solve.iterations < 2 * last.iterations && last.bound * solve.residual > allowed * last.residual) return false;
+  last = {leftover_bound(sample), solve.residual, solve.iterations};
+  return last.bound <= allowed || !std::isfinite(last.bound);
+}
+
+void Solver::assess(double patience) {
   measure();
-  const auto solves = gradients_.run(iterate_reference_, [&](Index sample, const ConjugateGradients::Progress& solve) {
+  gradients_.run(iterate_reference_, [&](Index sample, const ConjugateGradients::Progress& solve) {
     if (solve.iterations == 1) searches_[sample].residual = solve.residual;
-    return is_tight(measures_[sample], solve);
+    return is_tight(sample, solve) || solve.iterations >= std::min(patience, most_iterations(measures_[sample]));
   });
   engine_->run(assess_);
   sample_values_.read(std::span(values_).first(batch()));
   for (Index sample = 0; sample < batch(); ++sample) {
+    const Measures& measures = measures_[sample];
     Accuracy& accuracy = accuracy_[sample];
-    accuracy.error = error_bound(measures_[sample], solves[sample], values_[sample]);
-    accuracy.bound = relative_bound(measures_[sample], accuracy.error);
-    const double ratio = (accuracy.error - measures_[sample].rounding()) / searches_[sample].residual;
+    accuracy.error = error_bound(measures, values_[sample], leftover_bound(sample));
+    accuracy.bound = relative_bound(measures, accuracy.error);
+    accuracy.is_at_rounding = accuracy.error < 10 * measures.rounding();
+    const double ratio = std::sqrt(values_[sample]) / searches_[sample].residual;
     if (std::isfinite(ratio) && ratio > 0) searches_[sample].error_per_residual = ratio;
   }
 }
 
 /// The bound costs a solve, so iterations go on until the residual says that it will be met; then it is checked.
-void Solver::converge(double tolerance, SampleNumbers numbers) {
+bool Solver::converge(double tolerance, double patience) {
+  tolerance = std::min(tolerance, std::numeric_limits<double>::max());
   const auto is_met = [&](const Accuracy& accuracy) { return accuracy.bound <= tolerance; };
+  const auto iterations_left = [&](Index sample) {
+    return std::min(patience, most_iterations(measures_[sample])) - accuracy_[sample].iterations;
+  };
+  const auto goes_on = [&](Index sample) {
+    const Accuracy& accuracy = accuracy_[sample];
+    return !is_met(accuracy) && searches_[sample].setbacks < 3 &&
+           (accuracy.iterations == 0 || iterations_left(sample) > 0);
+  };
   const auto is_done = [&](Index sample, const ConjugateGradients::Progress& progress) {
     const Measures& start = measures_[sample];
-    if (is_met(accuracy_[sample]) || start.is_rigid()) return true;
+    if (!goes_on(sample) || start.is_rigid()) return true;
     if (progress.iterations == 0) return false;
     // The energy of u + x. Far below that of u it is lost to cancellation, and the next round will know it.
     const double energy = std::max(start.energy + 2 * progress.work - progress.energy, 1e-12 * start.energy);
@@ -178,40 +223,45 @@ void Solver::converge(double tolerance, SampleNumbers numbers) {
     const double share = std::min(start.largest_prescribed > 0 ? tolerance / (1 + tolerance) : tolerance, 1.0);
     const double aim = std::max(0.7 * share * std::sqrt(energy) - start.rounding(), start.rounding() / 10);
     return !(searches_[sample].error_per_residual * progress.residual > aim) ||
-           accuracy_[sample].iterations + progress.iterations >= most_iterations(start);
+           progress.iterations >= iterations_left(sample);
   };
-  while (!std::all_of(accuracy_.begin(), accuracy_.end(), is_met)) {
+
+  const auto is_useless = [&](const Accuracy& accuracy) { return accuracy.bound > std::max(useless_bound, tolerance); };
+  if (std::ranges::any_of(accuracy_, is_useless)) restart(is_useless);
+  while (std::ranges::any_of(std::views::iota(Index{0}, batch()), goes_on)) {
     measure();
     const auto progress = gradients_.run(iterate_, is_done);
     for (Index sample = 0; sample < batch(); ++sample) accuracy_[sample].iterations += progress[sample].iterations;
     engine_->run(advance_);
-    assess();
+    assess(patience);
     for (Index sample = 0; sample < batch(); ++sample) {
-      if (!is_met(accuracy_[sample])) require_progress(sample, tolerance, numbers[sample]);
+      Search& search = searches_[sample];
+      if (!goes_on(sample)) continue;
+      search.setbacks = accuracy_[sample].error < 0.9 * search.least_error ? 0 : search.setbacks + 1;
+      search.least_error = std::min(search.least_error, accuracy_[sample].error);
     }
   }
+
   // Whoever checks the result against an assembled matrix sees that code's rounding too, so leave room for it.
   for (Index sample = 0; sample < batch(); ++sample) {
     double& bound = accuracy_[sample].bound;
-    if (bound > 0) bound = std::min(tolerance, bound + measures_[sample].assembly_rounding());
+    if (bound > 0 && bound < tolerance && accuracy_[sample].iterations > 0) {
+      bound = std::min(tolerance, bound + measures_[sample].assembly_rounding());
+    }
   }
+  return std::ranges::all_of(accuracy_, is_met);
 }
 
-void Solver::require_progress(Index sample, double tolerance, Index number) {
+std::string Solver::shortfall(Index sample, double tolerance, Index number) const {
   const Accuracy& accuracy = accuracy_[sample];
-  Search& search = searches_[sample];
-  search.setbacks = accuracy.error < 0.9 * search.least_error ? 0 : search.setbacks + 1;
-  search.least_error = std::min(search.least_error, accuracy.error);
-  if (search.setbacks < 3 && accuracy.iterations < most_iterations(measures_[sample])) return;
-  const bool is_rounding = accuracy.error < 10 * measures_[sample].rounding();
-  fail(Failure::computation,
-       "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
-       number, accuracy.iterations, accuracy.bound, tolerance,
-       is_rounding
-           ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
-             "larger tolerance"
-           : "Try a larger tolerance, solve in the place of predict, more memory (which allows a direct solve), "
-             "moduli of less contrast, or a Poisson's ratio further from 0.5");
+  return fmt::format(
+      "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
+      number, accuracy.iterations, accuracy.bound, tolerance,
+      accuracy.is_at_rounding
+          ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
+            "larger tolerance"
+          : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, a less "
+            "slender part, or a Poisson's ratio further from 0.5");
 }
 
 }  // namespace fempinn::detail

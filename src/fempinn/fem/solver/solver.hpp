@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <fempinn/core/sample_numbers.hpp>
@@ -18,6 +19,8 @@ struct Accuracy {
   double bound = 0;
   double error = 0;    ///< Bounds the energy norm of the error.
   int iterations = 0;  ///< That led to it.
+  /// Whether the error is down to the rounding of the displacement, which no iteration lowers.
+  bool is_at_rounding = false;
 };
 
 /// K(young) u = forces for a batch of samples, in float64: the error bound of any displacement, and conjugate
@@ -39,22 +42,30 @@ class Solver {
     StressFields stresses;
   };
 
+  static constexpr double endless = std::numeric_limits<double>::infinity();
+
   /// The reference has to outlive the solver.
   Solver(const ReferenceSolve& reference, Index batch);
 
   Index batch() const { return static_cast<Index>(accuracy_.size()); }
   const Samples& samples() const { return samples_; }
   const Fields& fields() const { return fields_; }
-  /// By sample, from the latest `bound`, `refine` or `solve`.
+  /// By sample, from the latest `bound`, `reset` or `converge`.
   std::span<const Accuracy> accuracy() const { return accuracy_; }
 
   /// Gives the displacement its prescribed values, and bounds its error.
-  void bound();
-  /// Iterates on from the displacement until every bound is at most `tolerance`. If one cannot be, that is an Error
-  /// with Failure::computation, which names the sample by its `numbers`.
-  void refine(double tolerance, SampleNumbers numbers = {});
-  /// The same from no displacement.
+  void bound(double patience = endless);
+  /// Sets the displacement to zero, with an infinite bound.
+  void reset();
+  /// After either: iterates on until each sample's bound is at most `tolerance`, or it makes no more progress, or it
+  /// has taken `patience` iterations. Returns whether all have met the tolerance.
+  bool converge(double tolerance, double patience = endless);
+  /// Why a sample has not, for a message that calls it `number`.
+  std::string shortfall(Index sample, double tolerance, Index number) const;
+
+  /// `reset` and `converge`. A sample that falls short is an Error with Failure::computation, named by its `numbers`.
   void solve(double tolerance, SampleNumbers numbers = {});
+
   /// Computes the internal forces and reactions of the displacement.
   void recover();
 
@@ -67,25 +78,33 @@ class Solver {
     int setbacks = 0;
   };
 
+  /// The latest bound on what the solve for w leaves over, and where that solve then stood.
+  struct Leftover {
+    double bound = 0, residual = 0;
+    int iterations = 0;
+  };
+
   void record_measures(Tape& tape);
   void record_iterations();
   void record_fields();
   void measure();
   void restart(FunctionRef<bool(const Accuracy&)> chosen);
-  void assess();
-  void converge(double tolerance, SampleNumbers numbers);
-  void require_progress(Index sample, double tolerance, Index number);
+  double leftover_bound(Index sample);
+  bool is_tight(Index sample, const ConjugateGradients::Progress& solve);
+  void assess(double patience);
 
   const ReferenceSolve* reference_;
   Engine* engine_;
+  LoadPaths* paths_;
   Samples samples_;
   Fields fields_;
   ConjugateGradients gradients_;
   Variable signs_, measure_table_, sample_values_;
   Program restart_, measure_, iterate_, advance_, iterate_reference_, assess_, recover_;
-  std::vector<double> values_;
+  std::vector<double> values_, host_forces_, host_young_;
   std::vector<Measures> measures_;
   std::vector<Search> searches_;
+  std::vector<Leftover> leftovers_;
   std::vector<Accuracy> accuracy_;
 };
 

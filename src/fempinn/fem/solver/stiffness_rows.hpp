@@ -14,6 +14,7 @@ class StiffnessRows {
   StiffnessRows(const Body& body, std::vector<std::uint8_t> free, bool laplacian, ThreadPool& pool);
 
   const Grid& grid() const { return grid_; }
+  void set_regions(std::vector<std::int32_t> regions) { grid_.regions = std::move(regions); }
   std::span<const std::uint8_t> free() const { return free_; }
 
   /// A RowSource, for the moduli [E].
