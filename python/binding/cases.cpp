@@ -1,4 +1,5 @@
 #include <fempinn/core/limits.hpp>
+#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/stored_mesh.hpp>
 
 #include "binding.hpp"
@@ -39,10 +40,12 @@ SampleField field_viewing(const SampleArray& array) {
           }};
 }
 
-Mesh mesh_of_arrays(const Dense<double>& nodes, const Dense<double>& table, std::optional<int> index_base,
-                    const std::optional<Dense<std::int64_t>>& node_ids,
-                    const std::optional<Dense<std::int64_t>>& element_ids,
-                    const std::vector<std::string>& element_kinds) {
+/// With the notes on how it was understood.
+std::pair<Mesh, std::vector<std::string>> mesh_of_arrays(const Dense<double>& nodes, const Dense<double>& table,
+                                                         std::optional<int> index_base,
+                                                         const std::optional<Dense<std::int64_t>>& node_ids,
+                                                         const std::optional<Dense<std::int64_t>>& element_ids,
+                                                         const std::vector<std::string>& element_kinds) {
   Mesh mesh{.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids)};
   detail::set_element_table(mesh, {table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base,
                             "elements");
@@ -52,8 +55,10 @@ Mesh mesh_of_arrays(const Dense<double>& nodes, const Dense<double>& table, std:
     parsed.set("element", kind);
     mesh.element_kinds.push_back(*parsed.element);
   }
+  std::vector<std::string> notes;
+  detail::reorder_mirrored(mesh, notes);
   validate(mesh, "the mesh");
-  return mesh;
+  return {std::move(mesh), std::move(notes)};
 }
 
 NamedArrays arrays_of_mesh(const Mesh& mesh) {

@@ -22,7 +22,7 @@ def make_mesh(
     node_ids: Annotated[NDArray[numpy.int64], dict(order="C", device="cpu", writable=False)] | None,
     element_ids: Annotated[NDArray[numpy.int64], dict(order="C", device="cpu", writable=False)] | None,
     element_kinds: Sequence[str],
-) -> Mesh: ...
+) -> tuple[Mesh, list[str]]: ...
 
 class Case:
     @property

@@ -1,3 +1,4 @@
+import warnings
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, Self
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import real_array
-from ._errors import InputError
+from ._errors import FempinnWarning, InputError
 
 
 class Mesh:
@@ -32,7 +33,7 @@ class Mesh:
             raise InputError(f"index_base must be 0 or 1, not {index_base!r}")
         points = np.ascontiguousarray(real_array("nodes", nodes, "N, 3"), np.float64)
         table = np.ascontiguousarray(real_array("elements", elements, "E, 8", "E, 9"), np.float64)
-        self._native = _core.make_mesh(
+        self._native, notes = _core.make_mesh(
             points,
             table,
             None if index_base is None else int(index_base),
@@ -40,6 +41,8 @@ class Mesh:
             _ids("element_ids", element_ids, len(table)),
             [str(kind) for kind in element_kinds],
         )
+        for note in notes:
+            warnings.warn(note, FempinnWarning, stacklevel=2)
 
     @property
     def nodes(self) -> NDArray[np.float64]:

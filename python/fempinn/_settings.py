@@ -26,6 +26,7 @@ class Settings(TypedDict, total=False):
     checkpoint_every: int | None
     element: str | None
     gauss_order: int | None
+    touching: str | None
     tolerance: float | None
     fields: str | Sequence[str] | None
     device: str | None

@@ -62,7 +62,8 @@ Summary run_command(const Arguments& arguments, Console& console, Cluster& clust
 
 Summary plan_command(const Arguments& arguments, Console& console) {
   const Case problem = load_case(arguments, console);
-  return {plan(problem, {.warning = console.observer().warning}), size_of(problem)};
+  const Observer observer = console.observer();
+  return {plan(problem, {.warning = observer.warning, .note = observer.note}), size_of(problem)};
 }
 
 Summary solve_command(const Arguments& arguments, Console& console, Cluster& cluster) {

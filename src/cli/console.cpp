@@ -98,6 +98,10 @@ Observer Console::observer(const char* unit) {
                 Line line;
                 line.add("{} {} of {}", unit, done, total);
                 show_progress(line.text());
+              },
+          .note =
+              [this](const std::string& line) {
+                add_notes({&line, 1});
               }};
 }
 

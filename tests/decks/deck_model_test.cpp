@@ -113,18 +113,61 @@ TEST_CASE("A set takes in another as it stands at the time") {
   CHECK(total_of_step("*CLOAD\nA, 1, 1.\nB, 2, 1.\nC, 3, 1.\n", sets) == Xyz{4, 1, 8});
 }
 
-TEST_CASE("Element types choose the element") {
-  const std::pair<std::string, ElementKind> types[] = {
-      {"C3D8", ElementKind::full},  {"C3D8I", ElementKind::incompatible}, {"C3D8R", ElementKind::incompatible},
-      {"C3D8H", ElementKind::bbar}, {"C3D8IH", ElementKind::bbar},        {"C3D8RH", ElementKind::bbar}};
-  for (const auto& [type, kind] : types) {
+TEST_CASE("Each element gets the kind that the deck's own solver would use") {
+  using enum ElementKind;
+  const std::tuple<std::string, ElementKind, ElementKind> types[] = {
+      {"C3D8", full, bbar},          {"C3D8S", bbar, bbar},         {"C3D8I", incompatible, enhanced},
+      {"C3D8R", enhanced, enhanced}, {"C3D8H", enhanced, enhanced}, {"C3D8IH", enhanced, enhanced},
+      {"C3D8RH", enhanced, enhanced}};
+  for (const auto& [type, calculix, abaqus] : types) {
     const Case bar = read_deck_text(replaced(bar_deck(""), "C3D8", type));
-    CHECK(bar.settings.element == kind);
-    CHECK_THAT(notes_of(bar), mentions("2 " + type) && mentions(name_of(kind)));
+    CHECK(bar.settings.element == calculix);
+    CHECK(bar.mesh.element_kinds.empty());
+    CHECK_THAT(notes_of(bar), mentions("2 " + type) && mentions(name_of(calculix)));
+    CHECK(read_deck_text(replaced(assembled_deck(""), "C3D8", type)).settings.element == abaqus);
   }
   const Case mixed = read_deck_text(replaced(bar_deck(""), "2, 5, 9", "*ELEMENT, TYPE=C3D8H, ELSET=BAR\n2, 5, 9"));
-  CHECK(mixed.settings.element == ElementKind::bbar);
-  CHECK_THAT(notes_of(mixed), mentions("1 C3D8, 1 C3D8H"));
+  CHECK(mixed.settings.element == listed);
+  CHECK(mixed.mesh.element_kinds == std::vector{full, enhanced});
+  CHECK_THAT(notes_of(mixed), mentions("1 C3D8 to 'full', 1 C3D8H to 'enhanced'"));
+}
+
+TEST_CASE("The faces of a mirrored deck keep their labels, and pressures push into them") {
+  const auto reflected = [](const std::string& deck) { return replaced(deck, ", 3., ", ", -3., "); };
+  for (int face = 1; face <= 6; ++face) {
+    const std::string number = std::to_string(face), surface = "*SURFACE, NAME=S\n1, S" + number + "\n";
+    for (const std::string& load : {"*DLOAD\n1, P" + number + ", 1.\n", std::string("*DSLOAD\nS, P, 1.\n")}) {
+      const Case plain = read_deck_text(bar_deck(load, surface));
+      const Case mirrored = read_deck_text(reflected(bar_deck(load, surface)));
+      CHECK_THAT(notes_of(mirrored), mentions("the whole mesh is mirrored"));
+      for (int id = 1; id <= 12; ++id) {
+        const auto [x, y, z] = force_at(plain, id);
+        CHECK(nearly(force_at(mirrored, id), {x, -y, z}));
+      }
+    }
+  }
+}
+
+TEST_CASE("One mirrored body is reordered, and one inverted element among sound ones is refused") {
+  const std::string cube =
+      "*NODE\n21, 5, 0, 0\n22, 6, 0, 0\n23, 6, 1, 0\n24, 5, 1, 0\n25, 5, 0, -1\n26, 6, 0, -1\n27, 6, 1, -1\n"
+      "28, 5, 1, -1\n*ELEMENT, TYPE=C3D8, ELSET=BAR\n3, 21, 22, 23, 24, 25, 26, 27, 28\n";
+  const Case two = read_deck_text(bar_deck("*DLOAD\n1, P1, 1.\n3, P1, 1.\n", cube));
+  CHECK_THAT(notes_of(two), mentions("the corners of its 1 element were reordered"));
+  CHECK(nearly(force_at(two, 1), {0, 0, 0.75}));
+  CHECK(nearly(force_at(two, 21), {0, 0, -0.25}));
+  CHECK_THROWS_WITH(read_deck_text(replaced(bar_deck(""), "1, 1, 5, 7, 3, 2, 6, 8, 4", "1, 2, 6, 8, 4, 1, 5, 7, 3")),
+                    mentions("element 1 is inverted"));
+}
+
+TEST_CASE("What CalculiX passes over at the end of a line is passed over") {
+  const Case plain = read_deck_text(bar_deck(""));
+  for (const char* node : {"12, 2., 3., 4., 0., 0., 0.", "12,2,3,4,0,0,1", "12, 2, 3, 4, 7"}) {
+    check_same_case(read_deck_text(replaced(bar_deck(""), "12, 2., 3., 4.", node)), plain);
+  }
+  const Case spare = read_deck_text(replaced(bar_deck(""), "2, 6, 8, 4", "2, 6, 8, 4, 0, 99"));
+  check_same_case(spare, plain);
+  CHECK_THAT(notes_of(spare), mentions("the entries after them are passed over"));
 }
 
 TEST_CASE("Instances are translated, then rotated, and keep their own ids") {

@@ -107,6 +107,46 @@ TEST_CASE("A problem file takes the mesh and the sets of any deck") {
   CHECK_THROWS_WITH(bar_with_load("", deck + "*NMAP, NSET=ALL\n", "p.inp"), mentions("*NMAP"));
 }
 
+TEST_CASE("A deck's mesh is not taken without what else passes force in it") {
+  const std::pair<std::string, std::string> links[] = {
+      {"*TIE, NAME=T\nA, B\n", "line 21: *TIE"},
+      {"*EQUATION\n2\n1, 1, 1., 2, 1, -1.\n", "line 21: *EQUATION"},
+      {"*EQUATION, INPUT=more.inp\n", "line 21: *EQUATION"},
+      {"*MPC\nBEAM, 1, 12\n", "line 21: *MPC"},
+      {"*Rigid Body, nset=RIGHT, ref node=1\n", "line 21: *RIGID BODY"},
+      {"*COUPLING, REF NODE=1, SURFACE=S\n*KINEMATIC\n", "line 21: *COUPLING"},
+      {"*CONTACT PAIR, INTERACTION=I\nA, B\n", "line 21: *CONTACT PAIR"},
+      {"*STEP\n*CONTACT\n*END STEP\n", "line 22: *CONTACT"},
+      {"*ELEMENT, TYPE=SPRINGA\n3, 1, 12\n", "line 21: *ELEMENT of type 'SPRINGA'"},
+      {"*ELEMENT, TYPE=B31, ELSET=A\n3, 1, 12\n*BEAM SECTION, ELSET=A\n", "line 23: *BEAM SECTION"},
+      {"*ELEMENT, TYPE=T3D2, ELSET=A\n3, 1, 12\n*SOLID SECTION, ELSET=A\n", "line 23: *SOLID SECTION gives stiffness"}};
+  for (const auto& [link, message] : links) {
+    CHECK_THROWS_WITH(read_problem_text(steel_table, bar_mesh + link, "bar.inp"), mentions("bar.inp, " + message));
+  }
+  const std::string harmless =
+      "*SURFACE INTERACTION, NAME=I\n*FRICTION\n0.2\n*ELEMENT, TYPE=MASS, ELSET=M\n3, 1\n*MASS, ELSET=M\n1.\n"
+      "*SOLID SECTION, ELSET=BAR, MATERIAL=RUBBER\n*MATERIAL, NAME=RUBBER\n*HYPERELASTIC\n";
+  CHECK(read_problem_text(steel_table, bar_mesh + harmless, "bar.inp").mesh.element_count() == 2);
+}
+
+TEST_CASE("A line that is not TOML gets its cure") {
+  const std::pair<std::string, std::string> cures[] = {{"young = 1000.", "write '1000.0' for '1000.'"},
+                                                       {"poisson = .3 # 1.", "write '0.3' for '.3'"},
+                                                       {"force = [0, -.5, 0]", "write '-0.5' for '-.5'"},
+                                                       {"young = 2.d5", "write '2.0e5' for '2.d5'"},
+                                                       {"poisson = 0,3", "a decimal point"},
+                                                       {"on = \u201Cleft\u201D", "curly quotes"},
+                                                       {"on = \"left\u201D", "curly quotes"},
+                                                       {"pressure = \u22121", "a plain minus"},
+                                                       {"on = left", "Text goes in quotes"},
+                                                       {"on = \"parts\\left\"", "in single quotes"}};
+  for (const auto& [line, cure] : cures) {
+    CHECK_THROWS_WITH(read_problem_text(line + "\n"), mentions("line 2: this is not valid TOML") && mentions(cure));
+  }
+  CHECK_THROWS_WITH(read_problem_text(steel_table, bar_mesh), mentions("Rename it to end in .inp"));
+  CHECK_THROWS_WITH(read_problem_text(steel_table, bar_gmsh, "bar.inp"), mentions("rename it to end in .msh"));
+}
+
 TEST_CASE("Settings are read as the command line reads them") {
   const Case bar = read_problem_text(
       steel_table + "[settings]\nsteps = 2e3\nlearning-rate = 1e-4\nelement = 'bbar'\nmemory = '1MiB'");

@@ -21,10 +21,10 @@ def fempinn(*arguments):
     return subprocess.run([os.environ["FEMPINN"], *map(str, arguments)], capture_output=True, text=True)
 
 
-def solve(source, folder):
+def solve(source, folder, *flags):
     """The first sample's fields, with the nodes and their ids."""
     output = folder / "solution.h5"
-    done = fempinn("solve", source, "--output", output, "--device", "cpu", "--threads", 1)
+    done = fempinn("solve", source, "--output", output, "--device", "cpu", "--threads", 1, *flags)
     assert done.returncode == 0, done.stderr
     with h5py.File(output) as results:
         fields = {name: results[name][0] for name in ("displacement", "reaction", "stress")}

@@ -56,13 +56,13 @@ def step(history):
     return f"*STEP\n*STATIC\n{history}\n*NODE PRINT, NSET=ALL\nU\n*END STEP\n"
 
 
-def compare(ours, theirs, folder):
+def compare(ours, theirs, folder, *flags):
     (folder / "ours.inp").write_text(ours)
     (folder / "theirs.inp").write_text(theirs)
     done = subprocess.run(["ccx", "theirs"], cwd=folder, capture_output=True, text=True)
     assert "*ERROR" not in done.stdout, done.stdout
     table = np.loadtxt(folder / "theirs.dat", skiprows=2)
-    fields = solve(folder / "ours.inp", folder)
+    fields = solve(folder / "ours.inp", folder, *flags)
     expected = table[np.argsort(table[:, 0]), 1:]
     assert relative_error(fields["displacement"][np.argsort(fields["ids"])], expected) < 1e-5
 
@@ -133,6 +133,13 @@ def test_placed_instance(tmp_path):
     history = "*BOUNDARY\n{0}X0, 1, 3\n*DSLOAD\n{0}SKIN, P, 3.\n*DLOAD\n{0}BODY, GRAV, 1., 0., 0., -1."
     assembly = "*ASSEMBLY, NAME=A\n*INSTANCE, NAME=B-1, PART=B\n5., -2., 1.\n1., 2., 3., 2., 3., 4., 120.\n"
     ours = f"*PART, NAME=B\n{block()}*END PART\n{assembly}*END INSTANCE\n*END ASSEMBLY\n"
-    compare(
-        ours + MATERIALS + step(history.format("B-1.")), block(placed) + MATERIALS + step(history.format("")), tmp_path
-    )
+    theirs = block(placed) + MATERIALS + step(history.format(""))
+    # A deck with parts is Abaqus's, whose C3D8 is another element.
+    compare(ours + MATERIALS + step(history.format("B-1.")), theirs, tmp_path, "--element", "full")
+
+
+def test_entries_that_are_passed_over(tmp_path):
+    lines = (block() + MATERIALS + CLAMP + step(PULL)).splitlines()
+    lines[1] += ", 0., 0.6, 0.8"
+    lines[NODES.size + 2] += ", 1, 2"
+    compare(*["\n".join(lines) + "\n"] * 2, tmp_path)

@@ -1,5 +1,6 @@
 #include <fempinn/api/checks.hpp>
 
+#include <fempinn/api/touching.hpp>
 #include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/train/scaled_case.hpp>
@@ -56,12 +57,14 @@ void adopt_model_settings(const Settings& trained, Case& problem, const Observer
   settings.stages = trained.stages;
   settings.element = trained.element;
   settings.gauss_order = trained.gauss_order;
+  settings.touching = trained.touching.value_or(Touching::separate);  // Its training joined nothing.
 }
 
 }  // namespace
 
 void check_for_training(const Case& problem, const Observer& observer) {
   validate(problem);
+  check_touching(problem, observer);
   const Formulation usual = problem.young ? Formulation::energy : Formulation::equilibrium;
   if (problem.settings.formulation.value_or(usual) == Formulation::energy) {
     require_elastic_problem(problem, "the energy formulation");
@@ -75,6 +78,7 @@ void check_for_training(const Case& problem, const Observer& observer) {
 
 void check_for_solving(const Case& problem, const Observer& observer) {
   validate(problem);
+  check_touching(problem, observer);
   require_elastic_problem(problem, "solve");
   warn_if_at_rest(problem, observer);
 }
@@ -82,6 +86,7 @@ void check_for_solving(const Case& problem, const Observer& observer) {
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer) {
   adopt_model_settings(model.settings, problem, observer);
   validate(problem);
+  check_touching(problem, observer);
   if (model.settings.formulation == Formulation::energy) {
     require_elastic_problem(problem, "a model of the energy formulation");
   } else if (model.settings.formulation == Formulation::inverse) {

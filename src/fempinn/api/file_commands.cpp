@@ -5,6 +5,7 @@
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/device.hpp>
+#include <fempinn/api/touching.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/io/checkpoint_file.hpp>
@@ -90,6 +91,7 @@ RunReport FileJob::run(Case problem) const {
   if (ranks.any(ranks.leads() && options.resume && checkpoints.exists())) {
     checkpoints.resume();
     adopt_settings(*checkpoints.resumption(), problem.settings);
+    resume_touching(problem);
   }
   if (ranks.leads()) {
     check_for_training(problem, observer);

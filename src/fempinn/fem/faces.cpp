@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace fempinn::detail {
 namespace {
@@ -12,6 +13,13 @@ constexpr int corners_of_side[6][4] = {{0, 1, 2, 3}, {4, 7, 6, 5}, {0, 4, 5, 1},
 Quad sorted_quad(Quad nodes) {
   std::sort(nodes.begin(), nodes.end());
   return nodes;
+}
+
+/// The nodes of a face in ascending order, with each one once. A triangle ends in -1, whichever node it repeats.
+Quad distinct_nodes(const Quad& nodes) {
+  Quad sorted = sorted_quad(nodes);
+  std::fill(std::unique(sorted.begin(), sorted.end()), sorted.end(), -1);
+  return sorted;
 }
 
 }  // namespace
@@ -29,6 +37,35 @@ bool points_inward(const Mesh& mesh, Face face, const Quad& quad) {
       return true;
   }
   return false;
+}
+
+std::vector<Face> free_faces(const Mesh& mesh) {
+  // A counting sort brings together the faces that have the same least node.
+  const auto count = static_cast<Face>(6 * mesh.element_count());
+  const auto least_node = [&](Face face) { return std::ranges::min(face_nodes(mesh, face)); };
+  std::vector<std::int32_t> offsets(mesh.node_count() + 1);
+  std::vector<Face> faces(count);
+  for (Face face = 0; face < count; ++face) ++offsets[least_node(face)];
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  for (Face face = 0; face < count; ++face) faces[--offsets[least_node(face)]] = face;
+
+  std::vector<Face> free;
+  std::vector<std::pair<Quad, Face>> around;
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    around.clear();
+    for (Index k = offsets[node]; k < offsets[node + 1]; ++k) {
+      around.emplace_back(distinct_nodes(face_nodes(mesh, faces[k])), faces[k]);
+    }
+    std::sort(around.begin(), around.end());
+    for (std::size_t i = 0; i < around.size(); ++i) {
+      const auto& [nodes, face] = around[i];
+      const bool is_shared =
+          (i > 0 && around[i - 1].first == nodes) || (i + 1 < around.size() && around[i + 1].first == nodes);
+      if (!is_shared && nodes[2] >= 0) free.push_back(face);
+    }
+  }
+  std::sort(free.begin(), free.end());
+  return free;
 }
 
 FaceIndex::FaceIndex(const Mesh& mesh)

@@ -19,6 +19,9 @@ Quad face_nodes(const Mesh& mesh, Face face);
 /// Whether the right-handed normal of `quad`, which has the nodes of `face`, points into that face's element.
 bool points_inward(const Mesh& mesh, Face face, const Quad& quad);
 
+/// The faces that no other element has, in ascending order. One that has collapsed to a line or a point is left out.
+std::vector<Face> free_faces(const Mesh& mesh);
+
 /// Finds the faces of a mesh by their nodes. The mesh must outlive it.
 class FaceIndex {
  public:

@@ -1,6 +1,9 @@
 #include <fempinn/io/deck.hpp>
 
+#include <algorithm>
+
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/touching/contacts.hpp>
 #include <fempinn/io/abaqus/boundaries.hpp>
 #include <fempinn/io/abaqus/element_types.hpp>
 #include <fempinn/io/abaqus/keywords.hpp>
@@ -9,18 +12,29 @@
 namespace fempinn::detail {
 namespace {
 
-/// One element serves the whole mesh. Where types are mixed, it is the one that guards against the worst locking.
-void choose_deck_element(const DeckAssembly& assembly, Case& problem) {
-  ElementKind chosen = ElementKind::full;
-  std::vector<std::string> counts;
-  for (const auto& [type, count] : assembly.hexahedra_by_type) {
-    const ElementKind kind = element_kind(type).value_or(ElementKind::full);
-    if (kind != ElementKind::full && chosen != ElementKind::bbar) chosen = kind;
-    counts.push_back(fmt::format("{} {}", count, type));
+/// Each element gets the kind that the deck's own solver would use.
+void choose_deck_elements(const DeckAssembly& assembly, Case& problem) {
+  const Dialect dialect = assembly.outline().dialect;
+  std::vector<ElementKind> kinds(problem.mesh.element_count());
+  std::vector<std::string> choices;
+  for (const auto& [type, elements] : assembly.hexahedra_by_type) {
+    const ElementKind kind = element_kind(type, dialect).value();
+    for (const std::int32_t element : elements) kinds[element] = kind;
+    choices.push_back(fmt::format("{} {} to '{}'", elements.size(), type, name_of(kind)));
   }
-  problem.settings.element = chosen;
-  problem.notes.push_back(
-      fmt::format("the deck's elements ({}) map to the element '{}'", join(counts), name_of(chosen)));
+  const bool is_uniform = std::ranges::count(kinds, kinds.front()) == std::ssize(kinds);
+  problem.settings.element = is_uniform ? kinds.front() : ElementKind::listed;
+  if (!is_uniform) problem.mesh.element_kinds = std::move(kinds);
+  problem.notes.push_back(fmt::format("the deck is taken to be {}'s, and its elements map: {}",
+                                      dialect == Dialect::abaqus ? "Abaqus" : "CalculiX", join(choices)));
+}
+
+/// A deck would say so if its bodies were tied. No deck means a node to hang, though, so that is left to be refused.
+void keep_bodies_separate(Case& problem) {
+  const std::optional<Contacts> contacts = find_contacts(problem.mesh);
+  if (!contacts || contacts->worst.kind == Contact::Kind::hanging) return;
+  problem.settings.touching = Touching::separate;
+  problem.notes.emplace_back("the deck's bodies touch and nothing ties them, which implies touching = separate");
 }
 
 }  // namespace
@@ -36,7 +50,8 @@ Case read_deck(const std::filesystem::path& path) {
   Case problem;
   problem.name = path.string();
   problem.sources = deck.files();
-  choose_deck_element(assembly, problem);
+  problem.notes = assembly.notes;
+  check_markers(assembly, sets, problem.notes);
 
   Sections sections(deck, assembly, sets, problem.notes);
   std::vector<double> young(assembly.mesh.element_count());
@@ -50,6 +65,8 @@ Case read_deck(const std::filesystem::path& path) {
   read_boundaries(step, assembly, sets, problem);
   read_loads(step, assembly, sets, sections, deck.allowance(), problem);
   problem.mesh = std::move(assembly.mesh);
+  choose_deck_elements(assembly, problem);
+  keep_bodies_separate(problem);
   return problem;
 }
 

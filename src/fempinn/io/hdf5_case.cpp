@@ -5,6 +5,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/case_group.hpp>
 #include <fempinn/io/stored_mesh.hpp>
@@ -29,6 +30,7 @@ class Hdf5CaseReader {
         problem_.notes);
     if (!top.find("mesh")) refuse("{}: /mesh/nodes and /mesh/elements are missing", root.place());
     problem_.mesh = read_stored_mesh(top.require("mesh"), top.find("index_base"), habits_, problem_.notes);
+    reorder_mirrored(problem_.mesh, problem_.notes);
     if (const auto group = top.find("supports")) read_supports(*group);
     if (const auto group = top.find("material")) read_material(*group);
     if (const auto group = top.find("loads")) read_loads(*group);

@@ -30,6 +30,7 @@ void check_same_settings(const std::string& file, const Resumption& earlier, con
   for (const SettingDescription& setting : describe_settings()) {
     const std::string& name = setting.name;
     if (!defines_the_run(setting) || before[name] == now[name]) continue;
+    if (name == "touching" && before[name].empty() && settings.touching == Touching::separate) continue;
     const bool is_gentler = name == "learning_rate" && settings.learning_rate < earlier.record.settings.learning_rate;
     if (is_gentler && earlier.has_diverged) continue;
     refuse("{} cannot be resumed: {} was {}, and is now {}. Change it back, or start afresh without --resume", file,

@@ -55,7 +55,10 @@ struct Observer {
   std::function<bool()> stop_requested;
   /// Once the state after so many steps is safe on the disk.
   std::function<void(Index steps)> checkpoint_saved;
+  /// How a command understood its case, where nothing is amiss. Without it, such lines go to `warning`.
+  std::function<void(const std::string& line)> note;
 
+  void tell(const std::string& line) const { note ? note(line) : warn(line); }
   void warn(const std::string& line) const {
     if (warning) warning(line);
   }

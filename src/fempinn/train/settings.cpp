@@ -24,6 +24,7 @@ constexpr std::array formulation_words{"energy", "equilibrium", "inverse"};
 constexpr std::array network_words{"unet", "cnn"};
 constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
 constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "listed"};
+constexpr std::array touching_words{"join", "separate"};
 constexpr std::array device_words{"auto", "cpu", "cuda"};
 constexpr std::array precision_words{"float32", "float64"};
 
@@ -232,6 +233,8 @@ const std::vector<SettingRow>& setting_table() {
                   "The hexahedron. Default: enhanced"),
       setting_row("gauss_order", &Settings::gauss_order, element, WholeSyntax{1, 3},
                   "Gauss points an axis: 2 (default), 3, or in equilibrium 1"),
+      setting_row("touching", &Settings::touching, element, ChoiceSyntax(touching_words),
+                  "Where bodies touch without sharing nodes. Default: a deck's stay separate, and others are refused"),
 
       setting_row("tolerance", &Settings::tolerance, solving, PositiveSyntax{"a number between 0 and 1", 1},
                   "The relative error bound to reach, or at large deformation the relative residual. Default: 1e-8 in "

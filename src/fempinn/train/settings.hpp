@@ -16,6 +16,8 @@ namespace fempinn {
 
 enum class Formulation { energy, equilibrium, inverse };
 enum class OptimizerKind { adam, soap, lbfgs };
+/// What to do where bodies touch without sharing nodes.
+enum class Touching { join, separate };
 enum class Device { automatic, cpu, cuda };
 
 /// What a user may choose. Whatever is left empty gets a default that suits the case.
@@ -51,6 +53,7 @@ struct Settings {
   std::optional<std::size_t> workspace;  ///< Caps workspace_bytes.
 
   std::vector<std::string> fields;  ///< The result fields to compute and write, by name; all of them if it is empty.
+  std::optional<Touching> touching;  ///< Without it, a mesh whose faces touch without sharing nodes is refused.
 
   /// Sets one by the name and the text that a user would type. An unknown name or a bad value is an error.
   void set(std::string_view name, std::string_view value);

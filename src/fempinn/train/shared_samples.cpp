@@ -123,7 +123,8 @@ SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const
     if (said.insert(line).second) observer.warn(line);
   };
   SampleRelay relay(ranks, samples, results, observer);
-  SolveReport report = command(std::move(problem), relay, {.warning = warn, .stop_requested = observer.stop_requested});
+  SolveReport report = command(std::move(problem), relay,
+                               {.warning = warn, .stop_requested = observer.stop_requested, .note = observer.note});
 
   if (!ranks.leads()) {
     send_value(ranks, ShareFigures{report.samples, report.iterations, report.error_bound, report.residual,

@@ -1,12 +1,29 @@
 #include <fempinn/io/abaqus/assembly.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
+#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/abaqus/element_types.hpp>
 
 namespace fempinn::detail {
 namespace {
+
+constexpr std::size_t most_line_entries = 16;  ///< In either solver. A longer line is two that have run together.
+
+/// A normal may follow a node's coordinates, and a solid has no use for it. Decimal commas make such a line too.
+Fields node_fields(const DataLine& line) {
+  Fields fields(line, 7, "a node's id, three coordinates and at most a normal");
+  if (fields.size() <= 4) return fields;
+  const double length = norm(fields.vector(4, "the normal"));
+  if (fields.size() == 7 && std::abs(length - 1) < 0.01) return fields;
+  for (std::size_t i = 1; i < 4; ++i) {
+    if (fields.may_be_decimal_comma(i)) return {line, 4, "a node's id and three coordinates"};
+  }
+  return fields;
+}
 
 void translate_instance(const DataLine& line, std::span<double> nodes) {
   const Point shift = Fields(line, 3, "the three components of a translation").vector(0, "the translation");
@@ -74,6 +91,12 @@ DeckAssembly::DeckAssembly(const Outline& outline, const Place& file)
   if (instances_.empty() || (!has_repeated_ids(mesh.node_ids) && !has_repeated_ids(mesh.element_ids))) {
     mesh.parts.clear();
   }
+  reordered_ = reorder_mirrored(mesh, notes);
+}
+
+Face DeckAssembly::face(std::int32_t element, int side) const {
+  const Face listed = 6 * element + side;
+  return std::binary_search(reordered_.begin(), reordered_.end(), element) ? reordered_face(listed) : listed;
 }
 
 void DeckAssembly::add_scope(const Scope& scope, Numbering& numbering) {
@@ -96,7 +119,7 @@ void DeckAssembly::add_nodes(const Card& card, IdTable& ids, std::vector<std::in
     refuse_at(card.place, "the deck has more than {} nodes", limits::mesh_items);
   }
   for (const DataLine& line : card.lines) {
-    const Fields fields(line, 4, "a node's id and three coordinates");
+    const Fields fields = node_fields(line);
     if (fields.size() == 0) continue;
     defined.push_back(static_cast<std::int32_t>(mesh.node_count()));
     mesh.node_ids.push_back(fields.integer(0, "the node's id"));
@@ -122,6 +145,13 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
     const std::int64_t id = fields.integer(0, "the element's id");
     const auto take_nodes = [&](std::size_t from) {
       for (std::size_t i = from; i < fields.size(); ++i) {
+        if (corners > 0 && nodes.size() == corners && fields.size() <= most_line_entries) {
+          if (std::exchange(has_spare_entries_, true)) break;
+          notes.push_back(
+              fmt::format("{}: a {} has {} nodes, so the entries after them are passed over, as in CalculiX",
+                          fields.place().text(), type, corners));
+          break;
+        }
         Reference node = reference(scope, fields[i]);
         if (!node.scope) node = {&scope, fields.integer(i, "a node of the element")};
         const std::optional<std::int32_t> number = this->ids(Item::node, *node.scope).find(node.id);
@@ -145,11 +175,13 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
       mesh.element_ids.push_back(id);
     } else {
       defined.push_back(~static_cast<std::int32_t>(markers.size()));
-      markers.push_back({id, nodes});
+      markers.push_back({id, nodes, is_skin(type)});
     }
     ids.add(id, defined.back());
   }
-  if (hexahedra && !defined.empty()) hexahedra_by_type[type] += std::ssize(defined);
+  if (!hexahedra || defined.empty()) return;
+  std::vector<std::int32_t>& of_type = hexahedra_by_type[type];
+  of_type.insert(of_type.end(), defined.begin(), defined.end());
 }
 
 const Scope* DeckAssembly::instance(const std::string& key) const {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/io/abaqus/outline.hpp>
 #include <fempinn/io/model/id_table.hpp>
 
@@ -13,11 +13,12 @@ namespace fempinn::detail {
 
 enum class Item { node, element };
 
-/// An element that is not a hexahedron: a skin, or, when only the mesh is wanted, any point, line or face. It only
-/// marks nodes and faces. Among the elements, the marker at position k has the number ~k, which is negative.
+/// An element that is not a hexahedron: a skin, or a point, line or face with no section, as meshers write them. It
+/// only marks nodes and faces. Among the elements, the marker at position k has the number ~k, which is negative.
 struct Marker {
   std::int64_t id;
   std::vector<std::int32_t> nodes;
+  bool is_skin;
 };
 
 /// The nodes and elements of every instance, in their places, as one mesh.
@@ -27,8 +28,11 @@ class DeckAssembly {
 
   Mesh mesh;
   std::vector<Marker> markers;
-  std::map<std::string, Index> hexahedra_by_type;
+  std::map<std::string, std::vector<std::int32_t>> hexahedra_by_type;
+  std::vector<std::string> notes;
 
+  /// The face that the deck calls S1 to S6, for a `side` of 0 to 5, even if the element's corners were reordered.
+  Face face(std::int32_t element, int side) const;
   const Outline& outline() const { return outline_; }
   const IdTable& ids(Item item, const Scope& scope) const { return numbering(scope).ids[static_cast<int>(item)]; }
   /// The numbers of what the *NODE or *ELEMENT at `scope.cards[card]` defines.
@@ -61,6 +65,8 @@ class DeckAssembly {
   const Outline& outline_;
   std::vector<Numbering> numberings_;
   std::map<std::string, const Scope*> instances_;
+  std::vector<std::int32_t> reordered_;  ///< The elements that were mirrored, in ascending order.
+  bool has_spare_entries_ = false;
 };
 
 }  // namespace fempinn::detail

@@ -123,6 +123,13 @@ Point Fields::vector(std::size_t first, std::string_view what) const {
   return {real_or_zero(first, what), real_or_zero(first + 1, what), real_or_zero(first + 2, what)};
 }
 
+bool Fields::may_be_decimal_comma(std::size_t i) const {
+  const std::string_view whole = (*this)[i], fraction = (*this)[i + 1];
+  return !fraction.empty() && fraction.data() == whole.data() + whole.size() + 1 &&
+         whole.find_first_not_of("+-0123456789") == std::string_view::npos && fraction[0] >= '0' &&
+         fraction[0] <= '9' && fraction.find('.') == std::string_view::npos;
+}
+
 void Fields::reject(std::size_t i, std::string_view what, const char* kind) const {
   const std::string_view text = (*this)[i];
   if (text.empty()) refuse_at(place_, "{} is missing", what);
@@ -174,7 +181,10 @@ std::string Card::title() const {
 
 Deck::Deck(const std::filesystem::path& path) : name_(path.string()) {
   read_file(path, file(), 0);
-  if (cards_.empty()) refuse_at(file(), "it has no keyword lines, so it is not an Abaqus or CalculiX deck");
+  if (!cards_.empty()) return;
+  const bool is_gmsh = files_.begin()->second.text.find("$MeshFormat") != std::string::npos;
+  refuse_at(file(), "it has no keyword lines, so it is not an Abaqus or CalculiX deck{}",
+            is_gmsh ? ". It is a Gmsh mesh: rename it to end in .msh" : "");
 }
 
 std::vector<std::string> Deck::files() const {

@@ -35,6 +35,8 @@ class Fields {
   double real_or_zero(std::size_t i, std::string_view what) const { return (*this)[i].empty() ? 0 : real(i, what); }
   /// Three values from `first` on, of which any may be blank for zero.
   Point vector(std::size_t first, std::string_view what) const;
+  /// Whether value `i` and the next could be one number, as "1,5" could.
+  bool may_be_decimal_comma(std::size_t i) const;
 
  private:
   [[noreturn]] void reject(std::size_t i, std::string_view what, const char* kind) const;

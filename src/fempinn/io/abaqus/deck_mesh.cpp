@@ -1,6 +1,7 @@
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 
 #include <fempinn/io/abaqus/keywords.hpp>
+#include <fempinn/io/abaqus/sections.hpp>
 #include <fempinn/io/abaqus/sets.hpp>
 
 namespace fempinn::detail {
@@ -68,11 +69,10 @@ GroupedMesh read_deck_mesh(const std::filesystem::path& path) {
   DeckSets sets(assembly, deck.allowance());
   std::vector<Group> groups = groups_of_deck(assembly, sets, deck);
 
-  std::string note = path.string() + " gives only its mesh and sets, not its element type, materials or loads";
-  if (!assembly.markers.empty()) {
-    note += fmt::format("; its {} elements that are not hexahedra have no stiffness", assembly.markers.size());
-  }
-  return {std::move(assembly.mesh), std::move(groups), deck.files(), {note}};
+  std::vector<std::string> notes = assembly.notes;
+  notes.push_back(path.string() + " gives only its mesh and sets, not its element type, materials or loads");
+  check_markers(assembly, sets, notes);
+  return {std::move(assembly.mesh), std::move(groups), deck.files(), std::move(notes)};
 }
 
 }  // namespace fempinn::detail

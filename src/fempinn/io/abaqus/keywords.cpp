@@ -64,12 +64,23 @@ constexpr std::string_view unsupported_material_options =
 /// These make or move nodes and elements, so even the mesh cannot be taken without them.
 constexpr std::string_view mesh_making_keywords = "SYSTEM NGEN NFILL NCOPY NMAP ELGEN ELCOPY IMPERFECTION IMPORT";
 
+// These pass force where the hexahedra alone would not, so the mesh would be another structure without them.
+constexpr std::string_view contact_keywords = "CONTACT CONTACTPAIR CONTACTINCLUSIONS CONTACTPROPERTYASSIGNMENT GAP";
+constexpr std::string_view constraint_keywords =
+    "TIE EQUATION MPC RIGIDBODY COUPLING KINEMATIC DISTRIBUTING KINEMATICCOUPLING DISTRIBUTINGCOUPLING "
+    "SHELLTOSOLIDCOUPLING EMBEDDEDELEMENT FASTENER PRE-TENSIONSECTION CYCLICSYMMETRYMODEL";
+constexpr std::string_view stiffness_keywords =
+    "SHELLSECTION SHELLGENERALSECTION MEMBRANESECTION BEAMSECTION BEAMGENERALSECTION FRAMESECTION SPRING "
+    "CONNECTORSECTION JOINT COHESIVESECTION GASKETSECTION REBAR REBARLAYER FOUNDATION UELPROPERTY USERSECTION "
+    "SUBSTRUCTUREPROPERTY MATRIXASSEMBLE";
+/// These constrain only what their data lines list.
+constexpr std::string_view listing_keywords = "TIE EQUATION MPC CONTACTPAIR";
+
 constexpr std::pair<std::string_view, std::string_view> refusal_reasons[] = {
     {mesh_making_keywords, "nodes and elements must be listed, in global coordinates"},
-    {"CONTACT CONTACTPAIR CONTACTINCLUSIONS CONTACTPROPERTYASSIGNMENT GAP", "there is no contact"},
-    {"TIE EQUATION MPC RIGIDBODY COUPLING KINEMATIC DISTRIBUTING KINEMATICCOUPLING DISTRIBUTINGCOUPLING "
-     "EMBEDDEDELEMENT PRE-TENSIONSECTION CYCLICSYMMETRYMODEL",
-     "there are no constraints between nodes"},
+    {contact_keywords, "there is no contact"},
+    {constraint_keywords, "there are no constraints between nodes"},
+    {stiffness_keywords, "only hexahedra have stiffness"},
     {"TRANSFORM", "supports and loads act along the global axes"},
     {"TEMPERATURE CFLUX DFLUX DSFLUX FILM SFILM RADIATE SRADIATE", "there are no temperatures"},
     {"HEATTRANSFER FREQUENCY BUCKLE DYNAMIC MODALDYNAMIC STEADYSTATEDYNAMICS VISCO GEOSTATIC SOILS "
@@ -99,6 +110,14 @@ bool accepts_parameter(const ReadKeyword& known, const CardParameter& parameter)
   return is_listed(label_key(parameter.value), rule.substr(equals + 1), '|');
 }
 
+/// Whether the card passes force between nodes by other means than a hexahedron.
+bool passes_force(const Card& card) {
+  if (card.keyword == "ELEMENT") return is_link(label_key(card.value("TYPE")));
+  if (is_listed(card.keyword, listing_keywords)) return !card.lines.empty() || card.find("INPUT");
+  return is_listed(card.keyword, contact_keywords) || is_listed(card.keyword, constraint_keywords) ||
+         is_listed(card.keyword, stiffness_keywords);
+}
+
 /// Why the card cannot be honoured; empty if it can.
 std::string objection_to(const Card& card, DeckUse use) {
   for (const ReadKeyword& known : read_keywords) {
@@ -110,13 +129,12 @@ std::string objection_to(const Card& card, DeckUse use) {
     }
     if (card.keyword != "ELEMENT") return {};
     const std::string type = label_key(card.required("TYPE"));
-    const bool usable =
-        use == DeckUse::mesh ? is_hexahedron(type) || !is_solid(type) : element_kind(type) || is_skin(type);
-    if (usable) return {};
+    const bool is_brick = use == DeckUse::mesh ? is_hexahedron(type) : element_kind(type, Dialect::abaqus).has_value();
+    if (is_brick || !(is_solid(type) || is_link(type))) return {};
     return fmt::format("*ELEMENT of type {} is not supported: only C3D8 and its variants are", excerpt(type));
   }
   if (card.keyword == "SYSTEM" && card.lines.empty()) return {};  // It selects the global system.
-  if (use == DeckUse::mesh && !is_listed(card.keyword, mesh_making_keywords)) return {};
+  if (use == DeckUse::mesh && !is_listed(card.keyword, mesh_making_keywords) && !passes_force(card)) return {};
   if (is_listed(card.keyword, passed_keywords) || material_option(card.keyword) != MaterialOption::none) return {};
   for (const auto& [keywords, reason] : refusal_reasons) {
     if (is_listed(card.keyword, keywords)) return fmt::format("{} is not supported: {}", card.title(), reason);
@@ -135,17 +153,24 @@ void screen(const Outline& outline, DeckUse use) {
   std::set<std::string> seen;
   std::vector<std::string> report;
   int steps = 0;
+  bool links_nodes = false;
   for (const Card* card : cards) {
     if (card->keyword == "PART") continue;
     const bool further_step = use == DeckUse::analysis && card->keyword == "STEP" && ++steps > 1;
     const std::string objection = further_step ? "a second *STEP is not supported" : objection_to(*card, use);
     if (objection.empty() || !seen.insert(objection).second) continue;
+    links_nodes |= passes_force(*card);
     report.push_back(card->place.text() + ": " + objection);
     if (report.size() == most_keywords_reported) break;
   }
   if (report.empty()) return;
-  if (use == DeckUse::analysis)
+  if (links_nodes) {
+    report.emplace_back(
+        "The hexahedra alone would be another structure. If that is meant, take these keywords out of a copy of the "
+        "deck; touching = join then bonds the faces that match node for node");
+  } else if (use == DeckUse::analysis) {
     report.emplace_back("A problem file (.toml) can take just the mesh of a deck of hexahedra");
+  }
   refuse("{}", join(report, "\n"));
 }
 

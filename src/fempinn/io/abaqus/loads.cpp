@@ -104,9 +104,8 @@ class DeckLoads {
   }
 
   bool names_skins(const Fields& fields) const {
-    const auto& element_sets = sets_.sets(Item::element);
-    const auto set = element_sets.find(assembly_.within_assembly(label_key(fields[0])));
-    return set != element_sets.end() && !set->second.members.empty() && set->second.members.front() < 0;
+    const DeckSet* set = sets_.element_set(assembly_.outline().model(), fields[0]);
+    return set && !set->members.empty() && set->members.front() < 0;
   }
 
   std::vector<Facet> surface_facets(const Fields& fields) {
@@ -125,7 +124,7 @@ class DeckLoads {
         refuse_at(fields.place(), "element {} is a skin, which takes P or TRVEC with no face number",
                   assembly_.markers[~element].id);
       }
-      facets.push_back({6 * element + side, 1});
+      facets.push_back({assembly_.face(element, side), 1});
     }
     return facets;
   }

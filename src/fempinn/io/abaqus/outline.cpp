@@ -54,6 +54,7 @@ Outline outline_of(Deck& deck) {
     if (open && belongs_outside) {
       refuse_at(card.place, "{} cannot stand inside the {} of line {}", card.title(), open->title(), open->place.line);
     }
+    if (keyword == "PART" || keyword == "ASSEMBLY") outline.dialect = Dialect::abaqus;
     if (keyword == "PART") {
       part = &parts[label_key(card.required("NAME"))];
       if (part->card) refuse_at(card.place, "*PART {} is defined twice", excerpt(card.value("NAME")));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <fempinn/io/abaqus/cards.hpp>
+#include <fempinn/io/abaqus/element_types.hpp>
 
 namespace fempinn::detail {
 
@@ -16,8 +17,9 @@ struct Scope {
 
 /// The cards of a deck by where they apply. A part that has no instance is left out, as it is by Abaqus.
 struct Outline {
-  std::string assembly;       ///< Its name, as a key.
-  std::vector<Scope> scopes;  ///< The instances, and last the model.
+  std::string assembly;                 ///< Its name, as a key.
+  std::vector<Scope> scopes;            ///< The instances, and last the model.
+  Dialect dialect = Dialect::calculix;  ///< Only Abaqus reads *PART and *ASSEMBLY.
 
   const Scope& model() const { return scopes.back(); }
 };

@@ -1,7 +1,9 @@
 #include <fempinn/io/abaqus/sections.hpp>
 
-#include <cctype>
+#include <algorithm>
+#include <set>
 
+#include <fempinn/core/wording.hpp>
 #include <fempinn/io/abaqus/keywords.hpp>
 #include <fempinn/io/model/case_values.hpp>
 
@@ -36,10 +38,7 @@ double last_constant(const Fields& fields, std::size_t last, std::string_view wh
   const std::string_view value = fields[last], temperature = fields[last + 1];
   const double constant = fields.real(last, what);
   fields.real_or_zero(last + 1, "the temperature");
-  if (!temperature.empty() && value.find_first_not_of("-0123456789") == std::string_view::npos &&
-      temperature.data() == value.data() + value.size() + 1 &&
-      std::isdigit(static_cast<unsigned char>(temperature[0])) && temperature.find('.') == std::string_view::npos &&
-      parse_real(temperature) != 0.0) {
+  if (fields.may_be_decimal_comma(last) && parse_real(temperature) != 0.0) {
     refuse_at(fields.place(), "'{0},{1}' is ambiguous: write {0}.{1} for {2}, or '{0}, {1}' if {1} is a temperature",
               value, temperature, what);
   }
@@ -112,7 +111,7 @@ Sections::Material& Sections::material_of(const Card& section) {
     refuse_at(section.place, "there is no *MATERIAL named {}; {}", excerpt(name), names_there_are(name, names));
   }
   Material& material = found->second;
-  if (material.young > 0) return material;
+  if (material.is_read) return material;
 
   for (const Card* option : material.options) {
     if (material_option(option->keyword) != MaterialOption::unsupported) continue;
@@ -125,6 +124,7 @@ Sections::Material& Sections::material_of(const Card& section) {
   material.young = fields.real(0, "Young's modulus");
   material.poisson = fields.size() == 1 ? 0 : last_constant(fields, 1, "Poisson's ratio");
   check_elastic_constants(material.young, material.poisson, line->place);
+  material.is_read = true;
   return material;
 }
 
@@ -139,6 +139,27 @@ double Sections::density(Index element, const Place& needed_at) {
   if (density < 0) refuse_at(line->place, "the density must not be negative, but is {}", density);
   material.density = density;
   return density;
+}
+
+void check_markers(const DeckAssembly& assembly, const DeckSets& sets, std::vector<std::string>& notes) {
+  const Index count = std::ranges::count(assembly.markers, false, &Marker::is_skin);
+  if (count == 0) return;
+  std::set<const DeckSet*> checked;
+  for (const Scope& scope : assembly.outline().scopes) {
+    for (const Card* card : scope.cards) {
+      const DeckSet* set = card->keyword == "SOLIDSECTION" ? sets.element_set(scope, card->value("ELSET")) : nullptr;
+      if (!set || !checked.insert(set).second) continue;
+      for (const std::int32_t element : set->members) {
+        if (element >= 0 || assembly.markers[~element].is_skin) continue;
+        refuse_at(card->place,
+                  "*SOLID SECTION gives stiffness to element {}, but only hexahedra can have any. If that element "
+                  "only marks a line or a face, leave it out of {}",
+                  assembly.markers[~element].id, excerpt(set->name));
+      }
+    }
+  }
+  notes.push_back(
+      fmt::format("the deck has {} with no section and no volume, which only define sets", counted(count, "element")));
 }
 
 }  // namespace fempinn::detail

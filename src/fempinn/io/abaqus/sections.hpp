@@ -22,7 +22,8 @@ class Sections {
   struct Material {
     const Card* card = nullptr;
     std::vector<const Card*> options;
-    double young = 0;  ///< 0 until it has been read.
+    bool is_read = false;
+    double young = 0;
     double poisson = 0;
     std::optional<double> density;
   };
@@ -33,5 +34,8 @@ class Sections {
   std::map<std::string, Material> materials_;
   std::vector<Material*> of_element_;
 };
+
+/// Refuses a *SOLID SECTION that makes a truss or a plane element of a marker, and notes the markers that have none.
+void check_markers(const DeckAssembly& assembly, const DeckSets& sets, std::vector<std::string>& notes);
 
 }  // namespace fempinn::detail

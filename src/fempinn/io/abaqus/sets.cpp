@@ -233,10 +233,15 @@ void DeckSets::add_facets(const Fields& fields, std::int32_t element, DeckSurfac
       if (faces().on_boundary(face)) surface.facets.push_back({face, 1});
     }
   } else if (side.size() == 2 && side[0] == 'S' && side[1] >= '1' && side[1] <= '6') {
-    surface.facets.push_back({6 * element + (side[1] - '1'), 1});
+    surface.facets.push_back({assembly_.face(element, side[1] - '1'), 1});
   } else {
     refuse_at(fields.place(), "a hexahedron has the faces S1 to S6, but no {}", excerpt(fields[1]));
   }
+}
+
+const DeckSet* DeckSets::element_set(const Scope& scope, std::string_view label) const {
+  const auto found = sets(Item::element).find(key_in(scope, label));
+  return found == sets(Item::element).end() ? nullptr : &found->second;
 }
 
 bool DeckSets::has_surface(std::string_view name) const {

@@ -46,6 +46,8 @@ class DeckSets {
   DeckSet resolve(Item item, const Scope& scope, std::string_view text, const Place& place);
   const DeckSurface& surface(std::string_view name, const Place& place);
   bool has_surface(std::string_view name) const;
+  /// Null if there is none of that name. It may be flawed.
+  const DeckSet* element_set(const Scope& scope, std::string_view label) const;
 
   /// The face that a marker lies on, with the sense of a pressure along the marker's normal; nothing if it is on none.
   std::optional<Facet> facet_under(std::int32_t marker);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/gmsh/stream.hpp>
 #include <fempinn/io/model/id_table.hpp>
 
@@ -69,8 +70,10 @@ class GmshReader {
                 "volumes in one: Gmsh then saves nothing else");
     }
     merge_repeated_elements();
+    std::vector<std::string> notes;
+    reorder_mirrored(mesh_, notes);
     std::vector<Group> groups = gather_groups();
-    return {std::move(mesh_), std::move(groups), {std::string(in_.file().file)}};
+    return {std::move(mesh_), std::move(groups), {std::string(in_.file().file)}, std::move(notes)};
   }
 
  private:

@@ -7,6 +7,7 @@ namespace fempinn::detail {
 namespace {
 
 constexpr std::string_view gmsh_blanks = " \t\r\n\x1a";
+constexpr std::size_t heading_bytes = 1 << 16;  ///< How much of another kind of file is searched to tell what it is.
 
 }  // namespace
 
@@ -23,6 +24,11 @@ Value GmshStream::raw() {
 GmshStream::GmshStream(const std::filesystem::path& path) : name_(path.string()), bytes_(read_source(path)) {
   position_ = bytes_.find("$MeshFormat");
   if (position_ == std::string::npos) {
+    if (upper_case(std::string_view(bytes_).substr(0, heading_bytes)).find("*NODE") != std::string::npos) {
+      refuse_at(file(),
+                "it is not a Gmsh file, but a mesh in the syntax of Abaqus and CalculiX, as cgx writes one. Rename it "
+                "to end in .inp, or name a deck (.inp) that includes it");
+    }
     refuse_at(file(),
               "it has no $MeshFormat, so it is not a Gmsh file of version 2.2 or 4.1 (meshio writes one with "
               "--output-format gmsh)");

@@ -135,7 +135,8 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
   for (const TomlValue& table : tables.each()) {
     table.allow_keys({"region", "model", "young", "poisson"});
     const Material material{&table, table.at("young").real(), table.at("poisson").real()};
-    check_elastic_constants(material.young, material.poisson, table.at(material.young > 0 ? "poisson" : "young").place);
+    check_elastic_constants(material.young, material.poisson,
+                            table.at(material.young >= 0 ? "poisson" : "young").place);
     const TomlValue* region = table.find("region");
     if (!region && elsewhere.table) {
       refuse_at(table.place, "this material and that of line {} both have no 'region', so elements would have two",

@@ -12,6 +12,7 @@
 #include <set>
 
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/io/problem/toml_cure.hpp>
 #include <fempinn/io/problem/toml_nesting.hpp>
 
 namespace fempinn::detail {
@@ -112,7 +113,9 @@ TomlValue read_toml(const std::string& file) {
   try {
     return toml_value_of(toml::parse(text), "", file, 0);
   } catch (const toml::parse_error& error) {
-    refuse_at({file, error.source().begin.line}, "this is not valid TOML. {}", error.description());
+    const Place place{file, error.source().begin.line};
+    const std::string cure = toml_cure(text, place.line);
+    refuse_at(place, "this is not valid TOML. {}", cure.empty() ? error.description() : std::string_view(cure));
   }
 }
 

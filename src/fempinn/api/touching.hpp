@@ -1,0 +1,15 @@
+// The setting `touching`: what a command does with faces that touch without sharing nodes.
+#pragma once
+
+#include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
+
+namespace fempinn::detail {
+
+/// Refuses such faces, unless they are to stay separate, which it then notes. The case must be valid.
+void check_touching(const Case& problem, const Observer& observer);
+
+/// A run that was begun without the setting has kept such faces separate, so its resumption does too.
+void resume_touching(Case& problem);
+
+}  // namespace fempinn::detail

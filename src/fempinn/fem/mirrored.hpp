@@ -1,0 +1,21 @@
+// A reflection turns a mesh inside out, and so does a mesher that lists corners the other way round.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fempinn/fem/faces.hpp>
+
+namespace fempinn::detail {
+
+/// The elements, in ascending order, of the bodies whose elements are all in mirrored order. One that is inverted among
+/// sound ones is more likely a mistake, and is left for `validate` to refuse, as is a mesh with faulty tables.
+std::vector<std::int32_t> mirrored_elements(const Mesh& mesh);
+
+/// Swaps the first four corners of each such element with the last four, and adds a note. Returns those elements.
+std::vector<std::int32_t> reorder_mirrored(Mesh& mesh, std::vector<std::string>& notes);
+
+/// What a face of a reordered element has become.
+inline Face reordered_face(Face face) { return face % 6 < 2 ? face ^ 1 : face; }
+
+}  // namespace fempinn::detail

@@ -1,0 +1,126 @@
+#include <fempinn/fem/touching/patch.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace fempinn::detail {
+namespace {
+
+/// Of the smaller face's area. Faces that overlap by less are neighbours whose common edge is a little crooked.
+constexpr double least_overlap = 0.01;
+/// How far the corners of an overlap are drawn toward its middle, so that no point lies at the root of a notch.
+constexpr double corner_inset = 0.1;
+
+/// The distance between an element's closest two opposite faces, at its centre.
+double element_thickness(const Mesh& mesh, Index element) {
+  const Frame<double> frame = frame_at(element_shape(mesh, element), Point{});
+  return 2 * frame.jacobian / std::max({norm(frame.normals[0]), norm(frame.normals[1]), norm(frame.normals[2])});
+}
+
+std::array<Point, 4> face_corners(const Mesh& mesh, Face face) {
+  const Quad nodes = face_nodes(mesh, face);
+  return {position(mesh, nodes[0]), position(mesh, nodes[1]), position(mesh, nodes[2]), position(mesh, nodes[3])};
+}
+
+/// A convex polygon on a face, by the face's own two coordinates, which run from 0 to 1. It starts as the whole face.
+class FacePolygon {
+ public:
+  using Coordinates = SmallVector<double, 2>;
+
+  explicit FacePolygon(const std::array<Point, 4>& corners) : corners_(corners) {}
+
+  /// Keeps what lies on the side of a plane that `normal` points to (Sutherland and Hodgman).
+  void clip(const Point& origin, const Point& normal) {
+    const auto vertices = vertices_;
+    std::array<double, most_vertices> heights{};
+    const int count = std::exchange(count_, 0);
+    for (int i = 0; i < count; ++i) heights[i] = dot(point(vertices[i]) - origin, normal);
+    for (int i = 0; i < count && count_ + 2 <= most_vertices; ++i) {
+      const int next = (i + 1) % count;
+      if (heights[i] >= 0) vertices_[count_++] = vertices[i];
+      if ((heights[i] >= 0) == (heights[next] >= 0)) continue;
+      vertices_[count_++] = vertices[i] + heights[i] / (heights[i] - heights[next]) * (vertices[next] - vertices[i]);
+    }
+  }
+
+  double area() const {
+    Point twice{};
+    const Point first = point(vertices_[0]);
+    for (int i = 2; i < count_; ++i) twice += cross(point(vertices_[i - 1]) - first, point(vertices_[i]) - first);
+    return norm(twice) / 2;
+  }
+
+  /// Its middle, and a point near each vertex.
+  std::vector<Point> inner_points() const {
+    Coordinates middle{};
+    for (int i = 0; i < count_; ++i) middle += 1.0 / count_ * vertices_[i];
+    std::vector<Point> points{point(middle)};
+    for (int i = 0; i < count_; ++i) points.push_back(point(vertices_[i] + corner_inset * (middle - vertices_[i])));
+    return points;
+  }
+
+ private:
+  static constexpr int most_vertices = 12;  ///< Four planes leave a flat face at most eight.
+
+  Point point(const Coordinates& at) const {
+    const Point near = corners_[0] + at[0] * (corners_[1] - corners_[0]);
+    const Point far = corners_[3] + at[0] * (corners_[2] - corners_[3]);
+    return near + at[1] * (far - near);
+  }
+
+  std::array<Point, 4> corners_;
+  std::array<Coordinates, most_vertices> vertices_{{{0, 0}, {1, 0}, {1, 1}, {0, 1}}};
+  int count_ = 4;
+};
+
+}  // namespace
+
+std::vector<Patch> free_patches(const Mesh& mesh) {
+  const auto [low, high] = bounds(mesh);
+  const double rounding = 1e-6 * std::hypot(high[0] - low[0], high[1] - low[1], high[2] - low[2]);
+  const std::vector<Face> faces = free_faces(mesh);
+  std::vector<Patch> patches;
+  patches.reserve(faces.size());
+  for (const Face face : faces) {
+    const std::array<Point, 4> x = face_corners(mesh, face);
+    const Point outward = cross(x[3] - x[1], x[2] - x[0]);
+    const double area = norm(outward) / 2, thickness = element_thickness(mesh, face / 6);
+    // A face between nodes that are distinct but in one place has only rounding for a normal.
+    if (!std::isfinite(area * thickness) || thickness <= 0 || area <= 1e-8 * thickness * thickness) continue;
+    patches.push_back({face, 0.5 / area * outward, area, std::clamp(rounding, 1e-4 * thickness, 1e-3 * thickness)});
+  }
+  return patches;
+}
+
+std::vector<Point> covered_points(const Mesh& mesh, const Patch& patch, const Patch& cover) {
+  FacePolygon overlap(face_corners(mesh, patch.face));
+  const std::array<Point, 4> outline = face_corners(mesh, cover.face);
+  for (int i = 0; i < 4; ++i) {
+    const Point edge = outline[(i + 1) % 4] - outline[i];
+    if (norm(edge) > cover.tolerance) overlap.clip(outline[i], cross(edge, cover.normal));
+  }
+  if (overlap.area() <= least_overlap * std::min(patch.area, cover.area)) return {};
+  return overlap.inner_points();
+}
+
+bool element_contains(const Mesh& mesh, Index element, const Point& point) {
+  constexpr int most_newton_steps = 12;
+  constexpr double converged = 1e-6;  // In natural coordinates, and so well under any tolerance of a patch.
+  Octet<Point> shape = element_shape(mesh, element);
+  shape[0] = shape[0] - point;
+  Point at{};
+  for (int iteration = 0; iteration < most_newton_steps; ++iteration) {
+    const Frame<double> frame = frame_at(shape, at);
+    if (!(frame.jacobian > 0)) return false;
+    const Point miss = interpolate(shape, at);
+    const Point step = 1 / frame.jacobian *
+                       Point{dot(frame.normals[0], miss), dot(frame.normals[1], miss), dot(frame.normals[2], miss)};
+    at = at - step;
+    if (norm(step) < converged) return std::max({std::abs(at[0]), std::abs(at[1]), std::abs(at[2])}) <= 1;
+  }
+  return false;
+}
+
+}  // namespace fempinn::detail
