@@ -21,6 +21,7 @@ SHAPES = {
     "fixed": ("N, 3",),
     "displacement": ("N, 3", "S, N, 3"),
     "forces": ("N, 3", "S, N, 3"),
+    "pressure": ("E, 6", "S, E, 6"),
     "inputs": ("S, C, N", "S, C, 1, N"),
     "observed_displacement": ("N, 3", "S, N, 3"),
     "observed_stress": ("N, 6", "S, N, 6"),
@@ -48,6 +49,8 @@ class Case:
     """[N, 3] or [S, N, 3]: the prescribed values, zero if absent."""
     forces: Values = None
     """[N, 3] or [S, N, 3]."""
+    pressure: Values = None
+    """[E, 6] or [S, E, 6], at large deformation: on each element's faces S1 to S6, which it follows."""
     inputs: Values = None
     """[S, C, N] or [S, C, 1, N]: all that the network sees in the equilibrium formulation."""
     observed_displacement: Values = None
@@ -131,8 +134,10 @@ def from_native(native: _core.Case) -> Case:
     for name, array in arrays.items():
         if name == "inputs":
             array = array.reshape(len(array), -1, nodes)
+        elif name == "pressure":
+            array = array.reshape(len(array), len(mesh.elements), -1)
         elif name in ("displacement", "forces", "observed_displacement", "observed_stress"):
             array = array.reshape(len(array), nodes, -1)
-        is_shared = name in ("young", "displacement", "forces") and len(array) == 1
+        is_shared = name in ("young", "displacement", "forces", "pressure") and len(array) == 1
         arrays[name] = array[0] if is_shared else array != 0 if name == "fixed" else array
     return Case(mesh, material=native.material(), settings=from_texts(native.settings()), **arrays)

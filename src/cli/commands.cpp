@@ -7,6 +7,7 @@
 #include <fempinn/api/file_jobs.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/io/checkpoint_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/train/scaled_case.hpp>
@@ -89,6 +90,12 @@ Summary write_case_summary(const Arguments& arguments, const Case& problem) {
   std::vector<double> forces(problem.forces.size());
   if (problem.forces) problem.forces.read(0, forces);
   for (std::size_t i = 0; i < forces.size(); ++i) written.total_load[i % 3] += forces[i];
+  std::vector<double> pressure(problem.pressure.size());
+  if (problem.pressure) problem.pressure.read(0, pressure);
+  for (detail::Face face = 0; face < std::ssize(pressure); ++face) {
+    const std::array area = detail::inward_area(problem.mesh, face);
+    for (int axis = 0; axis < 3; ++axis) written.total_load[axis] += pressure[face] * area[axis];
+  }
   return {written, size_of(problem), arguments.output};
 }
 

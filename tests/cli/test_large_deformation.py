@@ -47,7 +47,7 @@ def test_solve_agrees_with_an_independent_solver(monkeypatch):
     import hex8
 
     data = rubber(samples=1)
-    fempinn("solve", write(data))
+    fempinn("solve", write(data), "--element", "full")
     mesh = hex8.Mesh(data["mesh/nodes"], data["mesh/elements"])
     exact = hex8.solve_neo_hookean(
         mesh, data["material/young"][0], 0.25, data["loads/forces"][0], data["supports/fixed"] != 0

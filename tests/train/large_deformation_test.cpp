@@ -80,7 +80,7 @@ TEST_CASE("a material's force and tangent are the derivatives of its energy") {
   const Variable moduli = random_variable(engine, random, {2, 4}, DType::float64);
   engine.step([&](Tape& tape) {
     const Tensor young = 2 + tape.read(moduli), x = tape.read(u), h = 1e-5 * tape.read(v);
-    const auto state = [&](const Tensor& at) { return solid.deformation(point_gradient(solid.body(), at)); };
+    const auto state = [&](const Tensor& at) { return solid.deformation(at, point_gradient(solid.body(), at)); };
     tape.backward(sum(solid.energy(state(x), young)), std::array{u});
     tape.assign(slope, tape.gradient(u));
     tape.assign(force, solid.internal_force(state(x), young));
@@ -165,14 +165,10 @@ TEST_CASE("under small loads every material is the linear one, to the full toler
   CHECK(relative_distance(large.results.samples[0].stress, linear.results.samples[0].stress) < 1e-7);
 }
 
-TEST_CASE("large deformation refuses other elements by name, and a tolerance under rounding") {
+TEST_CASE("large deformation refuses a tolerance under rounding") {
   Case beam = small_case("rubber", 1, {{4, 2, 2}, 2});
   beam.settings.tolerance = 1e-18;
   CHECK_THROWS_WITH(NewtonSolved(beam), mentions("Rounding in float64"));
-  beam.settings.element = ElementKind::bbar;
-  CHECK_THROWS_WITH(NewtonSolved(beam), mentions("bbar elements are for linear materials only"));
-  beam.settings.element = ElementKind::incompatible;
-  CHECK_THROWS_WITH(plan(beam), mentions("incompatible elements are for linear materials only"));
 }
 
 TEST_CASE("the inverse formulation refuses a hyperelastic material") {

@@ -20,7 +20,7 @@ void warn_of_large_error(double error, bool is_estimate, const Observer& observe
 }
 
 void require_loading(const Case& problem) {
-  if (!problem.forces && !problem.prescribed) {
+  if (!problem.forces && !problem.prescribed && !problem.pressure) {
     refuse(
         "{}: nothing loads the body: there are no forces (/loads/forces is missing), and no displacement is prescribed",
         problem.name);
@@ -70,6 +70,11 @@ void check_for_training(const Case& problem, const Observer& observer) {
     require_elastic_problem(problem, "the energy formulation");
   } else if (problem.settings.formulation == Formulation::inverse) {
     require_elastic_problem(problem, "the inverse formulation");
+  } else if (problem.pressure) {
+    refuse(
+        "{}: the equilibrium formulation balances /loads/forces in the undeformed body, and takes no pressure that "
+        "follows its faces",
+        problem.name);
   } else if (!problem.forces) {
     refuse("{}: /loads/forces is missing, and the equilibrium formulation balances them", problem.name);
   }

@@ -8,6 +8,7 @@
 #include <fempinn/api/device.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/inference.hpp>
 #include <fempinn/train/value_check.hpp>
@@ -32,6 +33,17 @@ SampleField field_over(const std::span<const double>& latest, Index size, double
           }};
 }
 
+/// [E, 6]: 1 on the faces that had a pressure in training. It is empty if none had.
+std::vector<double> pressed_in_training(const Model& model) {
+  if (!model.arrays.contains("reference/pressed_faces")) return {};
+  std::vector<double> marks(detail::element_sides * model.mesh.element_count());
+  for (const double face : detail::model_array(model, "reference/pressed_faces", -1)) {
+    if (!(face >= 0 && face < static_cast<double>(marks.size()))) refuse("the model's mesh has no face {}", face);
+    marks[static_cast<std::size_t>(face)] = 1;
+  }
+  return marks;
+}
+
 Case case_over(const SampleData& latest, const Model& model, const PredictorOptions& options) {
   if (!model.settings.formulation) refuse("the model is empty: it does not say what formulation it has");
   const Index nodes = model.mesh.node_count();
@@ -54,6 +66,7 @@ Case case_over(const SampleData& latest, const Model& model, const PredictorOpti
     problem.young = field_over(latest.young, elements, 1);
     problem.prescribed = field_over(latest.prescribed, 3 * nodes, 0);
     problem.material = material_of(model, options.material);
+    if (!latest.pressure.empty()) problem.pressure = field_over(latest.pressure, std::ssize(latest.pressure), 0);
   } else if (const Index channels = detail::input_channels(model)) {
     problem.inputs = field_over(latest.inputs, channels * nodes, 0);
   }
@@ -68,6 +81,8 @@ struct Predictor::State final : ResultSink {
   State(Model trained, const PredictorOptions& options, const Resources& resources)
       : model(std::move(trained)),
         observer{.warning = options.warning},
+        pressed(pressed_in_training(model)),
+        latest{.pressure = pressed},
         problem(case_over(latest, model, options)),
         check_values(problem) {
     const std::shared_ptr<Backend> backend = open_backend(problem.settings, observer, resources);
@@ -91,7 +106,13 @@ struct Predictor::State final : ResultSink {
     check_array("inputs", Quantity::input, sample.inputs, problem.inputs.size(), true);
     check_array("prescribed", Quantity::prescribed, sample.prescribed, problem.prescribed.size(), false);
     check_array("forces", Quantity::force, sample.forces, problem.forces.size(), false);
-    if (sample.forces.empty() && sample.prescribed.empty() && sample.inputs.empty()) {
+    check_array("pressure", Quantity::pressure, sample.pressure, problem.pressure.size(), false);
+    for (Index face = 0; face < std::ssize(sample.pressure); ++face) {
+      if (sample.pressure[face] == 0 || pressed[face] != 0) continue;
+      refuse("there is a pressure on face S{} of element {}, but the model was trained with none there",
+             face % detail::element_sides + 1, model.mesh.element_name(face / detail::element_sides));
+    }
+    if (sample.forces.empty() && sample.pressure.empty() && sample.prescribed.empty() && sample.inputs.empty()) {
       refuse("nothing loads the body: the sample has neither forces nor prescribed displacements");
     }
   }
@@ -101,6 +122,7 @@ struct Predictor::State final : ResultSink {
 
   Model model;
   Observer observer;
+  std::vector<double> pressed;  ///< It stands for the pressure while the programs are planned for their faces.
   SampleData latest;
   Case problem;
   detail::ValueCheck check_values;

@@ -19,6 +19,8 @@ struct SampleData {
   std::span<const double> forces;      ///< [N, 3]; zero if empty.
   std::span<const double> prescribed;  ///< [N, 3], for `energy` and `inverse`; zero if empty.
   std::span<const double> inputs;      ///< [C, N], for a model of `equilibrium` that was trained on inputs.
+  /// [E, 6], as Case::pressure, for a model that was trained with one; zero if empty, and on faces that had none then.
+  std::span<const double> pressure;
 };
 
 struct PredictorOptions {

@@ -76,12 +76,15 @@ std::vector<Row> element_rows() {
       [](const Body& body, auto x) { return point_gradient(body, x[0]); });
   add("point_stress_force", {}, true, {{{2, 3, 3, 8, elements}}, weight},
       [](const Body& body, auto x) { return point_stress_force(body, x[0], x[1]); });
-  const auto hyperelastic_force = [=](Engine& engine, DType) {
-    return [solid = Solid(Body(engine, *mesh, {}, poisson), NeoHookean{}), mesh](auto x) {
-      return solid.internal_force(solid.deformation(point_gradient(solid.body(), x[0])), x[1]);
+  for (const auto& [name, kind] : {std::pair{"neo-Hookean internal force", ElementKind::full},
+                                   std::pair{"neo-Hookean internal force, enhanced", ElementKind::enhanced}}) {
+    const auto hyperelastic_force = [=, rule = ElementRule{kind}](Engine& engine, DType) {
+      return [solid = Solid(Body(engine, *mesh, rule, poisson), NeoHookean{}), mesh](auto x) {
+        return solid.internal_force(solid.deformation(x[0], point_gradient(solid.body(), x[0])), x[1]);
+      };
     };
-  };
-  rows.push_back({"neo-Hookean internal force", {{u.shape, -0.1, 0.1}, weight}, hyperelastic_force});
+    rows.push_back({name, {{u.shape, -0.1, 0.1}, weight}, hyperelastic_force});
+  }
 
   mesh = element_row_mesh(false);
   for (const ElementKind kind :

@@ -103,10 +103,9 @@ FormOnTape displacement_form(const char* name, const Body& body, Field field, bo
   return checked_form(name, body, field, elastic, u, body.node_count(), 3, weight);
 }
 
-FormOnTape point_form(const char* name, const Body& body, const Tensor& values) {
-  if (body.rule().kind != ElementKind::full) refuse("{}: the body must have full elements", name);
+FormOnTape point_form(const Body& body, const Tensor& values) {
   return {body.tables(detail::Internal(), values.tape(), values.dtype()),
-          {body.rule(), Field::point, 0},
+          {{ElementKind::full, body.rule().gauss_order}, Field::point, 0},
           body.node_count(),
           body.element_count()};
 }
@@ -173,7 +172,7 @@ Tensor corner_stress(const Body& body, const Tensor& u, const Tensor& young) {
 
 Tensor point_gradient(const Body& body, const Tensor& u) {
   displacement_form("point_gradient", body, Field::point, false, u);
-  return detail::point_form("point_gradient", body, u).strain(u, {});
+  return detail::point_form(body, u).strain(u, {});
 }
 
 Tensor point_stress_force(const Body& body, const Tensor& stress, const Tensor& weight) {
@@ -184,7 +183,7 @@ Tensor point_stress_force(const Body& body, const Tensor& stress, const Tensor& 
                    body.element_count(), shape.text());
   }
   if (weight) volumes = volumes * reshape(weight, {-1, 1, 1, 1, body.element_count()});
-  return detail::point_form("point_stress_force", body, stress).force(volumes * stress, {});
+  return detail::point_form(body, stress).force(volumes * stress, {});
 }
 
 Tensor von_mises(const Tensor& stress) {

@@ -31,7 +31,7 @@ Tensor element_energy(const Body& body, const Tensor& u, const Tensor& v);
 Tensor recovered_stress(const Body& body, const Tensor& u, const Tensor& young = {});
 /// The same before it is averaged: each element's own values at its corners, [B, E, 8, 6].
 Tensor corner_stress(const Body& body, const Tensor& u, const Tensor& young = {});
-/// grad u at the G Gauss points of `full` elements, [B, 3, 3, G, E]: entry (i, j) is the slope of u_i along axis j.
+/// grad u of the nodes' own field at the G Gauss points, [B, 3, 3, G, E]: entry (i, j) is the slope of u_i along j.
 Tensor point_gradient(const Body& body, const Tensor& u);
 /// The integral of weight P : grad v for each nodal v, where the stress P [B, 3, 3, G, E] need not be symmetric.
 Tensor point_stress_force(const Body& body, const Tensor& stress, const Tensor& weight = {});

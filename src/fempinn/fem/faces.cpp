@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include <fempinn/fem/element_geometry.hpp>
+
 namespace fempinn::detail {
 namespace {
 
@@ -28,6 +30,13 @@ Quad face_nodes(const Mesh& mesh, Face face) {
   Quad nodes;
   for (int i = 0; i < 4; ++i) nodes[i] = mesh.elements[Index{8} * (face / 6) + corners_of_side[face % 6][i]];
   return nodes;
+}
+
+std::array<double, 3> inward_area(const Mesh& mesh, Face face) {
+  const Quad nodes = face_nodes(mesh, face);
+  const auto diagonal = [&](int from) { return position(mesh, nodes[from + 2]) - position(mesh, nodes[from]); };
+  const Point area = 0.5 * cross(diagonal(0), diagonal(1));
+  return {area[0], area[1], area[2]};
 }
 
 bool points_inward(const Mesh& mesh, Face face, const Quad& quad) {

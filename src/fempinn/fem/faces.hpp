@@ -9,12 +9,17 @@
 
 namespace fempinn::detail {
 
+inline constexpr int element_sides = 6;
+
 /// 6 element + side. Sides 0 to 5 are those that Abaqus calls S1 to S6.
 using Face = std::int32_t;
 using Quad = std::array<std::int32_t, 4>;
 
 /// In the order whose right-handed normal points into the element.
 Quad face_nodes(const Mesh& mesh, Face face);
+
+/// That normal's integral over the face, which is the force of a unit pressure.
+std::array<double, 3> inward_area(const Mesh& mesh, Face face);
 
 /// Whether the right-handed normal of `quad`, which has the nodes of `face`, points into that face's element.
 bool points_inward(const Mesh& mesh, Face face, const Quad& quad);

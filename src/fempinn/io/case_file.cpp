@@ -7,6 +7,7 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/io/deck.hpp>
 #include <fempinn/io/problem_file.hpp>
 #include <fempinn/io/staged_file.hpp>
@@ -66,10 +67,12 @@ void write_case_datasets(const Hdf5Object& root, const Case& problem) {
   if (!problem.fixed.empty()) root.add_dataset("supports/fixed", {nodes, 3}, problem.fixed.data());
 
   // Readers other than fempinn count on the forces, which only a prediction from /inputs can do without.
-  const SampleField no_forces = problem.prescribed ? SampleField(std::vector<double>(3 * nodes)) : SampleField();
+  const SampleField no_forces =
+      problem.prescribed || problem.pressure ? SampleField(std::vector<double>(3 * nodes)) : SampleField();
   write_case_field(root, "material/young", problem.young, {elements}, where_needed);
   write_case_field(root, "supports/displacement", problem.prescribed, {nodes, 3}, where_needed);
   write_case_field(root, "loads/forces", problem.forces ? problem.forces : no_forces, {nodes, 3}, where_needed);
+  write_case_field(root, "loads/pressure", problem.pressure, {elements, detail::element_sides}, where_needed);
   write_case_field(root, "inputs", problem.inputs, {problem.inputs.size() / nodes, nodes}, always);
   write_case_field(root, "observations/displacement", problem.observed_displacement, {nodes, 3}, always);
   write_case_field(root, "observations/stress", problem.observed_stress, {nodes, 6}, always);

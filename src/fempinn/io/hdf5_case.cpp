@@ -5,6 +5,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/case_group.hpp>
@@ -105,8 +106,13 @@ class Hdf5CaseReader {
   }
 
   void read_loads(const Hdf5Object& group) {
-    const CaseGroup loads(group, {.members = {"forces"}, .closed = true}, problem_.notes);
+    const CaseGroup loads(group, {.members = {"forces", "pressure"}, .closed = true}, problem_.notes);
     if (const auto forces = loads.find("forces")) problem_.forces = nodal_field(*forces, 3);
+    if (const auto pressure = loads.find("pressure")) {
+      const Index elements = problem_.mesh.element_count();
+      const std::string description = fmt::format("[E, 6] or [S, E, 6], with E = {} elements", elements);
+      problem_.pressure = field(array(*pressure, {{ArrayForm::any, elements, element_sides}, description}));
+    }
   }
 
   void read_observations(const Hdf5Object& group) {

@@ -79,7 +79,7 @@ Case read_problem(const std::filesystem::path& path) {
     refuse_at(file.place, "there is no [[material]]; only formulation = \"equilibrium\" in [settings] needs none");
   }
   if (const TomlValue* tables = file.find("support")) read_support_tables(*tables, source.mesh, selector, problem);
-  std::vector<SparseForces> loads;
+  std::vector<SparseLoad> loads;
   if (const TomlValue* tables = file.find("load")) loads = read_load_tables(*tables, source.mesh, selector, problem);
 
   problem.mesh = std::move(source.mesh);

@@ -5,6 +5,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/train/case_fields.hpp>
 
 namespace fempinn {
@@ -19,6 +20,7 @@ using detail::refuse;
 Index expected_size(const Case& problem, Quantity quantity) {
   const Index nodes = std::max<Index>(problem.mesh.node_count(), 1);
   if (quantity == Quantity::young) return problem.mesh.element_count();
+  if (quantity == Quantity::pressure) return detail::element_sides * problem.mesh.element_count();
   if (quantity == Quantity::input) return std::max<Index>(problem.inputs.size() / nodes, 1) * nodes;
   return (quantity == Quantity::observed_stress ? 6 : 3) * nodes;
 }
@@ -44,6 +46,9 @@ void check_case_sizes(const Case& problem) {
   }
   if (problem.young && problem.poisson.empty()) refuse("/material/poisson is missing");
   if (!problem.young && !problem.poisson.empty()) refuse("/material/young is missing");
+  if (problem.pressure && !problem.material) {
+    refuse("/loads/pressure follows its faces, which needs a hyperelastic material; a linear case takes /loads/forces");
+  }
   if (problem.young) check_size("/material/poisson", std::ssize(problem.poisson), problem.mesh.element_count());
   if (!problem.fixed.empty()) check_size("/supports/fixed", std::ssize(problem.fixed), 3 * problem.mesh.node_count());
 }

@@ -75,6 +75,9 @@ struct Case {
   detail::SampleNumbers numbers;
   /// Optional. A dof that several have counts for the last, and held dofs that none has are grouped by the mesh.
   std::vector<NamedSupport> supports;
+  /// [E, 6], optional, and only with a `material`: the pressure on each element's faces S1 to S6, which follows the
+  /// face as it turns and stretches. A positive one pushes into the element.
+  SampleField pressure;
 
   /// The most samples that any field has.
   Index samples() const;

@@ -14,10 +14,11 @@ struct CaseField {
   bool may_be_shared;  ///< Whether one sample may serve them all.
 };
 
-inline constexpr std::array<CaseField, 6> case_fields{
+inline constexpr std::array<CaseField, 7> case_fields{
     {{"/material/young", &Case::young, Quantity::young, true},
      {"/supports/displacement", &Case::prescribed, Quantity::prescribed, true},
      {"/loads/forces", &Case::forces, Quantity::force, true},
+     {"/loads/pressure", &Case::pressure, Quantity::pressure, true},
      {"/inputs", &Case::inputs, Quantity::input, false},
      {"/observations/displacement", &Case::observed_displacement, Quantity::observed_displacement, false},
      {"/observations/stress", &Case::observed_stress, Quantity::observed_stress, false}}};

@@ -70,7 +70,7 @@ class EnergyObjective final : public Objective {
     const Case& problem = site.problem;
     const Shape nodal{problem.mesh.node_count(), 3};
     // A measurement belongs to one sample's moduli under that sample's loads. Without any, all pairs are problems.
-    const bool loads_vary = problem.forces.varies() || problem.prescribed.varies();
+    const bool loads_vary = problem.forces.varies() || problem.prescribed.varies() || problem.pressure.varies();
     const Draw loads = !loads_vary ? Draw::shared : displacement_ || stress_ ? Draw::sample : Draw::partner;
     young_ = table.add("moduli", {problem.mesh.element_count()}, Draw::sample, member(&ScaledSample::young));
     forces_ = table.add("forces", nodal, loads, member(&ScaledSample::forces));
@@ -78,14 +78,18 @@ class EnergyObjective final : public Objective {
       prescribed_ = table.add("prescribed displacements", nodal, loads, member(&ScaledSample::prescribed));
     if (problem.material) {
       solid_.emplace(reference_.body(), *problem.material);
-      rotating_.emplace(site, reference_, stages_, *solid_);
+      follower_.emplace(reference_.body(), reference_.scaled().pressed_faces());
+      rotating_.emplace(site, reference_, stages_, *solid_, *follower_);
+      if (*follower_)
+        pressure_ = table.add("pressure", {follower_->face_count()}, loads, member(&ScaledSample::pressure));
     }
     scaled(0);  // Its buffers count in the plan.
   }
 
   BatchLoss loss(const Batch& batch) const override {
     const Tensor young = batch[young_];
-    const Loading loading{young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor()};
+    const Loading loading{young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor(),
+                          pressure_ ? batch[*pressure_] : Tensor()};
     const Estimate estimate = rotating_ ? (*rotating_)(loading) : stages_(loading);
     Tensor misfit = displacement_.misfit(batch, estimate.displacement);
     if (stress_) misfit = misfit + stress_.misfit(batch, stress_of(estimate.displacement, young));
@@ -98,7 +102,7 @@ class EnergyObjective final : public Objective {
  private:
   Tensor stress_of(const Tensor& u, const Tensor& young) const {
     if (!solid_) return recovered_stress(reference_.body(), u, young);
-    return solid_->cauchy_stress(solid_->deformation(point_gradient(reference_.body(), u)), young);
+    return solid_->cauchy_stress(solid_->deformation(u, point_gradient(reference_.body(), u)), young);
   }
 
   /// The table asks for the fields of one sample in a row, so the latest one is kept.
@@ -125,6 +129,7 @@ class EnergyObjective final : public Objective {
   ReferenceBody reference_;
   Stages stages_;
   std::optional<Solid> solid_;
+  std::optional<FollowerPressure> follower_;
   std::optional<RotatingStages> rotating_;
   ScaledSample sample_;
   Index latest_ = -1;
@@ -132,7 +137,7 @@ class EnergyObjective final : public Objective {
   Observations stress_;
   SampleTable::Field young_{};
   SampleTable::Field forces_{};
-  std::optional<SampleTable::Field> prescribed_;
+  std::optional<SampleTable::Field> prescribed_, pressure_;
 };
 
 /// Several samples share each pass over the factor, which pays on a small mesh, and on a large one costs memory.

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>  // Clang cannot link with the copy of format_to that GCC compiled into libfmt.
 
+#include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/train/newton_samples.hpp>
 #include <fempinn/train/rotating_stages.hpp>
@@ -22,12 +23,19 @@ class LargeDeformationPrediction final : public StagedPrediction {
       : StagedPrediction(site, 1),
         reference_(site),
         solid_(reference_.body(), *site.problem.material),
-        newton_(solid_, reference_.solve()),
+        follower_(reference_.body(), reference_.scaled().pressed_faces()),
+        newton_(solid_, follower_, reference_.solve()),
         samples_(reference_.scaled(), newton_) {
+    site.engine.reserve_host(NewtonSamples::host_bytes(site.problem));
     warning_.reserve(256);
     if (!site.model.settings.stages) return;
     linear_.emplace(site, reference_);
-    record(site, newton_.linearisation().samples(), stages_.emplace(site, reference_, *linear_, solid_));
+    stages_.emplace(site, reference_, *linear_, solid_, follower_);
+    const Linearisation& system = newton_.linearisation();
+    record(site, system.samples(), [&](Loading loading, Networks networks) {
+      if (follower_) loading.pressure = cast(loading.young.tape().read(system.pressure()), loading.young.dtype());
+      return (*stages_)(loading, networks);
+    });
   }
 
  private:
@@ -60,6 +68,7 @@ class LargeDeformationPrediction final : public StagedPrediction {
 
   ReferenceBody reference_;
   Solid solid_;
+  FollowerPressure follower_;
   Newton newton_;
   NewtonSamples samples_;
   std::optional<Stages> linear_;

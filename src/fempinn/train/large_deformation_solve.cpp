@@ -16,15 +16,17 @@ struct NewtonMachinery {
       : problem(scaled.source()),
         engine(backend, {.workspace_cap = problem.settings.workspace.value_or(unlimited)}),
         solid(Body(engine, scaled.mesh(), element_rule(problem), problem.poisson), *problem.material),
+        follower(solid.body(), scaled.pressed_faces()),
         reference(solid.body(), problem.fixed, options),
-        newton(solid, reference),
+        newton(solid, follower, reference),
         plan(engine.fit()) {
-    plan.setup_bytes += SolverBatch::host_bytes(problem.mesh);
+    plan.setup_bytes += NewtonSamples::host_bytes(problem);
   }
 
   const Case& problem;
   Engine engine;
   Solid solid;
+  FollowerPressure follower;
   ReferenceSolve reference;
   Newton newton;
   MemoryPlan plan;

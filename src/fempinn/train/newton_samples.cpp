@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/fem/solver/stiffness_rows.hpp>
+#include <fempinn/train/solver_batch.hpp>
 
 namespace fempinn::detail {
 
@@ -13,10 +14,14 @@ NewtonSamples::NewtonSamples(const ScaledCase& problem, Newton& newton)
   report_.newton.emplace();
 }
 
+std::size_t NewtonSamples::host_bytes(const Case& problem) {
+  return SolverBatch::host_bytes(problem.mesh) + sizeof(double) * problem.pressure.size();
+}
+
 const ScaledSample& NewtonSamples::load(Index sample) {
   number_ = sample;
   problem_.read(sample, sample_);
-  newton_.linearisation().load(sample_.young, sample_.forces, sample_.prescribed);
+  newton_.linearisation().load(sample_.young, sample_.forces, sample_.prescribed, sample_.pressure);
   return sample_;
 }
 
@@ -24,6 +29,7 @@ void NewtonSamples::write(ResultSink& results) {
   Linearisation& system = newton_.linearisation();
   system.recover();
   buffer_.compute(system.fields().stresses);
+  system.applied_forces().read(sample_.forces);
   const Newton::Outcome& outcome = newton_.outcome();
   const Units& units = sample_.units;
   const double per_error = outcome.error > 0 ? outcome.error_estimate / outcome.error : 0;

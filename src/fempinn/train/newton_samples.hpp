@@ -9,8 +9,10 @@ namespace fempinn::detail {
 /// Carries a case's samples into Newton's method one at a time, and each solution out as results in the case's units.
 class NewtonSamples {
  public:
-  /// Both are borrowed. It holds no more host memory than SolverBatch::host_bytes.
+  /// Both are borrowed.
   NewtonSamples(const ScaledCase& problem, Newton& newton);
+  /// The host memory that it will hold.
+  static std::size_t host_bytes(const Case& problem);
 
   /// Writes the sample's moduli and loads.
   const ScaledSample& load(Index sample);

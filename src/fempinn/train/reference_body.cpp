@@ -38,6 +38,9 @@ void ReferenceBody::describe(const Case& problem, Model& model) {
   model.arrays["modulus_unit"] = {{1}, {scaled.units().modulus}};
   model.arrays["reference/young"] = {{elements}, scaled.mean_young(training_samples(problem, model.settings))};
   model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
+  if (const std::span faces = scaled.pressed_faces(); !faces.empty()) {
+    model.arrays["reference/pressed_faces"] = {{std::ssize(faces)}, std::vector<double>(faces.begin(), faces.end())};
+  }
   keep_body(problem, model);
 }
 

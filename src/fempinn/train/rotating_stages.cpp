@@ -45,13 +45,18 @@ struct RotatingStages::Pose {
 };
 
 RotatingStages::RotatingStages(const Site& site, const ReferenceBody& reference, const Stages& linear,
-                               const Solid& solid)
+                               const Solid& solid, const FollowerPressure& follower)
     : reference_(reference),
       linear_(linear),
       solid_(solid),
+      follower_(follower),
       count_(*site.model.settings.stages),
       inverse_laplacian_(reference.body(), site.problem.fixed, laplacian_options(site)) {
   site.engine.defer([this] { inverse_laplacian_.factorise(reference_.young()); });
+}
+
+Tensor RotatingStages::applied_at(const Tensor& u, const Loading& loading) const {
+  return follower_ ? loading.forces + follower_.forces(loading.pressure, u) : loading.forces;
 }
 
 /// The forces under which the Laplacian's displacement has the gradient nearest to this one.
@@ -65,10 +70,10 @@ RotatingStages::Pose RotatingStages::pose_of(const Tensor& u, const Loading& loa
   const Tensor free = inverse_laplacian_.free(u.tape(), u.dtype()), identity = solid_.identity(u);
   const Tensor gradient = point_gradient(reference_.body(), u), f = identity + gradient;
   const Tensor rotation = rotation_of(f, identity), stretch = product(transposed(rotation), f);
-  const Deformation deformation = solid_.deformation(gradient);
+  const Deformation deformation = solid_.deformation(u, gradient);
 
   const Tensor is_sound = less(largest_of_sample(-deformation.log_j), -std::log(flat_volume));
-  const Tensor residual = is_sound * (loading.forces - solid_.internal_force(deformation, loading.young));
+  const Tensor residual = is_sound * (applied_at(u, loading) - solid_.internal_force(deformation, loading.young));
   const Tensor stress =
       product(transposed(rotation), point_gradient(reference_.body(), inverse_laplacian_(free * residual)));
   return {gradient, rotation, stretch, deformation,
@@ -85,7 +90,7 @@ Tensor RotatingStages::length_of(const Tensor& direction, const Tensor& slopes, 
   Operand softening = 1;
   if (pose.deformation.strain) {
     const Tensor rate = product(pose.rotation, product(skew_part(slopes), pose.stretch) + symmetric_part(slopes));
-    const Tensor tangent = solid_.integral(contraction(rate, solid_.stress_rate(pose.deformation, rate)), young);
+    const Tensor tangent = solid_.curvature(pose.deformation, young, rate, direction, slopes);
     softening = curvature / maximum(cast(tangent, young.dtype()), curvature / most_softening + 1e-30);
   }
   const Tensor reach = abs(linear) * largest_of_sample(abs(slopes));
@@ -111,10 +116,11 @@ Estimate RotatingStages::operator()(const Loading& loading, Networks networks) c
   const DType dtype = loading.young.dtype();
   const Body& body = reference_.body();
   const ReferenceSolve& inverse_k0 = reference_.solve();
-  const Tensor forces = inverse_k0.free(tape, dtype) * loading.forces;
+  const Tensor free = inverse_k0.free(tape, dtype), undeformed = tape.constant(0, dtype, loading.forces.shape());
+  const Tensor forces = free * applied_at(undeformed, loading);
   const Stages::Step step = linear_.step(loading.young, networks);
 
-  Estimate estimate{tape.constant(0, dtype, forces.shape()), {}, tape.constant(0, DType::float64)};
+  Estimate estimate{undeformed, {}, tape.constant(0, DType::float64)};
   Tensor& u = estimate.displacement;
   const Tensor identity = solid_.identity(u);
   Pose pose{0 * identity, identity, identity, {}, forces};
@@ -145,7 +151,9 @@ Estimate RotatingStages::operator()(const Loading& loading, Networks networks) c
     const Tensor slope = -sample_dot(pose.residual, share * length * direction);
     estimate.weighted_energy = estimate.weighted_energy + step.weighted(slope, pose.residual, unit);
   }
-  const Tensor potential = solid_.energy(pose.deformation, loading.young) - cast(sample_dot(forces, u), DType::float64);
+  Tensor work = sample_dot(free * loading.forces, u);
+  if (follower_) work = work + follower_.work(loading.pressure, undeformed, u);
+  const Tensor potential = solid_.energy(pose.deformation, loading.young) - cast(work, DType::float64);
   estimate.energy = quotient(potential, cast(unit, DType::float64));
   estimate.residual = step.size_of(pose.residual, unit);
   return estimate;

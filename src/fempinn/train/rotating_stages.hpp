@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fempinn/fem/large_deformation/follower_pressure.hpp>
 #include <fempinn/fem/large_deformation/solid.hpp>
 #include <fempinn/train/stages.hpp>
 
@@ -10,13 +11,15 @@ namespace fempinn::detail {
 class RotatingStages {
  public:
   /// All are borrowed.
-  RotatingStages(const Site& site, const ReferenceBody& reference, const Stages& linear, const Solid& solid);
+  RotatingStages(const Site& site, const ReferenceBody& reference, const Stages& linear, const Solid& solid,
+                 const FollowerPressure& follower);
   /// No stage inverts an element. A sample stays at its start if the prescribed displacements alone do.
   Estimate operator()(const Loading& loading, Networks networks = Networks::on) const;
 
  private:
   struct Pose;
   Pose pose_of(const Tensor& u, const Loading& loading) const;
+  Tensor applied_at(const Tensor& u, const Loading& loading) const;
   Tensor forces_of(const Tensor& gradient) const;
   Tensor length_of(const Tensor& direction, const Tensor& slopes, const Pose& pose, const Tensor& young) const;
   Tensor safe_share(const Tensor& gradient, const Tensor& change) const;
@@ -24,6 +27,7 @@ class RotatingStages {
   const ReferenceBody& reference_;
   const Stages& linear_;
   const Solid& solid_;
+  const FollowerPressure& follower_;
   int count_;
   ReferenceSolve inverse_laplacian_;
 };

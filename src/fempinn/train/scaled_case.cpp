@@ -17,9 +17,24 @@ void read_or_fill(const SampleField& field, Index sample, std::size_t size, doub
 
 bool is_held(const Case& problem, std::size_t unknown) { return !problem.fixed.empty() && problem.fixed[unknown] != 0; }
 
+std::vector<Face> faces_with(const SampleField& pressure) {
+  std::vector<double> values(pressure.size());
+  std::vector<bool> is_pressed(values.size());
+  for (Index sample = 0; sample < pressure.samples(); ++sample) {
+    pressure.read(sample, values);
+    for (std::size_t face = 0; face < values.size(); ++face) is_pressed[face] = is_pressed[face] || values[face] != 0;
+  }
+  std::vector<Face> faces;
+  for (Face face = 0; face < std::ssize(values); ++face) {
+    if (is_pressed[face]) faces.push_back(face);
+  }
+  return faces;
+}
+
 }  // namespace
 
-ScaledCase::ScaledCase(const Case& problem, double modulus) : source_(&problem), mesh_(problem.mesh) {
+ScaledCase::ScaledCase(const Case& problem, double modulus)
+    : source_(&problem), mesh_(problem.mesh), pressed_faces_(faces_with(problem.pressure)) {
   units_.length = normalize(mesh_);
   if (modulus > 0) {
     units_.modulus = modulus;
@@ -57,6 +72,12 @@ void ScaledCase::read(Index sample, ScaledSample& values) const {
   for (double& value : values.young) value /= units_.modulus;
   for (double& value : values.forces) value /= force;
   for (double& value : values.prescribed) value /= values.units.displacement;
+
+  read_or_fill(source_->pressure, sample, source_->pressure.size(), 0, values.pressure);
+  for (std::size_t k = 0; k < pressed_faces_.size(); ++k) {
+    values.pressure[k] = values.pressure[pressed_faces_[k]] / values.units.stress();
+  }
+  values.pressure.resize(pressed_faces_.size());
 }
 
 std::vector<double> ScaledCase::mean_young(Index samples) const {
@@ -87,7 +108,7 @@ bool is_at_rest(const Case& problem) {
     }
     return false;
   };
-  return !acts(problem.forces, false) && !acts(problem.prescribed, true);
+  return !acts(problem.forces, false) && !acts(problem.prescribed, true) && faces_with(problem.pressure).empty();
 }
 
 void warn_of_locking(const Case& problem, const Observer& observer) {
@@ -96,8 +117,7 @@ void warn_of_locking(const Case& problem, const Observer& observer) {
 }
 
 ElementKind default_element(const Case& problem) {
-  if (!problem.mesh.element_kinds.empty()) return ElementKind::listed;
-  return problem.material ? ElementKind::full : ElementKind::enhanced;
+  return problem.mesh.element_kinds.empty() ? ElementKind::enhanced : ElementKind::listed;
 }
 
 ElementRule element_rule(const Case& problem) {

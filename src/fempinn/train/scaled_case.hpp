@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/train/case.hpp>
 #include <fempinn/train/report.hpp>
 
@@ -27,6 +28,7 @@ struct ScaledSample {
   std::vector<double> young;       ///< [E]; ones if the case has no material.
   std::vector<double> forces;      ///< [N, 3]
   std::vector<double> prescribed;  ///< [N, 3], zero where there is no support.
+  std::vector<double> pressure;    ///< [F], on ScaledCase::pressed_faces.
 };
 
 class ScaledCase {
@@ -40,6 +42,9 @@ class ScaledCase {
   /// Those that all samples share.
   const Units& units() const { return units_; }
 
+  /// The faces that have a pressure in any sample.
+  std::span<const Face> pressed_faces() const { return pressed_faces_; }
+
   /// It allocates only the first time that it fills a ScaledSample.
   void read(Index sample, ScaledSample& values) const;
   /// Each element's geometric-mean modulus over the first `samples`, scaled: the moduli of the reference body.
@@ -49,9 +54,10 @@ class ScaledCase {
   const Case* source_;
   Mesh mesh_;
   Units units_;
+  std::vector<Face> pressed_faces_;
 };
 
-/// Whether no sample has a force where the body is free, or moves a support.
+/// Whether no sample has a pressure, or a force where the body is free, or moves a support.
 bool is_at_rest(const Case& problem);
 
 /// If the case names elements that are likely to be too stiff.

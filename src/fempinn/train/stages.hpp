@@ -11,6 +11,7 @@ struct Loading {
   Tensor young;       ///< [B, E]
   Tensor forces;      ///< [B, N, 3]
   Tensor prescribed;  ///< [B, N, 3], zero where there is no support; empty if it is zero everywhere.
+  Tensor pressure;    ///< [B, F], at large deformation; empty if no face is pressed.
 };
 
 struct Estimate {

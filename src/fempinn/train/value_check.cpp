@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
@@ -40,6 +41,9 @@ std::string ValueCheck::place_of(Quantity quantity, Index position) const {
     case Quantity::young:
     case Quantity::poisson:
       return fmt::format("element {}", mesh.element_name(position));
+    case Quantity::pressure:
+      return fmt::format("face S{} of element {}", position % element_sides + 1,
+                         mesh.element_name(position / element_sides));
     case Quantity::input:
       return fmt::format("channel {}, node {}", position / mesh.node_count(),
                          mesh.node_name(position % mesh.node_count()));

@@ -28,6 +28,18 @@ Tensor product(const Tensor& a, const Tensor& b) {
   return term(0) + term(1) + term(2);
 }
 
+Tensor to_voigt(const Tensor& a) {
+  return concatenate({entry(a, 0, 0), entry(a, 1, 1), entry(a, 2, 2), entry(a, 0, 1), entry(a, 1, 2), entry(a, 0, 2)},
+                     1);
+}
+
+Tensor from_voigt(const Tensor& entries) {
+  const auto row = [&](int i, int j, int k) {
+    return concatenate({entry(entries, i, 0), entry(entries, j, 0), entry(entries, k, 0)}, 2);
+  };
+  return concatenate({row(0, 3, 5), row(3, 1, 4), row(5, 4, 2)}, 1);
+}
+
 Tensor volume_change(const Tensor& h) {
   const Tensor lower = ring_minor(h, 1, 1);
   const Tensor determinant =

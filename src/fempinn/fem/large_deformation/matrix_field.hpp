@@ -14,6 +14,9 @@ Tensor trace(const Tensor& a);
 Tensor product(const Tensor& a, const Tensor& b);
 /// a : b
 Tensor contraction(const Tensor& a, const Tensor& b);
+/// Between a symmetric matrix and [B, 6, 1, ...], in the order xx, yy, zz, xy, yz, xz.
+Tensor to_voigt(const Tensor& a);
+Tensor from_voigt(const Tensor& entries);
 
 /// det(I + h) - 1, which keeps the digits of a small h.
 Tensor volume_change(const Tensor& h);

@@ -16,18 +16,33 @@ constexpr double least_step_length = 1.0 / 4096;
 constexpr double load_step_error = 1e-2;
 /// Conjugate gradients cut their residual by at least this factor.
 constexpr double loosest_reduction = 0.2;
+/// With this one, a mode that is 20 times softer than it was counts in the error unless it holds under a tenth of that.
+constexpr double estimate_reduction = 5e-3;
+/// A buckling mode is among the softest, so it takes a far larger share of random forces than this.
+constexpr double probe_reduction = 1e-4;
+constexpr double bend_reduction = 0.03;
+/// Only a state with no larger a residual than this is taken for an unstable equilibrium, and not for a poor iterate.
+constexpr double unstable_residual = 1e-6;
+constexpr int most_bucklings = 8;
 
 }  // namespace
 
-Newton::Newton(const Solid& solid, const ReferenceSolve& reference)
-    : mesh_(solid.body().mesh()), system_(solid, reference) {}
+Newton::Newton(const Solid& solid, const FollowerPressure& follower, const ReferenceSolve& reference)
+    : mesh_(solid.body().mesh()), system_(solid, follower, reference) {}
 
-bool Newton::assess() {
+bool Newton::start() {
   outcome_ = {.error_estimate = 1};
+  softening_ = 1;
   system_.start_here();
   state_ = system_.evaluate({1, 1, 0});
   if (state_.is_inverted()) return false;
   accept();
+  return true;
+}
+
+bool Newton::assess() {
+  if (!start()) return false;
+  if (outcome_.error_estimate < 1) check_tangent();
   return true;
 }
 
@@ -37,16 +52,35 @@ void Newton::solve(const Goal& goal, Index sample) {
 }
 
 void Newton::refine(const Goal& goal, Index sample) {
-  if (converge(1, goal, sample) != Attempt::converged) return step_through_load(goal, sample);
+  if (settle(goal, sample) != Attempt::converged) return step_through_load(goal, sample);
   outcome_.load_steps = 1;
 }
 
 void Newton::accept() {
   outcome_.error = system_.accept();
+  is_stable_.reset();
+  estimate_error();
+}
+
+void Newton::estimate_error() {
   const bool is_exact = state_.residual == 0 || state_.is_rigid();
-  const double norm = std::sqrt(2 * std::max(state_.strain_energy, 0.0));
+  const double norm = std::sqrt(2 * std::max(state_.strain_energy, 0.0)), error = softening_ * outcome_.error;
   outcome_.residual = is_exact ? 0 : state_.residual / state_.load;
-  outcome_.error_estimate = is_exact ? 0 : outcome_.error / std::max(norm, outcome_.error);
+  outcome_.error_estimate = is_exact ? 0 : error / std::max(norm, error);
+}
+
+/// Says whether the state is stable, and corrects its error estimate for the stiffness that it has lost.
+bool Newton::check_tangent() {
+  if (is_stable_) return *is_stable_;
+  if (state_.is_rigid()) return true;
+  const std::optional<double> size =
+      system_.is_unstable(probe_reduction) ? std::nullopt : system_.step_size(estimate_reduction);
+  outcome_.linear_iterations += system_.take_iterations();
+  is_stable_ = size.has_value();
+  softening_ = size && outcome_.error > 0 ? std::max(*size / outcome_.error, 1.0) : 1;
+  estimate_error();
+  if (!size) outcome_.error_estimate = 1;
+  return size.has_value();
 }
 
 /// The factor by which the error has yet to fall.
@@ -55,34 +89,42 @@ double Newton::distance_to(const Goal& goal) const {
   return 1 / std::max(goal.residual / outcome_.residual, goal.error_estimate / outcome_.error_estimate);
 }
 
-Linearisation::Step Newton::find_step(double reduction) {
-  const Linearisation::Step step = system_.find_step(reduction);
+double Newton::find_step(double reduction) {
+  const double descent = system_.find_step(reduction);
   ++outcome_.iterations;
-  outcome_.linear_iterations += step.iterations;
-  return step;
+  outcome_.linear_iterations += system_.take_iterations();
+  return descent;
 }
 
-/// Halves the step until no element inverts and the energy falls, as far as rounding lets that be seen.
+/// Halves the step until no element inverts and the energy falls, as far as rounding lets that be seen. A straight step
+/// stretches whatever it turns, so one that is too long is first bent to follow the turn.
 Newton::Attempt Newton::search_line(double load, double descent) {
   Linearisation::State trial{};
-  for (double length = 1; length >= least_step_length; length /= 2) {
+  const auto is_taken = [&](double length) {
     trial = system_.evaluate({load, load, length});
     const double allowed = state_.potential - 1e-4 * length * descent + state_.potential_rounding;
-    if (trial.is_inverted() || !(trial.potential <= allowed)) continue;
+    if (trial.is_inverted() || !(trial.potential - trial.pressure_work <= allowed)) return false;
     state_ = trial;
     accept();
-    return Attempt::converged;
+    return true;
+  };
+  if (is_taken(1)) return Attempt::converged;
+  system_.evaluate({load, load, 0});
+  system_.find_bend(bend_reduction);
+  outcome_.linear_iterations += system_.take_iterations();
+  for (double length = 1; length >= least_step_length; length /= 2) {
+    if (is_taken(length)) return Attempt::converged;
   }
   return trial.is_inverted() ? Attempt::inverted : Attempt::stuck;
 }
 
-Newton::Attempt Newton::converge(double load, const Goal& goal, Index sample) {
+Newton::Attempt Newton::converge(double load, const Goal& goal, int most_iterations, Index sample) {
   for (int iteration = 0; distance_to(goal) > 0; ++iteration) {
-    if (iteration == most_iterations_a_load_step) return Attempt::stuck;
+    if (iteration >= most_iterations) return Attempt::stuck;
     // A step is solved as closely as the tangent can be trusted, and no closer than the goal needs.
     const double reduction = std::max(outcome_.error_estimate, 0.5 / distance_to(goal));
     const double before = state_.residual;
-    const Attempt attempt = search_line(load, find_step(std::min(reduction, loosest_reduction)).descent);
+    const Attempt attempt = search_line(load, find_step(std::min(reduction, loosest_reduction)));
     if (attempt != Attempt::converged) return attempt;
     if (distance_to(goal) > 0 && state_.residual > 0.7 * before && state_.residual < 10 * state_.residual_rounding) {
       fail(Failure::computation,
@@ -94,8 +136,31 @@ Newton::Attempt Newton::converge(double load, const Goal& goal, Index sample) {
   return Attempt::converged;
 }
 
+/// Converges under the whole load, and goes on from an equilibrium that is unstable.
+Newton::Attempt Newton::settle(Goal goal, Index sample) {
+  bool is_tight = goal.residual <= unstable_residual && goal.error_estimate == 0;
+  for (int bucklings = 0;;) {
+    // Past buckling, a smaller load step would only lead to the same unstable state.
+    const int most_iterations =
+        bucklings > 0 ? most_newton_iterations - outcome_.iterations : most_iterations_a_load_step;
+    const Attempt attempt = converge(1, goal, most_iterations, sample);
+    if (attempt != Attempt::converged) return bucklings > 0 ? Attempt::unstable : attempt;
+    if (check_tangent()) {
+      outcome_.buckled = bucklings > 0;
+      if (distance_to(goal) == 0) return Attempt::converged;
+    } else if (!is_tight) {
+      goal = {goal.residual > 0 ? std::min(goal.residual, unstable_residual) : unstable_residual};
+      is_tight = true;
+    } else {
+      system_.choose_buckling_step();
+      if (++bucklings > most_bucklings || search_line(1, 0) != Attempt::converged) return Attempt::unstable;
+    }
+  }
+}
+
 /// Supports that simply jumped would crush the elements beside them, so the body follows them along the tangent.
 Newton::Attempt Newton::take_load_step(double from, double to, const Goal& goal, Index sample) {
+  softening_ = 1;
   system_.start_saved();
   if (system_.displaces_supports()) {
     state_ = system_.evaluate({to, from, 0});
@@ -105,7 +170,8 @@ Newton::Attempt Newton::take_load_step(double from, double to, const Goal& goal,
   state_ = system_.evaluate({to, to, 1});
   if (state_.is_inverted()) return Attempt::inverted;
   accept();
-  return converge(to, to < 1 ? Goal{goal.residual, load_step_error} : goal, sample);
+  return to < 1 ? converge(to, {goal.residual, load_step_error}, most_iterations_a_load_step, sample)
+                : settle(goal, sample);
 }
 
 void Newton::step_through_load(const Goal& goal, Index sample) {
@@ -122,17 +188,28 @@ void Newton::step_through_load(const Goal& goal, Index sample) {
       continue;
     }
     step /= 2;
-    if (step >= least_load_step && outcome_.iterations < most_newton_iterations) continue;
-    const std::string element = mesh_.element_name(system_.flattest_element());
-    if (attempt == Attempt::inverted) {
-      fail(Failure::computation, "sample {}: element {} is inverted by any more than {:.1f}% of the load", sample,
-           element, 100 * load);
+    if (attempt == Attempt::unstable || step < least_load_step || outcome_.iterations >= most_newton_iterations) {
+      give_up(attempt, load, sample);
     }
-    fail(Failure::computation,
-         "sample {} did not converge beyond {:.1f}% of the load, after {} Newton iterations: the part may buckle or "
-         "collapse there. The most compressed element is element {}",
-         sample, 100 * load, outcome_.iterations, element);
   }
+}
+
+void Newton::give_up(Attempt attempt, double load, Index sample) const {
+  const std::string element = mesh_.element_name(system_.flattest_element());
+  if (attempt == Attempt::inverted) {
+    fail(Failure::computation, "sample {}: element {} is inverted by any more than {:.1f}% of the load", sample,
+         element, 100 * load);
+  }
+  if (attempt == Attempt::unstable) {
+    fail(Failure::computation,
+         "sample {}: the load is past buckling. Its equilibrium is unstable, and {} Newton iterations found no stable "
+         "buckled one. The most compressed element is element {}",
+         sample, outcome_.iterations, element);
+  }
+  fail(Failure::computation,
+       "sample {} did not converge beyond {:.1f}% of the load, after {} Newton iterations: buckling or collapse is "
+       "likely there. The most compressed element is element {}",
+       sample, 100 * load, outcome_.iterations, element);
 }
 
 }  // namespace fempinn::detail

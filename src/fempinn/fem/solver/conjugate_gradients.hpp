@@ -28,6 +28,9 @@ class ConjugateGradients {
   /// Records one iteration. M approximates inv(A), and may round. `load` serves Progress::work alone.
   void iterate(LinearMap a, LinearMap m, const Tensor& load) const;
   Tensor solution(Tape& tape) const { return tape.read(x_); }
+  /// The latest search direction p, and p . A p. An iteration takes no step where that is not positive.
+  Tensor direction(Tape& tape) const { return tape.read(direction_); }
+  Tensor curvature(Tape& tape) const { return tape.read(curvature_); }
 
   /// b - A x, as the iterations have updated it. Rounding makes it drift from the true one.
   const Variable& residual() const { return residual_; }

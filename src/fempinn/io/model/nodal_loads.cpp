@@ -47,6 +47,7 @@ double NodalLoads::add_traction(Face face, const Point& traction) {
 }
 
 void NodalLoads::add_pressure(Face face, double pressure) {
+  pressures_.emplace_back(face, pressure);
   integrate_face(mesh_, face,
                  [&](Index node, double shape, const Point& normal) { add_force(node, shape * pressure * normal); });
 }

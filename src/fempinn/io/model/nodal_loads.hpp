@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fempinn/fem/element_geometry.hpp>
@@ -20,6 +21,9 @@ class NodalLoads {
   /// A positive pressure pushes into the face's element.
   void add_pressure(Face face, double pressure);
 
+  /// Each pressure that was added, after its face.
+  const std::vector<std::pair<Index, double>>& pressures() const { return pressures_; }
+
   void scale(double factor);
   const std::vector<double>& forces() const { return forces_; }  ///< [N, 3]
   /// The sum, as "(0, 0, -1500)". A component that is only rounding error is shown as 0.
@@ -28,6 +32,7 @@ class NodalLoads {
  private:
   const Mesh& mesh_;
   std::vector<double> forces_;
+  std::vector<std::pair<Index, double>> pressures_;
 };
 
 }  // namespace fempinn::detail

@@ -22,18 +22,22 @@ SampleField varying_stiffness(const Case& problem, Index samples, double contras
           }};
 }
 
-SampleField varying_forces(std::vector<SparseForces> loads, Index size, Index samples, double variation,
-                           std::uint64_t seed) {
-  return {samples, size,
-          [=, nominal = std::make_shared<const std::vector<SparseForces>>(std::move(loads))](Index sample,
-                                                                                             std::span<double> forces) {
-            std::fill(forces.begin(), forces.end(), 0.0);
-            Random random = sample_random(seed, sample, family_load_stream);
-            for (const SparseForces& load : *nominal) {
-              const double factor = random.uniform(1 - variation, 1 + variation);
-              for (const auto& [position, force] : load) forces[position] += factor * force;
-            }
-          }};
+/// Each load has its own factor in a sample, whichever field it belongs to.
+void vary_loads(std::vector<SparseLoad> loads, Index samples, double variation, std::uint64_t seed, Case& problem) {
+  const auto nominal = std::make_shared<const std::vector<SparseLoad>>(std::move(loads));
+  const auto vary = [&](SampleField Case::*field, Index size) {
+    problem.*field = {samples, size, [=](Index sample, std::span<double> values) {
+                        std::fill(values.begin(), values.end(), 0.0);
+                        Random random = sample_random(seed, sample, family_load_stream);
+                        for (const SparseLoad& load : *nominal) {
+                          const double factor = random.uniform(1 - variation, 1 + variation);
+                          if (load.field != field) continue;
+                          for (const auto& [position, value] : load.values) values[position] += factor * value;
+                        }
+                      }};
+  };
+  vary(&Case::forces, 3 * problem.mesh.node_count());
+  if (problem.pressure) vary(&Case::pressure, problem.pressure.size());
 }
 
 double family_value(const TomlValue& family, std::string_view key, double least) {
@@ -45,7 +49,7 @@ double family_value(const TomlValue& family, std::string_view key, double least)
 
 }  // namespace
 
-void make_family(const TomlValue& family, std::vector<SparseForces> loads, Case& problem) {
+void make_family(const TomlValue& family, std::vector<SparseLoad> loads, Case& problem) {
   family.allow_keys({"samples", "stiffness_contrast", "load_variation", "seed"});
   const Index samples = family.at("samples").integer();
   if (samples < 1 || samples > limits::samples) {
@@ -60,9 +64,7 @@ void make_family(const TomlValue& family, std::vector<SparseForces> loads, Case&
   const bool stiffness_varies = contrast > 1, loads_vary = variation > 0 && !loads.empty();
   if (stiffness_varies && !problem.young) refuse_at(family.place, "'stiffness_contrast' needs a [[material]]");
   if (stiffness_varies) problem.young = varying_stiffness(problem, samples, contrast, seed);
-  if (loads_vary || !stiffness_varies) {
-    problem.forces = varying_forces(std::move(loads), 3 * problem.mesh.node_count(), samples, variation, seed);
-  }
+  if (loads_vary || !stiffness_varies) vary_loads(std::move(loads), samples, variation, seed, problem);
   problem.notes.push_back(
       stiffness_varies || loads_vary
           ? fmt::format("the family has {} samples, with a stiffness contrast of {} and loads within 1 +- {} (seed {})",

@@ -108,6 +108,15 @@ std::string add_load_table(const TomlValue& table, const Mesh& mesh, Selector& s
   return fmt::format("the {} of line {} acts on {} and sums to {}", load.key, load.place.line, target, loads.total());
 }
 
+SampleField sum_of_loads(std::span<const SparseLoad> loads, SampleField Case::*field, Index size) {
+  std::vector<double> sum(size);
+  for (const SparseLoad& load : loads) {
+    if (load.field != field) continue;
+    for (const auto& [position, value] : load.values) sum[position] += value;
+  }
+  return SampleField(std::move(sum));
+}
+
 /// Regions differ in their constants, and share one model.
 std::optional<Material> shared_model(const TomlValue& tables) {
   const auto name_in = [](const std::optional<Material>& material) { return material ? material->name() : "linear"; };
@@ -204,9 +213,8 @@ void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& se
   problem.prescribed = prescribed_field(std::move(values));
 }
 
-std::vector<SparseForces> read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector,
-                                           Case& problem) {
-  std::vector<SparseForces> each;
+std::vector<SparseLoad> read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {
+  std::vector<SparseLoad> each;
   NodalLoads sum(mesh);
   Allowance allowance;
   allowance.earn(sizeof(double) * mesh.nodes.size());
@@ -214,14 +222,19 @@ std::vector<SparseForces> read_load_tables(const TomlValue& tables, const Mesh& 
     NodalLoads loads(mesh);
     problem.notes.push_back(add_load_table(table, mesh, selector, loads));
     const std::vector<double>& forces = loads.forces();
-    SparseForces& sparse = each.emplace_back();
+    const bool follows = problem.material && !loads.pressures().empty();
+    auto& sparse = each.emplace_back(SparseLoad{follows ? &Case::pressure : &Case::forces, {}}).values;
     for (Index i = 0; i < std::ssize(forces); ++i) {
-      if (forces[i] != 0) sparse.emplace_back(i, forces[i]);
+      if (forces[i] != 0 && !follows) sparse.emplace_back(i, forces[i]);
       if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
     }
+    if (follows) sparse = loads.pressures();
     allowance.spend(2 * sparse.size(), table.place);
   }
-  problem.forces = SampleField(sum.forces());
+  problem.forces = sum_of_loads(each, &Case::forces, 3 * mesh.node_count());
+  if (std::any_of(each.begin(), each.end(), [](const SparseLoad& load) { return load.field == &Case::pressure; })) {
+    problem.pressure = sum_of_loads(each, &Case::pressure, element_sides * mesh.element_count());
+  }
   problem.notes.push_back("the total load is " + sum.total());
   return each;
 }

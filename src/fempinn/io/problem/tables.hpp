@@ -11,7 +11,6 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
 void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem);
 
 /// Sets the forces to the sum of the loads, and returns each by itself.
-std::vector<SparseForces> read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector,
-                                           Case& problem);
+std::vector<SparseLoad> read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem);
 
 }  // namespace fempinn::detail
