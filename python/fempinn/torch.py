@@ -1,11 +1,13 @@
 """fempinn's assembly as an operation of PyTorch. Nothing else in the package imports PyTorch."""
 
+import hashlib
 import inspect
-import itertools
 import math
+from collections import deque
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+import numpy as np
 import torch
 
 from . import _core
@@ -16,17 +18,27 @@ __all__ = ["Mesh", "internal_force"]
 
 
 class _Assembly:
-    """A mesh's tables, and a number by which an operator of PyTorch, which takes no objects, can ask for them."""
+    """A mesh's tables, and the arguments that stand for them in an operator of PyTorch, which takes no objects.
+
+    The arguments hold the whole mesh, so a graph that is saved and loaded elsewhere can build the tables again. The
+    last is a digest of the others, by which tables that exist are found at once.
+    """
 
     def __init__(self, mesh: Mesh, gauss_order: int) -> None:
-        self.native = _core.Assembly(mesh._native, int(gauss_order))
-        self.number = next(_numbers)
-        _by_number[self.number] = self
+        self.native = _core.Assembly(mesh._native, gauss_order)
+        self.nodes, self.elements, self.gauss_order = np.array(mesh.nodes), np.array(mesh.elements), gauss_order
+        digest = hashlib.sha256(self.nodes.data)
+        digest.update(self.elements.data)
+        self.key = f"{len(self.nodes)}-{gauss_order}-{digest.hexdigest()}"
+
+    def arguments(self) -> tuple[torch.Tensor, torch.Tensor, int, str]:
+        """The tensors are new at each call: those made under a tracer are of no use outside it."""
+        return torch.from_numpy(self.nodes), torch.from_numpy(self.elements), self.gauss_order, self.key
 
 
-_numbers = itertools.count()
-_by_number: WeakValueDictionary[int, _Assembly] = WeakValueDictionary()
+_by_key: WeakValueDictionary[str, _Assembly] = WeakValueDictionary()
 _by_mesh: WeakKeyDictionary[Mesh, dict[int, _Assembly]] = WeakKeyDictionary()
+_rebuilt: deque[_Assembly] = deque(maxlen=16)  # The latest tables of graphs whose Mesh is gone.
 
 
 def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) -> torch.Tensor:
@@ -57,53 +69,66 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
 
     by_order = _by_mesh.setdefault(mesh, {})
     if gauss_order not in by_order:
-        by_order[gauss_order] = _Assembly(mesh, gauss_order)
-    return _Assemble.apply(stress, by_order[gauss_order])
+        assembly = _Assembly(mesh, int(gauss_order))
+        by_order[gauss_order] = _by_key.setdefault(assembly.key, assembly)
+    return _Assemble.apply(stress, *by_order[gauss_order].arguments())
 
 
-def _empty_result(field: torch.Tensor, number: int) -> torch.Tensor:
+def _empty_result(field: torch.Tensor, *_: object) -> torch.Tensor:
     return field.new_empty(field.shape[0], 9 - field.shape[1], *field.shape[2:])
 
 
-def _assembled(field: torch.Tensor, number: int) -> torch.Tensor:
-    if number not in _by_number:
-        raise InputError("the mesh that this graph was traced with is gone: keep it for as long as the graph")
-    result = _empty_result(field, number)
+def _assembled(field: torch.Tensor, nodes: torch.Tensor, elements: torch.Tensor, order: int, key: str) -> torch.Tensor:
+    assembly = _by_key.get(key)
+    if assembly is None:
+        assembly = _by_key[key] = _Assembly(Mesh(nodes.numpy(), elements.numpy(), index_base=0), order)
+        _rebuilt.append(assembly)
+    result = _empty_result(field)
     if len(field):
-        _by_number[number].native.apply(field.detach().flatten(2), result.flatten(2), torch.get_num_threads())
+        assembly.native.apply(field.detach().flatten(2), result.flatten(2), torch.get_num_threads())
     return result
+
+
+def _differentiated(field: torch.Tensor, *mesh: object) -> torch.Tensor:
+    """An exported graph calls the operator itself, and not _Assemble, so the operator has to lead back there."""
+    has_tangent = torch.autograd.forward_ad.unpack_dual(field).tangent is not None
+    if has_tangent or (field.requires_grad and torch.is_grad_enabled()):
+        return _Assemble.apply(field, *mesh)
+    with torch._C._AutoDispatchBelowAutograd():
+        return torch.ops.fempinn.assemble.default(field, *mesh)
 
 
 # PyTorch's tracers see only operators, and would miss a write through a pointer.
 _operators = torch.library.Library("fempinn", "DEF")
-_operators.define("assemble(Tensor field, int number) -> Tensor")
+_operators.define("assemble(Tensor field, Tensor nodes, Tensor elements, int gauss_order, str key) -> Tensor")
 _operators.impl("assemble", _assembled, "CPU")
 _operators.impl("assemble", _empty_result, "Meta")
+_operators.impl("assemble", _differentiated, "Autograd")
 
 
 class _Assemble(torch.autograd.Function):
     """Takes six components to three, and by the transpose three to six. Each is the other's backward pass."""
 
     @staticmethod
-    def forward(field: torch.Tensor, assembly: _Assembly) -> torch.Tensor:
-        return torch.ops.fempinn.assemble.default(field, assembly.number)
+    def forward(field: torch.Tensor, nodes: torch.Tensor, elements: torch.Tensor, order: int, key: str) -> torch.Tensor:
+        return torch.ops.fempinn.assemble.default(field, nodes, elements, order, key)
 
     @staticmethod
-    def setup_context(context: Any, inputs: tuple[torch.Tensor, _Assembly], output: torch.Tensor) -> None:
-        context.assembly = inputs[1]
+    def setup_context(context: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        context.mesh = inputs[1:]
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return _Assemble.apply(gradient, context.assembly), None
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None, None]:
+        return _Assemble.apply(gradient, *context.mesh), None, None, None, None
 
     @staticmethod
-    def jvp(context: Any, tangent: torch.Tensor, _: None) -> torch.Tensor:
-        return _Assemble.apply(tangent, context.assembly)
+    def jvp(context: Any, tangent: torch.Tensor, *_: object) -> torch.Tensor:
+        return _Assemble.apply(tangent, *context.mesh)
 
     @staticmethod
-    def vmap(_: Any, axes: tuple[int, None], field: torch.Tensor, assembly: _Assembly) -> tuple[torch.Tensor, int]:
+    def vmap(_: Any, axes: tuple[Any, ...], field: torch.Tensor, *mesh: object) -> tuple[torch.Tensor, int]:
         field = field.movedim(axes[0], 0)
-        return _Assemble.apply(field.flatten(0, 1), assembly).unflatten(0, field.shape[:2]), 0
+        return _Assemble.apply(field.flatten(0, 1), *mesh).unflatten(0, field.shape[:2]), 0
 
 
 # PyTorch asks for it at every call, and it is slow to work out.

@@ -1,11 +1,13 @@
 import copy
 import gc
+import sys
 import weakref
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from installed import call
 
 import fempinn
 from fempinn.torch import Mesh, internal_force
@@ -47,6 +49,38 @@ def test_tracers_and_the_compiler_see_it():
         return torch.autograd.grad(force(s.sin()).square().sum(), s)[0]
 
     torch.testing.assert_close(torch.compile(gradient, backend="aot_eager")(stress), gradient(stress))
+
+
+class Balance(torch.nn.Module):
+    def __init__(self, mesh):
+        super().__init__()
+        self.mesh, self.scale = mesh, torch.nn.Parameter(torch.tensor(2.0, dtype=torch.float64))
+
+    def forward(self, stress):
+        return internal_force(self.scale * stress, self.mesh)
+
+
+def test_an_exported_graph_keeps_its_gradient_and_its_own_mesh(tmp_path):
+    mesh = distorted((2, 2, 1))
+    stress = random_field(2, 6, mesh)
+    program = torch.export.export(Balance(mesh), (stress.detach(),))
+    force = Balance(mesh)(stress)
+    gradient = torch.autograd.grad(force.square().sum(), stress)[0]
+    for module in program.module(), program.run_decompositions().module():
+        assert torch.equal(torch.autograd.grad(module(stress).square().sum(), stress)[0], gradient)
+        assert torch.autograd.gradcheck(module, stress, check_forward_ad=True, fast_mode=True)
+
+    torch.export.save(program, tmp_path / "balance.pt2")
+    torch.save([stress, force, gradient], tmp_path / "expected.pt")
+    elsewhere = f"""
+import torch, fempinn.torch
+stress, force, gradient = torch.load("{tmp_path}/expected.pt")
+other = fempinn.example("cantilever", cells=(2, 2, 1), samples=1).mesh  # It has as many nodes.
+assert not torch.allclose(fempinn.torch.internal_force(2 * stress, other), force)
+found = torch.export.load("{tmp_path}/balance.pt2").module()(stress)
+print(torch.equal(found, force), torch.equal(torch.autograd.grad(found.square().sum(), stress)[0], gradient))
+"""
+    assert call(sys.executable, "-W", "ignore", "-c", elsewhere) == "True True\n"
 
 
 @pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
