@@ -58,7 +58,8 @@ def beam(cells=(3, 2, 2), samples=5):
 
 def with_inputs(samples=5, channels=2):
     data = {name: values for name, values in beam(samples=samples).items() if name.startswith(("mesh", "loads"))}
-    return data | {"inputs": np.random.default_rng(2).normal(size=(samples, channels, len(data["mesh/nodes"])))}
+    inputs = np.random.default_rng(2).normal(size=(samples, channels, len(data["mesh/nodes"])))
+    return data | {"inputs": inputs, "settings@formulation": "equilibrium"}
 
 
 def write(data, path="case.h5", **storage):

@@ -98,6 +98,7 @@ def test_equal_extents_in_a_file_of_mixed_habits():
 @pytest.mark.parametrize("reverse", [False, True])
 def test_inputs(samples, channels, flat_axis, reverse):
     data = with_inputs(samples, channels)
+    del data["settings@formulation"]
     stored = data | {"inputs": data["inputs"][:, :, None]} if flat_axis else data
     if reverse:
         stored = {name: np.transpose(values) for name, values in stored.items()}

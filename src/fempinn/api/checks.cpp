@@ -1,5 +1,7 @@
 #include <fempinn/api/checks.hpp>
 
+#include <cmath>
+
 #include <fempinn/api/touching.hpp>
 #include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
@@ -35,6 +37,40 @@ void require_elastic_problem(const Case& problem, const char* user) {
   if (problem.settings.gauss_order == 1) {
     refuse("gauss_order 1 leaves the elements free to hourglass, so {} needs 2 or 3", user);
   }
+}
+
+/// Balance gives three equations a node for six stresses, so observations have to give the other half. This returns the
+/// first element at whose nodes they give less, as a mean over the samples.
+std::optional<Index> first_undetermined_element(const Case& problem) {
+  const SampleField& observed = problem.observed_stress;
+  std::vector<double> values(observed.size());
+  std::vector<Index> counts(problem.mesh.node_count());
+  for (Index sample = 0; sample < observed.samples(); ++sample) {
+    observed.read(sample, values);
+    for (Index k = 0; k < observed.size(); ++k) counts[k / 6] += std::isnan(values[k]) ? 0 : 1;
+  }
+  const Index elements = problem.mesh.element_count(), corners = std::ssize(problem.mesh.elements) / elements;
+  for (Index element = 0; element < elements; ++element) {
+    Index count = 0;
+    for (Index corner = 0; corner < corners; ++corner)
+      count += counts[problem.mesh.elements[element * corners + corner]];
+    if (count < 3 * corners * observed.samples()) return element;
+  }
+  return std::nullopt;
+}
+
+/// For a case that has no material and names no formulation.
+void require_determined_stress(const Case& problem) {
+  const std::optional<Index> element = problem.observed_stress ? first_undetermined_element(problem) : std::nullopt;
+  if (problem.observed_stress && !element) return;
+  refuse(
+      "{} has no material, and {}. Add a material (/material/young and /material/poisson) and supports; or observe at "
+      "least half of the stresses everywhere, in /observations/stress; or, if any stress that balances the forces will "
+      "do, give --formulation equilibrium",
+      problem.name,
+      element ? fmt::format("too few stresses are observed at element {} to determine the others",
+                            problem.mesh.element_name(*element))
+              : "forces alone do not determine the stress");
 }
 
 void warn_if_at_rest(const Case& problem, const Observer& observer) {
@@ -77,6 +113,8 @@ void check_for_training(const Case& problem, const Observer& observer) {
         problem.name);
   } else if (!problem.forces) {
     refuse("{}: /loads/forces is missing, and the equilibrium formulation balances them", problem.name);
+  } else if (!problem.settings.formulation) {
+    require_determined_stress(problem);
   }
   warn_if_at_rest(problem, observer);
 }

@@ -138,6 +138,7 @@ Case equilibrium_example(const ExampleOptions& options) {
   const Index nodes = block->mesh.node_count();
 
   Case problem{.mesh = block->mesh};
+  problem.settings.formulation = Formulation::equilibrium;
   problem.inputs = {options.samples, channels * nodes, [options, block, nodes](Index sample, std::span<double> inputs) {
                       Random random = sample_random(options.seed, sample, input_stream);
                       for (Index channel = 0; channel < channels; ++channel) {
