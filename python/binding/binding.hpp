@@ -1,6 +1,8 @@
 // The module fempinn._core. The package around it checks shapes and types, and is all that users see.
 #pragma once
 
+#include <algorithm>
+
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
@@ -39,6 +41,19 @@ Array to_array(std::vector<T> values, const Shape& shape) {
 inline nb::str to_text(std::string_view text) {
   return nb::steal<nb::str>(
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
+/// Runs write(observer) without the GIL, and returns its notes.
+template <class Write>
+std::vector<nb::str> notes_of_writing(const Write& write) {
+  std::vector<std::string> lines;
+  {
+    const ReleasedGil released;
+    write(Observer{.note = [&](const std::string& line) { lines.push_back(line); }});
+  }
+  std::vector<nb::str> notes(lines.size());
+  std::transform(lines.begin(), lines.end(), notes.begin(), to_text);
+  return notes;
 }
 
 void bind_cases(nb::module_& module);

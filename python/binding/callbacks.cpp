@@ -31,6 +31,10 @@ Callbacks::Callbacks(nb::handle warn, nb::handle progress) {
     warnings_.push_back(line);
     in_python([&] { warn(to_text(line)); });
   };
+  observer_.note = [this, warn](const std::string& line) {
+    notes_.push_back(line);
+    in_python([&] { warn(to_text(line)); });
+  };
   observer_.stop_requested = [this] { return was_interrupted(); };
   if (!progress) return;
   observer_.progress = [this, progress](const Progress& now) {

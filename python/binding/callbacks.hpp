@@ -27,6 +27,7 @@ class Callbacks {
     std::rethrow_exception(raised_);
   }
 
+  const std::vector<std::string>& notes() const { return notes_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
@@ -38,6 +39,7 @@ class Callbacks {
   Observer observer_;
   std::exception_ptr raised_;
   detail::Stopwatch since_signals_;
+  std::vector<std::string> notes_;
   std::vector<std::string> warnings_;
 };
 

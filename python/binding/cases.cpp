@@ -154,9 +154,9 @@ void bind_cases(nb::module_& module) {
   module.def(
       "read_case", [](const std::filesystem::path& path, bool external) { return read_case(path, {external}); },
       Released());
-  module.def(
-      "write_case", [](const Case& problem, const std::filesystem::path& path) { write_case(problem, path); },
-      Released());
+  module.def("write_case", [](const Case& problem, const std::filesystem::path& path) {
+    return notes_of_writing([&](const Observer& observer) { write_case(problem, path, observer); });
+  });
 }
 
 }  // namespace fempinn::python

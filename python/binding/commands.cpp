@@ -58,7 +58,9 @@ class Job {
     Callbacks callbacks(warn_, progress);
     const cli::CaseSize size{problem_.mesh.node_count(), problem_.mesh.element_count(), problem_.samples()};
     const cli::Summary summary{callbacks.observe(work), size, output_.value_or("").string()};
-    return cli::summary_json(summary, problem_.notes, callbacks.warnings());
+    std::vector<std::string> notes = problem_.notes;
+    notes.insert(notes.end(), callbacks.notes().begin(), callbacks.notes().end());
+    return cli::summary_json(summary, notes, callbacks.warnings());
   }
 
   Case problem_;
@@ -80,7 +82,9 @@ std::vector<std::string> setting_names() {
 void bind_commands(nb::module_& module) {
   nb::class_<Model>(module, "Model").def("settings", [](const Model& model) { return model.settings.chosen(); });
   module.def("read_model", [](const Path& path, bool external) { return read_model(path, {external}); });
-  module.def("write_model", [](const Model& model, const Path& path) { write_model(model, path); });
+  module.def("write_model", [](const Model& model, const Path& path) {
+    return notes_of_writing([&](const Observer& observer) { write_model(model, path, observer); });
+  });
   module.def("read_results", read_outcome);
   module.def("setting_names", setting_names);
 

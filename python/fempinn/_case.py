@@ -86,13 +86,14 @@ def read_case(path: Path, *, allow_external_files: bool = False) -> Case:
 
 
 def write_case(case: Case, path: Path) -> None:
-    """Checks the case and writes it as HDF5. An earlier file is replaced only on success."""
+    """Checks the case and writes it as HDF5. An earlier case or model of that name is kept, as NAME.1.h5 and on."""
     if not isinstance(case, Case):
         raise TypeError(f"write_case takes a fempinn.Case and then a path, but was first given a {type(case).__name__}")
     native = to_native(case)
     for note in native.notes():
         warnings.warn(note, FempinnWarning, stacklevel=2)
-    _core.write_case(native, checked_path("path", path))
+    for note in _core.write_case(native, checked_path("path", path)):
+        warnings.warn(note, FempinnWarning, stacklevel=2)
 
 
 def to_native(case: Case) -> _core.Case:

@@ -1,5 +1,6 @@
 import pathlib
 import tempfile
+import warnings
 from dataclasses import dataclass, field, fields
 from typing import Any, Never, Self, TypeAlias
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._errors import InputError
+from ._errors import FempinnWarning, InputError
 from ._mesh import Mesh
 from ._settings import Path, Settings, checked_path, from_texts
 
@@ -102,8 +103,9 @@ def read_model(path: Path, *, allow_external_files: bool = False) -> Model:
 
 
 def write_model(model: Model | Results, path: Path) -> None:
-    """Writes a file that `predict` takes, in Python, on the command line and in C."""
-    _core.write_model(native_model(model), checked_path("path", path))
+    """Writes a file that `predict` takes, in Python, on the command line and in C. An earlier model is kept."""
+    for note in _core.write_model(native_model(model), checked_path("path", path)):
+        warnings.warn(note, FempinnWarning, stacklevel=2)
 
 
 def native_model(model: Model | Results) -> _core.Model:

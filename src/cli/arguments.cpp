@@ -126,6 +126,7 @@ class Grammar {
   void add_reporting(CLI::App& app) {
     app.add_flag("--json", arguments_.json, "Print the summary as one JSON object");
     app.add_flag("-q,--quiet", arguments_.quiet, "Print no progress");
+    app.add_flag("--no-mpi", arguments_.no_mpi, "Under mpirun or srun, let this rank do a job of its own");
   }
 
   static void add_file(CLI::App& app, const char* name, std::string& path, const char* help) {

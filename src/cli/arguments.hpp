@@ -26,6 +26,7 @@ struct Arguments {
   bool resume = false;
   bool json = false;
   bool quiet = false;
+  bool no_mpi = false;
 };
 
 /// Returns nothing where it has printed the help or the version, and that is all that was asked.

@@ -1,33 +1,28 @@
 #include <cli/cluster.hpp>
 
-#include <cstdlib>
-#include <string_view>
+#include <algorithm>
 
 #ifdef FEMPINN_MPI
 #include <cli/mpi_cluster.hpp>
 #endif
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/process_memory.hpp>
+#include <fempinn/train/budget.hpp>
 
 namespace fempinn::cli {
-namespace {
 
-/// Open MPI and those that speak PMI give the number of ranks. A launcher that speaks PMIx gives only the rank.
-bool is_one_of_several() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const char* size = std::getenv(name)) return std::string_view(size) != "1";
-  }
-  return std::getenv("PMIX_RANK") != nullptr;
+std::unique_ptr<Cluster> join_cluster([[maybe_unused]] const Launch& launch) {
+#ifdef FEMPINN_MPI
+  return mpi_cluster(launch);
+#else
+  detail::refuse("this fempinn was built without MPI, so ranks cannot share a job; to give each its own, add --no-mpi");
+#endif
 }
 
-}  // namespace
-
-std::unique_ptr<Cluster> join_cluster() {
-  if (!is_one_of_several()) return std::make_unique<Cluster>();
-#ifdef FEMPINN_MPI
-  return mpi_cluster();
-#else
-  detail::refuse("this fempinn was built without MPI, so it cannot run on several ranks");
-#endif
+void work_apart(const Launch& launch) {
+  if (launch.local_rank) keep_own_gpu(*launch.local_rank);
+  const int neighbours = std::max(launch.local_count.value_or(1), 1);
+  detail::MemoryBudget::take_only({.host_bytes = detail::free_machine_bytes() / neighbours});
 }
 
 }  // namespace fempinn::cli

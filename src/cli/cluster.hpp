@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <cli/launch.hpp>
 #include <fempinn/core/error.hpp>
 #include <fempinn/train/ranks.hpp>
 
@@ -21,7 +22,10 @@ class Cluster : public detail::Ranks {
   virtual void abort(int /*status*/) {}
 };
 
-/// Under mpirun or srun it starts MPI, and leaves this process the one GPU that is its rank's.
-std::unique_ptr<Cluster> join_cluster();
+/// Starts MPI, and leaves this process the one GPU that is its rank's. It refuses a launch that MPI knows nothing of.
+std::unique_ptr<Cluster> join_cluster(const Launch& launch);
+
+/// For a rank that does a job of its own: it starts no MPI, but takes only its GPU and its share of the memory.
+void work_apart(const Launch& launch);
 
 }  // namespace fempinn::cli

@@ -82,9 +82,9 @@ Summary predict_command(const Arguments& arguments, Console& console, Cluster& c
                   [&](const detail::FileJob& job, Case& problem) { return job.predict(model, std::move(problem)); });
 }
 
-Summary write_case_summary(const Arguments& arguments, const Case& problem) {
+Summary write_case_summary(const Arguments& arguments, Console& console, const Case& problem) {
   check_distinct(arguments.output, problem.sources);
-  write_case(problem, arguments.output);
+  write_case(problem, arguments.output, console.observer());
   CaseWritten written{};
   if (problem.young) written.element = detail::element_rule(problem).kind;
   std::vector<double> forces(problem.forces.size());
@@ -99,7 +99,7 @@ Summary write_case_summary(const Arguments& arguments, const Case& problem) {
   return {written, size_of(problem), arguments.output};
 }
 
-Summary example_command(const Arguments& arguments) {
+Summary example_command(const Arguments& arguments, Console& console) {
   if (arguments.example.empty()) return {list_examples()};
   Settings flags;
   apply_flags(arguments, flags);
@@ -109,7 +109,7 @@ Summary example_command(const Arguments& arguments) {
   if (arguments.output.empty())
     refuse("a file is needed for the case, as in: fempinn example {} case.h5", arguments.example);
   apply_flags(arguments, problem.settings);
-  return write_case_summary(arguments, problem);
+  return write_case_summary(arguments, console, problem);
 }
 
 Summary export_command(const Arguments& arguments) {
@@ -132,10 +132,11 @@ Summary selftest_command(const Arguments& arguments, Console& console) {
   return {selftest(settings, console.observer("check"))};
 }
 
-Summary describe_device_command(const Arguments& arguments) {
+Summary describe_device_command(const Arguments& arguments, Console& console) {
   const DeviceDescribed device{describe_device()};
   if (!arguments.output.empty()) {
-    detail::write_staged(arguments.output, [&](std::ostream& stream) { stream << device.json << '\n'; });
+    detail::write_staged(
+        arguments.output, [&](std::ostream& stream) { stream << device.json << '\n'; }, console.observer());
   }
   return {.report = device, .output = arguments.output};
 }
@@ -153,17 +154,17 @@ Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) 
     case Command::predict:
       return predict_command(arguments, console, cluster);
     case Command::import_case:
-      return write_case_summary(arguments, load_case(arguments, console));
+      return write_case_summary(arguments, console, load_case(arguments, console));
     case Command::export_fields:
       return export_command(arguments);
     case Command::example:
-      return example_command(arguments);
+      return example_command(arguments, console);
     case Command::selftest:
       return selftest_command(arguments, console);
     case Command::describe_device:
       break;
   }
-  return describe_device_command(arguments);
+  return describe_device_command(arguments, console);
 }
 
 }  // namespace fempinn::cli

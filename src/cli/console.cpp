@@ -15,6 +15,8 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
+#include <fempinn/io/kept_files.hpp>
+#include <fempinn/io/staged_file.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -101,11 +103,15 @@ Observer Console::observer(const char* unit) {
               },
           .note =
               [this](const std::string& line) {
+                end_progress();
                 add_notes({&line, 1});
               }};
 }
 
 void Console::open_log(Index resumed_steps) {
+  if (detail::is_worth_keeping(log_path_))
+    detail::write_staged(
+        log_path_, [](std::ostream&) {}, observer());
   if (resumed_steps > 0) cut_log(log_path_, resumed_steps);
   log_.reset(std::fopen(log_path_.c_str(), resumed_steps > 0 ? "a" : "w"));
   if (!log_) detail::refuse("{} cannot be written: {}", log_path_, std::generic_category().message(errno));

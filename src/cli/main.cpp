@@ -1,11 +1,15 @@
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <iostream>
 #include <new>
+#include <string_view>
+
+#include <malloc.h>
 
 #include <cli/commands.hpp>
 #include <cli/signals.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/train/budget.hpp>
 
 namespace fempinn::cli {
@@ -22,14 +26,33 @@ void print_summary(const Summary& summary, const Arguments& arguments, const Con
   }
 }
 
-void run_command_line(int count, const char* const* words, Cluster& cluster) {
-  if (!cluster.leads()) std::cout.rdbuf(nullptr);  // For the help and the version.
-  const std::optional<Arguments> arguments = parse_arguments(count, words);
-  if (!arguments || !(cluster.leads() || is_shared(arguments->command))) return;
-  Console console(*arguments, cluster.leads());
-  const Summary summary = execute(*arguments, console, cluster);
+/// A launch may start MPI only once, so only the commands that share their work do.
+void run_command_line(int count, const char* const* words, std::unique_ptr<Cluster>& cluster) {
+  const std::optional<Launch> launch = find_launch();
+  std::optional<Arguments> arguments;
+  try {
+    arguments = parse_arguments(count, words);
+  } catch (const Error&) {
+    // The other ranks may be waiting for this one, and a mistake that all have made is reported once.
+    if (launch && std::find(words, words + count, std::string_view("--no-mpi")) == words + count) {
+      cluster = join_cluster(*launch);
+    }
+    throw;
+  }
+  if (!arguments) return;
+  if (launch && arguments->no_mpi) {
+    work_apart(*launch);
+  } else if (launch && is_shared(arguments->command)) {
+    cluster = join_cluster(*launch);
+  } else if (launch && launch->rank != 0) {
+    if (launch->rank == 1) std::fputs("note: only rank 0 runs this command; with --no-mpi, every rank does\n", stderr);
+    return;
+  }
+  handle_signals(cluster->leads());
+  Console console(*arguments, cluster->leads());
+  const Summary summary = execute(*arguments, console, *cluster);
   console.end_progress();
-  if (cluster.leads()) print_summary(summary, *arguments, console);
+  if (cluster->leads()) print_summary(summary, *arguments, console);
 }
 
 [[noreturn]] void exit_with(const Error& error, Cluster& cluster) {
@@ -51,10 +74,10 @@ int main(int count, char** words) {
   using namespace fempinn::cli;
   std::unique_ptr<Cluster> cluster = std::make_unique<Cluster>();
   detail::MemoryBudget::count_from_launch();
+  // The heap of each further thread would reserve 64 MiB of addresses, which no plan counts.
+  if (detail::has_address_limit()) mallopt(M_ARENA_MAX, 1);
   try {
-    cluster = join_cluster();
-    handle_signals(cluster->leads());
-    run_command_line(count, words, *cluster);
+    run_command_line(count, words, cluster);
     cluster->finish();
   } catch (const Error& error) {
     exit_with(error, *cluster);

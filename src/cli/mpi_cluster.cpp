@@ -6,8 +6,8 @@
 #include <array>
 #include <chrono>
 #include <cstdlib>
-#include <optional>
-#include <sstream>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -15,6 +15,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <fempinn/core/fail.hpp>
 #include <fempinn/core/thread_pool.hpp>
 
 namespace fempinn::cli {
@@ -48,33 +49,49 @@ int ranks_on_my_cores(MPI_Comm machine, int local_count) {
   }));
 }
 
-/// The library takes the first GPU that it can see. A scheduler may have left each rank only its own already.
-void keep_own_gpu(int local_rank) {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  std::vector<std::string> gpus;
-  std::istringstream list(visible ? visible : std::to_string(local_rank));
-  for (std::string gpu; std::getline(list, gpu, ',');) gpus.push_back(gpu);
-  if (!gpus.empty()) setenv("CUDA_VISIBLE_DEVICES", gpus[local_rank % gpus.size()].c_str(), 1);
+/// Open MPI 4 aborts, with pages of text, when a rank starts it again in one launch. So the first start leaves a mark
+/// in the launch's own folder, which the launcher removes.
+void refuse_second_start([[maybe_unused]] const Launch& launch) {
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+  const char* folder = std::getenv("OMPI_MCA_orte_jobfam_session_dir");
+  const char* job = std::getenv("PMIX_NAMESPACE");
+  if (!folder || !job) return;
+  const std::filesystem::path mark = std::filesystem::path(folder) / fmt::format("fempinn-{}-{}", job, launch.rank);
+  if (std::error_code unknown; std::filesystem::exists(mark, unknown)) {
+    detail::refuse(
+        "an earlier command of this launch has used MPI, which starts only once in each. Give every run, solve and "
+        "predict an mpirun of its own, or add --no-mpi");
+  }
+  const std::ofstream made(mark);
+#endif
 }
 
-std::optional<int> local_rank_from_launcher() {
-  for (const char* name :
-       {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
-    if (const char* number = std::getenv(name)) return std::atoi(number);
-  }
-  return std::nullopt;
+/// Under the launcher of another MPI, each process would take itself for the only one, and do the whole job.
+void check_launcher(const Launch& launch, int count) {
+  if (count == launch.count.value_or(count) && launch.rank < count) return;
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string_view version = text.data();
+  MPI_Finalize();
+  detail::refuse(
+      "the launcher started this process as rank {} of {}, but MPI counts {}: the launcher belongs to another MPI. Use "
+      "that of {}; or to give each rank a job of its own, add --no-mpi",
+      launch.rank, launch.count ? std::to_string(*launch.count) : "several", count,
+      version.substr(0, version.find_first_of(",\n")));
 }
 
 class MpiCluster final : public Cluster {
  public:
-  MpiCluster() {
+  explicit MpiCluster(const Launch& launch) {
+    refuse_second_start(launch);
     // An MPI that knows CUDA starts the driver, which reads its environment only then.
-    const std::optional<int> early_rank = local_rank_from_launcher();
-    if (early_rank) keep_own_gpu(*early_rank);
+    if (launch.local_rank) keep_own_gpu(*launch.local_rank);
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &count_);
+    check_launcher(launch, count_);
     MPI_Comm machine = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
     int local_rank = 0;
@@ -82,7 +99,7 @@ class MpiCluster final : public Cluster {
     MPI_Comm_size(machine, &local_count_);
     threads_ = std::max(1, detail::usable_cores() / std::max(1, ranks_on_my_cores(machine, local_count_)));
     MPI_Comm_free(&machine);
-    if (!early_rank) keep_own_gpu(local_rank);
+    if (!launch.local_rank) keep_own_gpu(local_rank);
     if (rank_ == 0)
       MPI_Irecv(&failure_, sizeof failure_, MPI_BYTE, MPI_ANY_SOURCE, failure_tag, MPI_COMM_WORLD, &listener_);
   }
@@ -167,6 +184,6 @@ class MpiCluster final : public Cluster {
 
 }  // namespace
 
-std::unique_ptr<Cluster> mpi_cluster() { return std::make_unique<MpiCluster>(); }
+std::unique_ptr<Cluster> mpi_cluster(const Launch& launch) { return std::make_unique<MpiCluster>(launch); }
 
 }  // namespace fempinn::cli

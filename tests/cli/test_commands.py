@@ -166,6 +166,7 @@ def test_too_little_memory(command):
 
 def test_no_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert not any(summary(command, write(beam()))["warnings"] for command in ("solve", "plan"))
     assert "CUDA" in refusal("run", write(beam()), "--device", "cuda", status=4)
     assert "CUDA" in refusal("describe-device", "gpu.json", status=4)
 

@@ -99,7 +99,8 @@ def test_a_finished_run_is_left_alone_or_goes_further():
     assert "from step 6 on it follows the new schedule" in fempinn(*RUN, "--steps", 8, "--resume").stderr
     longer = read(RESULTS)["history/loss"]
     assert len(longer) == 8 and list(longer[:5]) == list(losses)
-    assert not summary(*RUN)["warnings"][1:] and len(list(Path().glob("*checkpoint*"))) == 1
+    assert Path("case.results.1.h5").read_text() == "lost" and not Path("case.results.2.h5").exists()
+    assert not summary(*RUN)["warnings"]
 
 
 def test_a_fresh_run_keeps_an_unfinished_checkpoint():

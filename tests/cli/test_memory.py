@@ -1,11 +1,15 @@
 """Reading and writing files takes memory that does not depend on their length."""
 
+import json
+import resource
+import subprocess
+from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from support import CORNERS, MEBIBYTE, TINY, beam, least_budget, read, refusal, summary, with_inputs, write
+from support import CORNERS, FEMPINN, MEBIBYTE, TINY, beam, least_budget, read, refusal, summary, with_inputs, write
 
 
 def test_solve_takes_no_more_for_more_samples():
@@ -16,7 +20,7 @@ def test_solve_takes_no_more_for_more_samples():
 @pytest.mark.parametrize("storage", [{}, {"chunks": (4, 32, 125), "compression": "gzip"}], ids=["plain", "compressed"])
 def test_a_case_larger_than_the_budget(storage):
     data = {name: values for name, values in beam((4, 4, 4), 1).items() if name.startswith(("mesh", "loads"))}
-    with h5py.File(write(data), "a") as file:
+    with h5py.File(write(data | {"settings@formulation": "equilibrium"}), "a") as file:
         # 400 MB, which cost nothing to store, since HDF5 supplies the values that were never written.
         inputs = file.create_dataset("inputs", (6250, 64, 125), float, fillvalue=1, **storage)
         inputs[:8] = np.random.default_rng(0).normal(size=(8, 64, 125))
@@ -52,6 +56,29 @@ def test_what_reading_a_deck_took_is_in_the_budget():
     words = ["solve", "cube.inp", "--device", "cpu", "--memory"]
     budget = least_budget(refusal(*words, "1MiB", status=3))
     assert summary(*words, budget)["peak_resident_bytes"] <= budget
+
+
+def under_limit(kind, limit, *words):
+    set_limit = partial(resource.setrlimit, kind, (limit, limit))
+    return subprocess.run(
+        [FEMPINN, *map(str, words)], capture_output=True, text=True, preexec_fn=set_limit, timeout=120
+    )
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["ulimit -v", "ulimit -d"])
+def test_a_limit_on_addresses_is_a_budget_and_never_an_abort(kind):
+    limits = range(4 * MEBIBYTE, 1000 * MEBIBYTE, 4 * MEBIBYTE)
+    start = next(limit for limit in limits if under_limit(kind, limit, "--version").returncode == 0)
+    plan = under_limit(kind, start + 60 * MEBIBYTE, "plan", write(beam()), *TINY, "--device", "cpu", "--json")
+    assert json.loads(plan.stdout)["budget_bytes"] <= 100 * MEBIBYTE
+
+    write(beam((14, 14, 14), 1))
+    for limit in range(start + 8 * MEBIBYTE, start + 200 * MEBIBYTE, 3 * MEBIBYTE):
+        done = under_limit(kind, limit, "solve", "case.h5", "--device", "cpu", "--element", "full")
+        assert done.returncode in (0, 3), done.stderr
+        if done.returncode == 0:
+            break
+    assert done.returncode == 0
 
 
 def test_a_long_logged_run_stays_flat():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from runs import CHECKPOINT, LOG, RESULTS, RUN, outcome, training
-from support import FEMPINN, assert_same, beam, changed, fempinn, read, summary, with_inputs, write
+from support import FEMPINN, TINY, assert_same, beam, changed, fempinn, read, summary, with_inputs, write
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("ompi_info") or b"MPI_Init_thread" not in Path(FEMPINN).read_bytes(), reason="needs Open MPI"
@@ -105,6 +105,63 @@ def test_a_rank_names_samples_as_the_case_does():
     assert "sample 3 did not converge" in on_ranks(2, "solve", "case.h5", "--tolerance", 1e-30, status=1).stderr
     write(data | {"supports/fixed": 0 * data["supports/fixed"]}, "sample 7.h5")
     assert "sample 7.h5: " in on_ranks(2, "solve", "sample 7.h5", status=2).stderr
+
+
+def script_on_two_ranks(script, status=0):
+    words = [*mpirun(2), "sh", "-c", f'R=$OMPI_COMM_WORLD_RANK; fempinn() {{ "{FEMPINN}" "$@"; }}; {script}']
+    done = subprocess.run(words, capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+@pytest.mark.parametrize(
+    ("script", "difference"),
+    [
+        ("fempinn solve case$R.h5", "the case's /loads/forces, the output"),
+        ("fempinn solve case$R.h5 -o out.h5", "the case's /loads/forces."),
+        ("fempinn run case0.h5 --seed $R", "the setting seed."),
+        ("fempinn predict model$R.h5 case0.h5", "the model."),
+        ("fempinn $(test $R = 0 && echo run || echo solve) case0.h5 -o out.h5", "the command."),
+    ],
+    ids=["cases", "one output", "settings", "models", "commands"],
+)
+def test_ranks_with_different_jobs_are_refused(script, difference):
+    data = beam()
+    for rank in 0, 1:
+        write(data | {"loads/forces": changed(data["loads/forces"], (3, -1, 0), rank)}, f"case{rank}.h5")
+        fempinn("run", "case0.h5", *TINY, "--seed", rank, "-o", f"model{rank}.h5")
+    before = set(os.listdir())
+    message = script_on_two_ranks(script, status=2).stderr
+    assert f"they differ in {difference}" in message and "--no-mpi" in message
+    assert set(os.listdir()) == before
+
+
+def test_ranks_can_work_apart():
+    script_on_two_ranks(
+        "fempinn example cantilever case$R.h5 --cells 2 1 1 --samples 3 --seed $R --no-mpi"
+        " && fempinn solve case$R.h5 --no-mpi"
+    )
+    for rank in 0, 1:
+        fempinn("solve", f"case{rank}.h5", "-o", "alone.h5")
+        assert_same(read(f"case{rank}.solution.h5"), read("alone.h5"))
+
+
+def test_only_a_shared_command_starts_mpi():
+    script_on_two_ranks(
+        "fempinn --version && fempinn example cantilever case.h5 --cells 2 1 1 --samples 3"
+        " && fempinn solve case.h5 && fempinn export case.solution.h5 out.vtu"
+    )
+    assert sorted(os.listdir()) == ["case.h5", "case.solution.h5", "out.vtu"]
+    assert fempinn("--version", env=os.environ | {"PMIX_RANK": "3"}).stdout.startswith("fempinn")
+    if "Open MPI v4" in subprocess.check_output(["ompi_info", "--version"], text=True):
+        assert "only once" in script_on_two_ranks("fempinn solve case.h5 && fempinn solve case.h5", status=2).stderr
+
+
+@pytest.mark.parametrize("rank", ["0", "1"])
+def test_the_launcher_of_another_mpi_is_noticed(rank):
+    hydra = os.environ | {"PMI_SIZE": "2", "PMI_RANK": rank}
+    assert "belongs to another MPI" in fempinn("solve", write(beam()), status=2, env=hydra).stderr
+    fempinn("solve", "case.h5", "--no-mpi", env=hydra)
 
 
 def ranks_of(launcher):

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <fempinn/nn/network.hpp>
+#include <fempinn/train/budget.hpp>
 
 #include "support.hpp"
 
@@ -50,6 +51,32 @@ TEST_CASE("a GPU's description gives the plan that the GPU itself does") {
   CHECK(planner->description() == gpu->description());
   CHECK(plan_unet(planner, 33, unlimited).arena_bytes == plan_unet(gpu, 33, unlimited).arena_bytes);
   CHECK_THROWS_WITH(planner->allocate(256), mentions("only a description"));
+}
+
+TEST_CASE("an open GPU's context is counted once") {
+  const auto gpu = fresh_gpu({});
+  stand_in::leave_free(600 << 20);
+  const detail::MemoryBudget budget(*gpu, std::nullopt);
+  CHECK(budget.fits({.arena_bytes = 300 << 20}));
+  CHECK_FALSE(budget.fits({.arena_bytes = 600 << 20}));
+  CHECK(detail::gpu_identity() == detail::gpu_identity());
+}
+
+TEST_CASE("a GPU's plan is held to the host's memory, and to a rank's share of either") {
+  stand_in::reset();
+  const auto planner = cuda_planner({});
+  const MemoryPlan large_setup{.arena_bytes = 1 << 20, .setup_bytes = std::size_t{1} << 30};
+  const detail::MemoryBudget capped(*planner, std::size_t{3} << 29);
+  CHECK_FALSE(capped.fits(large_setup));
+  CHECK_THROWS_WITH(capped.reject("it", large_setup), mentions("does not fit in the host's memory"));
+
+  const struct Restore {
+    ~Restore() { detail::MemoryBudget::take_only({}); }
+  } restore;
+  detail::MemoryBudget::take_only({.device_bytes = std::size_t{40} << 30});
+  CHECK(detail::MemoryBudget(*planner, std::nullopt).limit() == std::size_t{40} << 30);
+  detail::MemoryBudget::take_only({.host_bytes = 200 << 20});
+  CHECK_THROWS_WITH(detail::plan(small_case("cantilever", 2), planner, {}), mentions("give --device cpu"));
 }
 
 TEST_CASE("a file that describes no GPU is refused by name") {

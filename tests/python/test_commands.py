@@ -65,7 +65,7 @@ def test_predictions_repeat_the_run_and_reach_a_tolerance(beam):
 
 @pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
 def test_each_formulation_gives_its_own_fields(beam):
-    stress_only = fempinn.run(replace(beam, young=None, poisson=None), element="full")
+    stress_only = fempinn.run(replace(beam, young=None, poisson=None), formulation="equilibrium", element="full")
     assert stress_only.displacement is None and stress_only.stress.shape == (2, 45, 6)
     inclusion = fempinn.example("inclusion", cells=(3, 3, 3))
     found = fempinn.run(inclusion, steps=4, device="cpu")
@@ -206,6 +206,22 @@ def test_a_run_keeps_its_files_when_the_folder_changes(beam):
     results = fempinn.run(beam, "out.h5", steps=4, checkpoint_every=1, progress=lambda _: os.chdir(elsewhere))
     assert len(results.history["loss"]) == 4 and not os.listdir(elsewhere)
     assert sorted(os.listdir(home)) == ["elsewhere", "out.checkpoint.h5", "out.h5"]
+
+
+def test_no_function_replaces_a_model_or_a_case_without_keeping_it(beam):
+    trained = fempinn.run(beam, "out.h5")
+    writers = [
+        lambda: fempinn.write_model(trained, "out.h5"),
+        lambda: fempinn.write_case(beam, "out.h5"),
+        lambda: fempinn.run(beam, "out.h5"),
+        lambda: fempinn.solve(beam, "out.h5"),
+    ]
+    for number, writer in enumerate(writers, 1):
+        earlier = Path("out.h5").read_bytes()
+        with pytest.warns(fempinn.FempinnWarning, match=f"kept as out.{number}.h5"):
+            results = writer()
+        assert Path(f"out.{number}.h5").read_bytes() == earlier
+    assert "kept as out.4.h5" in results.summary["notes"][-1]
 
 
 def test_two_threads_train_at_once(beam):

@@ -100,7 +100,7 @@ std::shared_ptr<Backend> open_backend(const Settings& settings, const Observer& 
   detail::check_ranges(settings);
   const Device device = device_for(settings, resources);
   warn_of_unused_description(settings, observer);
-  if (device != Device::cpu) {
+  if (device == Device::cuda || (device == Device::automatic && detail::has_gpu())) {
     try {
       compare_trial_steps(detail::cuda_backend({.tf32 = false, .stream = resources.cuda_stream}), settings.precision);
       return detail::cuda_backend({.tf32 = settings.tf32, .arena = resources.arena, .stream = resources.cuda_stream});
@@ -119,7 +119,7 @@ std::shared_ptr<Backend> detail::open_planner(const Settings& settings, const Ob
       return cuda_backend({.tf32 = settings.tf32});
     } catch (const Error& error) {
       if (settings.device == Device::cuda) return cuda_planner({}, {settings.tf32});
-      observer.warn(fmt::format("using the CPU: {}", error.what()));
+      if (has_gpu()) observer.warn(fmt::format("using the CPU: {}", error.what()));
     }
   }
   warn_of_unused_description(settings, observer);

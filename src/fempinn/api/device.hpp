@@ -12,8 +12,8 @@
 namespace fempinn {
 
 /// Goes by the settings `device`, `threads` and `tf32`. Device::automatic takes a GPU that works, and otherwise the
-/// CPU, with a warning that says why. Device::cuda without one fails with Failure::device. Before a GPU runs anything,
-/// one small training step on it is checked against the CPU.
+/// CPU, with a warning only if there is a GPU that does not. Device::cuda without one fails with Failure::device.
+/// Before a GPU runs anything, one small training step on it is checked against the CPU.
 std::shared_ptr<Backend> open_backend(const Settings& settings = {}, const Observer& observer = {},
                                       const Resources& resources = {});
 

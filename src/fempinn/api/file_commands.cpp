@@ -5,11 +5,15 @@
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/device.hpp>
+#include <fempinn/api/same_job.hpp>
 #include <fempinn/api/touching.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
+#include <fempinn/core/process_memory.hpp>
+#include <fempinn/cuda/backend.hpp>
 #include <fempinn/io/checkpoint_file.hpp>
 #include <fempinn/io/staged_file.hpp>
+#include <fempinn/train/budget.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/results/survey.hpp>
 #include <fempinn/train/shared_samples.hpp>
@@ -17,10 +21,18 @@
 namespace fempinn::detail {
 namespace {
 
-/// The results file, which rank 0 alone has.
+/// A command, and the word for what it writes in the default name of its output.
+struct CommandNames {
+  const char* command;
+  const char* kind;
+};
+
+/// The results file, which rank 0 alone has. Making it is the first thing that the ranks do together.
 class Output {
  public:
-  Output(const Case& problem, const FileJob& job, const char* kind) : path_(output_path(problem, job.options, kind)) {
+  Output(const Case& problem, const FileJob& job, CommandNames names, const Model* model = nullptr)
+      : path_(output_path(problem, job.options, names.kind)) {
+    check_same_job({names.command, problem, path_, job.options.resume, model}, job.ranks);
     if (!job.ranks.leads()) return;
     check_distinct(path_, problem.sources);
     if (path_.stem().extension() == ".checkpoint") {
@@ -43,21 +55,33 @@ class Output {
   Nowhere nowhere_;
 };
 
-/// Holds the ranks to one kind of device, and divides a machine's free memory among those on it.
+/// How many ranks, with this one, have the GPU that it has.
+int ranks_on_my_gpu(Ranks& ranks) {
+  std::vector<double> gpus(ranks.count());
+  gpus[ranks.rank()] = static_cast<double>(gpu_identity() % (std::uint64_t{1} << 53));  // A double holds it exactly.
+  ranks.sum(gpus);
+  return static_cast<int>(std::count(gpus.begin(), gpus.end(), gpus[ranks.rank()]));
+}
+
+/// Holds the ranks to one kind of device, and divides the free memory of a machine or a GPU among those on it.
 void settle_among_ranks(Settings& settings, const Backend& backend, Ranks& ranks) {
   if (ranks.count() == 1) return;
+  ranks.wait_for_all();  // Each has opened its device by then.
   const DeviceMemory memory = backend.memory();
+  const std::size_t host_share = free_machine_bytes() / ranks.local_count();
   settings.device = memory.is_host ? Device::cpu : Device::cuda;
   if (ranks.any(memory.is_host) && ranks.any(!memory.is_host)) {
     fail(Failure::device, "only some of the {} ranks have a GPU: start one rank for each GPU, or give --device cpu",
          ranks.count());
   }
-  if (memory.is_host && !settings.memory) settings.memory = memory.available_bytes / ranks.local_count();
+  const std::size_t device_share = memory.is_host ? host_share : memory.available_bytes / ranks_on_my_gpu(ranks);
+  MemoryBudget::take_only({.host_bytes = host_share, .device_bytes = device_share});
 }
 
-SolveReport write_samples(Case problem, const FileJob& job, const char* kind, SampleCommand command) {
-  if (job.options.resume) refuse("only a run keeps a checkpoint, so a {} cannot be resumed", kind);
-  Output output(problem, job, kind);
+SolveReport write_samples(Case problem, const FileJob& job, CommandNames names, const Model* model,
+                          SampleCommand command) {
+  if (job.options.resume) refuse("only a run keeps a checkpoint, so a {} cannot be resumed", names.kind);
+  Output output(problem, job, names, model);
   SolveReport report;
   if (job.ranks.count() == 1) {
     report = command(std::move(problem), output.sink(), job.observer);
@@ -68,7 +92,7 @@ SolveReport write_samples(Case problem, const FileJob& job, const char* kind, Sa
     settle_among_ranks(problem.settings, *backend, job.ranks);
     report = share_samples(std::move(problem), job.ranks, output.sink(), job.observer, command);
   }
-  if (output.file()) output.file()->commit();
+  if (output.file()) output.file()->commit(job.observer);
   report.output = output.path().string();
   return report;
 }
@@ -85,7 +109,7 @@ std::filesystem::path output_path(const Case& problem, const FileOptions& option
 
 RunReport FileJob::run(Case problem) const {
   const DefaultFloatEnvironment environment;
-  Output output(problem, *this, "results");
+  Output output(problem, *this, {"run", "results"});
   CheckpointFile checkpoints(output.path(), output.file());
   check_distinct(checkpoints.name(), problem.sources);
   if (ranks.any(ranks.leads() && options.resume && checkpoints.exists())) {
@@ -113,13 +137,13 @@ RunReport FileJob::run(Case problem) const {
   if (!ranks.leads()) return report;
   survey.conclude(report, observer);
   check_trained(problem, report, observer);
-  checkpoints.finish();
+  checkpoints.finish(observer);
   report.output = output.path().string();
   return report;
 }
 
 SolveReport FileJob::solve(Case problem) const {
-  return write_samples(std::move(problem), *this, "solution",
+  return write_samples(std::move(problem), *this, {"solve", "solution"}, nullptr,
                        [&](const Case& share, ResultSink& results, const Observer& watcher) {
                          return fempinn::solve(share, results, watcher, resources);
                        });
@@ -127,7 +151,7 @@ SolveReport FileJob::solve(Case problem) const {
 
 SolveReport FileJob::predict(const Model& model, Case problem) const {
   problem.sources.insert(problem.sources.end(), model.sources.begin(), model.sources.end());
-  return write_samples(std::move(problem), *this, "prediction",
+  return write_samples(std::move(problem), *this, {"predict", "prediction"}, &model,
                        [&](Case share, ResultSink& results, const Observer& watcher) {
                          return fempinn::predict(model, std::move(share), results, watcher, resources);
                        });

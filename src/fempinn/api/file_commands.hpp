@@ -1,6 +1,6 @@
 // The commands with a results file, as the command line has them. Before any work they refuse an output that is one of
-// the case's or the model's sources, that cannot be written, or that another run is writing. An earlier file is
-// replaced only on success.
+// the case's or the model's sources, that cannot be written, or that another run is writing. An earlier file gives
+// way only on success, and a model or a case is then kept as NAME.1.h5, or .2 and so on, with a note to the observer.
 #pragma once
 
 #include <filesystem>

@@ -17,10 +17,10 @@ void Results::add_history(std::span<const HistoryRow> rows) { history.insert(his
 
 void Results::set_model(const Model& trained) { model = trained; }
 
-void write_model(const Model& model, const std::filesystem::path& path) {
+void write_model(const Model& model, const std::filesystem::path& path, const Observer& observer) {
   ResultsFile file(path, model.mesh);
   file.set_model(model);
-  file.commit();
+  file.commit(observer);
 }
 
 }  // namespace fempinn

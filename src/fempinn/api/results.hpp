@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <fempinn/train/results.hpp>
+#include <fempinn/train/report.hpp>
 
 namespace fempinn {
 
@@ -23,6 +23,6 @@ class Results final : public ResultSink {
 };
 
 /// Writes a results file that holds the model and no samples, for `read_model`, `fempinn predict` and the C interface.
-void write_model(const Model& model, const std::filesystem::path& path);
+void write_model(const Model& model, const std::filesystem::path& path, const Observer& observer = {});
 
 }  // namespace fempinn

@@ -3,15 +3,16 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <limits>
+
+#include <fempinn/core/control_groups.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -27,29 +28,13 @@ std::size_t kernel_figure(const char* path, const char* key) {
   return found ? std::strtoull(found + std::strlen(key), nullptr, 10) : 0;
 }
 
-struct CgroupFiles {
-  const char* mount;
-  const char* marker;  // What precedes the group's path in /proc/self/cgroup.
-  const char* limit;
-  const char* held;  // The line of memory.stat for what cannot be reclaimed.
-};
+constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
 
-/// The least room under a limit of this process's control group or of any group above it.
-std::size_t cgroup_room(const CgroupFiles& files) {
-  std::size_t room = std::numeric_limits<std::size_t>::max();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::size_t marker = line.find(files.marker);
-    if (marker == std::string::npos) continue;
-    for (std::filesystem::path group = line.substr(marker + std::strlen(files.marker));; group = group.parent_path()) {
-      const std::filesystem::path folder = files.mount / group;
-      if (const std::size_t limit = kernel_figure((folder / files.limit).c_str(), "")) {
-        room = std::min(room, limit - std::min(limit, kernel_figure((folder / "memory.stat").c_str(), files.held)));
-      }
-      if (group.empty()) break;
-    }
-  }
-  return room;
+/// `key` is the line of /proc/self/status that counts what the limit holds.
+std::size_t room_under_limit(decltype(RLIMIT_AS) resource, const char* key) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return no_limit;
+  return limit.rlim_cur - std::min<std::size_t>(limit.rlim_cur, 1024 * kernel_figure("/proc/self/status", key));
 }
 
 }  // namespace
@@ -67,11 +52,18 @@ std::string bytes_text(std::size_t bytes) {
   return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : 1, units[unit]);
 }
 
-std::size_t available_host_bytes() {
-  return std::min({1024 * kernel_figure("/proc/meminfo", "MemAvailable:"),
-                   cgroup_room({"/sys/fs/cgroup", "0::/", "memory.max", "anon "}),
-                   cgroup_room({"/sys/fs/cgroup/memory", ":memory:/", "memory.limit_in_bytes", "total_rss "})});
+std::size_t free_machine_bytes() {
+  return std::min(1024 * kernel_figure("/proc/meminfo", "MemAvailable:"),
+                  ControlGroups().memory_room().value_or(no_limit));
 }
+
+std::size_t free_address_bytes() {
+  return std::min(room_under_limit(RLIMIT_AS, "VmSize:"), room_under_limit(RLIMIT_DATA, "VmData:"));
+}
+
+bool has_address_limit() { return free_address_bytes() != no_limit; }
+
+std::size_t available_host_bytes() { return std::min(free_machine_bytes(), free_address_bytes()); }
 
 void release_free_heap() { malloc_trim(0); }
 

@@ -12,7 +12,12 @@ std::size_t peak_resident_bytes();
 /// As "812 B", "14.2 MiB" or "1.07 GiB".
 std::string bytes_text(std::size_t bytes);
 
-/// What this process could still take before the machine, or its container, runs out.
+/// What the processes of this machine, or of its container, could still take between them.
+std::size_t free_machine_bytes();
+/// What this process could still map under `ulimit -v` and `ulimit -d`, and whether either is set.
+std::size_t free_address_bytes();
+bool has_address_limit();
+/// What this process could still take: the less of those two.
 std::size_t available_host_bytes();
 
 /// Hands the heap's free pages back to the system, so that set-up leaves nothing resident behind it.

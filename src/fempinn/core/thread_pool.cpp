@@ -1,10 +1,12 @@
+#include <fempinn/core/control_groups.hpp>
 #include <fempinn/core/float_environment.hpp>
+#include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/thread_pool.hpp>
 
 #include <sched.h>
 
 #include <algorithm>
-#include <fstream>
+#include <system_error>
 #include <utility>
 
 namespace fempinn::detail {
@@ -25,19 +27,21 @@ void await_change(const std::atomic<int>& value, int old) {
 
 int usable_cores() {
   cpu_set_t allowed;
-  int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                  ? CPU_COUNT(&allowed)
-                  : static_cast<int>(std::thread::hardware_concurrency());
-  Index quota = 0;
-  Index period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
-    cores = static_cast<int>(std::min<Index>(cores, divide_up(quota, period)));
-  }
-  return std::max(cores, 1);
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  // A thread's stack takes 8 MiB of addresses by default. Under a limit on those, stacks get an eighth of what is left.
+  const std::size_t stacks = free_address_bytes() / 8 / (8 << 20);
+  return std::max(
+      static_cast<int>(std::min<std::size_t>(std::min(cores, ControlGroups().cores().value_or(cores)), stacks)), 1);
 }
 
 ThreadPool::ThreadPool(int threads) : shares_(threads > 0 ? threads : usable_cores()) {
-  for (int worker = 1; worker < size(); ++worker) workers_.emplace_back([this, worker] { serve(worker); });
+  workers_.reserve(size());
+  try {
+    for (int worker = 1; worker < size(); ++worker) workers_.emplace_back([this, worker] { serve(worker); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that started take all the shares.
+  }
 }
 
 ThreadPool::~ThreadPool() {

@@ -9,6 +9,10 @@ namespace {
 
 }  // namespace
 
+bool has_gpu() { return false; }
+
+std::uint64_t gpu_identity() { fail_without_cuda(); }
+
 std::shared_ptr<Backend> cuda_backend(const CudaOptions& /*options*/) { fail_without_cuda(); }
 
 std::shared_ptr<Backend> cuda_planner(const std::string& /*description_file*/, const CudaOptions& /*options*/) {

@@ -1,5 +1,8 @@
 #include <fempinn/cuda/backend.hpp>
 
+#include <algorithm>
+#include <string_view>
+
 #include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
@@ -14,8 +17,10 @@ namespace cuda {
 namespace {
 
 // Allowances, with room above what an H100 takes with CUDA 13.0 and cuDNN 9.19.
-/// The context, the code of the kernels, the graphs, and rounding the arena up to whole pages.
-constexpr std::size_t device_allowance = std::size_t{1} << 30;
+/// The context, which is on the device from the moment that it is opened.
+constexpr std::size_t context_allowance = std::size_t{768} << 20;
+/// What running adds to that: the code of the kernels, the graphs, and rounding the arena up to whole pages.
+constexpr std::size_t running_allowance = std::size_t{256} << 20;
 /// What starting the driver adds to the host, and then loading cuDNN's kernels and building graphs.
 constexpr std::size_t driver_host_allowance = std::size_t{384} << 20;
 constexpr std::size_t library_host_allowance = std::size_t{640} << 20;
@@ -36,7 +41,8 @@ class GpuBackend : public Backend {
         description_(std::move(description)),
         gpu_{stream, description_.multiprocessors, options.tf32, &cudnn_} {}
 
-  static DeviceMemory with_allowances(std::size_t available, std::size_t host_allowance) {
+  static DeviceMemory with_allowances(std::size_t available, std::size_t context, std::size_t host_allowance) {
+    const std::size_t device_allowance = context + running_allowance;
     return {false,
             available,
             device_allowance,
@@ -56,7 +62,8 @@ class DescribedGpu final : public GpuBackend {
       : GpuBackend(std::move(cudnn), description, Stream(), options) {}
 
   DeviceMemory memory() const override {
-    DeviceMemory memory = with_allowances(description_.memory_bytes, driver_host_allowance + library_host_allowance);
+    DeviceMemory memory =
+        with_allowances(description_.memory_bytes, context_allowance, driver_host_allowance + library_host_allowance);
     memory.notes.emplace_back(
         "Planned from a description of the GPU, with all its memory free. Workspaces are cuDNN's own figures for it, "
         "but an LSTM's is an estimate.");
@@ -100,7 +107,10 @@ class PresentGpu final : OpenStream, public GpuBackend {
   const std::string& json() const { return description_.json; }
 
   DeviceMemory memory() const override {
-    return with_allowances(free_and_total().first + lent_.size(), library_host_allowance);
+    // The context is part of the predicted peak, and has already been taken from what is free.
+    const auto [free, total] = free_and_total();
+    const std::size_t context = std::min(context_allowance, total - free);
+    return with_allowances(free + context + lent_.size(), context, library_host_allowance);
   }
   std::size_t used_bytes() const override {
     const auto [free, total] = free_and_total();
@@ -183,6 +193,20 @@ std::shared_ptr<PresentGpu> open_gpu(const CudaOptions& options) try {
 
 }  // namespace
 }  // namespace cuda
+
+bool has_gpu() {
+  int driver = 0, count = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return false;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  static_cast<void>(cudaGetLastError());
+  return status == cudaSuccess ? count > 0 : status != cudaErrorNoDevice && status != cudaErrorStubLibrary;
+}
+
+std::uint64_t gpu_identity() {
+  cudaDeviceProp properties{};
+  cuda::check(cudaGetDeviceProperties(&properties, cuda::current_gpu()), "asking which GPU this is");
+  return std::hash<std::string_view>()({properties.uuid.bytes, sizeof properties.uuid.bytes});
+}
 
 std::shared_ptr<Backend> cuda_backend(const CudaOptions& options) { return cuda::open_gpu(options); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -16,6 +17,11 @@ struct CudaOptions {
   std::span<std::byte> arena;     ///< The caller's device memory, aligned; or empty.
   CUstream_st* stream = nullptr;  ///< The caller's; or null.
 };
+
+/// Whether this build and this machine have a GPU at all, be it one that cannot be used.
+bool has_gpu();
+/// A number that only the calling thread's current GPU has, on any machine.
+std::uint64_t gpu_identity();
 
 /// The calling thread's current GPU. Without one that works it fails with Failure::device.
 std::shared_ptr<Backend> cuda_backend(const CudaOptions& options = {});

@@ -102,7 +102,7 @@ Case read_case(const std::filesystem::path& path, const ReadOptions& options) {
   return problem;
 }
 
-void write_case(const Case& problem, const std::filesystem::path& path) {
+void write_case(const Case& problem, const std::filesystem::path& path, const Observer& observer) {
   detail::check_hdf5_name(path);
   detail::StagedFile staged(path);
   check_room_for(problem, path);
@@ -112,7 +112,7 @@ void write_case(const Case& problem, const std::filesystem::path& path) {
     write_case_datasets(root, problem);
     root.flush();
   }
-  staged.commit();
+  staged.commit(observer);
 }
 
 }  // namespace fempinn

@@ -4,6 +4,7 @@
 
 #include <fempinn/io/read_options.hpp>
 #include <fempinn/train/case.hpp>
+#include <fempinn/train/report.hpp>
 
 namespace fempinn {
 
@@ -11,8 +12,9 @@ namespace fempinn {
 /// the file, which is open as long as the case or a copy of one of its fields lives.
 Case read_case(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Writes an HDF5 case, one sample at a time. An earlier file of that name is replaced only on success.
-void write_case(const Case& problem, const std::filesystem::path& path);
+/// Writes an HDF5 case, one sample at a time. On success an earlier case or model of that name becomes NAME.1.h5, or
+/// .2 and so on, with a note to the observer.
+void write_case(const Case& problem, const std::filesystem::path& path, const Observer& observer = {});
 
 namespace detail {
 

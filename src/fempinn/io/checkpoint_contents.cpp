@@ -25,21 +25,28 @@ class StoredState final : public StateArchive {
   }
 
   void part(const std::string& name, const Variable& variable, const Part& part) override {
-    const Hdf5Object dataset = open(name, part.rows * part.size);
-    for (Index row = 0; row < part.rows; ++row) {
-      for (Index first = 0; first < part.size; first += std::ssize(block_)) {
-        const std::span values = std::span(block_).first(std::min(std::ssize(block_), part.size - first));
-        const Index position = part.offset + row * part.stride + first;
-        if (direction_ == writing) variable.read(values, position);
-        carry(dataset, row * part.size + first, values);
-        if (direction_ == reading) variable.write(values, position);
+    const Index size = part.rows * part.size;
+    const Hdf5Object dataset = open(name, size);
+    for (Index first = 0; first < size; first += block_length(size)) {
+      const std::span block = std::span(block_).first(std::min(block_length(size), size - first));
+      if (direction_ == reading) carry(dataset, first, block);
+      for (Index done = 0; done < std::ssize(block);) {
+        const Index row = (first + done) / part.size, column = (first + done) % part.size;
+        const std::span values = block.subspan(done, std::min(part.size - column, std::ssize(block) - done));
+        const Index position = part.offset + row * part.stride + column;
+        direction_ == writing ? variable.read(values, position) : variable.write(values, position);
+        done += std::ssize(values);
       }
+      if (direction_ == writing) carry(dataset, first, block);
     }
   }
 
  private:
+  /// Blocks divide an array evenly, since each takes its whole length on the disk.
+  Index block_length(Index size) const { return size == 0 ? 1 : divide_up(size, divide_up(size, std::ssize(block_))); }
+
   Hdf5Object open(const std::string& name, Index size) const {
-    if (direction_ == writing) return group_.add_array(name, size);
+    if (direction_ == writing) return group_.add_array(name, size, block_length(size));
     Hdf5Object dataset = group_;
     for (const std::filesystem::path& step : std::filesystem::path(name)) dataset = dataset.member(step.string());
     if (dataset.shape() != Shape{size}) {
@@ -124,6 +131,7 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   add_array("/mesh/nodes", problem.mesh.nodes);
   add_array("/mesh/elements", problem.mesh.elements);
   if (element_rule(problem).kind == ElementKind::listed) add_array("/mesh/element_kinds", problem.mesh.element_kinds);
+  add_array("/mesh/element_kinds", problem.mesh.element_kinds);
   add_array("/material/poisson", problem.poisson);
   add_array("/supports/fixed", fixed);
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);

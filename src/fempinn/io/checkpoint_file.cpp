@@ -8,15 +8,6 @@
 #include <fempinn/io/stored_history.hpp>
 
 namespace fempinn::detail {
-namespace {
-
-std::filesystem::path with_infix(std::filesystem::path path, const std::string& infix) {
-  return path.replace_extension("." + infix + path.extension().string());
-}
-
-}  // namespace
-
-std::filesystem::path checkpoint_path(const std::filesystem::path& output) { return with_infix(output, "checkpoint"); }
 
 CheckpointFile::CheckpointFile(const std::filesystem::path& output, ResultsFile* results)
     : name_(checkpoint_path(output)),
@@ -50,7 +41,7 @@ void CheckpointFile::prepare(const Case& problem, const Observer& observer) {
 
 void CheckpointFile::plan_refuge(const Observer& observer) {
   for (int number = 1; refuge_.empty() || std::filesystem::exists(refuge_); ++number) {
-    refuge_ = with_infix(path_, std::to_string(number));
+    refuge_ = numbered_path(path_, number);
   }
   std::string what = "is damaged, or is not a checkpoint";
   try {
@@ -81,7 +72,8 @@ Seal CheckpointFile::write(const std::filesystem::path& file, const Milestone& m
     read_history(results_->root(), [&](std::span<const HistoryRow> rows) { history.append(rows); });
     root.flush();
   }
-  const Seal seal{.steps = milestone.steps, .body = digest_of(file, seal_bytes)};
+  const Seal seal{
+      .steps = milestone.steps, .body = digest_of(file, seal_bytes), .results = seal_ ? seal_->results : FileDigest{}};
   write_seal(file, seal, name());
   release_free_heap();  // HDF5 took a megabyte for the file.
   return seal;
@@ -99,10 +91,8 @@ void CheckpointFile::start(State state) {
 void CheckpointFile::save(const Milestone& milestone, State state) {
   StagedFile staged(path_);
   const Seal seal = write(staged.path(), milestone, state);
-  staged.commit();
+  staged.replace();
   seal_ = seal;
-  std::error_code ignored;
-  if (std::exchange(earlier_has_finished_, false)) std::filesystem::remove(refuge_, ignored);
 }
 
 void CheckpointFile::note_divergence() {
@@ -110,10 +100,14 @@ void CheckpointFile::note_divergence() {
   write_seal(path_, *seal_, name());
 }
 
-void CheckpointFile::finish() {
-  if (seal_ && seal_->run == Seal::Run::finished && seal_->results == digest_of(output_)) return;
-  results_->commit();
+void CheckpointFile::finish(const Observer& observer) {
+  const bool is_own_output = seal_ && seal_->results.bytes > 0 && seal_->results == digest_of(output_);
+  if (is_own_output && seal_->run == Seal::Run::finished) return;
+  is_own_output ? results_->close()->replace() : results_->commit(observer);
   if (!seal_) return;
+  if (std::error_code unknown; earlier_has_finished_ && std::filesystem::exists(refuge_, unknown)) {
+    observer.tell(fmt::format("the earlier {} is kept as {}", name(), refuge_.filename().string()));
+  }
   seal_->run = Seal::Run::finished;
   seal_->results = digest_of(output_);
   write_seal(path_, *seal_, name());

@@ -2,12 +2,10 @@
 
 #include <fempinn/io/checkpoint_contents.hpp>
 #include <fempinn/io/checkpoint_seal.hpp>
+#include <fempinn/io/kept_files.hpp>
 #include <fempinn/io/results_file.hpp>
 
 namespace fempinn::detail {
-
-/// For "beam.results.h5", "beam.results.checkpoint.h5".
-std::filesystem::path checkpoint_path(const std::filesystem::path& output);
 
 /// The checkpoint beside a results file, whose lock guards it too.
 class CheckpointFile final : public Checkpoints {
@@ -23,8 +21,8 @@ class CheckpointFile final : public Checkpoints {
   /// Rank 0's last call before training. It refuses a case that is not that of the run resumed, and a file that could
   /// not be written. It warns of an unfinished run that is not resumed, which `start` then moves out of the way.
   void prepare(const Case& problem, const Observer& observer);
-  /// Commits the results, unless the output already holds those of this very state.
-  void finish();
+  /// Commits the results, unless the output already holds those of this very state. Any other run's are kept.
+  void finish(const Observer& observer);
 
   std::string name() const override { return name_.string(); }
   const Resumption* resumption() const override { return resumption_ ? &*resumption_ : nullptr; }
@@ -44,7 +42,7 @@ class CheckpointFile final : public Checkpoints {
   std::optional<Hdf5Object> resumed_;  ///< Open until it is loaded.
   std::optional<Resumption> resumption_;
   std::optional<Seal> seal_;  ///< Of the file, once that is this run's.
-  /// Where an earlier run's checkpoint goes. That of a finished run is kept only until this one has its own.
+  /// Where an earlier run's checkpoint goes. That of a finished run moves on with its results, when those are kept.
   std::filesystem::path refuge_;
   bool earlier_has_finished_ = false;
   CaseFingerprint fingerprint_;

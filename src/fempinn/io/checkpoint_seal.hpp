@@ -29,7 +29,7 @@ struct Seal {
   Index steps = 0;
   FileDigest body;
   Run run = Run::training;
-  FileDigest results;  ///< Of a run that has finished.
+  FileDigest results;  ///< The last that this run wrote, if it has ever finished.
 };
 
 /// Refuses a file that is not a whole and undamaged checkpoint of a format that this version reads.

@@ -31,7 +31,14 @@ struct Hdf5Values {
   const void* data;
 };
 
+/// How much of a dataset was ever written. HDF5 gives the dataset's fill value for the rest.
+struct Hdf5Coverage {
+  bool is_whole = true;
+  std::vector<bool> slices;  ///< Unless it is whole: for each slice along one axis, whether any of it was.
+};
+
 class Hdf5Sources;
+class VirtualDataset;
 
 /// An open group, dataset or attribute. Copies share it, and a file stays open as long as anything in it does.
 class Hdf5Object {
@@ -39,7 +46,8 @@ class Hdf5Object {
   /// The root of a file, to read. `advice` ends the message about a file that is not HDF5.
   static Hdf5Object open(const std::filesystem::path& file, const ReadOptions& options = {},
                          std::string_view advice = "");
-  /// The root of a new file, which messages call `shown_name`. HDF5 leaves its first `user_bytes` alone.
+  /// The root of a new file, which messages call `shown_name`. HDF5 leaves its first `user_bytes` alone. Its structure
+  /// and all its numbers have checksums.
   static Hdf5Object create(const std::filesystem::path& file, const std::string& shown_name,
                            std::size_t user_bytes = 0);
 
@@ -61,11 +69,15 @@ class Hdf5Object {
   /// Whether the file has bytes enough for this shape, however well compressed, or some for each of its `slices`.
   bool is_stored(Index slices = 1) const;
   void require_stored() const;
+  /// With an `axis` of -1, the whole dataset is one slice.
+  Hdf5Coverage coverage(int axis) const;
+  /// Whether its writer said what the values that were never written are.
+  bool has_fill_value() const;
   /// Refuses chunks that are out of all proportion. Call it once, before `read_slices`.
   void check_chunks() const;
   /// The most memory that a read takes for a moment, of all datasets in this file that were checked so.
   std::size_t expansion_bytes() const;
-  /// Of a dataset that is compressed, the extents of the pieces that can only be read whole.
+  /// Of a dataset that is compressed or has checksums, the extents of the pieces that can only be read whole.
   std::optional<Shape> compressed_chunk() const;
   /// Every value of a dataset or an attribute, from any integer, boolean or floating-point type. A size that is
   /// out of proportion to the file is refused.
@@ -78,8 +90,8 @@ class Hdf5Object {
   /// The paths that these take may hold slashes; the groups on the way are made.
   Hdf5Object add_group(const std::string& path) const;
   Hdf5Object add_dataset(const std::string& path, const Shape& shape, Hdf5Values values) const;
-  /// A dataset of so many float64 values, which `write_values` fills.
-  Hdf5Object add_array(const std::string& path, Index size) const;
+  /// A dataset of so many float64 values, which `write_values` fills fastest a `block` at a time.
+  Hdf5Object add_array(const std::string& path, Index size, Index block) const;
   void write_values(Index first, std::span<const double> values) const;
   /// A dataset of [0, row...] that `append` lengthens.
   Hdf5Object add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const;
@@ -91,9 +103,12 @@ class Hdf5Object {
 
  private:
   friend class Hdf5Call;
+  friend class Hdf5Sources;
+  friend class VirtualDataset;
 
   std::shared_ptr<const std::int64_t> id_;
-  std::shared_ptr<Hdf5Sources> sources_;  ///< Null in a file that is being written.
+  std::shared_ptr<Hdf5Sources> sources_;     ///< Null in a file that is being written.
+  std::shared_ptr<VirtualDataset> virtual_;  ///< Null for any other object.
   std::string file_;
   std::string path_;
 };

@@ -1,6 +1,8 @@
 // What the reading and the writing halves of Hdf5Object share.
 #pragma once
 
+#include <array>
+#include <climits>
 #include <mutex>
 
 #include <hdf5.h>
@@ -44,6 +46,11 @@ class Hdf5Call {
   /// Checks an identifier, and makes it an object of the same file.
   Hdf5Object adopt(hid_t id, std::string path) const;
 
+  /// H5Aread or H5Dread, of the `stored` selection into that of `memory`.
+  void read(hid_t type, void* values, hid_t memory = H5S_ALL, hid_t stored = H5S_ALL);
+  /// H5Fopen, to read. It takes a lock that keeps writers out, where the file system has locks.
+  hid_t open_file(const std::filesystem::path& file);
+
   /// File access whose caches have a small fixed size, so that memory does not grow with the file.
   hid_t bounded_access();
 
@@ -55,6 +62,17 @@ class Hdf5Call {
   Kind kind_;
   std::vector<hid_t> held_;
 };
+
+/// HDF5 refuses to open a file on a file system that has no locks, unless `access` tells it to take none.
+herr_t suit_locking_to(const std::filesystem::path& file, hid_t access);
+
+/// A name from one of HDF5's functions that take a buffer and its size.
+template <class Get>
+std::string hdf5_name(const Hdf5Call& call, const Get& get) {
+  std::array<char, PATH_MAX> name{};
+  call.check(get(name.data(), name.size() - 1));
+  return name.data();
+}
 
 inline std::vector<hsize_t> hdf5_extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
 

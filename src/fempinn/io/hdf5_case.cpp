@@ -40,6 +40,9 @@ class Hdf5CaseReader {
     for (const StoredArray& array : unwritten_) {
       if (!stored_samples_.contains(array.extent(0))) array.dataset().require_stored();
     }
+    // A case that has both forces and prescribed values may give some samples only the one.
+    for (const StoredArray& array : fields_)
+      array.check_written(problem_.forces && problem_.prescribed, problem_.notes);
     // This reads every sample, which is of no use if `validate` is going to refuse their numbers.
     if (problem_.prescribed && stored_samples_.size() <= 1) {
       problem_.prescribed = at_fixed_only(problem_.prescribed, problem_.fixed, problem_.notes);
@@ -68,6 +71,7 @@ class Hdf5CaseReader {
     } else if (samples > 1) {
       unwritten_.push_back(array);
     }
+    fields_.push_back(array);
     return array.field();
   }
 
@@ -136,6 +140,7 @@ class Hdf5CaseReader {
   Case problem_;
   AxisHabits habits_;
   std::set<Index> stored_samples_;
+  std::vector<StoredArray> fields_;
   std::vector<StoredArray> unwritten_;
 };
 

@@ -27,19 +27,14 @@ hid_t stored_hdf5_type(Hdf5Call& call) {
   return type;
 }
 
-void read_hdf5_selection(Hdf5Call& call, hid_t type, void* values, hid_t memory = H5S_ALL, hid_t stored = H5S_ALL) {
-  call.check(is_hdf5_attribute(call.id()) ? H5Aread(call.id(), type, values)
-                                          : H5Dread(call.id(), type, memory, stored, H5P_DEFAULT, values));
-}
-
 void read_hdf5_numbers(const Hdf5Object& object, Hdf5Call& call, std::span<double> values, hid_t memory, hid_t stored) {
   const H5T_class_t kind = H5Tget_class(stored_hdf5_type(call));
   if (kind == H5T_BITFIELD) {  // How Julia and PyTables store booleans. HDF5 converts them only to other bit fields.
     std::vector<std::uint8_t> bits(values.size());
-    read_hdf5_selection(call, H5T_NATIVE_B8, bits.data(), memory, stored);
+    call.read(H5T_NATIVE_B8, bits.data(), memory, stored);
     std::copy(bits.begin(), bits.end(), values.begin());
   } else if (kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM) {
-    read_hdf5_selection(call, H5T_NATIVE_DOUBLE, values.data(), memory, stored);
+    call.read(H5T_NATIVE_DOUBLE, values.data(), memory, stored);
   } else {
     refuse("{} must hold real numbers, but holds {}", object.place(),
            kind == H5T_STRING      ? "text"
@@ -52,21 +47,21 @@ void read_hdf5_numbers(const Hdf5Object& object, Hdf5Call& call, std::span<doubl
 std::string read_hdf5_string(Hdf5Call& call, hid_t type) {
   if (call.check(H5Tis_variable_str(type))) {
     char* characters = nullptr;
-    read_hdf5_selection(call, type, static_cast<void*>(&characters));
+    call.read(type, static_cast<void*>(&characters));
     std::string text = characters ? characters : "";
     H5free_memory(characters);
     check_hdf5_value_bytes(call, text.size());
     return text;
   }
   std::string text(H5Tget_size(type), '\0');
-  read_hdf5_selection(call, type, text.data());
+  call.read(type, text.data());
   return text.erase(text.find_last_not_of(std::string_view("\0 ", 2)) + 1);
 }
 
 template <class T>
 std::string read_hdf5_scalar(Hdf5Call& call, hid_t type) {
   T value{};
-  read_hdf5_selection(call, type, &value);
+  call.read(type, &value);
   return fmt::format("{}", value);
 }
 
@@ -83,7 +78,7 @@ Hdf5Object Hdf5Object::open(const std::filesystem::path& file, const ReadOptions
   Hdf5Call call(unopened, Hdf5Call::reading);
   if (H5Fis_hdf5(file.c_str()) == 0) refuse("{} is not an HDF5 file{}", file.string(), advice);
   call.check(register_lzf_filter());
-  return call.adopt(H5Fopen(file.c_str(), H5F_ACC_RDONLY, call.bounded_access()), "");
+  return call.adopt(call.open_file(file), "");
 }
 
 std::string Hdf5Object::place() const { return path_.empty() ? file_ : file_ + ": " + path_; }
@@ -115,10 +110,8 @@ Hdf5Object Hdf5Object::member(const std::string& name) const {
   unopened.path_ += "/" + name;
   if (!has_member(name)) refuse("{} is missing", unopened.place());
   Hdf5Call call(unopened, Hdf5Call::reading);
-  const hid_t object =
-      sources_ ? sources_->open(call, *id_, name) : call.hold(H5Oopen(*id_, name.c_str(), H5P_DEFAULT));
-  call.check(H5Iinc_ref(object));
-  return call.adopt(object, unopened.path_);
+  return sources_ ? sources_->open(call, *id_, name)
+                  : call.adopt(H5Oopen(*id_, name.c_str(), H5P_DEFAULT), unopened.path_);
 }
 
 std::vector<std::string> Hdf5Object::external_files() const {

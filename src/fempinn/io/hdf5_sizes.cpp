@@ -8,8 +8,34 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/io/hdf5_sources.hpp>
+#include <fempinn/io/hdf5_virtual.hpp>
 
 namespace fempinn::detail {
+namespace {
+
+Hdf5Coverage chunk_coverage(Hdf5Call& call, hid_t creation, const Shape& shape, int axis) {
+  std::array<hsize_t, Shape::max_rank> chunk{}, corner{};
+  call.check(H5Pget_chunk(creation, shape.rank(), chunk.data()));
+  Shape grid = shape;
+  for (int k = 0; k < shape.rank(); ++k) grid[k] = divide_up(shape[k], static_cast<Index>(chunk[k]));
+  hsize_t written = 0;
+  call.check(H5Dget_num_chunks(call.id(), call.hold(H5Dget_space(call.id())), &written));
+  if (static_cast<Index>(written) >= grid.size()) return {};
+  if (axis < 0) return {false, {written > 0}};
+
+  std::vector<bool> slices(shape[axis]);
+  for (Index number = 0; number < grid.size() && written > 0; ++number) {
+    for (int k = 0; k < shape.rank(); ++k) corner[k] = number / grid.inner(k) % grid[k] * chunk[k];
+    // Some versions of HDF5 fail on a chunk that is not there, and some give it no bytes.
+    hsize_t bytes = 0;
+    if (slices[corner[axis]] || H5Dget_chunk_storage_size(call.id(), corner.data(), &bytes) < 0 || bytes == 0) continue;
+    const auto first = static_cast<Index>(corner[axis]);
+    std::fill_n(slices.begin() + first, std::min(static_cast<Index>(chunk[axis]), shape[axis] - first), true);
+  }
+  return {false, std::move(slices)};
+}
+
+}  // namespace
 
 Index Hdf5Sources::most_entries() const { return limits::free_entries + bytes_ / limits::entry_bytes; }
 
@@ -62,8 +88,7 @@ bool Hdf5Object::is_stored(Index slices) const {
   Hdf5Call call(*this, Hdf5Call::reading);
   if (H5Iget_type(*id_) != H5I_DATASET) return true;  // An attribute is stored whole.
   check_chunks();                                     // Adding up the stored ones can take time for all.
-  const bool is_virtual = H5Pget_layout(call.hold(H5Dget_create_plist(*id_))) == H5D_VIRTUAL;
-  const hsize_t declared = is_virtual ? sources_->bytes() : H5Dget_storage_size(*id_);
+  const hsize_t declared = virtual_ ? sources_->bytes() : H5Dget_storage_size(*id_);
   const auto bytes = static_cast<Index>(std::min<hsize_t>(declared, sources_->bytes()));
   return (values - limits::free_items) / limits::values_per_stored_byte < bytes ||
          (slices > 1 && bytes / Index{sizeof(double)} >= slices);
@@ -73,6 +98,25 @@ void Hdf5Object::require_stored() const {
   if (is_stored()) return;
   refuse("{} declares the shape {}, but the file stores next to none of it; was it ever written?", place(),
          shape().text());
+}
+
+Hdf5Coverage Hdf5Object::coverage(int axis) const {
+  const Shape extents = shape();
+  Hdf5Call call(*this, Hdf5Call::reading);
+  if (virtual_) return virtual_->coverage(call, axis);
+  if (H5Iget_type(*id_) != H5I_DATASET) return {};
+  check_chunks();
+  const hid_t creation = call.hold(H5Dget_create_plist(*id_));
+  if (H5Pget_layout(creation) == H5D_CHUNKED) return chunk_coverage(call, creation, extents, axis);
+  if (H5Dget_storage_size(*id_) > 0) return {};
+  return {false, std::vector<bool>(axis < 0 ? 1 : extents[axis])};
+}
+
+bool Hdf5Object::has_fill_value() const {
+  Hdf5Call call(*this, Hdf5Call::reading);
+  H5D_fill_value_t kind = H5D_FILL_VALUE_DEFAULT;
+  call.check(H5Pfill_value_defined(call.hold(H5Dget_create_plist(*id_)), &kind));
+  return kind == H5D_FILL_VALUE_USER_DEFINED;
 }
 
 std::size_t Hdf5Object::expansion_bytes() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <utility>
 
 #include <fempinn/io/hdf5_call.hpp>
@@ -16,7 +15,7 @@ class Hdf5Sources {
 
   /// H5Lexists and H5Oopen. The object of `call` is the one that messages name.
   bool has_link(Hdf5Call& call, hid_t group, const std::string& name);
-  hid_t open(Hdf5Call& call, hid_t group, const std::string& name, int depth = 0);
+  Hdf5Object open(Hdf5Call& call, hid_t group, const std::string& name, int depth = 0);
 
   const std::vector<std::string>& others() const { return others_; }
   Index bytes() const { return bytes_; }
@@ -26,6 +25,8 @@ class Hdf5Sources {
   /// Refuses to go on with a file that has been written to since it was opened. HDF5 would give the new bytes, or
   /// zeros.
   void require_unchanged() const;
+  /// The same for a source of a virtual dataset. It is opened by its name for each read, so it has to keep that too.
+  void require_unchanged(const std::filesystem::path& mapped) const;
   /// Refuses chunks that would take far more memory or time to read than the dataset itself.
   void check_chunks(Hdf5Call& call, hid_t dataset);
   /// Call before a whole array is read into memory,
@@ -33,7 +34,13 @@ class Hdf5Sources {
   /// and after a group is listed. Links can put one group in many places, or in a ring.
   void count_members(Index members, const Hdf5Object& group);
 
+  /// Adds the file that a virtual dataset in `parent` calls `name`, and returns its canonical path.
+  std::filesystem::path admit_mapped(const Hdf5Call& call, const std::filesystem::path& parent,
+                                     const std::string& name);
+
  private:
+  enum Holding { stays_open, opened_for_each_read };
+
   struct Stamp {
     std::uintmax_t inode;
     Index bytes;
@@ -45,21 +52,20 @@ class Hdf5Sources {
   /// All zeros for a file that is gone.
   static Stamp stamp_of(const std::filesystem::path& file);
   /// False if it is known already.
-  bool add(const std::filesystem::path& file);
+  bool add(const std::filesystem::path& file, Holding holding);
   Index most_entries() const;
   template <class Follow>
   auto following_links(Hdf5Call& call, const Follow& follow);
   void require_permission(const Hdf5Call& call, const char* means, const std::string& name) const;
   /// Adds the file that `name` means, and returns it. HDF5 takes the first of `candidates` that it can open.
   std::filesystem::path admit(const Hdf5Call& call, const std::string& name,
-                              const std::vector<std::filesystem::path>& candidates);
+                              const std::vector<std::filesystem::path>& candidates, Holding holding = stays_open);
   void admit_storage(Hdf5Call& call, hid_t dataset, hid_t creation);
-  void admit_virtual(Hdf5Call& call, hid_t dataset, hid_t creation, int depth);
 
   ReadOptions options_;
   std::map<std::filesystem::path, Stamp> known_;  ///< By canonical path, with the file itself.
   std::vector<std::string> others_;
-  std::set<std::pair<std::string, std::string>> checked_;  ///< The file and the path of sources of virtual datasets.
+  std::map<std::filesystem::path, Stamp> held_;  ///< Those of them that stay open.
   Index bytes_ = 0;
   Index values_ = 0;
   Index members_ = 0;

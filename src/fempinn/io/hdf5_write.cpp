@@ -11,18 +11,50 @@ hid_t native_hdf5_type(Hdf5Values::Type type) {
   return types[static_cast<std::size_t>(type)];
 }
 
-hid_t hdf5_link_creation(Hdf5Call& call) {
-  const hid_t creation = call.hold(H5Pcreate(H5P_LINK_CREATE));
-  call.check(H5Pset_create_intermediate_group(creation, 1));
-  return creation;
+/// Nothing has a time stamp, so that equal results make equal files.
+hid_t create_hdf5_group(Hdf5Call& call, const std::string& path) {
+  const hid_t creation = call.hold(H5Pcreate(H5P_GROUP_CREATE));
+  call.check(H5Pset_obj_track_times(creation, false));
+  return H5Gcreate2(call.id(), path.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT);
 }
 
-/// Without time stamps, so that equal results make equal files.
-hid_t hdf5_dataset_creation(Hdf5Call& call) {
+/// The groups that HDF5 would make on the way by itself have time stamps.
+void add_hdf5_parents(Hdf5Call& call, const std::string& path) {
+  for (std::size_t slash = path.find('/', 1); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    const std::string parent = path.substr(0, slash);
+    if (call.check(H5Lexists(call.id(), parent.c_str(), H5P_DEFAULT)) == 0) call.hold(create_hdf5_group(call, parent));
+  }
+}
+
+/// HDF5 holds a chunk in memory to sum or to check it. One of this size, 512 KiB, stays in a processor's cache.
+constexpr Index most_chunk_values = Index{1} << 16;
+
+/// Neighbouring values, in pieces that divide the array evenly.
+Shape chunk_for(Shape shape) {
+  Index room = most_chunk_values;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    shape[axis] = divide_up(shape[axis], divide_up(shape[axis], room));
+    room /= shape[axis];
+  }
+  return shape;
+}
+
+/// With a `chunk` of no axes the values lie in the dataset's header, and share its checksum.
+Hdf5Object create_hdf5_dataset(Hdf5Call& call, const std::string& path, Hdf5Values::Type type, hid_t space,
+                               const Shape& chunk) {
   const hid_t creation = call.hold(H5Pcreate(H5P_DATASET_CREATE));
   call.check(H5Pset_obj_track_times(creation, false));
-  call.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-  return creation;
+  if (chunk.rank() == 0) {
+    call.check(H5Pset_layout(creation, H5D_COMPACT));
+  } else {
+    call.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    call.check(H5Pset_chunk(creation, chunk.rank(), hdf5_extents(chunk).data()));
+    call.check(H5Pset_fletcher32(creation));
+  }
+  add_hdf5_parents(call, path);
+  return call.adopt(
+      H5Dcreate2(call.id(), path.c_str(), native_hdf5_type(type), space, H5P_DEFAULT, creation, H5P_DEFAULT),
+      call.object().path() + "/" + path);
 }
 
 void write_hdf5_attribute(Hdf5Call& call, const std::string& name, hid_t type, const void* value) {
@@ -50,7 +82,10 @@ Hdf5Object Hdf5Object::create(const std::filesystem::path& file, const std::stri
   Hdf5Call call(unopened, Hdf5Call::writing);
   const hid_t creation = call.hold(H5Pcreate(H5P_FILE_CREATE));
   call.check(H5Pset_userblock(creation, user_bytes));
+  call.check(H5Pset_obj_track_times(creation, false));
   const hid_t access = call.bounded_access();
+  // This is the first format in which the index of a dataset's chunks has a checksum too.
+  call.check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
   // A StagedFile has locked it already, and on NFS the two locks would conflict.
   call.check(H5Pset_file_locking(access, false, true));
   Hdf5Object root = call.adopt(H5Fcreate(file.c_str(), H5F_ACC_TRUNC, creation, access), "");
@@ -60,23 +95,23 @@ Hdf5Object Hdf5Object::create(const std::filesystem::path& file, const std::stri
 
 Hdf5Object Hdf5Object::add_group(const std::string& path) const {
   Hdf5Call call(*this, Hdf5Call::writing);
-  const hid_t group = H5Gcreate2(*id_, path.c_str(), hdf5_link_creation(call), H5P_DEFAULT, H5P_DEFAULT);
-  return call.adopt(group, path_ + "/" + path);
+  add_hdf5_parents(call, path);
+  return call.adopt(create_hdf5_group(call, path), path_ + "/" + path);
 }
 
 Hdf5Object Hdf5Object::add_dataset(const std::string& path, const Shape& shape, Hdf5Values values) const {
   Hdf5Call call(*this, Hdf5Call::writing);
-  const hid_t type = native_hdf5_type(values.type);
   const hid_t space = call.hold(H5Screate_simple(shape.rank(), hdf5_extents(shape).data(), nullptr));
-  const hid_t dataset =
-      H5Dcreate2(*id_, path.c_str(), type, space, hdf5_link_creation(call), hdf5_dataset_creation(call), H5P_DEFAULT);
-  Hdf5Object added = call.adopt(dataset, path_ + "/" + path);
-  if (shape.size() > 0 && values.data) call.check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data));
+  Hdf5Object added = create_hdf5_dataset(call, path, values.type, space, shape.size() > 0 ? chunk_for(shape) : Shape{});
+  if (shape.size() == 0) return added;
+  call.check(H5Dwrite(*added.id_, native_hdf5_type(values.type), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data));
   return added;
 }
 
-Hdf5Object Hdf5Object::add_array(const std::string& path, Index size) const {
-  return add_dataset(path, {size}, static_cast<const double*>(nullptr));
+Hdf5Object Hdf5Object::add_array(const std::string& path, Index size, Index block) const {
+  Hdf5Call call(*this, Hdf5Call::writing);
+  const hid_t space = call.hold(H5Screate_simple(1, hdf5_extents({size}).data(), nullptr));
+  return create_hdf5_dataset(call, path, Hdf5Values::Type::float64, space, size > 0 ? Shape{block} : Shape{});
 }
 
 void Hdf5Object::write_values(Index first, std::span<const double> values) const {
@@ -87,21 +122,15 @@ void Hdf5Object::write_values(Index first, std::span<const double> values) const
 Hdf5Object Hdf5Object::add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const {
   std::vector<hsize_t> extents = hdf5_extents(row);
   extents.insert(extents.begin(), 0);
-  std::vector<hsize_t> limits = extents, chunk = extents;
+  std::vector<hsize_t> limits = extents;
   limits[0] = H5S_UNLIMITED;
-  // Small rows share a chunk. A large one is split evenly, since HDF5 takes no chunk of 4 GB.
-  constexpr Index fewest_values = 512, most_values = Index{1} << 27;
-  chunk[0] = std::max<Index>(fewest_values / row.size(), 1);
-  if (row.size() > most_values) chunk[1] = divide_up(row[0], divide_up(row.size(), most_values));
+  constexpr Index fewest_values = 512;  // Small rows share a chunk.
+  Shape chunk{std::max<Index>(fewest_values / row.size(), 1)};
+  for (const Index extent : chunk_for(row)) chunk.append(extent);
 
   Hdf5Call call(*this, Hdf5Call::writing);
-  const int rank = row.rank() + 1;
-  const hid_t creation = hdf5_dataset_creation(call);
-  call.check(H5Pset_chunk(creation, rank, chunk.data()));
-  const hid_t space = call.hold(H5Screate_simple(rank, extents.data(), limits.data()));
-  const hid_t dataset =
-      H5Dcreate2(*id_, path.c_str(), native_hdf5_type(type), space, hdf5_link_creation(call), creation, H5P_DEFAULT);
-  return call.adopt(dataset, path_ + "/" + path);
+  const hid_t space = call.hold(H5Screate_simple(chunk.rank(), extents.data(), limits.data()));
+  return create_hdf5_dataset(call, path, type, space, chunk);
 }
 
 void Hdf5Object::append(Index rows, Hdf5Values values) const {

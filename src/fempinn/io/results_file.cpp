@@ -94,14 +94,16 @@ void ResultsFile::set_model(const Model& model) {
   state().root.add_dataset("young", young.shape, young.values.data());
 }
 
-void ResultsFile::commit() {
+void ResultsFile::commit(const Observer& observer) { close()->commit(observer); }
+
+std::shared_ptr<detail::StagedFile> ResultsFile::close() {
   state().root.flush();
-  const std::unique_ptr<State> file = std::move(state_);
+  const std::shared_ptr<State> file = std::move(state_);
   file->series.clear();
   file->history.reset();
   file->sides.close();
   file->root = {};
-  file->staged.commit();
+  return {file, &file->staged};
 }
 
 namespace {

@@ -4,13 +4,14 @@
 #include <memory>
 
 #include <fempinn/io/read_options.hpp>
-#include <fempinn/train/results.hpp>
+#include <fempinn/train/report.hpp>
 
 namespace fempinn {
 
 namespace detail {
 class CheckpointFile;
 class Hdf5Object;
+class StagedFile;
 }  // namespace detail
 
 /// Writes results to an HDF5 file as they come, in memory that does not grow with their number. The file gets its
@@ -24,12 +25,14 @@ class ResultsFile final : public ResultSink {
   void add_sample(const SampleResult& result) override;
   void add_history(std::span<const HistoryRow> rows) override;
   void set_model(const Model& model) override;
-  /// The last call.
-  void commit();
+  /// The last call. An earlier model or case of that name becomes NAME.1.h5, or .2 and so on, with a note.
+  void commit(const Observer& observer = {});
 
  private:
   friend class detail::CheckpointFile;
   const detail::Hdf5Object& root() const;
+  /// Closes the file, which then waits to be put in place.
+  std::shared_ptr<detail::StagedFile> close();
 
   struct State;
   State& state() const;

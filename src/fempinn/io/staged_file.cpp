@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/io/kept_files.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -80,6 +81,7 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 StagedFile::StagedFile(const fs::path& output)
     : output_(output), destination_(final_destination(output)), staged_(staging_path(output)) {
   std::error_code absent;
+  absolute_output_ = fs::absolute(output, absent);
   const fs::file_status status = fs::status(output, absent);
   if (!output.has_filename() || (exists(status) && !is_regular_file(status))) {
     refuse("'{}' cannot be written: it is {}", output.string(),
@@ -98,9 +100,24 @@ StagedFile::~StagedFile() {
   close(file_);
 }
 
-void StagedFile::commit() {
+void StagedFile::commit(const Observer& observer) {
+  sync();
+  const std::string note = is_worth_keeping(destination_) ? keep_file(destination_, absolute_output_) : "";
+  take_name();
+  if (!note.empty()) observer.tell(note);
+}
+
+void StagedFile::replace() {
+  sync();
+  take_name();
+}
+
+void StagedFile::sync() const {
   // A network file system tells of a full disk only now.
   if (fsync(file_) != 0) report_unwritable(Failure::computation, output_);
+}
+
+void StagedFile::take_name() {
   replace_staged_name(staged_.c_str(), nullptr);
   if (std::rename(staged_.c_str(), destination_.c_str()) != 0) report_unwritable(Failure::computation, output_);
   close(file_);
@@ -114,13 +131,13 @@ void discard_staged_files() {
   }
 }
 
-void write_staged(const fs::path& output, const std::function<void(std::ostream&)>& write) {
+void write_staged(const fs::path& output, const std::function<void(std::ostream&)>& write, const Observer& observer) {
   StagedFile staged(output);
   std::ofstream stream(staged.path(), std::ios::binary);
   write(stream);
   stream.close();
   if (!stream) report_unwritable(Failure::computation, output);
-  staged.commit();
+  staged.commit(observer);
 }
 
 void check_distinct(const fs::path& output, std::span<const std::string> others, const char* role) {

@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include <fempinn/train/report.hpp>
+
 namespace fempinn::detail {
 
 /// An output that replaces an earlier file only once it is complete and on the disk. Until then it is NAME.partial,
@@ -21,10 +23,17 @@ class StagedFile {
 
   /// The file to write, and to close before `commit`.
   const std::filesystem::path& path() const { return staged_; }
-  void commit();
+  /// Puts it in place. An earlier file that is worth keeping gets a numbered name, of which the observer is told.
+  void commit(const Observer& observer);
+  /// Puts it in the place of an earlier state of the same work.
+  void replace();
 
  private:
-  std::filesystem::path output_;  ///< As messages call it.
+  void sync() const;
+  void take_name();
+
+  std::filesystem::path output_;           ///< As messages call it.
+  std::filesystem::path absolute_output_;  ///< A program may change its folder meanwhile.
   std::filesystem::path destination_;
   std::filesystem::path staged_;
   int file_ = -1;  ///< Holds the lock.
@@ -34,7 +43,8 @@ class StagedFile {
 void discard_staged_files();
 
 /// Stages what `write` puts in the stream, and commits it.
-void write_staged(const std::filesystem::path& output, const std::function<void(std::ostream&)>& write);
+void write_staged(const std::filesystem::path& output, const std::function<void(std::ostream&)>& write,
+                  const Observer& observer = {});
 
 /// Refuses an output that is one of `others`, by any spelling or link. `role` says what those are.
 void check_distinct(const std::filesystem::path& output, std::span<const std::string> others,

@@ -171,6 +171,23 @@ std::vector<double> StoredArray::values() const {
   return values;
 }
 
+void StoredArray::check_written(bool may_skip_samples, std::vector<std::string>& notes) const {
+  const Hdf5Coverage coverage = dataset_.coverage(axes_[0]);
+  if (coverage.is_whole) return;
+  const std::vector<bool>& samples = coverage.slices;
+  const Index skipped = std::count(samples.begin(), samples.end(), false);
+  const bool has_fill_value = dataset_.has_fill_value();
+  if (skipped > 0 && skipped < std::ssize(samples) && !has_fill_value && !may_skip_samples) {
+    refuse(
+        "{}: {} of its {} samples were never written, and the first is sample {}. Write them; or if zeros are meant, "
+        "create the dataset with a fill value (in h5py, fillvalue=0)",
+        dataset_.place(), skipped, samples.size(), std::find(samples.begin(), samples.end(), false) - samples.begin());
+  }
+  notes.push_back(fmt::format("{}{} was never written, and is read as {}",
+                              skipped < std::ssize(samples) ? "a part of " : "", dataset_.path(),
+                              has_fill_value ? "its fill value" : "zeros"));
+}
+
 SampleField StoredArray::field() const {
   if (extent(0) == 1) return SampleField(values());  // Every sample of the case asks for it.
   return {extent(0), extent(1) * extent(2),

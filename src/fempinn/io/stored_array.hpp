@@ -41,6 +41,9 @@ class StoredArray {
   std::vector<double> values() const;
   /// Reads from the file, a sample or a few at a time.
   SampleField field() const;
+  /// Notes values that were never written. A writer that stopped early leaves whole samples so, and those are refused
+  /// unless the dataset has a fill value of its own, or `may_skip_samples`.
+  void check_written(bool may_skip_samples, std::vector<std::string>& notes) const;
 
  private:
   class BlockReader;

@@ -15,6 +15,29 @@ constexpr std::size_t host_allowance = 10 * mebibyte;
 constexpr std::size_t launch_scatter = 3 * mebibyte;
 
 bool counts_from_launch = false;
+MemoryBudget::Share process_share;
+
+/// The resident memory that this process could come to, if `available` bytes are free.
+std::size_t reachable_host_bytes(std::size_t available) {
+  return std::min(available, process_share.host_bytes) + resident_bytes();
+}
+
+std::size_t default_limit(const DeviceMemory& device) {
+  return device.is_host ? reachable_host_bytes(device.available_bytes)
+                        : std::min(device.available_bytes, process_share.device_bytes);
+}
+
+/// The value for --memory that would hold a peak of `least` in another launch too.
+std::size_t sufficient_mebibytes(std::size_t least) {
+  return divide_up(least + launch_scatter + least / 200, mebibyte);
+}
+
+std::string results_advice(std::size_t result_bytes) {
+  return fmt::format(
+      "The results take {} in memory. Give fewer samples to one call, or use the command, which writes them to a file "
+      "as they come.",
+      bytes_text(result_bytes));
+}
 
 /// A report holds a copy of the plan, and a deep network's has tens of thousands of tensors.
 std::size_t report_bytes(const MemoryPlan& plan) {
@@ -28,20 +51,26 @@ std::size_t report_bytes(const MemoryPlan& plan) {
 
 void MemoryBudget::count_from_launch() { counts_from_launch = true; }
 
-MemoryBudget::MemoryBudget(const Backend& backend, const Case& problem)
-    : MemoryBudget(backend, problem.settings.memory, problem.reading_bytes) {}
+void MemoryBudget::take_only(const Share& share) { process_share = share; }
 
-MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes)
+MemoryBudget::MemoryBudget(const Backend& backend, const Case& problem, std::size_t result_bytes)
+    : MemoryBudget(backend, problem.settings.memory, problem.reading_bytes, result_bytes) {}
+
+MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes,
+                           std::size_t result_bytes)
     : device_(backend.memory()),
       capped_(cap.has_value()),
-      limit_(cap.value_or(device_.available_bytes + (device_.is_host ? resident_bytes() : 0))),
+      limit_(cap.value_or(default_limit(device_))),
+      host_limit_(device_.is_host ? limit_
+                                  : std::min(cap.value_or(unlimited), reachable_host_bytes(available_host_bytes()))),
       reading_bytes_(reading_bytes),
+      result_bytes_(result_bytes),
       earlier_peak_(counts_from_launch ? 0 : peak_resident_bytes()) {}
 
 std::size_t MemoryBudget::host_beside_arena(const MemoryPlan& plan) const {
   release_free_heap();
   const std::size_t heap =
-      resident_bytes() + plan.setup_bytes + plan.program_bytes + report_bytes(plan) + reading_bytes_;
+      resident_bytes() + plan.setup_bytes + plan.program_bytes + report_bytes(plan) + reading_bytes_ + result_bytes_;
   return heap + heap / 50 + device_.host_overhead_bytes + host_allowance;  // 2% for gaps in the heap.
 }
 
@@ -54,6 +83,10 @@ std::size_t MemoryBudget::host_peak(const MemoryPlan& plan) const {
 
 std::size_t MemoryBudget::peak(const MemoryPlan& plan) const {
   return device_.is_host ? host_peak(plan) : plan.arena_bytes + device_.overhead_bytes;
+}
+
+bool MemoryBudget::fits(const MemoryPlan& plan) const {
+  return peak(plan) <= limit_ && (device_.is_host || host_peak(plan) <= host_limit_);
 }
 
 std::size_t MemoryBudget::room_for_arena(const MemoryPlan& plan) const {
@@ -73,6 +106,13 @@ MemoryPlan MemoryBudget::fit_factor(const std::string& name, MemoryPlan plan,
 }
 
 void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::size_t least) const {
+  if (!device_.is_host) {
+    const std::size_t host = host_peak(plan);
+    if (host > reachable_host_bytes(available_host_bytes()) || (least <= limit_ && host > host_limit_)) {
+      reject_for_host(name, host);
+    }
+    if (capped_) least = std::max(least, host);
+  }
   std::string list;
   for (const PlannedTensor& tensor : plan.largest(listed_tensors)) {
     list += fmt::format("\n  {:>10}  {} {}", bytes_text(tensor.bytes), tensor.name,
@@ -84,10 +124,32 @@ void MemoryBudget::reject(const std::string& name, const MemoryPlan& plan, std::
   } else if (device_.is_host && least > host_beside_arena(plan) + plan.arena_bytes + launch_scatter) {
     list += "\nReading and planning took more than these will. An HDF5 case is read in less than a text file.";
   }
-  const std::size_t needed = least + launch_scatter + least / 200;
+  if (device_.is_host && result_bytes_ > host_allowance) list += "\n" + results_advice(result_bytes_);
   fail(Failure::memory,
        "{} does not fit in {} {}. The smallest budget that would do is --memory {}MiB. The largest tensors:{}", name,
-       capped_ ? "the budget of" : "the free memory,", bytes_text(limit_), divide_up(needed, mebibyte), list);
+       capped_ ? "the budget of" : "the free memory,", bytes_text(limit_), sufficient_mebibytes(least), list);
+}
+
+void MemoryBudget::reject_for_host(const std::string& name, std::size_t needed) const {
+  const bool is_held_by_cap = needed <= reachable_host_bytes(available_host_bytes()) && capped_;
+  fail(
+      Failure::memory,
+      "{} does not fit in the host's memory: with the GPU's driver and libraries it needs {} there, and {} is {}. {}{}",
+      name, bytes_text(needed), is_held_by_cap ? "the budget" : "what is free", bytes_text(host_limit_),
+      is_held_by_cap ? fmt::format("The smallest budget that would do is --memory {}MiB.", sufficient_mebibytes(needed))
+                     : "Ask for more of it, or give --device cpu.",
+      result_bytes_ > host_allowance ? " " + results_advice(result_bytes_) : "");
+}
+
+void require_room_for_results(const Case& problem, std::size_t result_bytes) {
+  release_free_heap();
+  const std::optional<std::size_t> cap = problem.settings.memory;
+  const std::size_t limit = cap.value_or(reachable_host_bytes(available_host_bytes()));
+  const std::size_t needed = resident_bytes() + result_bytes + result_bytes / 50 + 2 * host_allowance;
+  if (result_bytes <= host_allowance || needed <= limit) return;
+  fail(Failure::memory, "{} does not fit in {} {}. The smallest budget that would do is --memory {}MiB. {}",
+       problem.name, cap ? "the budget of" : "the free memory,", bytes_text(limit), sufficient_mebibytes(needed),
+       results_advice(result_bytes));
 }
 
 }  // namespace fempinn::detail

@@ -17,12 +17,22 @@ class MemoryBudget {
   /// How many of a plan's tensors `reject` names.
   static constexpr std::size_t listed_tensors = 5;
 
-  /// Without a cap, the limit is what the machine, the container or the device has free.
-  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes = 0);
-  MemoryBudget(const Backend& backend, const Case& problem);
+  /// The most that this process may take of the memory that is free, where others have a claim to it too.
+  struct Share {
+    std::size_t host_bytes = unlimited;
+    std::size_t device_bytes = unlimited;
+  };
+
+  /// Without a cap, the limit is what the machine, the container or the device has free. Beside a GPU, the host is held
+  /// to the cap and to its own free memory. `result_bytes` is what the results will take as they are kept.
+  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes = 0,
+               std::size_t result_bytes = 0);
+  MemoryBudget(const Backend& backend, const Case& problem, std::size_t result_bytes = 0);
 
   /// For a process that does nothing but one command: what it took earlier, to read the case, counts in every budget.
   static void count_from_launch();
+  /// For one of several ranks. It holds for every later budget of this process.
+  static void take_only(const Share& share);
 
   std::size_t limit() const { return limit_; }
   const std::vector<std::string>& notes() const { return device_.notes; }
@@ -31,7 +41,7 @@ class MemoryBudget {
   std::size_t peak(const MemoryPlan& plan) const;
   /// The same for the host's resident memory, whatever the device.
   std::size_t host_peak(const MemoryPlan& plan) const;
-  bool fits(const MemoryPlan& plan) const { return peak(plan) <= limit_; }
+  bool fits(const MemoryPlan& plan) const;
   /// The largest arena that would fit in the place of this plan's.
   std::size_t room_for_arena(const MemoryPlan& plan) const;
 
@@ -47,13 +57,19 @@ class MemoryBudget {
   [[noreturn]] void reject(const std::string& name, const MemoryPlan& plan, std::size_t least) const;
 
  private:
+  [[noreturn]] void reject_for_host(const std::string& name, std::size_t needed) const;
   std::size_t host_beside_arena(const MemoryPlan& plan) const;
 
   DeviceMemory device_;
   bool capped_;
   std::size_t limit_;
+  std::size_t host_limit_;
   std::size_t reading_bytes_;
+  std::size_t result_bytes_;
   std::size_t earlier_peak_;
 };
+
+/// Fails with Failure::memory unless results of this size could be read into memory now, within the case's cap.
+void require_room_for_results(const Case& problem, std::size_t result_bytes);
 
 }  // namespace fempinn::detail

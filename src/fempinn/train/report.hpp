@@ -55,13 +55,13 @@ struct Observer {
   std::function<bool()> stop_requested;
   /// Once the state after so many steps is safe on the disk.
   std::function<void(Index steps)> checkpoint_saved;
-  /// How a command understood its case, where nothing is amiss. Without it, such lines go to `warning`.
+  /// How a command understood its case, or that it kept an earlier file. Without it, such lines go to `warning`.
   std::function<void(const std::string& line)> note;
 
-  void tell(const std::string& line) const { note ? note(line) : warn(line); }
   void warn(const std::string& line) const {
     if (warning) warning(line);
   }
+  void tell(const std::string& line) const { note ? note(line) : warn(line); }
 };
 
 /// A row of the table that ends an `energy` run: means over the samples written.

@@ -34,6 +34,7 @@ constexpr std::size_t total_memory = std::size_t{80} << 30;
 
 std::deque<std::function<void()>> queue;
 std::size_t finished = 0;
+std::size_t taken_by_others = 0;
 const char* fault_reason = nullptr;
 std::unique_ptr<CUgraph_st> capture;
 std::vector<cudaGraphNode_t> capture_ends;
@@ -91,8 +92,11 @@ void reset() {
   wait_for_all();
   fault_reason = nullptr;
   used_streams.clear();
+  taken_by_others = 0;
   replace_cudnn_execution();
 }
+
+void leave_free(std::size_t bytes) { taken_by_others = total_memory - bytes; }
 
 void note_stream(const void* stream) { used_streams.insert(stream); }
 bool only_stream_used_is(const void* stream) { return used_streams == std::set{stream}; }
@@ -136,6 +140,7 @@ cudaError_t cudaGetDevice(int* number) { return answer(number, 0); }
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
   return attribute == cudaDevAttrComputeCapabilityMajor ? answer(value, 9) : cudaErrorInvalidValue;
 }
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) { return answer(properties, cudaDeviceProp{}); }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t status) {
   return status == cudaErrorIllegalAddress ? device::fault_reason : "the stand-in refuses this call";
@@ -143,7 +148,7 @@ const char* cudaGetErrorString(cudaError_t status) {
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *total = device::total_memory;
-  return answer(free, *total - device::device_memory_in_use());
+  return answer(free, *total - device::taken_by_others - device::device_memory_in_use());
 }
 cudaError_t cudaMalloc(void** start, size_t bytes) {
   *start = bytes != 0 && bytes < device::total_memory ? device::allocate_device_memory(bytes) : nullptr;

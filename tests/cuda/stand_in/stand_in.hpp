@@ -18,6 +18,9 @@ namespace fempinn::stand_in {
 /// Call this before opening a CUDA back end. It also clears an earlier fault, and undoes changes to cudnn_library().
 void reset();
 
+/// Until `reset`, the context and other programs leave only so much of the device free.
+void leave_free(std::size_t bytes);
+
 /// What the address of a __global__ function points to here.
 struct EntryPoint {
   std::size_t body_bytes;

@@ -1,11 +1,14 @@
 #include <fempinn/fem/solver/dissection.hpp>
 
 #include <metis.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <limits>
 #include <mutex>
+#include <new>
 
 #include <fempinn/core/fail.hpp>
 
@@ -25,6 +28,15 @@ class BorrowedRand {
   alignas(std::int32_t) std::array<char, 128> state_{};
   char* programs_state_;
 };
+
+/// METIS aborts the process when an allocation fails, so this first asks the system for more than METIS will. Its
+/// coarser graphs, with their weights, take about six numbers for each neighbour, and its work arrays thirty a node.
+void require_room_for_metis(std::size_t nodes, std::size_t neighbours) {
+  const std::size_t bytes = 2 * sizeof(idx_t) * (6 * neighbours + 30 * nodes) + (std::size_t{2} << 20);
+  void* trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (trial == MAP_FAILED) throw std::bad_alloc();
+  munmap(trial, bytes);
+}
 
 constexpr std::size_t most_leaf_unknowns = 48;
 
@@ -72,6 +84,7 @@ class Dissector {
       std::fill_n(sides.begin(), count / 2, 1);
     } else {
       const BorrowedRand generator;
+      require_room_for_metis(nodes.size(), neighbours.size());
       idx_t separator_size = 0;
       if (METIS_ComputeVertexSeparator(&count, starts.data(), neighbours.data(), nullptr, nullptr, &separator_size,
                                        sides.data()) != METIS_OK) {
@@ -183,9 +196,15 @@ std::optional<Dissection> dissect(const Grid& grid, FunctionRef<bool(const Facto
   if (!affordable({std::max(3 * front * front, unknowns * std::min(front, 100.0)), 2 * front * front * front})) {
     return std::nullopt;
   }
-  Dissection dissection = Dissector(grid).run();
-  if (!affordable(cost_of(dissection))) return std::nullopt;
-  return dissection;
+  try {
+    Dissection dissection = Dissector(grid).run();
+    return affordable(cost_of(dissection)) ? std::optional(std::move(dissection)) : std::nullopt;
+  } catch (const std::bad_alloc&) {
+    // The factor would be far larger than its ordering. Only a caller that would take any has no other way.
+    constexpr double vast = std::numeric_limits<double>::infinity();
+    if (affordable({vast, vast})) throw;
+    return std::nullopt;
+  }
 }
 
 }  // namespace fempinn::detail
