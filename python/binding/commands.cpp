@@ -27,7 +27,7 @@ class Job {
 
   std::string run(bool resume, const std::optional<nb::callable>& progress) {
     const auto work = [&](const Observer& observer) {
-      return output_ ? run_to_file(problem_, {*output_, resume}, observer) : fempinn::run(problem_, results_, observer);
+      return output_ ? to_file(observer, resume).run(problem_) : fempinn::run(problem_, results_, observer);
     };
     return summary_of(work, progress ? nb::handle(*progress) : nb::handle());
   }
@@ -35,7 +35,7 @@ class Job {
   std::string solve() {
     return summary_of([&](const Observer& observer) {
       detail::warn_of_idle_settings(chosen_, "solve", observer);
-      return output_ ? solve_to_file(problem_, {*output_}, observer) : fempinn::solve(problem_, results_, observer);
+      return output_ ? to_file(observer).solve(problem_) : fempinn::solve(problem_, results_, observer);
     });
   }
 
@@ -43,21 +43,25 @@ class Job {
     detail::choose_for_prediction(chosen_, model, source.value_or("memory").string(), problem_);
     return summary_of([&](const Observer& observer) {
       detail::warn_of_idle_settings(chosen_, "predict", observer);
-      return output_ ? predict_to_file(model, problem_, {*output_}, observer)
+      return output_ ? to_file(observer).predict(model, problem_)
                      : fempinn::predict(model, problem_, results_, observer);
     });
   }
 
-  Outcome take_results() {
-    return output_ ? read_outcome(written_, false) : outcome_of(problem_.mesh, std::move(results_));
-  }
+  Outcome take_results() { return std::move(outcome_); }
 
  private:
+  detail::FileJob to_file(const Observer& observer, bool resume = false) const {
+    return {.options = {*output_, resume}, .observer = observer, .is_read_back = true};
+  }
+
   template <class Work>
   std::string summary_of(const Work& work, nb::handle progress = {}) {
     Callbacks callbacks(warn_, progress);
     const cli::CaseSize size{problem_.mesh.node_count(), problem_.mesh.element_count(), problem_.samples()};
     const cli::Summary summary{callbacks.observe(work), size, output_.value_or("").string()};
+    // This comes before the JSON, whose peak memory has to include it.
+    outcome_ = output_ ? read_outcome(written_, false) : results_.take(problem_.mesh);
     std::vector<std::string> notes = problem_.notes;
     notes.insert(notes.end(), callbacks.notes().begin(), callbacks.notes().end());
     return cli::summary_json(summary, notes, callbacks.warnings());
@@ -68,7 +72,8 @@ class Job {
   std::optional<Path> output_;
   Path written_;  ///< The same, even if a callback changes the folder.
   Warn warn_;
-  Results results_;
+  ArrayResults results_;
+  Outcome outcome_;
 };
 
 std::vector<std::string> setting_names() {

@@ -1,7 +1,8 @@
 #include "results.hpp"
 
+#include <utility>
+
 #include <fempinn/io/hdf5.hpp>
-#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn::python {
 namespace {
@@ -28,20 +29,31 @@ void add_datasets(NamedArrays& arrays, const detail::Hdf5Object& group, const st
 
 }  // namespace
 
-Outcome outcome_of(const Mesh& mesh, Results results) {
+bool ArrayResults::will_keep(Index samples) {
+  samples_ = samples;
+  return true;
+}
+
+void ArrayResults::add_sample(const SampleResult& result) {
+  SampleResult figures = result;
+  for (std::size_t k = 0; k < fields_.size(); ++k) {
+    const std::span<const double> values = std::exchange(figures.*detail::result_fields[k].view, {});
+    fields_[k].reserve(samples_ * values.size());
+    fields_[k].insert(fields_[k].end(), values.begin(), values.end());
+  }
+  rest_.add_sample(figures);
+}
+
+Outcome ArrayResults::take(const Mesh& mesh) {
+  Results results = std::move(rest_);
   NamedArrays arrays;
   const Index elements = mesh.element_count();
-  for (const detail::ResultField& field : detail::result_fields) {
-    if (results.samples.empty() || (results.samples.front().*field.owned).empty()) continue;
+  for (std::size_t k = 0; k < fields_.size(); ++k) {
+    if (fields_[k].empty()) continue;
+    const detail::ResultField& field = detail::result_fields[k];
     Shape shape{std::ssize(results.samples)};
     for (const Index extent : field.shape(mesh.node_count(), elements)) shape.append(extent);
-    std::vector<double> values;
-    values.reserve(shape.size());
-    for (Results::Sample& sample : results.samples) {
-      const std::vector<double> taken = std::move(sample.*field.owned);
-      values.insert(values.end(), taken.begin(), taken.end());
-    }
-    arrays[field.name] = to_array(std::move(values), shape);
+    arrays[field.name] = to_array(std::move(fields_[k]), shape);
   }
   add_column(arrays, "samples", results.samples, &Results::Sample::sample);
   for (const detail::ResultFigure& figure : detail::result_figures) {

@@ -49,12 +49,10 @@ std::optional<Index> first_undetermined_element(const Case& problem) {
     observed.read(sample, values);
     for (Index k = 0; k < observed.size(); ++k) counts[k / 6] += std::isnan(values[k]) ? 0 : 1;
   }
-  const Index elements = problem.mesh.element_count(), corners = std::ssize(problem.mesh.elements) / elements;
-  for (Index element = 0; element < elements; ++element) {
-    Index count = 0;
-    for (Index corner = 0; corner < corners; ++corner)
-      count += counts[problem.mesh.elements[element * corners + corner]];
-    if (count < 3 * corners * observed.samples()) return element;
+  for (Index element = 0; element < problem.mesh.element_count(); ++element) {
+    Index surplus = 0;
+    for (const std::int32_t node : problem.mesh.nodes_of(element)) surplus += counts[node] - 3 * observed.samples();
+    if (surplus < 0) return element;
   }
   return std::nullopt;
 }

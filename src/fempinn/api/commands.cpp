@@ -4,13 +4,19 @@
 
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/device.hpp>
-#include <fempinn/api/results.hpp>
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/results/survey.hpp>
 
 namespace fempinn {
+namespace {
+
+struct NoResults final : ResultSink {
+  void add_sample(const SampleResult& /*result*/) override {}
+};
+
+}  // namespace
 
 const char* version() { return FEMPINN_VERSION; }
 
@@ -53,12 +59,12 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
 }
 
 std::size_t solve_arena_bytes(const Case& problem) {
-  Results none;
+  NoResults none;
   return detail::arena_asked_for([&](const Resources& resources) { solve(problem, none, {}, resources); });
 }
 
 std::size_t predict_arena_bytes(const Model& model, const Case& problem) {
-  Results none;
+  NoResults none;
   return detail::arena_asked_for([&](const Resources& resources) { predict(model, problem, none, {}, resources); });
 }
 

@@ -28,10 +28,10 @@ struct CommandNames {
 };
 
 /// The results file, which rank 0 alone has. Making it is the first thing that the ranks do together.
-class Output {
+class Output final : public ResultSink {
  public:
   Output(const Case& problem, const FileJob& job, CommandNames names, const Model* model = nullptr)
-      : path_(output_path(problem, job.options, names.kind)) {
+      : path_(output_path(problem, job.options, names.kind)), is_read_back_(job.is_read_back) {
     check_same_job({names.command, problem, path_, job.options.resume, model}, job.ranks);
     if (!job.ranks.leads()) return;
     check_distinct(path_, problem.sources);
@@ -43,16 +43,22 @@ class Output {
 
   const std::filesystem::path& path() const { return path_; }
   ResultsFile* file() { return file_ ? &*file_ : nullptr; }
-  ResultSink& sink() { return file_ ? static_cast<ResultSink&>(*file_) : nowhere_; }
+
+  void add_sample(const SampleResult& result) override {
+    if (file_) file_->add_sample(result);
+  }
+  void add_history(std::span<const HistoryRow> rows) override {
+    if (file_) file_->add_history(rows);
+  }
+  void set_model(const Model& model) override {
+    if (file_) file_->set_model(model);
+  }
+  bool will_keep(Index /*samples*/) override { return is_read_back_; }
 
  private:
-  struct Nowhere final : ResultSink {
-    void add_sample(const SampleResult& /*result*/) override {}
-  };
-
   std::filesystem::path path_;
+  bool is_read_back_;
   std::optional<ResultsFile> file_;
-  Nowhere nowhere_;
 };
 
 /// How many ranks, with this one, have the GPU that it has.
@@ -84,13 +90,13 @@ SolveReport write_samples(Case problem, const FileJob& job, CommandNames names, 
   Output output(problem, job, names, model);
   SolveReport report;
   if (job.ranks.count() == 1) {
-    report = command(std::move(problem), output.sink(), job.observer);
+    report = command(std::move(problem), output, job.observer);
   } else {
     if (job.ranks.leads()) validate(problem);  // The sizes of all fields must agree before they are shared out.
     job.ranks.wait_for_all();
     const auto backend = open_backend(problem.settings, job.observer, job.resources);
     settle_among_ranks(problem.settings, *backend, job.ranks);
-    report = share_samples(std::move(problem), job.ranks, output.sink(), job.observer, command);
+    report = share_samples(std::move(problem), job.ranks, output, job.observer, command);
   }
   if (output.file()) output.file()->commit(job.observer);
   report.output = output.path().string();
@@ -132,7 +138,7 @@ RunReport FileJob::run(Case problem) const {
   const RunContext context{&checkpoints, is_shared ? &ranks : &alone()};
   const auto backend = open_backend(problem.settings, observer, resources);
   settle_among_ranks(problem.settings, *backend, *context.ranks);
-  Survey survey(problem, output.sink());
+  Survey survey(problem, output);
   RunReport report = detail::run(problem, backend, survey, guard_arena(observer, resources), context);
   if (!ranks.leads()) return report;
   survey.conclude(report, observer);

@@ -15,6 +15,7 @@ struct FileJob {
   const Observer& observer;
   Resources resources;
   Ranks& ranks = alone();
+  bool is_read_back = false;  ///< Whether the caller will read all results into memory, which the budget then counts.
 
   RunReport run(Case problem) const;
   SolveReport solve(Case problem) const;

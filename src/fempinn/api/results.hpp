@@ -8,7 +8,7 @@
 
 namespace fempinn {
 
-/// Keeps in memory all that a command gives.
+/// Keeps in memory all that a command gives. The samples count in the command's budget.
 class Results final : public ResultSink {
  public:
   using Sample = OwnedSample;
@@ -20,6 +20,7 @@ class Results final : public ResultSink {
   void add_sample(const SampleResult& result) override;
   void add_history(std::span<const HistoryRow> rows) override;
   void set_model(const Model& trained) override;
+  bool will_keep(Index /*samples*/) override { return true; }
 };
 
 /// Writes a results file that holds the model and no samples, for `read_model`, `fempinn predict` and the C interface.

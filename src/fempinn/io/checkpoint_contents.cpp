@@ -131,7 +131,6 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   add_array("/mesh/nodes", problem.mesh.nodes);
   add_array("/mesh/elements", problem.mesh.elements);
   if (element_rule(problem).kind == ElementKind::listed) add_array("/mesh/element_kinds", problem.mesh.element_kinds);
-  add_array("/mesh/element_kinds", problem.mesh.element_kinds);
   add_array("/material/poisson", problem.poisson);
   add_array("/supports/fixed", fixed);
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);

@@ -166,12 +166,24 @@ std::optional<Shape> Hdf5Object::compressed_chunk() const {
 }
 
 std::vector<double> Hdf5Object::numbers() const {
-  const Index size = shape().size();
+  const Shape whole = shape();
+  const Index size = whole.size();
   Hdf5Call call(*this, Hdf5Call::reading);
   if (sources_) sources_->count_values(size, *this);
   check_chunks();
   std::vector<double> values(size);
-  if (!values.empty()) read_hdf5_numbers(*this, call, values, H5S_ALL, H5S_ALL);
+  // HDF5 takes some kilobytes for each chunk that one read touches.
+  constexpr Index most_values = Index{1} << 17;
+  const std::optional<Shape> chunk = size > most_values && !is_hdf5_attribute(*id_) ? compressed_chunk() : std::nullopt;
+  if (chunk) {
+    const Index row = whole.inner(0), rows = divide_up(most_values, row * (*chunk)[0]) * (*chunk)[0];
+    for (Index first = 0; first < whole[0]; first += rows) {
+      const Index count = std::min(rows, whole[0] - first);
+      read_slices(0, first, count, std::span(values).subspan(first * row, count * row));
+    }
+  } else if (size > 0) {
+    read_hdf5_numbers(*this, call, values, H5S_ALL, H5S_ALL);
+  }
   return values;
 }
 

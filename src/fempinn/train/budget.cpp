@@ -4,6 +4,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -13,6 +14,8 @@ constexpr std::size_t mebibyte = 1 << 20;
 constexpr std::size_t host_allowance = 10 * mebibyte;
 /// The resident memory of two launches of one command differs a little.
 constexpr std::size_t launch_scatter = 3 * mebibyte;
+/// What malloc adds to each block.
+constexpr std::size_t heap_header = 16;
 
 bool counts_from_launch = false;
 MemoryBudget::Share process_share;
@@ -32,16 +35,27 @@ std::size_t sufficient_mebibytes(std::size_t least) {
   return divide_up(least + launch_scatter + least / 200, mebibyte);
 }
 
+std::size_t kept_sample_bytes(const Case& problem) {
+  const bool has_only_stress = !problem.young || problem.settings.formulation == Formulation::equilibrium;
+  std::size_t bytes = 3 * sizeof(OwnedSample);  // While a list grows, it has its old array and one twice as long.
+  for (const ResultField& field : result_fields) {
+    const bool follows_from_stress = field.view == &SampleResult::stress || field.view == &SampleResult::von_mises ||
+                                     field.view == &SampleResult::internal_force;
+    if (!is_wanted(problem.settings, field.name) || (has_only_stress && !follows_from_stress)) continue;
+    bytes += sizeof(double) * field.shape(problem.mesh.node_count(), problem.mesh.element_count()).size() + heap_header;
+  }
+  return bytes;
+}
+
 std::string results_advice(std::size_t result_bytes) {
   return fmt::format(
-      "The results take {} in memory. Give fewer samples to one call, or use the command, which writes them to a file "
+      "The results take {} in memory. Ask for fewer samples or fields, or use the command, which writes them to a file "
       "as they come.",
       bytes_text(result_bytes));
 }
 
 /// A report holds a copy of the plan, and a deep network's has tens of thousands of tensors.
 std::size_t report_bytes(const MemoryPlan& plan) {
-  constexpr std::size_t heap_header = 16;
   std::size_t bytes = 0;
   for (const PlannedTensor& tensor : plan.tensors) bytes += sizeof(tensor) + tensor.name.size() + heap_header;
   return bytes;
@@ -53,19 +67,26 @@ void MemoryBudget::count_from_launch() { counts_from_launch = true; }
 
 void MemoryBudget::take_only(const Share& share) { process_share = share; }
 
-MemoryBudget::MemoryBudget(const Backend& backend, const Case& problem, std::size_t result_bytes)
-    : MemoryBudget(backend, problem.settings.memory, problem.reading_bytes, result_bytes) {}
+MemoryBudget::MemoryBudget(const Backend& backend, const Case& problem)
+    : MemoryBudget(backend, problem.settings.memory, problem.reading_bytes) {}
 
-MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes,
-                           std::size_t result_bytes)
+MemoryBudget::MemoryBudget(const Backend& backend, const Case& problem, ResultSink& results)
+    : MemoryBudget(backend, problem) {
+  count_results(problem, problem.samples(), results);
+}
+
+MemoryBudget::MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes)
     : device_(backend.memory()),
       capped_(cap.has_value()),
       limit_(cap.value_or(default_limit(device_))),
       host_limit_(device_.is_host ? limit_
                                   : std::min(cap.value_or(unlimited), reachable_host_bytes(available_host_bytes()))),
       reading_bytes_(reading_bytes),
-      result_bytes_(result_bytes),
       earlier_peak_(counts_from_launch ? 0 : peak_resident_bytes()) {}
+
+void MemoryBudget::count_results(const Case& problem, Index samples, ResultSink& results) {
+  result_bytes_ = results.will_keep(samples) ? samples * kept_sample_bytes(problem) : 0;
+}
 
 std::size_t MemoryBudget::host_beside_arena(const MemoryPlan& plan) const {
   release_free_heap();
@@ -139,17 +160,6 @@ void MemoryBudget::reject_for_host(const std::string& name, std::size_t needed) 
       is_held_by_cap ? fmt::format("The smallest budget that would do is --memory {}MiB.", sufficient_mebibytes(needed))
                      : "Ask for more of it, or give --device cpu.",
       result_bytes_ > host_allowance ? " " + results_advice(result_bytes_) : "");
-}
-
-void require_room_for_results(const Case& problem, std::size_t result_bytes) {
-  release_free_heap();
-  const std::optional<std::size_t> cap = problem.settings.memory;
-  const std::size_t limit = cap.value_or(reachable_host_bytes(available_host_bytes()));
-  const std::size_t needed = resident_bytes() + result_bytes + result_bytes / 50 + 2 * host_allowance;
-  if (result_bytes <= host_allowance || needed <= limit) return;
-  fail(Failure::memory, "{} does not fit in {} {}. The smallest budget that would do is --memory {}MiB. {}",
-       problem.name, cap ? "the budget of" : "the free memory,", bytes_text(limit), sufficient_mebibytes(needed),
-       results_advice(result_bytes));
 }
 
 }  // namespace fempinn::detail

@@ -7,6 +7,7 @@
 #include <fempinn/autodiff/memory_plan.hpp>
 #include <fempinn/core/function_ref.hpp>
 #include <fempinn/train/case.hpp>
+#include <fempinn/train/results.hpp>
 
 namespace fempinn::detail {
 
@@ -24,10 +25,14 @@ class MemoryBudget {
   };
 
   /// Without a cap, the limit is what the machine, the container or the device has free. Beside a GPU, the host is held
-  /// to the cap and to its own free memory. `result_bytes` is what the results will take as they are kept.
-  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes = 0,
-               std::size_t result_bytes = 0);
-  MemoryBudget(const Backend& backend, const Case& problem, std::size_t result_bytes = 0);
+  /// to the cap and to its own free memory.
+  MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes = 0);
+  MemoryBudget(const Backend& backend, const Case& problem);
+  /// For a command that gives `results` every sample.
+  MemoryBudget(const Backend& backend, const Case& problem, ResultSink& results);
+
+  /// Tells `results` how many samples are to come, and counts them if it will keep them.
+  void count_results(const Case& problem, Index samples, ResultSink& results);
 
   /// For a process that does nothing but one command: what it took earlier, to read the case, counts in every budget.
   static void count_from_launch();
@@ -65,11 +70,8 @@ class MemoryBudget {
   std::size_t limit_;
   std::size_t host_limit_;
   std::size_t reading_bytes_;
-  std::size_t result_bytes_;
+  std::size_t result_bytes_ = 0;
   std::size_t earlier_peak_;
 };
-
-/// Fails with Failure::memory unless results of this size could be read into memory now, within the case's cap.
-void require_room_for_results(const Case& problem, std::size_t result_bytes);
 
 }  // namespace fempinn::detail

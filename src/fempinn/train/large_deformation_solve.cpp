@@ -48,7 +48,7 @@ double largest_contrast(const SampleField& field) {
 SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                                     const Observer& observer) {
   const Stopwatch stopwatch;
-  const MemoryBudget budget(*backend, problem);
+  const MemoryBudget budget(*backend, problem, results);
   const ScaledCase scaled(problem);
   const Index count = problem.samples();
   constexpr double applications_a_sample = 50;

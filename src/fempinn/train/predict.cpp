@@ -41,7 +41,7 @@ SolveReport predict(const Model& model, const Case& problem, const std::shared_p
   check_same_mesh(problem, model.mesh);
   formulation_of(model).check_fit(problem, model);
   backend->stop_requested = observer.stop_requested;
-  const MemoryBudget budget(*backend, problem);
+  const MemoryBudget budget(*backend, problem, results);
   Inference inference(problem, model, backend, problem.settings.tolerance);
   if (!budget.fits(inference.plan())) budget.reject(problem.name, inference.plan());
   return inference.predict({0, problem.samples()}, results, observer);

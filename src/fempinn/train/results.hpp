@@ -72,6 +72,9 @@ class ResultSink {
   /// The next steps, in order.
   virtual void add_history(std::span<const HistoryRow> /*rows*/) {}
   virtual void set_model(const Model& /*model*/) {}
+  /// Before any work, with the number of samples to come. A sink that keeps their fields in memory returns true, and
+  /// the budget then counts them.
+  virtual bool will_keep(Index /*samples*/) { return false; }
 };
 
 }  // namespace fempinn

@@ -37,13 +37,15 @@ MemoryPlan variables_of(const MemoryPlan& plan) {
 
 class Job {
  public:
-  Job(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer, const RunContext& context)
+  Job(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer, const RunContext& context,
+      ResultSink* results = nullptr)
       : problem_(problem),
         backend_(backend),
         context_(context),
         ranks_(*context.ranks),
         budget_(*backend, problem),
         model_(untrained_model(problem, *backend, observer, context)) {
+    if (results) budget_.count_results(problem, written_samples().size(), *results);
     reject_vast_network(problem.name, model_.settings, budget_.limit());
     const Resumption* earlier = context.resumption();
     const auto economise = formulation_of(model_).economise;
@@ -73,8 +75,7 @@ class Job {
     results.set_model(model_);
 
     report.samples_were_held_out = model_.settings.held_out > 0;
-    const SampleRange written{report.samples_were_held_out ? training_samples(problem_, model_.settings) : 0,
-                              problem_.samples()};
+    const SampleRange written = written_samples();
     report.residual = inference_->predict(written, results, observer).residual;
     report.samples_written = written.size();
     report.methods = inference_->compare(written);
@@ -82,6 +83,11 @@ class Job {
   }
 
  private:
+  /// Those that are held out, or all if none is.
+  SampleRange written_samples() const {
+    return {model_.settings.held_out > 0 ? training_samples(problem_, model_.settings) : 0, problem_.samples()};
+  }
+
   RunRecord record() const {
     return {.settings = model_.settings,
             .device = backend_->name(),
@@ -243,7 +249,7 @@ PlanReport plan(const Case& problem, const std::shared_ptr<Backend>& backend, co
 
 RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
               const Observer& observer, const RunContext& context) {
-  Job job(problem, backend, observer, context);
+  Job job(problem, backend, observer, context, &results);
   stop_if_requested(observer);
   if (observer.planned) observer.planned(job.plan());
   return std::move(job).run(results, observer);

@@ -86,7 +86,7 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
                   const Observer& observer) {
   const Stopwatch stopwatch;
   const Settings& settings = problem.settings;
-  const MemoryBudget budget(*backend, problem);
+  const MemoryBudget budget(*backend, problem, results);
   backend->stop_requested = observer.stop_requested;
   check_supports(problem.mesh, problem.fixed, problem.name);
   warn_of_locking(problem, observer);

@@ -21,6 +21,7 @@ class Survey final : public ResultSink {
   void add_sample(const SampleResult& result) override;
   void add_history(std::span<const HistoryRow> rows) override { results_.add_history(rows); }
   void set_model(const Model& model) override { results_.set_model(model); }
+  bool will_keep(Index samples) override { return results_.will_keep(samples); }
 
   /// Completes a RunReport or a SolveReport, and warns if an answer lies outside its theory.
   template <class Report>
