@@ -1,4 +1,4 @@
-// Solves classical problems whose answers are known, prints a table, and fails if a figure is off.
+// Solves classical problems whose answers are known, prints two tables, and fails if a figure is off.
 // docs/verification.md describes each problem.
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <string>
 
 #include <fempinn/fempinn.hpp>
+#include <fempinn/tensors.hpp>
 
 namespace {
 
@@ -16,18 +17,24 @@ using fempinn::ElementKind;
 using fempinn::Index;
 using Vector = std::array<double, 3>;
 using Stress = std::array<double, 6>;
+using Cells = std::array<Index, 3>;
 using VectorField = std::function<Vector(const Vector&)>;
 
 constexpr double pi = std::numbers::pi;
-constexpr std::array all_elements{ElementKind::full, ElementKind::bbar, ElementKind::incompatible};
+constexpr std::array all_elements{ElementKind::full, ElementKind::bbar, ElementKind::incompatible,
+                                  ElementKind::enhanced};
 enum Axis { x, y, z };
 
-struct Solution final : fempinn::ResultSink {
-  std::vector<double> displacement, stress;
+using Solution = fempinn::Results::Sample;
 
-  void add_sample(const fempinn::SampleResult& result) override {
-    displacement.assign(result.displacement.begin(), result.displacement.end());
-    stress.assign(result.stress.begin(), result.stress.end());
+struct Elasticity {
+  double young, poisson;
+
+  /// Twice the energy density of a stress.
+  double energy(const Stress& s) const {
+    double squares = 0;
+    for (int k = 0; k < 6; ++k) squares += (k < 3 ? 1 : 2) * s[k] * s[k];
+    return ((1 + poisson) * squares - poisson * std::pow(s[0] + s[1] + s[2], 2)) / young;
   }
 };
 
@@ -35,16 +42,17 @@ struct Solution final : fempinn::ResultSink {
 /// cube.
 class Part {
  public:
-  Part(fempinn::Mesh cube, const VectorField& shape)
-      : cube_(cube.nodes), fixed_(cube_.size()), prescribed_(cube_.size()), forces_(cube_.size()) {
+  Part(fempinn::Mesh cube, const Elasticity& material, const VectorField& shape)
+      : material_(material), cube_(cube.nodes), fixed_(cube_.size()), prescribed_(cube_.size()), forces_(cube_.size()) {
     for (Index node = 0; node < cube.node_count(); ++node) {
       std::ranges::copy(shape(on_cube(node)), &cube.nodes[3 * node]);
     }
     mesh_ = std::move(cube);
   }
-  Part(const std::array<Index, 3>& cells, const VectorField& shape)
-      : Part(fempinn::block_mesh(cells, {1, 1, 1}), shape) {}
+  Part(const Cells& cells, const Elasticity& material, const VectorField& shape)
+      : Part(fempinn::block_mesh(cells, {1, 1, 1}), material, shape) {}
 
+  const Elasticity& material() const { return material_; }
   Index nodes() const { return mesh_.node_count(); }
   Vector on_cube(Index node) const { return {cube_[3 * node], cube_[3 * node + 1], cube_[3 * node + 2]}; }
   Vector position(Index node) const {
@@ -103,20 +111,37 @@ class Part {
     }
   }
 
-  Solution solve(ElementKind element, double young, double poisson) const {
+  Solution solve(ElementKind element) const {
     fempinn::Case problem{.mesh = mesh_, .fixed = fixed_};
-    problem.young = fempinn::SampleField(std::vector(mesh_.element_count(), young));
-    problem.poisson.assign(mesh_.element_count(), poisson);
+    problem.young = fempinn::SampleField(std::vector(mesh_.element_count(), material_.young));
+    problem.poisson.assign(mesh_.element_count(), material_.poisson);
     problem.prescribed = fempinn::SampleField(prescribed_);
     problem.forces = fempinn::SampleField(forces_);
     problem.settings.element = element;
     problem.settings.device = fempinn::Device::cpu;
-    Solution solution;
-    fempinn::solve(problem, solution);
-    return solution;
+    fempinn::Results results;
+    fempinn::solve(problem, results);
+    return results.samples[0];
+  }
+
+  /// The elements' volumes [E], and their own stresses at their corners [E, 8, 6].
+  std::array<std::vector<double>, 2> volumes_and_stresses(ElementKind element, const Solution& solution) const {
+    using namespace fempinn;
+    Engine engine(open_backend({.device = Device::cpu}));
+    const Body body(engine, mesh_, {element}, std::span(&material_.poisson, 1));
+    const auto variable = [&](const Shape& shape) { return engine.variable("", Role::data, shape, DType::float64); };
+    const Variable u = variable({1, nodes(), 3}), volumes = variable({1, body.element_count()});
+    const Variable stresses = variable({1, body.element_count(), 8, 6});
+    u.write(solution.displacement);
+    engine.step([&](Tape& tape) {
+      tape.assign(volumes, body.volumes(tape, DType::float64));
+      tape.assign(stresses, material_.young * corner_stress(body, tape.read(u)));
+    });
+    return {volumes.values(), stresses.values()};
   }
 
  private:
+  Elasticity material_;
   fempinn::Mesh mesh_;
   std::vector<double> cube_;
   std::vector<std::uint8_t> fixed_;
@@ -144,7 +169,7 @@ class Table {
   bool passed_ = true;
 };
 
-std::string named(const char* problem, const std::array<Index, 3>& cells) {
+std::string named(const char* problem, const Cells& cells) {
   return problem + (", " + std::to_string(cells[0])) + "x" + std::to_string(cells[1]) + "x" + std::to_string(cells[2]);
 }
 
@@ -159,13 +184,13 @@ void patch_test(Table& table) {
        {std::array{0, 3, 2, 1}, {4, 5, 6, 7}, {0, 1, 5, 4}, {1, 2, 6, 5}, {2, 3, 7, 6}, {3, 0, 4, 7}}) {
     for (int corner = 0; corner < 8; ++corner) cube.elements.push_back(face[corner % 4] + (corner < 4 ? 0 : 8));
   }
-  Part patch(cube, std::identity{});
+  Part patch(cube, {1e6, 0.25}, std::identity{});
   patch.displace_surface([](const Vector& p) {
     const double sum = p[x] + p[y] + p[z];
     return Vector{5e-4 * (sum + p[x]), 5e-4 * (sum + p[y]), 5e-4 * (sum + p[z])};
   });
   for (const ElementKind element : all_elements) {
-    const std::vector<double> stress = patch.solve(element, 1e6, 0.25).stress;
+    const std::vector<double> stress = patch.solve(element).stress;
     double worst = 1;
     for (std::size_t k = 0; k < stress.size(); ++k) {
       const double ratio = stress[k] / (k % 6 < 3 ? 2000 : 400);
@@ -175,22 +200,27 @@ void patch_test(Table& table) {
   }
 }
 
+Part beam(const Cells& cells, Axis load) {
+  Part part(cells, {1e7, 0.3}, [](const Vector& p) { return Vector{6 * p[0], 0.2 * p[1], 0.1 * p[2]}; });
+  for (const Axis component : {x, y, z}) part.hold_face(component, 0, 0);
+  part.load_face(0, 1, {0, 0, 0, load == y ? 50.0 : 0, 0, load == z ? 50.0 : 0});
+  return part;
+}
+
 void cantilever(Table& table) {
   for (const Axis axis : {y, z}) {
-    Part beam({6, 1, 1}, [](const Vector& p) { return Vector{6 * p[0], 0.2 * p[1], 0.1 * p[2]}; });
-    for (const Axis component : {x, y, z}) beam.hold_face(component, 0, 0);
-    beam.load_face(0, 1, {0, 0, 0, axis == y ? 50.0 : 0, 0, axis == z ? 50.0 : 0});
-    for (const ElementKind element : {ElementKind::full, ElementKind::incompatible}) {
-      const double tip = beam.solve(element, 1e7, 0.3).displacement[3 * beam.node_at({1, 0, 0}) + axis];
+    const Part part = beam({6, 1, 1}, axis);
+    for (const ElementKind element : {ElementKind::full, ElementKind::incompatible, ElementKind::enhanced}) {
+      const double tip = part.solve(element).displacement[3 * part.node_at({1, 0, 0}) + axis];
       table.add(axis == y ? "Cantilever: tip deflection, in plane" : "Cantilever: tip deflection, out of plane",
-                element, tip, axis == y ? 0.1081 : 0.4321, element == ElementKind::incompatible ? 0.04 : 0);
+                element, tip, axis == y ? 0.1081 : 0.4321, element == ElementKind::full ? 0 : 0.04);
     }
   }
 }
 
 /// A quarter of a ring in plane strain, with its elements thinnest at the bore.
-Part quarter_ring(const std::array<Index, 3>& cells, double inner, double outer) {
-  Part ring(cells, [=](const Vector& p) {
+Part quarter_ring(const Cells& cells, const Elasticity& material, double inner, double outer) {
+  Part ring(cells, material, [=](const Vector& p) {
     const double radius = inner * std::pow(outer / inner, p[0] * (0.2 + 0.8 * p[0]));
     return Vector{radius * std::cos(pi / 2 * p[1]), radius * std::sin(pi / 2 * p[1]), p[2]};
   });
@@ -200,68 +230,95 @@ Part quarter_ring(const std::array<Index, 3>& cells, double inner, double outer)
   return ring;
 }
 
-void lame_cylinder(Table& table) {
-  constexpr double a = 3, b = 9, young = 1000, poisson = 0.4999;
-  constexpr double exact = a * (1 + poisson) * ((1 - 2 * poisson) * a * a + b * b) / (young * (b * b - a * a));
-  Part cylinder = quarter_ring({8, 12, 1}, a, b);
+constexpr double bore_radius = 3, rim_radius = 9;
+
+Part pressed_cylinder(const Cells& cells) {
+  Part cylinder = quarter_ring(cells, {1000, 0.4999}, bore_radius, rim_radius);
   cylinder.load_face(0, 0, {-1, -1, -1});
-  for (const ElementKind element : {ElementKind::full, ElementKind::bbar}) {
-    table.add("Lame's cylinder: bore displacement", element, cylinder.solve(element, young, poisson).displacement[x],
-              exact, element == ElementKind::bbar ? 0.02 : 0);
+  return cylinder;
+}
+
+void lame_cylinder(Table& table) {
+  const Part cylinder = pressed_cylinder({8, 12, 1});
+  const auto [young, poisson] = cylinder.material();
+  constexpr double a = bore_radius, b = rim_radius;
+  const double exact = a * (1 + poisson) * ((1 - 2 * poisson) * a * a + b * b) / (young * (b * b - a * a));
+  for (const ElementKind element : {ElementKind::full, ElementKind::bbar, ElementKind::enhanced}) {
+    table.add("Lame's cylinder: bore displacement", element, cylinder.solve(element).displacement[x], exact,
+              element == ElementKind::full ? 0 : 0.02);
   }
+}
+
+Part elliptic_plate(const Cells& cells) {
+  Part plate(cells, {210e3, 0.3}, [](const Vector& p) {
+    const double out = (1 - std::cos(pi * p[0])) / 2, angle = pi / 2 * p[1] * (0.25 + 0.75 * p[1]);  // Finest at D.
+    return Vector{(2 + 1.25 * out) * std::cos(angle), (1 + 1.75 * out) * std::sin(angle), -0.3 * std::cos(pi * p[2])};
+  });
+  plate.hold_face(y, 1, 0);
+  plate.hold_face(x, 1, 1);
+  plate.hold_face(x, 0, 1);
+  plate.hold_face(y, 0, 1);
+  plate.hold(z, [](const Vector& p) { return p[0] == 1 && p[2] == 0.5; });
+  plate.load_face(2, 1, {-1, -1, -1});
+  return plate;
 }
 
 void nafems_le10(Table& table) {
   for (const Index level : {1, 2, 4, 8}) {
-    const std::array<Index, 3> cells{6 * level, 5 * level, 2 * level};
-    Part plate(cells, [](const Vector& p) {
-      const double out = (1 - std::cos(pi * p[0])) / 2, angle = pi / 2 * p[1] * (0.25 + 0.75 * p[1]);  // Finest at D.
-      return Vector{(2 + 1.25 * out) * std::cos(angle), (1 + 1.75 * out) * std::sin(angle), -0.3 * std::cos(pi * p[2])};
-    });
-    plate.hold_face(y, 1, 0);
-    plate.hold_face(x, 1, 1);
-    plate.hold_face(x, 0, 1);
-    plate.hold_face(y, 0, 1);
-    plate.hold(z, [](const Vector& p) { return p[0] == 1 && p[2] == 0.5; });
-    plate.load_face(2, 1, {-1, -1, -1});
-    const double stress = plate.solve(ElementKind::incompatible, 210e3, 0.3).stress[6 * plate.node_at({0, 0, 1}) + y];
-    table.add(named("NAFEMS LE10: stress at D", cells), ElementKind::incompatible, stress, -5.38,
-              level == 8 ? 0.01 : 0);
+    const Cells cells{6 * level, 5 * level, 2 * level};
+    const Part plate = elliptic_plate(cells);
+    const double stress = plate.solve(ElementKind::enhanced).stress[6 * plate.node_at({0, 0, 1}) + y];
+    table.add(named("NAFEMS LE10: stress at D", cells), ElementKind::enhanced, stress, -5.38, level == 8 ? 0.01 : 0);
   }
+}
+
+Part holed_plate(const Cells& cells) {
+  Part plate = quarter_ring(cells, {1000, 0.3}, 1, 50);
+  plate.load_face(0, 1, {1});
+  return plate;
 }
 
 void kirsch_hole(Table& table) {
   for (const Index level : {1, 2, 4}) {
-    const std::array<Index, 3> cells{16 * level, 8 * level, 1};
-    Part plate = quarter_ring(cells, 1, 50);
-    plate.load_face(0, 1, {1});
-    const double stress = plate.solve(ElementKind::full, 1000, 0.3).stress[6 * plate.node_at({0, 1, 0}) + x];
+    const Cells cells{16 * level, 8 * level, 1};
+    const Part plate = holed_plate(cells);
+    const double stress = plate.solve(ElementKind::full).stress[6 * plate.node_at({0, 1, 0}) + x];
     table.add(named("Kirsch's hole: stress concentration", cells), ElementKind::full, stress, 3, level == 4 ? 0.01 : 0);
   }
 }
 
-/// The root-mean-square nodal error for u = a sin(k . x), on a warped cube with n cells a side.
-double manufactured_error(ElementKind element, Index n) {
-  constexpr Vector a{1, -0.5, 0.8}, k{2, 1.5, 2.5};
-  constexpr double lambda = 0.4, mu = 0.4;  // Young's modulus 1, Poisson's ratio 1/4.
-  const auto dot = [](const Vector& u, const Vector& v) { return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]; };
-  const auto wave = [&](const Vector& p, const Vector& amplitude) {
-    const double height = std::sin(dot(k, p));
-    return Vector{amplitude[0] * height, amplitude[1] * height, amplitude[2] * height};
-  };
+/// The manufactured solution is u = a sin(k . x).
+constexpr Vector wave_amplitude{1, -0.5, 0.8}, wave_vector{2, 1.5, 2.5};
+
+double dot(const Vector& u, const Vector& v) { return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]; }
+
+Vector wave(const Vector& p, const Vector& amplitude = wave_amplitude) {
+  const double height = std::sin(dot(wave_vector, p));
+  return {amplitude[0] * height, amplitude[1] * height, amplitude[2] * height};
+}
+
+Part warped_cube(const Cells& cells) {
+  constexpr double lambda = 0.4, mu = 0.4;
   // Three shears keep volumes, so each inner node carries the body force of one cell.
-  Part cube({n, n, n}, [](Vector p) {
+  Part cube(cells, {1, 0.25}, [](Vector p) {
     for (int axis = 0; axis < 3; ++axis) p[axis] += 0.1 * std::sin(pi * p[(axis + 1) % 3]);
     return p;
   });
+  const Vector &a = wave_amplitude, &k = wave_vector;
+  const auto count = static_cast<double>(cells[0] * cells[1] * cells[2]);
   Vector force;
-  for (int i = 0; i < 3; ++i) force[i] = (mu * dot(k, k) * a[i] + (lambda + mu) * dot(a, k) * k[i]) / std::pow(n, 3);
+  for (int i = 0; i < 3; ++i) force[i] = (mu * dot(k, k) * a[i] + (lambda + mu) * dot(a, k) * k[i]) / count;
   for (Index node = 0; node < cube.nodes(); ++node) cube.add_force(node, wave(cube.position(node), force));
-  cube.displace_surface([&](const Vector& p) { return wave(p, a); });
+  cube.displace_surface([](const Vector& p) { return wave(p); });
+  return cube;
+}
 
-  const std::vector<double> u = cube.solve(element, 1, 0.25).displacement;
+/// The root-mean-square nodal error, with n cells a side.
+double manufactured_error(ElementKind element, Index n) {
+  const Part cube = warped_cube({n, n, n});
+  const std::vector<double> u = cube.solve(element).displacement;
   double squares = 0;
-  for (Index i = 0; i < 3 * cube.nodes(); ++i) squares += std::pow(u[i] - wave(cube.position(i / 3), a)[i % 3], 2);
+  for (Index i = 0; i < 3 * cube.nodes(); ++i) squares += std::pow(u[i] - wave(cube.position(i / 3))[i % 3], 2);
   return std::sqrt(squares / std::pow(n, 3));
 }
 
@@ -272,6 +329,70 @@ void manufactured_solution(Table& table) {
   }
 }
 
+/// Interpolates the corner stresses [E, 8, 6] of a mesh of the unit cube at a place in that cube.
+Stress stress_at(const Cells& cells, const std::vector<double>& corner_stress, const Vector& place) {
+  constexpr int corners[8][3] = {{0, 0, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0},
+                                 {0, 0, 1}, {1, 0, 1}, {1, 1, 1}, {0, 1, 1}};
+  Index element = 0;
+  Vector within;
+  for (int axis = 0; axis < 3; ++axis) {
+    double cell = 0;
+    within[axis] = std::modf(place[axis] * static_cast<double>(cells[axis]), &cell);
+    element = element * cells[axis] + static_cast<Index>(cell);
+  }
+  Stress stress{};
+  for (int corner = 0; corner < 8; ++corner) {
+    double weight = 1;
+    for (int axis = 0; axis < 3; ++axis) weight *= corners[corner][axis] == 1 ? within[axis] : 1 - within[axis];
+    for (int k = 0; k < 6; ++k) stress[k] += weight * corner_stress[48 * element + Index{6} * corner + k];
+  }
+  return stress;
+}
+
+/// Compares the estimate of each element's discretisation error with its distance from a much finer mesh's solution.
+bool check_estimates(const char* name, const std::function<Part(const Cells&)>& make, const Cells& cells,
+                     const Cells& fine_cells) {
+  const Part coarse = make(cells), fine = make(fine_cells);
+  const Solution reference = fine.solve(ElementKind::enhanced);
+  const std::vector<double> volumes = fine.volumes_and_stresses(ElementKind::enhanced, reference)[0];
+  const std::vector<std::int32_t> fine_corners = fempinn::block_mesh(fine_cells, {1, 1, 1}).elements;
+
+  bool passed = true;
+  for (const ElementKind element : {ElementKind::enhanced, ElementKind::full}) {
+    const Solution solution = coarse.solve(element);
+    const std::vector<double> stresses = coarse.volumes_and_stresses(element, solution)[1];
+    double error = 0, size = 0;
+    for (Index cell = 0; cell < std::ssize(volumes); ++cell) {
+      const Vector low = fine.on_cube(fine_corners[8 * cell]), high = fine.on_cube(fine_corners[8 * cell + 6]);
+      Stress gap = stress_at(cells, stresses, {(low[x] + high[x]) / 2, (low[y] + high[y]) / 2, (low[z] + high[z]) / 2});
+      for (int k = 0; k < 6; ++k) gap[k] -= reference.element_stress[6 * cell + k];
+      error += volumes[cell] * fine.material().energy(gap);
+      size += 2 * reference.element_energy[cell];
+    }
+    const double truth = std::sqrt(error / size), estimate = solution.discretization_estimate.value_or(0);
+    const bool is_close = estimate >= truth / 2 && estimate <= 2 * truth;
+    std::printf("| %s | `%s` | %.3g%% | %.3g%% | %.2f %s|\n", named(name, cells).c_str(), name_of(element),
+                100 * estimate, 100 * truth, estimate / truth, is_close ? "" : "FAILED ");
+    passed = passed && is_close;
+  }
+  return passed;
+}
+
+bool discretization_estimates() {
+  std::puts("\n| Problem | Element | Estimate | True error | Ratio |\n|---|---|--:|--:|--:|");
+  const auto in_plane = [](const Cells& cells) { return beam(cells, y); };
+  const auto out_of_plane = [](const Cells& cells) { return beam(cells, z); };
+  const std::array passed{check_estimates("Cantilever, in plane", in_plane, {6, 1, 1}, {96, 8, 4}),
+                          check_estimates("Cantilever, out of plane", out_of_plane, {6, 1, 1}, {96, 4, 8}),
+                          check_estimates("Lame's cylinder", pressed_cylinder, {8, 12, 1}, {48, 72, 1}),
+                          check_estimates("NAFEMS LE10", elliptic_plate, {6, 5, 2}, {24, 20, 8}),
+                          check_estimates("NAFEMS LE10", elliptic_plate, {12, 10, 4}, {36, 30, 12}),
+                          check_estimates("Kirsch's hole", holed_plate, {16, 8, 1}, {96, 48, 1}),
+                          check_estimates("Manufactured solution", warped_cube, {4, 4, 4}, {16, 16, 16}),
+                          check_estimates("Manufactured solution", warped_cube, {8, 8, 8}, {24, 24, 24})};
+  return std::ranges::count(passed, false) == 0;
+}
+
 }  // namespace
 
 int main() try {
@@ -279,7 +400,7 @@ int main() try {
   for (const auto verify : {patch_test, cantilever, lame_cylinder, nafems_le10, kirsch_hole, manufactured_solution}) {
     verify(table);
   }
-  return table.passed() ? 0 : 1;
+  return discretization_estimates() && table.passed() ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "verification: %s\n", error.what());
   return 1;

@@ -21,6 +21,17 @@ std::string bound_text(double bound) {
   return bound >= 1e-4 && bound < 9.99 ? fmt::format("{:.3g}%", 100 * bound) : fmt::format("{:.2e}", bound);
 }
 
+/// Shows as 0 a component that is only the solver's error beside the supports' largest.
+std::string reaction_text(std::array<double, 3> force, const std::vector<SupportReaction>& supports) {
+  double largest = 0;
+  for (const SupportReaction& support : supports) {
+    for (const double component : support.force) largest = std::max(largest, std::abs(component));
+  }
+  std::replace_if(
+      force.begin(), force.end(), [&](double part) { return std::abs(part) < 1e-7 * largest; }, 0.0);
+  return vector_text(force);
+}
+
 class TextSummary {
  public:
   template <class... Values>
@@ -133,7 +144,7 @@ class TextSummary {
   void add_totals(const SolveReport& solve) {
     const char* which = solve.samples > 1 ? " in sample 0" : "";
     row("Total load", vector_text(solve.total_load) + which);
-    row("Total reaction", vector_text(solve.total_reaction) + which);
+    row("Total reaction", reaction_text(solve.total_reaction, solve.reactions) + which);
     add_reactions(solve.reactions, which);
   }
 
@@ -147,8 +158,8 @@ class TextSummary {
                              names_samples ? fmt::format(" in sample {}", found->sample) : ""));
     };
     if (const auto& estimate = findings.discretization_estimate) {
-      row("Mesh error", fmt::format("about {}{}: an estimate of the discretisation error, not a bound",
-                                    bound_text(*estimate), names_samples ? " in the worst sample" : ""));
+      row("Mesh error", fmt::format("about {:.3g}%{}: an estimate of the discretisation error, not a bound",
+                                    std::round(1e5 * *estimate) / 1e3, names_samples ? " in the worst sample" : ""));
     }
     add_largest("Max displacement", findings.max_displacement);
     add_largest("Max von Mises", findings.max_von_mises);
@@ -165,8 +176,8 @@ class TextSummary {
   void add_reactions(const std::vector<SupportReaction>& reactions, const char* which) {
     constexpr std::size_t most_listed = 12;
     for (std::size_t k = 0; k < std::min(reactions.size(), most_listed); ++k) {
-      row(k == 0 ? "Reactions" : "",
-          fmt::format("{}: {}{}", reactions[k].name, vector_text(reactions[k].force), k == 0 ? which : ""));
+      row(k == 0 ? "Reactions" : "", fmt::format("{}: {}{}", reactions[k].name,
+                                                 reaction_text(reactions[k].force, reactions), k == 0 ? which : ""));
     }
     if (reactions.size() > most_listed) {
       row("", fmt::format("and {} more, which --json lists", reactions.size() - most_listed));

@@ -53,6 +53,9 @@ TEST_CASE("the C interface gives every field that a predictor does", "[threads]"
   CHECK(c.get(FEMPINN_ERROR_DENSITY) == copy_of(expected.error_density));
   CHECK(c.get(FEMPINN_ERROR_BOUND) == listed(expected.error_bound));
   CHECK(c.get(FEMPINN_ERROR_ESTIMATE) == listed(expected.error_estimate));
+  CHECK(c.get(FEMPINN_ELEMENT_STRESS) == copy_of(expected.element_stress));
+  CHECK(c.get(FEMPINN_ELEMENT_ENERGY) == copy_of(expected.element_energy));
+  CHECK(c.get(FEMPINN_DISCRETIZATION_ESTIMATE) == listed(expected.discretization_estimate));
   CHECK(c.get(FEMPINN_NODES) == c.problem.mesh.nodes);
 }
 

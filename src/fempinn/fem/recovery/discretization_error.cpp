@@ -35,9 +35,8 @@ FaceValues square_terms(const Vec3<FaceValues>& v) {
 double face_mean(const FaceValues& terms) { return (terms[0] + terms[1] + terms[2] + terms[3]) * (1.0 / 36); }
 
 /// Twice the least energy density that a stress with this traction can have.
-FaceValues traction_energy(const Voigt<FaceValues>& stress, const Vec3<FaceValues>& n, double shear,
+FaceValues traction_energy(const Vec3<FaceValues>& whole, const Vec3<FaceValues>& n, double shear,
                            double longitudinal) {
-  const Vec3<FaceValues> whole = traction(stress, n);
   const FaceValues across = dot(whole, n);
   return everywhere(1 / longitudinal) * square_terms(across) + everywhere(1 / shear) * square_terms(whole - across * n);
 }
@@ -69,11 +68,10 @@ DiscretizationError::DiscretizationError(const Mesh& mesh, const FaceTable& face
       poisson_(poisson),
       fixed_(fixed),
       volumes_(element_volumes(mesh)),
-      constants_(mesh.element_count()),
-      is_free_(mesh.node_count()) {}
+      constants_(mesh.element_count()) {}
 
 std::size_t DiscretizationError::bytes(const Mesh& mesh) {
-  return (sizeof(double) + sizeof(Constants)) * mesh.element_count() + mesh.node_count();
+  return (sizeof(double) + sizeof(Constants)) * mesh.element_count();
 }
 
 double DiscretizationError::estimate(const Sample& sample) {
@@ -83,17 +81,13 @@ double DiscretizationError::estimate(const Sample& sample) {
     const auto [lambda, mu] = unit_material(nu).times(young);
     constants_[element] = {mu, lambda + 2 * mu, (1 + nu) / young, nu / young, nu / (1 - nu)};
   }
-  std::fill(is_free_.begin(), is_free_.end(), 1);
-  for (std::size_t dof = 0; dof < sample.forces.size(); ++dof) {
-    if (sample.forces[dof] != 0 || (!fixed_.empty() && fixed_[dof] != 0)) is_free_[dof / 3] = 0;
-  }
 
   double squared_error = 0;
   for (Index element = 0; element < mesh_.element_count(); ++element) {
     for (int face = 0; face < FaceTable::faces; ++face) {
       const Index other = faces_.neighbour(element, face);
       if (other > element) squared_error += inner_face(sample, element, face, other);
-      if (other == FaceTable::none) squared_error += free_face(sample, element, face);
+      if (other == FaceTable::none) squared_error += outer_face(sample, element, face);
     }
   }
   return std::sqrt(std::max(squared_error, 0.0) / (2 * sample.strain_energy));
@@ -114,19 +108,28 @@ double DiscretizationError::inner_face(const Sample& sample, Index element, int 
   const FaceValues lateral = everywhere(a.lateral) * trace(here) - everywhere(b.lateral) * trace(there);
   for (int k = 0; k < 3; ++k) strain_jump[k] -= lateral;
   const FaceValues energy =
-      traction_energy(here - there, n, (a.shear + b.shear) / 2, (a.longitudinal + b.longitudinal) / 2) +
+      traction_energy(traction(here - there, n), n, (a.shear + b.shear) / 2, (a.longitudinal + b.longitudinal) / 2) +
       everywhere(2 / (a.direct + b.direct)) * plane_energy(strain_jump, n, (a.plane_ratio + b.plane_ratio) / 2);
   return (volumes_[element] + volumes_[other]) * (1.0 / 24) * face_mean(energy);
 }
 
-/// A free face carries no traction, so what it has is half the jump to a mirror image, and only its own half counts.
-double DiscretizationError::free_face(const Sample& sample, Index element, int face) const {
+/// A face carries no traction along an axis if it has no force along it, and is not held along it as a whole. What it
+/// has is then half the jump to a mirror image, and only its own half of the error counts.
+double DiscretizationError::outer_face(const Sample& sample, Index element, int face) const {
   const FaceTable::Corners corners = FaceTable::corners(element, face);
-  if (!std::all_of(corners.begin(), corners.end(), [&](Index k) { return is_free_[mesh_.elements[k]]; })) return 0;
+  const Vec3<FaceValues> n = everywhere(normal(sample, corners));
+  Vec3<FaceValues> excess = traction(face_stress(sample.corner_stress, corners), n);
+  for (int axis = 0; axis < 3; ++axis) {
+    bool is_loaded = false, is_held = !fixed_.empty();
+    for (const Index corner : corners) {
+      const Index dof = 3 * Index{mesh_.elements[corner]} + axis;
+      is_loaded = is_loaded || sample.forces[dof] != 0;
+      is_held = is_held && fixed_[dof] != 0;
+    }
+    if (is_loaded || is_held) excess[axis] = FaceValues{};
+  }
   const Constants& own = constants_[element];
-  return volumes_[element] / 6 *
-         face_mean(traction_energy(face_stress(sample.corner_stress, corners), everywhere(normal(sample, corners)),
-                                   own.shear, own.longitudinal));
+  return volumes_[element] / 6 * face_mean(traction_energy(excess, n, own.shear, own.longitudinal));
 }
 
 Point DiscretizationError::normal(const Sample& sample, const FaceTable::Corners& corners) const {

@@ -39,7 +39,7 @@ class DiscretizationError {
   };
 
   double inner_face(const Sample& sample, Index element, int face, Index other) const;
-  double free_face(const Sample& sample, Index element, int face) const;
+  double outer_face(const Sample& sample, Index element, int face) const;
   Point normal(const Sample& sample, const FaceTable::Corners& corners) const;
 
   const Mesh& mesh_;
@@ -48,7 +48,6 @@ class DiscretizationError {
   std::span<const std::uint8_t> fixed_;
   std::vector<double> volumes_;
   std::vector<Constants> constants_;
-  std::vector<std::uint8_t> is_free_;  ///< [N]: whether neither a force nor a support acts on the node.
 };
 
 }  // namespace fempinn::detail

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 #include <fmt/core.h>
 
 #include <fempinn/core/wording.hpp>
+#include <fempinn/fem/solver/disjoint_sets.hpp>
 
 namespace fempinn::detail {
 namespace {
 
 /// Nodes that are held along the same axes, and that elements connect.
 struct HeldGroup {
-  Index nodes = 0;
+  Index lowest = 0, nodes = 0;  ///< Its first node, and how many it has.
   Bounds box;
   std::string axes;
   std::array<double, 3> force{};
@@ -31,15 +31,10 @@ struct HeldGroup {
   }
 };
 
-/// The groups along one axis, by their lowest node. Supports that move are kept apart from those that do not.
+/// Finds the groups along one axis. Supports that move are kept apart from those that do not.
 std::map<Index, HeldGroup> held_groups(const Mesh& mesh, const std::vector<std::uint8_t>& held, int axis,
                                        const SampleResult& result) {
-  std::vector<std::int32_t> parents(mesh.node_count());
-  std::iota(parents.begin(), parents.end(), 0);
-  const auto root = [&](std::int32_t node) {
-    while (parents[node] != node) node = parents[node] = parents[parents[node]];
-    return node;
-  };
+  DisjointSets sets(mesh.node_count());
   std::vector<bool> is_member(mesh.node_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {
     std::array<std::int32_t, 2> first{-1, -1};
@@ -49,15 +44,15 @@ std::map<Index, HeldGroup> held_groups(const Mesh& mesh, const std::vector<std::
       is_member[node] = true;
       std::int32_t& companion = first[result.displacement[dof] != 0 ? 1 : 0];
       if (companion < 0) companion = node;
-      const std::int32_t a = root(node), b = root(companion);
-      parents[std::max(a, b)] = std::min(a, b);
+      sets.join(node, companion);
     }
   }
+  const std::vector<std::int32_t> labels = std::move(sets).labels();
   std::map<Index, HeldGroup> groups;
   for (std::int32_t node = 0; node < mesh.node_count(); ++node) {
     if (!is_member[node]) continue;
-    HeldGroup& group = groups[root(node)];
-    ++group.nodes;
+    HeldGroup& group = groups[labels[node]];
+    if (group.nodes++ == 0) group.lowest = node;
     group.box.include(&mesh.nodes[3 * Index{node}]);
     group.force[axis] += result.reaction[3 * Index{node} + axis];
   }
@@ -83,9 +78,9 @@ std::vector<SupportReaction> support_reactions(const Case& problem, const Sample
   // Groups along different axes are one support if they have the same lowest node, count and box.
   std::map<std::tuple<Index, Index, std::array<double, 3>, std::array<double, 3>>, HeldGroup> supports;
   for (int axis = 0; axis < 3; ++axis) {
-    for (const auto& [lowest, group] : held_groups(problem.mesh, uncounted, axis, result)) {
+    for (const auto& [label, group] : held_groups(problem.mesh, uncounted, axis, result)) {
       HeldGroup& support =
-          supports.try_emplace({lowest, group.nodes, group.box.low, group.box.high}, group).first->second;
+          supports.try_emplace({group.lowest, group.nodes, group.box.low, group.box.high}, group).first->second;
       support.axes += "xyz"[axis];
       support.force[axis] = group.force[axis];
     }
