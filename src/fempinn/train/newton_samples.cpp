@@ -33,7 +33,9 @@ void NewtonSamples::write(ResultSink& results) {
   const Newton::Outcome& outcome = newton_.outcome();
   const Units& units = sample_.units;
   const double per_error = outcome.error > 0 ? outcome.error_estimate / outcome.error : 0;
-  SampleResult result = buffer_.fetch(system.samples(), system.fields(), 0, units, per_error);
+  Solver::Samples loaded = system.samples();
+  loaded.forces = system.applied_forces();
+  SampleResult result = buffer_.fetch(loaded, system.fields(), 0, units, per_error);
   result.sample = number_;
   result.error_estimate = outcome.error_estimate;
   results.add_sample(result);

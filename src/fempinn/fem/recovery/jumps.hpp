@@ -26,7 +26,7 @@ class Jumps {
  private:
   struct Steps;
   Steps survey_steps() const;
-  bool stands_out(Index element, int face, Index other, double mean_step) const;
+  bool stands_out(Index element, int face, Index other, double usual_step) const;
 
   const Mesh& mesh_;
   const FaceTable& faces_;

@@ -14,11 +14,20 @@ namespace {
 /// An element whose scaled Jacobian is under this is badly shaped. It is the usual limit of hexahedral meshers.
 constexpr double least_scaled_jacobian = 0.2;
 /// A peak stands alone if three quarters of the nodes that share an element with it are under this share of it.
-constexpr double lone_peak_share = 0.4;
+/// Point loads on blocks of bricks leave them at 0.26 to 0.49, and the corners of a clamped end at 0.67 or more.
+constexpr double lone_peak_share = 0.55;
 
 bool exceeds(const std::optional<Finding>& found, const std::optional<Finding>& record) {
   if (!found || !record) return found.has_value();
   return found->value > record->value || (found->value == record->value && found->sample < record->sample);
+}
+
+std::vector<Index> elements_at(const Mesh& mesh, Index node) {
+  std::vector<Index> elements;
+  for (Index corner = 0; corner < std::ssize(mesh.elements); ++corner) {
+    if (mesh.elements[corner] == node) elements.push_back(corner / 8);
+  }
+  return elements;
 }
 
 }  // namespace
@@ -33,7 +42,7 @@ void Survey::add_sample(const SampleResult& result) {
     if (!result.reaction.empty()) reactions_ = support_reactions(problem_, result);
   }
   findings_.discretization_estimate = std::max(findings_.discretization_estimate, result.discretization_estimate);
-  if (!result.von_mises.empty()) find_peak(result.von_mises, sample);
+  if (!result.von_mises.empty()) find_peak(result, sample);
   if (!result.displacement.empty()) {
     const auto [node, length] = longest_vector(result.displacement);
     const Finding found = at_node(length, sample, node);
@@ -63,21 +72,26 @@ void Survey::find_distorted_element(Index sample) {
   if (quality < least_scaled_jacobian) findings_.distorted_element = at_element(quality, sample, element);
 }
 
-void Survey::find_peak(std::span<const double> von_mises, Index sample) {
+void Survey::find_peak(const SampleResult& result, Index sample) {
+  const std::span von_mises = result.von_mises;
   const Index node = std::max_element(von_mises.begin(), von_mises.end()) - von_mises.begin();
   const Finding found = at_node(von_mises[node], sample, node);
   if (!exceeds(found, findings_.max_von_mises)) return;
   findings_.max_von_mises = found;
-  findings_.lone_peak = lone_peak(von_mises, sample, node);
+  findings_.lone_peak = lone_peak(result, sample, node);
 }
 
-std::optional<Finding> Survey::lone_peak(std::span<const double> von_mises, Index sample, Index peak) const {
+std::optional<Finding> Survey::lone_peak(const SampleResult& result, Index sample, Index peak) const {
   const Mesh& mesh = problem_.mesh;
-  std::vector<Index> elements;
+  const std::span von_mises = result.von_mises;
+  std::vector<Index> elements = elements_at(mesh, peak);
+  if (!result.modulus.empty()) {  // A softer material beside the peak is less stressed as a matter of course.
+    double stiffest = 0;
+    for (const Index element : elements) stiffest = std::max(stiffest, result.modulus[element]);
+    std::erase_if(elements, [&](Index element) { return result.modulus[element] < stiffest / 2; });
+  }
   std::vector<double> around;
-  for (auto corner = mesh.elements.begin();
-       (corner = std::find(corner, mesh.elements.end(), peak)) != mesh.elements.end(); ++corner) {
-    const Index element = elements.emplace_back((corner - mesh.elements.begin()) / 8);
+  for (const Index element : elements) {
     for (const Index node : std::span(mesh.elements).subspan(8 * element, 8)) {
       if (node != peak) around.push_back(von_mises[node]);
     }

@@ -35,8 +35,8 @@ class Survey final : public ResultSink {
   Finding at_node(double value, Index sample, Index node) const;
   Finding at_element(double value, Index sample, Index element) const;
   void find_distorted_element(Index sample);
-  void find_peak(std::span<const double> von_mises, Index sample);
-  std::optional<Finding> lone_peak(std::span<const double> von_mises, Index sample, Index peak) const;
+  void find_peak(const SampleResult& result, Index sample);
+  std::optional<Finding> lone_peak(const SampleResult& result, Index sample, Index peak) const;
 
   const Case& problem_;
   ResultSink& results_;
