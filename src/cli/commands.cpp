@@ -112,17 +112,19 @@ Summary example_command(const Arguments& arguments, Console& console) {
   return write_case_summary(arguments, console, problem);
 }
 
-Summary export_command(const Arguments& arguments) {
+Summary export_command(const Arguments& arguments, Console& console) {
   const std::string& output = arguments.output;
   check_distinct(output, {&arguments.results_path, 1});
   const std::string extension = detail::canonical_name(std::filesystem::path(output).extension().string());
   if (extension == ".vtu") {
-    export_vtu(arguments.results_path, output, arguments.sample.value_or(0), arguments.read_options);
+    export_vtu(arguments.results_path, output, arguments.sample.value_or(0), arguments.read_options,
+               console.observer());
     return {.report = FieldsExported{1}, .output = output};
   }
   if (extension != ".pvd") refuse("{} must end in .vtu, for one sample, or in .pvd, for all", output);
   if (arguments.sample) refuse("--sample picks one sample for a .vtu file, but {} would hold them all", output);
-  return {.report = FieldsExported{export_series(arguments.results_path, output, arguments.read_options)},
+  return {.report =
+              FieldsExported{export_series(arguments.results_path, output, arguments.read_options, console.observer())},
           .output = output};
 }
 
@@ -156,7 +158,7 @@ Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) 
     case Command::import_case:
       return write_case_summary(arguments, console, load_case(arguments, console));
     case Command::export_fields:
-      return export_command(arguments);
+      return export_command(arguments, console);
     case Command::example:
       return example_command(arguments, console);
     case Command::selftest:

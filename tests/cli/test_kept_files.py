@@ -61,6 +61,12 @@ def test_every_command_keeps_a_case_and_a_model_even_if_damaged(words):
         assert Path(f"mine.{number}.h5").read_bytes() == earlier != Path("mine.h5").read_bytes()
 
 
+def test_an_export_keeps_a_file_that_is_not_one():
+    fempinn("solve", write(beam()))
+    write(beam(), "mine.vtu")
+    assert "kept as mine.1.vtu" in fempinn("export", "case.solution.h5", "mine.vtu").stdout
+
+
 def test_a_checkpoint_follows_its_model_and_a_link_stays_a_link():
     write(beam())
     Path("store").mkdir()

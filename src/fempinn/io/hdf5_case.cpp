@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -40,9 +41,10 @@ class Hdf5CaseReader {
     for (const StoredArray& array : unwritten_) {
       if (!stored_samples_.contains(array.extent(0))) array.dataset().require_stored();
     }
-    // A case that has both forces and prescribed values may give some samples only the one.
-    for (const StoredArray& array : fields_)
-      array.check_written(problem_.forces && problem_.prescribed, problem_.notes);
+    // A case with several kinds of load may give some samples only one of them.
+    const std::array loads{bool(problem_.forces), bool(problem_.pressure), bool(problem_.prescribed)};
+    const bool may_skip_samples = std::count(loads.begin(), loads.end(), true) > 1;
+    for (const StoredArray& array : fields_) array.check_written(may_skip_samples, problem_.notes);
     // This reads every sample, which is of no use if `validate` is going to refuse their numbers.
     if (problem_.prescribed && stored_samples_.size() <= 1) {
       problem_.prescribed = at_fixed_only(problem_.prescribed, problem_.fixed, problem_.notes);

@@ -114,9 +114,10 @@ class VtuWriter {
 
   void check_output(const std::filesystem::path& output) const { detail::check_distinct(output, sources_); }
 
-  void save(const std::filesystem::path& vtu, Index position) const {
+  void save(const std::filesystem::path& vtu, Index position, const Observer& observer) const {
     check_output(vtu);
-    detail::write_staged(vtu, [&](std::ostream& stream) { write(stream, position); });
+    detail::write_staged(
+        vtu, [&](std::ostream& stream) { write(stream, position); }, observer);
   }
 
  private:
@@ -211,20 +212,20 @@ class VtuWriter {
 }  // namespace
 
 void export_vtu(const std::filesystem::path& results, const std::filesystem::path& vtu, Index position,
-                const ReadOptions& options) {
+                const ReadOptions& options, const Observer& observer) {
   const VtuWriter writer(results, options);
   if (position < 0 || position >= writer.count()) {
     detail::refuse("{} has no sample at position {}: it holds {}, at 0 to {}", results.string(), position,
                    writer.count(), writer.count() - 1);
   }
-  writer.save(vtu, position);
+  writer.save(vtu, position, observer);
 }
 
-Index export_series(const std::filesystem::path& results, const std::filesystem::path& pvd,
-                    const ReadOptions& options) {
+Index export_series(const std::filesystem::path& results, const std::filesystem::path& pvd, const ReadOptions& options,
+                    const Observer& observer) {
   const VtuWriter writer(results, options);
   writer.check_output(pvd);
-  detail::write_staged(pvd, [&](std::ostream& index) {
+  const auto write_index = [&](std::ostream& index) {
     const std::filesystem::path folder = pvd.parent_path() / pvd.stem();
     std::error_code error;
     std::filesystem::create_directory(folder, error);
@@ -233,12 +234,13 @@ Index export_series(const std::filesystem::path& results, const std::filesystem:
     index << "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
     for (Index position = 0; position < writer.count(); ++position) {
       const std::string name = fmt::format("{:04}.vtu", position);
-      writer.save(folder / name, position);
+      writer.save(folder / name, position, observer);
       index << fmt::format("<DataSet timestep=\"{}\" file=\"{}/{}\"/>\n", writer.sample(position),
                            xml_escaped(pvd.stem().string()), name);
     }
     index << "</Collection>\n</VTKFile>\n";
-  });
+  };
+  detail::write_staged(pvd, write_index, observer);
   return writer.count();
 }
 

@@ -29,8 +29,9 @@ class BorrowedRand {
   char* programs_state_;
 };
 
-/// METIS aborts the process when an allocation fails, so this first asks the system for more than METIS will. Its
-/// coarser graphs, with their weights, take about six numbers for each neighbour, and its work arrays thirty a node.
+/// METIS aborts the process when an allocation fails, so this first asks the system for more than METIS will. On
+/// blocks, plates and bars of 1,000 to 80,000 nodes, METIS 5.1 took under three quarters of six numbers for each
+/// neighbour and thirty for each node. Twice that leaves room for other graphs, and for gaps in the heap.
 void require_room_for_metis(std::size_t nodes, std::size_t neighbours) {
   const std::size_t bytes = 2 * sizeof(idx_t) * (6 * neighbours + 30 * nodes) + (std::size_t{2} << 20);
   void* trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
