@@ -116,7 +116,7 @@ def main() -> None:
     if args.kind == "inclusion":
         data |= inclusion(rng, mesh, args.noise)
         np.save(args.output.with_suffix(".truth.npy"), data.pop("truth"))
-        settings = {"formulation": "inverse"}
+        settings = {"formulation": "inverse", "element": "full"}
     elif args.kind == "equilibrium":
         data |= equilibrium(rng, mesh, args.samples)
         settings["formulation"] = "equilibrium"

@@ -65,8 +65,9 @@ Outcome ArrayResults::take(const Mesh& mesh) {
     add_column(arrays, "history/residual", results.history, &HistoryRow::residual);
     add_column(arrays, "history/resident_bytes", results.history, &HistoryRow::resident_bytes);
     add_column(arrays, "history/device_bytes", results.history, &HistoryRow::device_bytes);
-    if (results.model->settings.formulation == Formulation::inverse) {
-      arrays["young"] = to_array(results.model->arrays.at("young").values, {elements});
+    for (const char* name : detail::inverse_results) {
+      const auto found = results.model->arrays.find(name);
+      if (found != results.model->arrays.end()) arrays[name] = to_array(found->second.values, found->second.shape);
     }
   }
   return {mesh, std::move(arrays), std::move(results.model)};

@@ -81,6 +81,10 @@ class Results:
     """[P]: an estimate, not a bound, of the mesh's own relative error in the energy norm."""
     young: Floats | None = None
     """[E]: the moduli that an inverse run found."""
+    young_uncertainty: Floats | None = None
+    """[E]: an estimate of the relative standard error of each of those, if all else were known."""
+    poisson: Floats | None = None
+    """[]: the Poisson's ratio that an inverse run found."""
     history: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Of `run`: "loss", "resident_bytes" and others, each [steps]."""
     model: Model | None = None

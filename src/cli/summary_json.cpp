@@ -46,6 +46,9 @@ class JsonSummary {
       object["noise"] = run.inverse->noise;
       object["regularization"] = run.inverse->regularization;
       object["young_range"] = std::array{run.inverse->least_young, run.inverse->largest_young};
+      object["young_uncertainty_range"] = std::array{run.inverse->least_uncertainty, run.inverse->largest_uncertainty};
+      object["is_uniform"] = run.inverse->is_uniform;
+      if (run.inverse->poisson) object["poisson"] = *run.inverse->poisson;
     }
     for (const MethodFigures& method : run.methods) {
       Json& entry = object["methods"].emplace_back();

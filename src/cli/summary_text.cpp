@@ -207,9 +207,16 @@ class TextSummary {
       most = std::fmax(most, noise);
     }
     row("Noise", bound_text(least) + (most > least ? " to " + bound_text(most) : "") + " of the measurements");
-    row("Regularization",
-        fmt::format("{:.3g}, {}", found.regularization, settings.regularization ? "as set" : "from the noise"));
-    row("Young's modulus", fmt::format("{:.4g} to {:.4g}", found.least_young, found.largest_young));
+    if (found.is_uniform) {
+      row("Young's modulus", fmt::format("{:.4g} everywhere: a uniform body leaves only noise", found.least_young));
+    } else {
+      row("Regularization",
+          fmt::format("{:.3g}, {}", found.regularization, settings.regularization ? "as set" : "from the noise"));
+      row("Young's modulus", fmt::format("{:.4g} to {:.4g}", found.least_young, found.largest_young));
+    }
+    row("Poisson's ratio", found.poisson ? fmt::format("{:.4g}, fitted", *found.poisson) : "as given");
+    row("Uncertainty", bound_text(found.least_uncertainty) + " to " + bound_text(found.largest_uncertainty) +
+                           " of one element's modulus, if all else were known");
   }
 
   void add_roles(const MemoryPlan& memory) {

@@ -19,7 +19,7 @@ TEST_CASE("50 steps of each formulation give the CPU's losses") {
 }
 
 TEST_CASE("an inversion gives the CPU's losses") {
-  Case problem = example_case("inclusion", {{2, 2, 2}, 2});
+  Case problem = example_case("inclusion", {{3, 3, 3}, 2});
   problem.settings.steps = 4;
   CHECK(loss_gap(problem, fresh_gpu({})) < 1e-4);
 }

@@ -47,7 +47,9 @@ class Launches {
 };
 
 Case tiny_case(const std::string& name, const char* optimizer, Index steps) {
-  Case problem = small_case(name, steps, {{3, 2, 2}, name == "inclusion" ? 2 : 7});
+  // On fewer cells no element lies in the inclusion, and a uniform body takes no steps.
+  Case problem =
+      small_case(name, steps, name == "inclusion" ? ExampleOptions{{3, 3, 3}, 2} : ExampleOptions{{3, 2, 2}, 7});
   problem.settings.set("optimizer", optimizer);
   if (name == "inclusion" && problem.settings.optimizer != OptimizerKind::soap) return problem;
   problem.settings.network = NetworkKind::cnn;

@@ -43,6 +43,7 @@ TEST_CASE("the inverse formulation finds a hidden sphere and the noise, from any
   CHECK(trained.warnings.empty());
   CHECK(young_error(trained) < 0.08);
   for (const double noise : trained.report.inverse->noise) CHECK(noise == Approx(0.009).margin(0.0015));
+  CHECK(trained.report.inverse->poisson.value() == Approx(0.3).margin(0.005));
   REQUIRE(trained.results.samples.size() == 3);
   CHECK(relative_distance(trained.results.samples[2].displacement, sample_of(problem.observed_displacement, 2)) <
         0.011);
@@ -124,7 +125,7 @@ TEST_CASE("a case that cannot be inverted is told why") {
   }
   SECTION("a wrong sign") {
     problem.forces = times(problem.forces, -1);
-    CHECK_THAT(Trained(problem).warnings, mentions("run against the forces"));
+    CHECK_THROWS_WITH(Trained(problem), mentions("run against the forces"));
   }
   SECTION("no memory") {
     problem.settings.memory = 1 << 20;

@@ -168,6 +168,13 @@ double Body::poisson(Index element) const {
 
 ElementKind Body::kind(Index element) const { return state_->kind_of(element); }
 
+void Body::set_poisson(detail::Internal, double poisson) const {
+  state_->poisson = {poisson};
+  for (const Variable& table : state_->properties) {
+    if (table) state_->fill_properties(table);
+  }
+}
+
 Tensor Body::volumes(Tape& tape, DType dtype) const {
   return state_->read(tape, state_->volumes[dtype == DType::float64], "element volumes", {{1, element_count()}, dtype},
                       &State::fill_volumes, element_count() * sizeof(double));

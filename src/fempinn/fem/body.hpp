@@ -33,6 +33,9 @@ class Body {
   /// That of the rule or, if the rule says `listed`, of the mesh.
   ElementKind kind(Index element) const;
 
+  /// Gives all elements this ratio, in the tables too. They must have had one in common, and the engine must be bound.
+  void set_poisson(detail::Internal, double poisson) const;
+
   /// [1, E]
   Tensor volumes(Tape& tape, DType dtype) const;
   /// [1, 1, 1, G, E]: the part of its element's volume that each Gauss point stands for.

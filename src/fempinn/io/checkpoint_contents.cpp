@@ -20,6 +20,8 @@ class StoredState final : public StateArchive {
   enum Direction { reading, writing };
   StoredState(Hdf5Object group, Direction direction) : group_(std::move(group)), direction_(direction) {}
 
+  bool has(const std::string& name) const override { return direction_ == writing || group_.has_member(name); }
+
   void values(const std::string& name, std::span<double> values) override {
     carry(open(name, std::ssize(values)), 0, values);
   }

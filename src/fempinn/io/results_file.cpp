@@ -89,9 +89,10 @@ void ResultsFile::set_model(const Model& model) {
   state().root.member("model").set_attribute("material", model.material);
   const Hdf5Object arrays = state().root.add_group("model/arrays");
   for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());
-  if (model.settings.formulation != Formulation::inverse) return;
-  const Model::Array& young = model.arrays.at("young");
-  state().root.add_dataset("young", young.shape, young.values.data());
+  for (const char* name : detail::inverse_results) {
+    const auto found = model.arrays.find(name);
+    if (found != model.arrays.end()) state().root.add_dataset(name, found->second.shape, found->second.values.data());
+  }
 }
 
 void ResultsFile::commit(const Observer& observer) { close()->commit(observer); }

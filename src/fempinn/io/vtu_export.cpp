@@ -147,7 +147,9 @@ class VtuWriter {
     write_fields(stream, detail::Location::node, position, points);
     if (!mesh_.node_ids.empty()) write_vtk_array(stream, "node_id", points.with_copies(mesh_.node_ids, 1));
     stream << "</PointData>\n<CellData>\n";
-    if (root_.has_member("young")) write_vtk_array(stream, "young", dataset("young", {elements}).numbers());
+    for (const char* name : {"young", "young_uncertainty"}) {
+      if (root_.has_member(name)) write_vtk_array(stream, name, dataset(name, {elements}).numbers());
+    }
     write_fields(stream, detail::Location::element, position, points);
     if (!mesh_.element_ids.empty()) write_vtk_array(stream, "element_id", mesh_.element_ids);
     stream << "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";

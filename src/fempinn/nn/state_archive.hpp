@@ -20,6 +20,8 @@ class StateArchive {
   };
 
   virtual ~StateArchive() = default;
+  /// False where the checkpoint that is being read was written without this state.
+  virtual bool has(const std::string& name) const = 0;
   virtual void values(const std::string& name, std::span<double> values) = 0;
   virtual void part(const std::string& name, const Variable& variable, const Part& part) = 0;
 

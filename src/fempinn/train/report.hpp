@@ -79,6 +79,10 @@ struct InverseFigures {
   std::vector<double> noise;
   double regularization;  ///< Of the last stage.
   double least_young, largest_young;
+  /// The ratio that was fitted. Absent where the case's ratios differ by element, and so are taken as known.
+  std::optional<double> poisson;
+  bool is_uniform = false;  ///< Whether one modulus explains the measurements, so that no field was fitted.
+  double least_uncertainty = 0, largest_uncertainty = 0;  ///< Of the model's array "young_uncertainty".
 };
 
 /// A figure of a node or an element, with its place.

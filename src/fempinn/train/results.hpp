@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -63,6 +64,11 @@ struct Model {
   std::string material = "linear";      ///< The name of the one that it was trained with.
   std::vector<std::string> sources;     ///< The files that it was read from, which no prediction may replace.
 };
+
+namespace detail {
+/// The arrays of an inverse model that are results too, where the model has them.
+inline constexpr std::array inverse_results{"young", "young_uncertainty", "poisson"};
+}  // namespace detail
 
 /// Takes results as they are made, so that no command holds more than a batch of them.
 class ResultSink {

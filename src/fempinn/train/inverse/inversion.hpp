@@ -4,8 +4,10 @@
 #include <fempinn/fem/total_variation.hpp>
 #include <fempinn/nn/lbfgs.hpp>
 #include <fempinn/train/descent.hpp>
-#include <fempinn/train/measurements.hpp>
-#include <fempinn/train/modulus_field.hpp>
+#include <fempinn/train/inverse/bulk_response.hpp>
+#include <fempinn/train/inverse/measurements.hpp>
+#include <fempinn/train/inverse/modulus_field.hpp>
+#include <fempinn/train/inverse/verdict.hpp>
 
 namespace fempinn::detail {
 
@@ -21,8 +23,8 @@ class Inversion final : public Training {
   Engine& engine() override { return engine_; }
   const Parameters& parameters() const override { return parameters_; }
   void train(StepLog& log, RunReport& report) override;
-  /// Overwrites the model's array "young", in the case's units.
-  void save(Model& model) const override { young_.read(model.arrays.at("young").values); }
+  /// Overwrites the model's moduli and Poisson's ratios, and adds "young_uncertainty" and "poisson".
+  void save(Model& model) const override;
 
  private:
   Tensor log_young(Tape& tape) const;
@@ -33,14 +35,28 @@ class Inversion final : public Training {
 
   void archive(StateArchive& archive);
   void solve(const DifferentiableSolve::Programs& programs, StepLog& log);
-  void find_level(StepLog& log);
+  void measure_noise(StepLog& log);
+  std::vector<double> residual() const { return measurements_.residual_in_noise_units(solve_.displacement()); }
+  std::vector<double> pull_of(std::span<const double> residual, StepLog& log);
+  Verdict verdict() const;
+
+  void start_from(std::vector<double> young, StepLog& log);
+  void set_bulk(std::vector<double> guess, double level, double poisson);
+  BulkResponse bulk_response(std::span<const double> present, StepLog& log);
+  double improve_bulk(StepLog& log);
+  bool needs_field(StepLog& log);
+  void start(StepLog& log);
+
   double survey(StepLog& log);
   void begin_stage(int stage, StepLog& log);
   void step(StepLog& log);
+  void fit_field(StepLog& log);
+  void judge(const StepLog& log) const;
   InverseFigures conclude(StepLog& log);
 
   const Settings& settings_;
   bool fixes_level_;
+  bool fits_poisson_;  ///< Ratios that differ by element are taken as known.
   Engine engine_;
   Parameters parameters_;
   ScaledCase scaled_;
@@ -53,11 +69,14 @@ class Inversion final : public Training {
   std::optional<Descent> descent_;
 
   Variable guess_, young_;                        ///< [1, E]: the first guess's logarithm; the moduli, unscaled.
+  Variable pull_;                                 ///< [1, E]: the gradient that the noise sample adds to the misfit.
   Variable unexplained_;                          ///< [S, N, 3]: the measurements less what the supports cause.
   Variable squared_residuals_;                    ///< [S]
   Variable regularization_, smoothing_, figure_;  ///< Scalars. The figure is whatever a program has to tell.
   DifferentiableSolve::Programs supports_alone_{}, forces_alone_{}, residuals_{}, noise_pull_{}, fit_{};
 
+  std::vector<double> uncertainty_;  ///< [E], once the fit has ended.
+  bool is_uniform_ = false;
   int stage_ = 0;  ///< The latest to begin, from 1.
   bool has_stalled_ = false;
   /// A solve starts from the last one, so a gradient found again would differ, and one that waits is saved.

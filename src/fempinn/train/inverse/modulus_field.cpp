@@ -1,4 +1,4 @@
-#include <fempinn/train/modulus_field.hpp>
+#include <fempinn/train/inverse/modulus_field.hpp>
 
 #include <numbers>
 

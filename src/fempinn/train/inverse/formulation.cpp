@@ -6,8 +6,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/locking.hpp>
 #include <fempinn/fem/solver/stiffness_rows.hpp>
-#include <fempinn/fem/solver/supports.hpp>
-#include <fempinn/train/inversion.hpp>
+#include <fempinn/train/inverse/inversion.hpp>
 #include <fempinn/train/observations.hpp>
 #include <fempinn/train/reference_body.hpp>
 #include <fempinn/train/solver_batch.hpp>
@@ -50,7 +49,6 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
         "one first guess, as a number or by element",
         problem.name);
   }
-  check_supports(problem.mesh, problem.fixed, problem.name);
   check_measurements(problem, observer);
   if (const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(model.settings).kind)) {
     observer.warn(*warning);
@@ -63,12 +61,13 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
   model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
 }
 
-void check_inverse_fit(const Case& problem, const Model& /*model*/) {
-  check_supports(problem.mesh, problem.fixed, problem.name);
-}
+/// The model is a body, which takes any supports and loads.
+void check_inverse_fit(const Case& /*problem*/, const Model& /*model*/) {}
 
 /// It reads the model's moduli when they are asked for, so it can be planned with before they are found.
-Case with_moduli_of(const Model& model, Case problem) {
+Case with_material_of(const Model& model, Case problem) {
+  const std::span poisson = model_array(model, "reference/poisson", problem.mesh.element_count());
+  problem.poisson.assign(poisson.begin(), poisson.end());
   const std::span young = model_array(model, "young", problem.mesh.element_count());
   problem.young = {problem.young.samples(), std::ssize(young),
                    [young](Index, std::span<double> values) { std::copy(young.begin(), young.end(), values.begin()); }};
@@ -78,7 +77,7 @@ Case with_moduli_of(const Model& model, Case problem) {
 class InversePrediction final : public Prediction {
  public:
   explicit InversePrediction(const Site& site)
-      : problem_(with_moduli_of(site.model, site.problem)),
+      : problem_(with_material_of(site.model, site.problem)),
         scaled_(problem_),
         reference_(
             Body(site.engine, scaled_.mesh(), element_rule(site.model.settings), problem_.poisson), problem_.fixed,
@@ -88,7 +87,7 @@ class InversePrediction final : public Prediction {
              .threads = problem_.settings.threads}),
         solver_(reference_, 1),
         batch_(scaled_, solver_) {
-    site.engine.defer([this] { reference_.factorise(scaled_.mean_young(1)); }, SolverBatch::host_bytes(problem_.mesh));
+    site.engine.defer([this, &model = site.model] { take_up(model); }, SolverBatch::host_bytes(problem_.mesh));
   }
 
   SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
@@ -103,6 +102,15 @@ class InversePrediction final : public Prediction {
   }
 
  private:
+  /// A run plans its predictions before it has found the material.
+  void take_up(const Model& model) {
+    if (const double poisson = model_array(model, "reference/poisson")[0]; poisson != problem_.poisson[0]) {
+      std::ranges::fill(problem_.poisson, poisson);
+      reference_.body().set_poisson(Internal(), poisson);
+    }
+    reference_.factorise(scaled_.mean_young(1));
+  }
+
   Case problem_;
   ScaledCase scaled_;
   ReferenceSolve reference_;

@@ -1,4 +1,4 @@
-#include <fempinn/train/measurements.hpp>
+#include <fempinn/train/inverse/measurements.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -57,14 +57,18 @@ void Measurements::fill(const ScaledCase& problem) {
   write_weights();
 }
 
-void Measurements::write_weights() {
+double Measurements::signal_to_noise() const {
   double total = 0;
   for (const Load& load : loads_) total += load.count / load.variance;
+  return total;
+}
+
+void Measurements::write_weights() {
+  const double total = signal_to_noise();
   std::transform(loads_.begin(), loads_.end(), values_.begin(),
                  [&](const Load& load) { return load.count > 0 ? 1 / (total * load.variance * load.mean_square) : 0; });
   weights_.write(values_);
-  std::transform(loads_.begin(), loads_.end(), values_.begin(),
-                 [](const Load& load) { return std::sqrt(load.variance * load.mean_square); });
+  std::transform(loads_.begin(), loads_.end(), values_.begin(), [](const Load& load) { return load.deviation(); });
   deviations_.write(values_);
 }
 
@@ -80,6 +84,27 @@ Tensor Measurements::dot(const Tensor& a, const Tensor& b) const {
 
 Tensor Measurements::noise_sample(Tape& tape) const {
   return tape.read(deviations_) * cast(tape.read(signs_), DType::float64);
+}
+
+void Measurements::set_noise_pattern(std::span<const double> pattern) const {
+  pattern.empty() ? write_random_signs(signs_) : signs_.write(pattern);
+}
+
+std::vector<double> Measurements::in_noise_units(const Variable& u) const {
+  std::vector<double> values = u.values();
+  const std::size_t size = values.size() / loads_.size();
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const Load& load = loads_[k / size];
+    values[k] = load.count > 0 ? values[k] / load.deviation() : 0;
+  }
+  return values;
+}
+
+std::vector<double> Measurements::residual_in_noise_units(const Variable& u) const {
+  std::vector<double> values = in_noise_units(measured_);
+  const std::vector<double> fitted = in_noise_units(u);
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = std::isnan(values[k]) ? 0 : values[k] - fitted[k];
+  return values;
 }
 
 void Measurements::estimate_noise(const Variable& squared_residuals) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include <fempinn/autodiff/engine.hpp>
 #include <fempinn/nn/state_archive.hpp>
 #include <fempinn/train/scaled_case.hpp>
@@ -24,8 +26,16 @@ class Measurements {
   /// The inner product over the measured values. A load counts by the inverse of its noise's variance, and the
   /// measurements themselves have a norm of one.
   Tensor dot(const Tensor& a, const Tensor& b) const;
-  /// White noise of the estimated size.
+  /// White noise of the estimated size, or else the pattern that was last set.
   Tensor noise_sample(Tape& tape) const;
+  /// `pattern` is in units of the noise. An empty one brings back the white noise.
+  void set_noise_pattern(std::span<const double> pattern) const;
+
+  /// On the host, in units of each load's noise: a displacement, and its `residual`.
+  std::vector<double> in_noise_units(const Variable& u) const;
+  std::vector<double> residual_in_noise_units(const Variable& u) const;
+  /// The factor that turns `dot` into the plain inner product of values in those units.
+  double signal_to_noise() const;
 
   /// Takes the noise from the sum of the squared residuals of each load, [S]. Until then it is as large as the signal.
   void estimate_noise(const Variable& squared_residuals);
@@ -39,6 +49,8 @@ class Measurements {
     double count = 0;
     double mean_square = 0;
     double variance = 1;  ///< Of the noise, relative to the mean square.
+
+    double deviation() const { return std::sqrt(variance * mean_square); }
   };
 
   void fill(const ScaledCase& problem);

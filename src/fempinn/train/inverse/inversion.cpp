@@ -2,17 +2,20 @@
 //
 //     |measured - u(m)|^2 / |measured|^2 + regularization TV(m),    where K(exp m) u = f.
 //
-// It goes in stages. Before each, the noise is taken to be what the moduli so far leave unexplained, and the
+// It first fits a uniform body, and keeps that if only noise is left. Otherwise it goes on in stages. Before each, the
+// Poisson's ratio is fitted again, the noise is taken to be what the moduli so far leave unexplained, and the
 // regularisation is set to hold back the pull that such noise has on an element. So it starts high, falls as the fit
 // improves, and settles when only noise is left.
-#include <fempinn/train/inversion.hpp>
+#include <fempinn/train/inverse/inversion.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/solver/stiffness_rows.hpp>
+#include <fempinn/train/inverse/noise_probes.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -26,10 +29,23 @@ constexpr double last_smoothing = 0.003;
 constexpr double inversion_tolerance = 1e-5;
 /// Noise above this share of the signal is more likely a fault in the case.
 constexpr double suspect_noise = 0.3;
+/// The change of the level's logarithm, and of the Poisson's ratio, from which their derivatives are taken.
+constexpr double bulk_difference = 0.005;
+constexpr int most_uniform_iterations = 12;
+/// A step that lowers the sum of the squared residuals by less than this is a tenth of a standard error long.
+constexpr double negligible_gain = 0.01;
+/// With fewer markers, the test that allows for the errors of each one misses even a plain inclusion.
+constexpr Index telling_markers = 30;
+/// A run of fewer steps is a trial, and is not expected to explain the measurements. The inclusion example needs 60.
+constexpr Index fewest_judged_steps = 100;
 
 double stage_share(int stage) { return static_cast<double>(stage) / inversion_stages; }
 /// Where a stage ends in the run. The moduli, and with them the noise and the preconditioner, change fastest at first.
 double stage_end(int stage) { return stage_share(stage) * stage_share(stage); }
+
+bool is_constant(std::span<const double> values) {
+  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+}
 
 void set_scalar(const Variable& variable, double value) { variable.write(std::span(&value, 1)); }
 
@@ -56,6 +72,7 @@ Inversion::Inversion(const Case& problem, const Model& model, const std::shared_
                      std::size_t factor_bytes)
     : settings_(model.settings),
       fixes_level_(fixes_level(problem)),
+      fits_poisson_(is_constant(problem.poisson)),
       engine_(backend, {.workspace_cap = settings_.workspace.value_or(unlimited)}),
       parameters_(engine_, settings_.precision, settings_.seed),
       scaled_(problem),
@@ -69,14 +86,15 @@ Inversion::Inversion(const Case& problem, const Model& model, const std::shared_
   };
   guess_ = variable("first guess", {1, body_.element_count()});
   young_ = variable("moduli found", guess_.shape());
+  pull_ = variable("pull of the noise", guess_.shape());
   unexplained_ = variable("displacement due to forces", solve_.displacement().shape());
   squared_residuals_ = variable("squared residuals", {problem.samples()});
   regularization_ = variable("regularization", {});
   smoothing_ = variable("smoothing", {});
   figure_ = variable("figure", {});
-  std::vector<double> guess = scaled_.mean_young(1);
-  for (double& young : guess) young = std::log(young);
-  guess_.write(guess);
+  // Between stages the host holds at most a residual, its two derivatives and the displacement, beside a test's own.
+  engine_.reserve_host(4 * unexplained_.type().bytes() + residual_pattern_bytes(problem.mesh) +
+                       noise_probe_bytes(problem.mesh, problem.samples()));
 
   record_level();
   record_survey();
@@ -127,6 +145,7 @@ void Inversion::record_survey() {
       "pull of the noise", std::array{guess_},
       [&](Tape& tape) { return 2 * measurements_.dot(measurements_.noise_sample(tape), displacement(tape)); },
       [&](const Tensor& loss, std::span<const Tensor> gradients) {
+        loss.tape().assign(pull_, gradients[0]);
         const Tensor volumes = body_.volumes(loss.tape(), DType::float64);
         loss.tape().assign(figure_, sqrt(mean(square(gradients[0] / pow(volumes / sum(volumes), 2.0 / 3)))));
       });
@@ -164,32 +183,134 @@ void Inversion::archive(StateArchive& archive) {
   archive.whole("inverse/adjoint", adjoint);
   archive.whole("inverse/preconditioner_moduli", moduli);
   measurements_.archive(archive);
+  // A run that did not fit the ratio goes on without fitting it.
+  fits_poisson_ = fits_poisson_ && archive.has("poisson");
+  if (!fits_poisson_) return;
+  double poisson = body_.poisson(0);
+  archive.number("poisson", poisson);
+  if (!(poisson > -1 && poisson < 0.5)) refuse("the checkpoint's Poisson's ratio is {}", poisson);
+  if (poisson != body_.poisson(0)) body_.set_poisson(Internal(), poisson);
 }
 
 void Inversion::solve(const DifferentiableSolve::Programs& programs, StepLog& log) {
   if (!solve_.run(programs)) log.diverge("the moduli differ too widely to be solved for");
 }
 
-void Inversion::find_level(StepLog& log) {
+void Inversion::measure_noise(StepLog& log) {
+  solve(residuals_, log);
+  measurements_.estimate_noise(squared_residuals_);
+}
+
+std::vector<double> Inversion::pull_of(std::span<const double> residual, StepLog& log) {
+  stop_if_requested(log.observer());
+  measurements_.set_noise_pattern(residual);
+  solve(noise_pull_, log);
+  measurements_.set_noise_pattern({});
+  std::vector<double> pull = pull_.values();
+  const double scale = measurements_.signal_to_noise() / 2;
+  for (double& value : pull) value *= scale;
+  return pull;
+}
+
+Verdict Inversion::verdict() const {
+  return {scaled_.mesh(), residual(), measurements_.in_noise_units(solve_.displacement()),
+          measurements_.relative_noise()};
+}
+
+/// Takes these scaled moduli for the first guess, at the level that suits the measurements.
+void Inversion::start_from(std::vector<double> young, StepLog& log) {
+  for (double& value : young) value = std::log(value);
+  guess_.write(young);
+  if (!fixes_level_) return;
   solve(supports_alone_, log);
   solve(forces_alone_, log);
   if (figure_.item() > 0) return;
-  log.observer().warn(
-      "the measured displacements run against the forces, so they do not fix the level of the moduli: check the signs "
-      "of both, and that the forces are large enough to show");
+  refuse(
+      "{}: the measured displacements run against the forces, so they do not fix the level of the moduli: check the "
+      "signs of both, and that the forces are large enough to show",
+      scaled_.source().name);
+}
+
+void Inversion::set_bulk(std::vector<double> guess, double level, double poisson) {
+  for (double& value : guess) value += level;
+  guess_.write(guess);
+  if (poisson != body_.poisson(0)) body_.set_poisson(Internal(), poisson);
+}
+
+/// By finite differences from the `present` residual: the stiffness of most elements is not linear in the ratio.
+BulkResponse Inversion::bulk_response(std::span<const double> present, StepLog& log) {
+  const std::vector<double> guess = guess_.values();
+  const double poisson = body_.poisson(0);
+  const auto derivative = [&](double of_level, double of_poisson) {
+    set_bulk(guess, of_level, poisson + of_poisson);
+    solve(residuals_, log);
+    std::vector<double> values = residual();
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = (present[k] - values[k]) / (of_level + of_poisson);
+    return values;
+  };
+  std::vector<double> by_level, by_poisson;
+  if (fixes_level_) by_level = derivative(bulk_difference, 0);
+  if (fits_poisson_) by_poisson = derivative(0, -std::min({bulk_difference, (0.5 - poisson) / 4, (1 + poisson) / 4}));
+  set_bulk(guess, 0, poisson);
+  return {std::move(by_level), std::move(by_poisson)};
+}
+
+/// Takes one Gauss-Newton step in the level and the Poisson's ratio, and returns its gain.
+double Inversion::improve_bulk(StepLog& log) {
+  measure_noise(log);
+  const std::vector<double> present = residual();
+  const double poisson = body_.poisson(0);
+  const BulkResponse::Step step = bulk_response(present, log).step(present, poisson, scaled_.source().poisson[0]);
+  set_bulk(guess_.values(), step.level, poisson + step.poisson);
+  return step.gain;
+}
+
+/// Whether the present, uniform body leaves something that moduli which vary could explain.
+bool Inversion::needs_field(StepLog& log) {
+  measure_noise(log);
+  const Verdict left = verdict();
+  if (left.is_exact()) return false;
+  if (left.is_correlated()) return true;
+  const std::vector<double> present = residual();
+  const BulkResponse bulk = bulk_response(present, log);
+  const auto shows = [&](Independent independent) {
+    return shows_structure(scaled_.mesh(), present, bulk, independent,
+                           [&](std::span<const double> probe) { return pull_of(probe, log); });
+  };
+  if (!shows(Independent::values)) return false;
+  if (!left.suspects_markers() || shows(Independent::markers)) return true;
+  if (left.markers() >= telling_markers) return false;
+  refuse(
+      "{}: a uniform body leaves more than noise unexplained, but {} markers are too few to tell whether the moduli "
+      "vary or the markers lie off their nodes. Measure more, or set a `regularization` to fit a field all the same",
+      scaled_.source().name, left.markers());
+}
+
+void Inversion::start(StepLog& log) {
+  // The unit of the moduli is the geometric mean of the first guess.
+  start_from(std::vector<double>(body_.element_count(), 1), log);
+  for (int iteration = 0; iteration < most_uniform_iterations; ++iteration) {
+    stop_if_requested(log.observer());
+    if (improve_bulk(log) < negligible_gain) break;
+    solve_.precondition();
+  }
+  is_uniform_ = !settings_.regularization && !needs_field(log);
+  if (std::vector<double> guess = scaled_.mean_young(1); !is_uniform_ && !is_constant(guess)) {
+    start_from(std::move(guess), log);
+  }
 }
 
 /// Estimates the noise at the present moduli, and returns the regularisation that suits it.
 double Inversion::survey(StepLog& log) {
-  solve(residuals_, log);
+  measure_noise(log);
   solve_.precondition();
-  measurements_.estimate_noise(squared_residuals_);
   solve(noise_pull_, log);
   return pull_margin * figure_.item();
 }
 
 void Inversion::begin_stage(int stage, StepLog& log) {
   const double share = stage_share(stage);
+  if (fits_poisson_) improve_bulk(log);
   double regularization = survey(log);
   if (const std::optional<double> chosen = settings_.regularization) {
     regularization = share > 0.5 ? *chosen : std::max(*chosen, regularization);
@@ -216,39 +337,71 @@ void Inversion::step(StepLog& log) {
   descent_->update(log);
 }
 
-void Inversion::train(StepLog& log, RunReport& report) {
-  engine_.bind();
-  set_scalar(regularization_, settings_.regularization.value_or(0));
-  if (log.start([this](StateArchive& state) { archive(state); })) {
-    solve_.restore(Internal());
-    if (log.has_new_limits()) stage_ = 0;  // The stages share out the new limit.
-  } else if (fixes_level_) {
-    find_level(log);
-  }
+void Inversion::fit_field(StepLog& log) {
   for (int stage = std::max(stage_, 1); stage <= inversion_stages; ++stage) {
     if (log.fraction() >= stage_end(stage)) continue;
     if (stage > stage_) begin_stage(stage, log);
     while (!has_stalled_ && log.fraction() < stage_end(stage)) step(log);
   }
   if (has_stalled_) log.warn_of_stall();
-  report.inverse = conclude(log);
+}
+
+void Inversion::train(StepLog& log, RunReport& report) {
+  engine_.bind();
+  set_scalar(regularization_, settings_.regularization.value_or(0));
+  if (log.start([this](StateArchive& state) { archive(state); })) {
+    solve_.restore(Internal());
+    if (log.has_new_limits()) stage_ = 0;  // The stages share out the new limit.
+  } else {
+    start(log);
+  }
+  if (!is_uniform_) fit_field(log);
   log.finish(report);
+  report.inverse = conclude(log);
+}
+
+/// Refuses a fit that leaves more than noise. Where the user's settings are a likely cause, it only warns.
+void Inversion::judge(const StepLog& log) const {
+  const std::optional<std::string> objection = verdict().objection();
+  const bool is_complete =
+      is_uniform_ || (stage_ == inversion_stages && (has_stalled_ || log.steps() >= fewest_judged_steps));
+  if (objection && settings_.regularization) {
+    log.observer().warn(fmt::format("with the regularization that was set, {}", *objection));
+  } else if (objection && !is_complete) {
+    log.observer().warn(fmt::format("after only {} steps, {}", log.steps(), *objection));
+  } else if (objection) {
+    refuse("{}: {}. {}A `regularization` that is set keeps the fit whatever it leaves", scaled_.source().name,
+           *objection, is_uniform_ || has_stalled_ ? "" : "More steps may help, with --resume. ");
+  }
+  const std::vector<double> noise = measurements_.relative_noise();
+  const auto suspect = std::find_if(noise.begin(), noise.end(), [](double share) { return share > suspect_noise; });
+  if (objection || suspect == noise.end()) return;
+  log.observer().warn(fmt::format("the noise in sample {} is {:.0f}% of its measurements, so it says little",
+                                  suspect - noise.begin(), 100 * *suspect));
 }
 
 InverseFigures Inversion::conclude(StepLog& log) {
-  solve(residuals_, log);
-  measurements_.estimate_noise(squared_residuals_);
-  const std::vector<double> noise = measurements_.relative_noise();
-  const auto suspect = std::find_if(noise.begin(), noise.end(), [](double share) { return share > suspect_noise; });
-  if (suspect != noise.end()) {
-    log.observer().warn(fmt::format(
-        "the moduli found leave {:.0f}% of the measurements of sample {} unexplained: unless that is their noise, "
-        "check the loads, the supports and the order of the nodes",
-        100 * *suspect, suspect - noise.begin()));
-  }
-  const std::vector<double> young = young_.values();
-  const auto ends = std::minmax_element(young.begin(), young.end());
-  return {noise, regularization_.item(), *ends.first, *ends.second};
+  measure_noise(log);
+  judge(log);
+  uncertainty_ = modulus_uncertainty(scaled_.mesh(), scaled_.source().samples(),
+                                     [&](std::span<const double> probe) { return pull_of(probe, log); });
+  const auto young = std::ranges::minmax(young_.values()), uncertainty = std::ranges::minmax(uncertainty_);
+  return {.noise = measurements_.relative_noise(),
+          .regularization = regularization_.item(),
+          .least_young = young.min,
+          .largest_young = young.max,
+          .poisson = fits_poisson_ ? std::optional(body_.poisson(0)) : std::nullopt,
+          .is_uniform = is_uniform_,
+          .least_uncertainty = uncertainty.min,
+          .largest_uncertainty = uncertainty.max};
+}
+
+void Inversion::save(Model& model) const {
+  young_.read(model.arrays.at("young").values);
+  model.arrays["young_uncertainty"] = {{body_.element_count()}, uncertainty_};
+  if (!fits_poisson_) return;
+  model.arrays["poisson"] = {{}, {body_.poisson(0)}};
+  std::ranges::fill(model.arrays.at("reference/poisson").values, body_.poisson(0));
 }
 
 }  // namespace fempinn::detail
