@@ -108,6 +108,17 @@ TEST_CASE("the example's loop of 1,000 predictions allocates no more than its fi
   CHECK(count(1000) == count(1));
 }
 
+TEST_CASE("a predictor of a free body with voids allocates nothing after its first sample") {
+  const Case problem = free_case();
+  Predictor predictor(model_of(problem), one_thread);
+  const SampleArrays first(problem, 0), second(problem, 1);
+  predictor.predict(first);
+  const long before = allocations;
+  predictor.predict(second, 1e-6);
+  const long after = allocations;
+  CHECK(after == before);
+}
+
 TEST_CASE("after its first sample a predictor allocates nothing, whichever way the next ones take") {
   const char* example = GENERATE("cantilever", "bent", "rubber", "equilibrium", "inclusion");
   INFO(example);

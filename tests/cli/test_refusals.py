@@ -19,7 +19,7 @@ BAD_CASES = [
     ({"mesh/elements": None}, "/mesh/elements is missing"),
     ({"mesh/nodes": None, "mesh/elements": None}, "/mesh/nodes"),
     ({"loads/forces": None}, "/loads/forces is missing"),
-    ({"supports/fixed": None}, "/supports/fixed is missing"),
+    ({"supports/fixed": None}, "free to translate along x, y, z"),
     ({"material/young": None}, "/material/young is missing"),
     ({"material/poisson": None}, "/material/poisson is missing"),
     ({"loads/forces": None, "loads/force": FORCES}, "did you mean 'forces'"),

@@ -34,6 +34,29 @@ TEST_CASE("a predictor needs only the model's file, and gives what predict does"
   }
 }
 
+TEST_CASE("a predictor serves a free body with voids and an island, and refuses what that body cannot take") {
+  const Case problem = free_case();
+  const ScratchFile file("model.h5");
+  write_model(model_of(problem), file.path);
+  Predictor predictor(read_model(file.path), one_thread);
+  CHECK(predictor.model().mesh.elements == problem.mesh.elements);
+  const auto predict_with = [&](std::vector<double> SampleArrays::*array, Index position, double value) {
+    SampleArrays arrays(problem, 0);
+    (arrays.*array)[position] = value;
+    predictor.predict(arrays);
+  };
+  CHECK_THROWS_WITH(predict_with(&SampleArrays::young, 1, 0), mentions("element 1 is a void"));
+  CHECK_THROWS_WITH(predict_with(&SampleArrays::young, 9, 1), mentions("element 9 is solid"));
+  CHECK_THROWS_WITH(predict_with(&SampleArrays::forces, 0, -2), mentions("not in balance"));
+  CHECK_THROWS_WITH(predict_with(&SampleArrays::forces, 120, 1), mentions("the force at node 40 (x)"));
+
+  Results solved;
+  solve(problem, solved);
+  const SampleResult& found = predictor.predict(SampleArrays(problem, 1), 1e-8);
+  CHECK(relative_distance(copy_of(found.displacement), solved.samples[1].displacement) < 1e-6);
+  CHECK(relative_distance(copy_of(found.modulus), solved.samples[1].modulus) < 1e-6);
+}
+
 TEST_CASE("with a tolerance a predictor reaches the solution, for loads of a kind that training did not have") {
   Case problem = tiny_case("cantilever");
   Predictor predictor(model_of(problem), one_thread);

@@ -11,7 +11,7 @@ namespace fempinn::test {
 
 inline Case tiny_case(std::string_view example) {
   const bool is_inverse = example == "inclusion";
-  Case problem = example_case(example, is_inverse ? ExampleOptions{{2, 2, 2}, 2} : ExampleOptions{{4, 2, 2}, 4});
+  Case problem = example_case(example, is_inverse ? ExampleOptions{{3, 3, 3}, 2} : ExampleOptions{{4, 2, 2}, 4});
   problem.settings.device = Device::cpu;
   problem.settings.threads = 1;
   problem.settings.steps = 3;
@@ -19,6 +19,22 @@ inline Case tiny_case(std::string_view example) {
   problem.settings.channels = 4;
   problem.settings.depth = 1;
   problem.settings.optimizer = OptimizerKind::adam;
+  return problem;
+}
+
+/// A bar with no support that voids cut in two. One part is pulled at both ends, and the other is a loose island.
+inline Case free_case() {
+  Case problem = tiny_case("cantilever");
+  problem.mesh = block_mesh({4, 2, 2}, {4, 2, 2});
+  std::vector<double> young(64), forces(problem.mesh.nodes.size());
+  for (std::size_t k = 0; k < young.size(); ++k) young[k] = k % 16 / 4 == 2 ? 0 : 1000 + 10 * static_cast<double>(k);
+  for (std::size_t node = 0; node < 9; ++node) {
+    forces[3 * node] = -1;
+    forces[3 * (18 + node)] = 1;
+  }
+  problem.young = SampleField(young, 4);
+  problem.forces = SampleField(forces);
+  problem.fixed.clear();
   return problem;
 }
 

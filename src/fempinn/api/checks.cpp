@@ -32,7 +32,6 @@ void require_loading(const Case& problem) {
 /// What a displacement needs, whether it is solved for or learned.
 void require_elastic_problem(const Case& problem, const char* user) {
   if (!problem.young) refuse("{}: /material/young is missing, and {} needs a material", problem.name, user);
-  if (problem.fixed.empty()) refuse("{}: /supports/fixed is missing, so the body is free to move", problem.name);
   require_loading(problem);
   if (problem.settings.gauss_order == 1) {
     refuse("gauss_order 1 leaves the elements free to hourglass, so {} needs 2 or 3", user);

@@ -11,6 +11,7 @@
 #include <fempinn/fem/faces.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/inference.hpp>
+#include <fempinn/train/mapping/users_results.hpp>
 #include <fempinn/train/value_check.hpp>
 
 namespace fempinn {
@@ -37,9 +38,12 @@ SampleField field_over(const std::span<const double>& latest, Index size, double
 std::vector<double> pressed_in_training(const Model& model) {
   if (!model.arrays.contains("reference/pressed_faces")) return {};
   std::vector<double> marks(detail::element_sides * model.mesh.element_count());
-  for (const double face : detail::model_array(model, "reference/pressed_faces", -1)) {
-    if (!(face >= 0 && face < static_cast<double>(marks.size()))) refuse("the model's mesh has no face {}", face);
-    marks[static_cast<std::size_t>(face)] = 1;
+  const detail::CaseMap map = detail::CaseMap::of(model);
+  const std::size_t solved_faces = map.elements.empty() ? marks.size() : detail::element_sides * map.elements.size();
+  for (const double stored : detail::model_array(model, "reference/pressed_faces", -1)) {
+    if (!(stored >= 0 && stored < static_cast<double>(solved_faces))) refuse("the model's mesh has no face {}", stored);
+    const auto face = static_cast<Index>(stored);
+    marks[detail::element_sides * map.element_for(face / detail::element_sides) + face % detail::element_sides] = 1;
   }
   return marks;
 }
@@ -59,6 +63,7 @@ Case case_over(const SampleData& latest, const Model& model, const PredictorOpti
     for (const double held : detail::model_array(model, "reference/fixed", 3 * nodes)) {
       problem.fixed.push_back(held != 0 ? 1 : 0);
     }
+    for (const Index pin : detail::CaseMap::of(model).pins) problem.fixed[pin] = 0;
   }
   if (is_elastic) {
     const std::span poisson = detail::model_array(model, "reference/poisson", elements);
@@ -71,7 +76,6 @@ Case case_over(const SampleData& latest, const Model& model, const PredictorOpti
     problem.inputs = field_over(latest.inputs, channels * nodes, 0);
   }
   detail::check_for_predicting(model, problem, {});
-  detail::formulation_of(model).check_fit(problem, model);
   return problem;
 }
 
@@ -84,10 +88,13 @@ struct Predictor::State final : ResultSink {
         pressed(pressed_in_training(model)),
         latest{.pressure = pressed},
         problem(case_over(latest, model, options)),
-        check_values(problem) {
+        check_values(problem),
+        solved(problem, model),
+        users(solved, *this) {
+    detail::formulation_of(model).check_fit(solved.get(), solved.model());
     const std::shared_ptr<Backend> backend = open_backend(problem.settings, observer, resources);
     const detail::MemoryBudget budget(*backend, std::nullopt);
-    inference.emplace(problem, model, backend, std::nullopt, detail::Supply::one_changing_sample);
+    inference.emplace(solved.get(), solved.model(), backend, std::nullopt, detail::Supply::one_changing_sample);
     if (!budget.fits(inference->plan())) budget.reject(problem.name, inference->plan());
     inference->bind();
   }
@@ -117,7 +124,7 @@ struct Predictor::State final : ResultSink {
     }
   }
 
-  /// The fields stay in the formulation's buffer until its next sample.
+  /// The fields stay in the formulation's buffer, or the map's, until the next sample.
   void add_sample(const SampleResult& found) override { result = found; }
 
   Model model;
@@ -126,6 +133,8 @@ struct Predictor::State final : ResultSink {
   SampleData latest;
   Case problem;
   detail::ValueCheck check_values;
+  detail::SolvedCase solved;
+  detail::UsersResults users;
   std::optional<detail::Inference> inference;
   SampleResult result;
 };
@@ -151,8 +160,10 @@ const SampleResult& Predictor::predict(const SampleData& sample, std::optional<d
   }
   state.check(sample);
   state.latest = sample;
+  if (!sample.young.empty()) state.solved.check_voids();
+  state.solved.check_loads();
   state.inference->set_tolerance(tolerance);
-  state.inference->predict({0, 1}, state, state.observer);
+  state.inference->predict({0, 1}, state.users, state.observer);
   const std::span von_mises = state.result.von_mises;
   if (!std::all_of(von_mises.begin(), von_mises.end(), [](double value) { return std::isfinite(value); })) {
     detail::fail(Failure::computation, "the prediction is not finite: is the sample in the units of training?");

@@ -53,7 +53,7 @@ struct Case {
   std::string name = "the case";  ///< What messages call it: its file.
   Mesh mesh;
 
-  SampleField young;                 ///< [E]. Absent if the case has no material.
+  SampleField young;                 ///< [E], and 0 in a void. Absent if the case has no material.
   std::vector<double> poisson;       ///< [E]
   std::optional<Material> material;  ///< For large deformation; without it the case is linear.
   std::vector<std::uint8_t> fixed;   ///< [N, 3], non-zero where the displacement is prescribed; may be empty.

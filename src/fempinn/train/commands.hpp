@@ -20,4 +20,16 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
 SolveReport predict(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
                     ResultSink& results, const Observer& observer);
 
+/// What those call once they have mapped the case: it is then solid throughout, and nothing in it is free to move.
+PlanReport plan_solid(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer);
+RunReport run_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                    const Observer& observer, const RunContext& context);
+SolveReport solve_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                        const Observer& observer);
+SolveReport predict_solid(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
+                          ResultSink& results, const Observer& observer);
+
+/// Refuses a case whose mesh is not the one that a model was trained on.
+void check_same_mesh(const Case& problem, const Mesh& trained);
+
 }  // namespace fempinn::detail

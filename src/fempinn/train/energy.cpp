@@ -7,7 +7,6 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/solver/supports.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/large_deformation.hpp>
 #include <fempinn/train/observations.hpp>
@@ -33,7 +32,6 @@ bool is_uniform(const SampleField& field) {
 }
 
 void calibrate_energy(const Case& problem, Model& model, const Observer& observer) {
-  check_supports(problem.mesh, problem.fixed, problem.name);
   warn_of_locking(problem, observer);
   if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
   ReferenceBody::describe(problem, model);
@@ -52,7 +50,6 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
 void check_energy_fit(const Case& problem, const Model& model) {
   if (!problem.young) refuse("{}: the model predicts from /material/young, which is missing", problem.name);
   ReferenceBody::check_fit(problem, model);
-  check_supports(problem.mesh, problem.fixed, problem.name);
 }
 
 class EnergyObjective final : public Objective {

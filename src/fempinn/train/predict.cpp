@@ -7,7 +7,6 @@
 #include <fempinn/train/inference.hpp>
 
 namespace fempinn::detail {
-namespace {
 
 void check_same_mesh(const Case& problem, const Mesh& trained) {
   const Mesh& mesh = problem.mesh;
@@ -34,11 +33,8 @@ void check_same_mesh(const Case& problem, const Mesh& trained) {
   }
 }
 
-}  // namespace
-
-SolveReport predict(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
-                    ResultSink& results, const Observer& observer) {
-  check_same_mesh(problem, model.mesh);
+SolveReport predict_solid(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
+                          ResultSink& results, const Observer& observer) {
   formulation_of(model).check_fit(problem, model);
   backend->stop_requested = observer.stop_requested;
   const MemoryBudget budget(*backend, problem, results);

@@ -243,12 +243,12 @@ class Job {
 
 }  // namespace
 
-PlanReport plan(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer) {
+PlanReport plan_solid(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer) {
   return Job(problem, backend, observer, {}).plan();
 }
 
-RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
-              const Observer& observer, const RunContext& context) {
+RunReport run_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                    const Observer& observer, const RunContext& context) {
   Job job(problem, backend, observer, context, &results);
   stop_if_requested(observer);
   if (observer.planned) observer.planned(job.plan());

@@ -72,16 +72,6 @@ class SampleRelay final : public ResultSink {
   std::array<std::vector<double>, relayed_fields.size()> buffers_;
 };
 
-void keep_share(Case& problem, const SampleNumbers& share) {
-  problem.numbers = share;
-  for (const CaseField& named : case_fields) {
-    SampleField& field = problem.*named.member;
-    if (!field.varies()) continue;
-    field = {divide_up(field.samples() - share.first, share.stride), field.size(),
-             [share, all = field](Index sample, std::span<double> values) { all.read(share[sample], values); }};
-  }
-}
-
 /// What a report says of a share, as plain data.
 struct ShareFigures {
   Index samples;
@@ -109,12 +99,28 @@ void merge_share(SolveReport& total, const ShareFigures& share) {
 
 }  // namespace
 
+void keep_samples(Case& problem, const SampleNumbers& kept, Index count) {
+  problem.numbers = {problem.numbers[kept.first], problem.numbers.stride * kept.stride};
+  for (const CaseField& named : case_fields) {
+    SampleField& field = problem.*named.member;
+    if (!field.varies()) continue;
+    field = {count, field.size(),
+             [kept, all = field](Index sample, std::span<double> values) { all.read(kept[sample], values); }};
+  }
+}
+
+void merge(SolveReport& total, const SolveReport& more) {
+  merge_share(total, {more.samples, more.iterations, more.error_bound, more.residual, more.newton, more.findings});
+  total.unknowns = std::max(total.unknowns, more.unknowns);
+  total.arena_bytes = std::max(total.arena_bytes, more.arena_bytes);
+}
+
 SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const Observer& observer,
                           SampleCommand command) {
   const Stopwatch clock;
   const Index samples = problem.samples();
   if (ranks.rank() >= samples) return {};
-  keep_share(problem, {ranks.rank(), ranks.count()});
+  keep_samples(problem, {ranks.rank(), ranks.count()}, divide_up<Index>(samples - ranks.rank(), ranks.count()));
 
   std::set<std::string> said;
   std::string unsaid;  // For rank 0, with a zero after each.

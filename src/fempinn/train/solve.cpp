@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include <fempinn/core/stopwatch.hpp>
-#include <fempinn/fem/solver/supports.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/large_deformation.hpp>
@@ -82,13 +81,12 @@ class Machinery {
 
 }  // namespace
 
-SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
-                  const Observer& observer) {
+SolveReport solve_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                        const Observer& observer) {
   const Stopwatch stopwatch;
   const Settings& settings = problem.settings;
   const MemoryBudget budget(*backend, problem, results);
   backend->stop_requested = observer.stop_requested;
-  check_supports(problem.mesh, problem.fixed, problem.name);
   warn_of_locking(problem, observer);
   if (problem.material) return solve_large_deformation(problem, backend, results, observer);
   const ScaledCase scaled(problem);

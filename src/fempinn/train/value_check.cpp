@@ -1,5 +1,6 @@
 #include <fempinn/train/value_check.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -14,7 +15,8 @@ ValueCheck::ValueCheck(const Case& problem) : problem_(problem), used_nodes_(use
 const char* ValueCheck::fault_of(Quantity quantity, Index position, double value) const {
   switch (quantity) {
     case Quantity::young:
-      return value > 0 && std::isfinite(value) ? nullptr : "Young's modulus must be positive and finite";
+      return value >= 0 && std::isfinite(value) ? nullptr
+                                                : "Young's modulus must be positive and finite, or 0 for a void";
     case Quantity::poisson:
       return value > -1 && value < 0.5 ? nullptr : "Poisson's ratio must be above -1 and below 0.5";
     case Quantity::observed_displacement:
@@ -61,6 +63,10 @@ void ValueCheck::operator()(const char* name, Quantity quantity, std::span<const
     if (!fault) continue;
     refuse("{} is {} at {}{}; {}", name, std::isnan(values[i]) ? "NaN" : fmt::format("{}", values[i]),
            sample ? fmt::format("sample {}, ", *sample) : "", place_of(quantity, i), fault);
+  }
+  if (quantity == Quantity::young && std::ranges::all_of(values, [](double young) { return young == 0; })) {
+    refuse("{} is 0 in every element{}, so there is no body", name,
+           sample ? fmt::format(" of sample {}", *sample) : "");
   }
 }
 

@@ -17,6 +17,7 @@ class FreeMotions {
 
   /// One degree of freedom, 3 node + axis, for each such motion. With these held too, the stiffness is regular.
   std::span<const Index> pins() const { return pins_; }
+  const RigidPieces& pieces() const { return pieces_; }
   /// Refuses forces [N, 3] that do work on such a motion, and names it after `name`. It allocates only to refuse.
   void require_balanced(std::span<const double> forces, const std::string& name) const;
 

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fempinn/fem/solver/body_motions.hpp>
+#include <fempinn/fem/solver/supports.hpp>
+#include <fempinn/train/mapping/case_map.hpp>
+
+namespace fempinn::detail {
+
+/// What a command does about motions that strain nothing.
+enum class FreeMotionRule {
+  pin,
+  refuse,  ///< Where a pin would change the answer: at large deformation, or beside measured displacements.
+  ignore,  ///< Where no displacement is found.
+};
+
+/// That of training in a formulation. `solve` has the rule of `energy`.
+FreeMotionRule free_motion_rule(const Case& problem, Formulation formulation);
+
+/// What a map has done, in counts.
+struct MapCounts {
+  Index voids = 0;
+  Index islands = 0;
+  Index island_elements = 0;
+  Index free_motions = 0;
+};
+
+/// The case that is solved in the place of the user's: it has no voids and no loose, unloaded islands, and nothing in
+/// it is free to move. An ordinary case is solved as it is, with no copy. The user's case is valid, and borrowed.
+class SolvedCase {
+ public:
+  /// The voids are those of the first sample.
+  SolvedCase(const Case& problem, FreeMotionRule rule);
+  /// With the map of a model, which is borrowed too and has the case's mesh.
+  SolvedCase(const Case& problem, const Model& model);
+  SolvedCase(const SolvedCase&) = delete;
+  SolvedCase& operator=(const SolvedCase&) = delete;
+
+  const Case& get() const { return solved_ ? *solved_ : problem_; }
+  const Case& users() const { return problem_; }
+  /// The model that was given, as it was trained.
+  const Model& model() const { return solved_model_ ? *solved_model_ : *model_; }
+  const CaseMap& map() const { return map_; }
+  const MapCounts& counts() const { return counts_; }
+
+  /// Refuses a sample whose moduli make another body. Like `check_loads`, it allocates only for the first call.
+  void check_voids();
+  /// Refuses a load on what was left out, loads that are not in balance, and joined nodes that are moved apart.
+  void check_loads();
+
+  /// Makes the displacement [N, 3] of each body that is free as a whole independent of its pins.
+  void remove_mean_motion(std::span<double> displacement) const;
+
+ private:
+  void derive(FreeMotionRule rule);
+  bool leave_out_islands();
+  void pin(FreeMotionRule rule);
+  void check_joined_supports(Index sample);
+  const std::string& place(const SampleField& field, Index sample);
+
+  const Case& problem_;
+  const Model* model_ = nullptr;
+  CaseMap map_;
+  MapCounts counts_;
+  std::optional<Case> solved_;
+  std::optional<Model> solved_model_;
+  SampleField joined_forces_;  ///< Before inertia relief.
+  std::optional<FreeMotions> free_motions_;
+  std::optional<BodyMotions> body_motions_;
+  std::vector<bool> is_used_;  ///< [N], in the solved mesh.
+  std::vector<double> values_;
+  std::string place_;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <fempinn/train/mapping/solved_case.hpp>
+
+namespace fempinn::detail {
+
+/// Hands on the results of a solved case as those of the user's. All its memory is taken when it is made, so that a
+/// plan counts it.
+class UsersResults final : public ResultSink {
+ public:
+  /// Both are borrowed. The case's samples are those of the results from `first_sample` on.
+  UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample = 0);
+
+  void add_sample(const SampleResult& result) override;
+  void add_history(std::span<const HistoryRow> rows) override { results_.add_history(rows); }
+  void set_model(const Model& model) override;
+
+ private:
+  void share_among_joined(std::span<double> values) const;
+  void move_to_held_nodes(std::span<double> forces) const;
+
+  const SolvedCase& solved_;
+  ResultSink& results_;
+  Index first_sample_;
+  OwnedSample values_;  ///< Only the fields that the map changes are not empty.
+  std::vector<double> side_stress_;
+};
+
+}  // namespace fempinn::detail
