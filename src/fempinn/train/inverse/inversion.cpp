@@ -34,8 +34,6 @@ constexpr double bulk_difference = 0.005;
 constexpr int most_uniform_iterations = 12;
 /// A step that lowers the sum of the squared residuals by less than this is a tenth of a standard error long.
 constexpr double negligible_gain = 0.01;
-/// With fewer markers, the test that allows for the errors of each one misses even a plain inclusion.
-constexpr Index telling_markers = 30;
 /// A run of fewer steps is a trial, and is not expected to explain the measurements. The inclusion example needs 60.
 constexpr Index fewest_judged_steps = 100;
 
@@ -272,14 +270,12 @@ bool Inversion::needs_field(StepLog& log) {
   if (left.is_exact()) return false;
   if (left.is_correlated()) return true;
   const std::vector<double> present = residual();
+  const NoiseSource noise = value_noise(scaled_.mesh(), present, measurements_.in_noise_units(solve_.displacement()));
   const BulkResponse bulk = bulk_response(present, log);
-  const auto shows = [&](Independent independent) {
-    return shows_structure(scaled_.mesh(), present, bulk, independent,
-                           [&](std::span<const double> probe) { return pull_of(probe, log); });
-  };
-  if (!shows(Independent::values)) return false;
-  if (!left.suspects_markers() || shows(Independent::markers)) return true;
-  if (left.markers() >= telling_markers) return false;
+  const auto pull = [&](std::span<const double> probe) { return pull_of(probe, log); };
+  if (!shows_structure(present, bulk, noise, pull)) return false;
+  if (!left.may_be_markers() || shows_structure(present, bulk, marker_noise(scaled_.mesh(), present), pull))
+    return true;
   refuse(
       "{}: a uniform body leaves more than noise unexplained, but {} markers are too few to tell whether the moduli "
       "vary or the markers lie off their nodes. Measure more, or set a `regularization` to fit a field all the same",

@@ -1,10 +1,10 @@
 #include <fempinn/train/inverse/noise_probes.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
-
-#include <fempinn/core/random.hpp>
+#include <numeric>
 
 namespace fempinn::detail {
 namespace {
@@ -18,14 +18,30 @@ constexpr double local_structure_chance = 1e-3;
 
 double probe_sign(Random& random) { return random.bits() % 2 == 0 ? 1 : -1; }
 
-void flip_at_random(std::span<double> values, Index nodes, Independent independent, Random& random) {
-  for (Index node = 0; node < nodes; ++node) {
-    const double of_marker = probe_sign(random);
-    for (Index first = 3 * node; first < std::ssize(values); first += 3 * nodes) {
-      for (double& value : values.subspan(first, 3)) {
-        value *= independent == Independent::markers ? of_marker : probe_sign(random);
-      }
+/// Noise whose variance is that of its axis, times 1 - share + share u^2 for a displacement u of mean square 1.
+struct NoiseModel {
+  double share;
+  std::array<double, 3> variances{};
+  double misfit = 0;  ///< Twice the negative logarithm of the likelihood, less a constant.
+
+  NoiseModel(double share, std::span<const double> residual, std::span<const double> u) : share(share) {
+    std::array<double, 3> counts{};
+    for (std::size_t k = 0; k < residual.size(); ++k) {
+      if (residual[k] == 0) continue;
+      variances[k % 3] += (residual[k] * residual[k] / growth(u[k]) - variances[k % 3]) / ++counts[k % 3];
+      misfit += std::log(growth(u[k]));
     }
+    for (int axis = 0; axis < 3; ++axis) misfit += counts[axis] > 0 ? counts[axis] * std::log(variances[axis]) : 0;
+  }
+
+  double growth(double u) const { return 1 - share + share * u * u; }
+};
+
+void normalise_each_load(std::span<double> displacement, std::size_t size) {
+  for (; !displacement.empty(); displacement = displacement.subspan(size)) {
+    const std::span u = displacement.first(size);
+    const double mean_square = std::inner_product(u.begin(), u.end(), u.begin(), 0.0) / static_cast<double>(size);
+    for (double& value : u) value = mean_square > 0 ? value / std::sqrt(mean_square) : 0;
   }
 }
 
@@ -44,24 +60,49 @@ double largest_square_of_noise(Index elements) {
 
 }  // namespace
 
-bool shows_structure(const Mesh& mesh, std::span<const double> residual, const BulkResponse& bulk,
-                     Independent independent, PullOf pull_of) {
-  const Index elements = mesh.element_count();
-  Random random(1);
-  std::vector<double> probe(residual.size());
-  const auto squared_pull = [&](bool is_flipped) {
-    std::copy(residual.begin(), residual.end(), probe.begin());
-    if (is_flipped) flip_at_random(probe, mesh.node_count(), independent, random);
+NoiseSource value_noise(const Mesh& mesh, std::span<const double> residual, std::vector<double> displacement) {
+  normalise_each_load(displacement, mesh.nodes.size());
+  NoiseModel model(0, residual, displacement);
+  for (const double share : {0.5, 0.9, 0.99}) {
+    if (const NoiseModel other(share, residual, displacement); other.misfit < model.misfit) model = other;
+  }
+  std::vector<double> deviations = std::move(displacement);
+  for (std::size_t k = 0; k < deviations.size(); ++k) {
+    deviations[k] = residual[k] != 0 ? std::sqrt(model.variances[k % 3] * model.growth(deviations[k])) : 0;
+  }
+  return [deviations = std::move(deviations)](Random& random, std::span<double> noise) {
+    for (std::size_t k = 0; k < noise.size(); ++k) noise[k] = deviations[k] > 0 ? deviations[k] * random.normal() : 0;
+  };
+}
+
+NoiseSource marker_noise(const Mesh& mesh, std::span<const double> residual) {
+  return [size = mesh.nodes.size(), residual](Random& random, std::span<double> noise) {
+    for (std::size_t marker = 0; marker < size; marker += 3) {
+      const double sign = probe_sign(random);
+      for (std::size_t first = marker; first < noise.size(); first += size) {
+        for (std::size_t k = first; k < first + 3; ++k) noise[k] = sign * residual[k];
+      }
+    }
+  };
+}
+
+bool shows_structure(std::span<const double> residual, const BulkResponse& bulk, const NoiseSource& noise,
+                     PullOf pull_of) {
+  std::vector<double> probe(residual.begin(), residual.end());
+  const auto squared_pull = [&] {
     bulk.project(probe);
     std::vector<double> pull = pull_of(probe);
     for (double& value : pull) value *= value;
     return pull;
   };
-  const std::vector<double> found = squared_pull(false);
+  const std::vector<double> found = squared_pull();
+  const Index elements = std::ssize(found);
+  Random random(1);
   std::vector<std::vector<double>> of_noise(probe_count);
   std::vector<double> variances(elements);
   for (std::vector<double>& squares : of_noise) {
-    squares = squared_pull(true);
+    noise(random, probe);
+    squares = squared_pull();
     for (Index element = 0; element < elements; ++element) variances[element] += squares[element] / probe_count;
   }
 
@@ -94,10 +135,10 @@ std::vector<double> modulus_uncertainty(const Mesh& mesh, Index loads, PullOf pu
   // The mean square of the pull of white noise is the diagonal of the Fisher information.
   constexpr double least_information = 1e-12;
   Random random(1);
-  std::vector<double> probe(loads * mesh.nodes.size(), 1);
+  std::vector<double> probe(loads * mesh.nodes.size());
   std::vector<double> values(mesh.element_count(), least_information);
   for (int k = 0; k < probe_count; ++k) {
-    flip_at_random(probe, mesh.node_count(), Independent::values, random);
+    for (double& value : probe) value = probe_sign(random);
     const std::vector<double> pull = pull_of(probe);
     for (std::size_t element = 0; element < values.size(); ++element) {
       values[element] += pull[element] * pull[element] / probe_count;
@@ -108,7 +149,7 @@ std::vector<double> modulus_uncertainty(const Mesh& mesh, Index loads, PullOf pu
 }
 
 std::size_t noise_probe_bytes(const Mesh& mesh, Index loads) {
-  return sizeof(double) * (loads * mesh.nodes.size() + (probe_count + 3) * mesh.element_count());
+  return sizeof(double) * (2 * loads * mesh.nodes.size() + (probe_count + 3) * mesh.element_count());
 }
 
 }  // namespace fempinn::detail

@@ -13,6 +13,9 @@ constexpr double exact_noise = 1e-4;
 /// Scores that noise reaches a few times in a hundred, and a few times in a hundred thousand.
 constexpr double hinting_score = 2;
 constexpr double certain_score = 4;
+/// About so many markers, under three loads, give offsets of a third of an element those two scores.
+constexpr Index markers_that_hint = 16;
+constexpr Index markers_that_prove = 30;
 /// A pattern is objected to only if it is over this part of the residual's mean square, and over this part of the
 /// signal. Both lie above what the total variation left of right fits, with noise from 0 to 5%.
 constexpr double harmless_share = 0.2;
@@ -46,7 +49,9 @@ bool Verdict::is_correlated() const {
   return std::ranges::any_of(correlations_, [](const Evidence& evidence) { return evidence.score > certain_score; });
 }
 
-bool Verdict::suspects_markers() const { return offsets_.score > hinting_score; }
+bool Verdict::may_be_markers() const {
+  return markers_ < markers_that_hint || (markers_ < markers_that_prove && offsets_.score > hinting_score);
+}
 
 std::optional<std::string> Verdict::objection() const {
   std::optional<std::size_t> worst;

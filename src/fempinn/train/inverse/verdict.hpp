@@ -21,8 +21,8 @@ class Verdict {
   bool is_exact() const;
   /// Whether it is alike at neighbouring markers under some load, however slightly.
   bool is_correlated() const;
-  /// Whether there is any hint that the errors of one marker go together.
-  bool suspects_markers() const;
+  /// Whether the markers are so few that a field of moduli could absorb their offsets and leave no trace of them.
+  bool may_be_markers() const;
 
   /// If more than noise is left: a sentence that says what, and what may cause it.
   std::optional<std::string> objection() const;
