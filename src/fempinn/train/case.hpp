@@ -78,6 +78,8 @@ struct Case {
   /// [E, 6], optional, and only with a `material`: the pressure on each element's faces S1 to S6, which follows the
   /// face as it turns and stretches. A positive one pushes into the element.
   SampleField pressure;
+  /// For the library's own use: the user's elements that this case lacks, and that its results have all the same.
+  Index elements_left_out = 0;
 
   /// The most samples that any field has.
   Index samples() const;

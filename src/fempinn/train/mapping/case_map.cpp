@@ -97,6 +97,7 @@ Case CaseMap::solved_case(const Case& problem) const {
   Case solved = problem;
   solved.mesh = solved_mesh(problem.mesh);
   if (!elements.empty()) {
+    solved.elements_left_out = problem.mesh.element_count() - std::ssize(elements);
     solved.young = of_solved_elements(problem.young, elements, 1);
     solved.pressure = of_solved_elements(problem.pressure, elements, element_sides);
     solved.poisson = values_at(problem.poisson, elements);

@@ -83,7 +83,7 @@ SolveReport solve_body_by_body(const Case& problem, std::span<const SampleRange>
     of_body.sample_done = [&](Index done, Index) {
       if (observer.sample_done) observer.sample_done(first + done, problem.samples());
     };
-    UsersResults users(solved, results, first);
+    UsersResults users(solved, results, first, problem.samples());
     const SolveReport report = solve_solid(solved.get(), backend, users, of_body);
     total ? merge(*total, report) : void(total = report);
   });

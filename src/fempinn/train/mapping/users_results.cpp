@@ -21,8 +21,9 @@ bool is_changed_by(const CaseMap& map, const ResultField& field) {
 
 }  // namespace
 
-UsersResults::UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample)
-    : solved_(solved), results_(results), first_sample_(first_sample) {
+UsersResults::UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample,
+                           std::optional<Index> all_samples)
+    : solved_(solved), results_(results), first_sample_(first_sample), all_samples_(all_samples) {
   const Mesh& mesh = solved.users().mesh;
   for (const ResultField& field : result_fields) {
     if (!is_changed_by(solved.map(), field)) continue;

@@ -8,12 +8,15 @@ namespace fempinn::detail {
 /// plan counts it.
 class UsersResults final : public ResultSink {
  public:
-  /// Both are borrowed. The case's samples are those of the results from `first_sample` on.
-  UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample = 0);
+  /// Both are borrowed. The case's samples are those of the results from `first_sample` on, of `all_samples`
+  /// if it is one of several cases that fill them.
+  UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample = 0,
+               std::optional<Index> all_samples = {});
 
   void add_sample(const SampleResult& result) override;
   void add_history(std::span<const HistoryRow> rows) override { results_.add_history(rows); }
   void set_model(const Model& model) override;
+  bool will_keep(Index samples) override { return results_.will_keep(all_samples_.value_or(samples)); }
 
  private:
   void share_among_joined(std::span<double> values) const;
@@ -22,6 +25,7 @@ class UsersResults final : public ResultSink {
   const SolvedCase& solved_;
   ResultSink& results_;
   Index first_sample_;
+  std::optional<Index> all_samples_;
   OwnedSample values_;  ///< Only the fields that the map changes are not empty.
   std::vector<double> side_stress_;
 };
