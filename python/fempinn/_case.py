@@ -110,6 +110,12 @@ def to_native(case: Case) -> _core.Case:
         if getattr(case, name) is not None
     }
 
+    if case.mesh._was_reordered and "pressure" in arrays and arrays["pressure"][..., :2].any():
+        raise InputError(
+            "the mesh was mirrored, and reordering its corners swapped the faces S1 and S2, so it is not clear which "
+            "the pressure means. Give it for the faces of Mesh(mesh.nodes, mesh.elements), and use that mesh"
+        )
+
     poisson, fixed = arrays.pop("poisson", None), arrays.pop("fixed", None)
     if poisson is not None:
         poisson = np.full(elements, poisson, np.float64)

@@ -19,6 +19,8 @@ class Mesh:
     each element's own kind, as a deck that mixes types does.
     """
 
+    _was_reordered = False
+
     def __init__(
         self,
         nodes: ArrayLike,
@@ -41,6 +43,7 @@ class Mesh:
             _ids("element_ids", element_ids, len(table)),
             [str(kind) for kind in element_kinds],
         )
+        self._was_reordered = bool(notes)
         for note in notes:
             warnings.warn(note, FempinnWarning, stacklevel=2)
 

@@ -96,7 +96,7 @@ def test_twins_cannot_be_moved_apart():
     halves["supports/fixed"][[origins[-1], -1]] = 1
     halves["supports/displacement"] = np.zeros_like(halves["mesh/nodes"])
     halves["supports/displacement"][-1, 0] = 0.1
-    assert f"nodes {origins[-1]} and {len(origins) - 1}" in refusal("solve", write(halves), "--touching", "join")
+    assert f"node {len(origins) - 1} (x) is held at 0.1" in refusal("solve", write(halves), "--touching", "join")
 
 
 @pytest.mark.parametrize("choice", ["join", "separate"])
@@ -170,6 +170,18 @@ def test_a_mirrored_case_is_reordered():
     flip = np.array([1, -1, 1])
     mirrored = data | {name: data[name] * flip for name in ("mesh/nodes", "loads/forces")}
     assert "mirrored" in "".join(summary("solve", write(mirrored))["notes"])
+    np.testing.assert_allclose(
+        read("case.solution.h5")["displacement"] * flip, read("expected.h5")["displacement"], atol=1e-7
+    )
+
+
+def test_the_pressure_of_a_mirrored_case_stays_on_its_faces():
+    data = beam(samples=1) | {"material@model": "neo-hookean", "loads/forces": None}
+    data["loads/pressure"] = np.zeros((12, 6))
+    data["loads/pressure"][1::2, 1] = 2  # The top.
+    fempinn("solve", write(data), "-o", "expected.h5")
+    flip = np.array([1, 1, -1])
+    fempinn("solve", write(data | {"mesh/nodes": data["mesh/nodes"] * flip}))
     np.testing.assert_allclose(
         read("case.solution.h5")["displacement"] * flip, read("expected.h5")["displacement"], atol=1e-7
     )

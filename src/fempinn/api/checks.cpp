@@ -5,6 +5,8 @@
 #include <fempinn/api/touching.hpp>
 #include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/mirrored.hpp>
+#include <fempinn/train/mapping/mirrored_case.hpp>
 #include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn::detail {
@@ -94,6 +96,14 @@ void adopt_model_settings(const Settings& trained, Case& problem, const Observer
 }
 
 }  // namespace
+
+std::optional<Case> reordered_if_mirrored(const Case& problem, const Observer& observer) {
+  if (mirrored_elements(problem.mesh).empty()) return std::nullopt;
+  Case reordered = problem;
+  reorder_mirrored(reordered);
+  observer.tell(reordered.notes.back());
+  return reordered;
+}
 
 void check_for_training(const Case& problem, const Observer& observer) {
   validate(problem);

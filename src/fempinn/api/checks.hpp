@@ -8,6 +8,9 @@
 
 namespace fempinn::detail {
 
+/// A copy of a program's own case with its mirrored bodies reordered, as a reader would have; nothing if it has none.
+std::optional<Case> reordered_if_mirrored(const Case& problem, const Observer& observer);
+
 void check_for_training(const Case& problem, const Observer& observer);
 void check_for_solving(const Case& problem, const Observer& observer);
 /// It first gives the case the model's network and elements.

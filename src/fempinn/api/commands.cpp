@@ -22,12 +22,16 @@ const char* version() { return FEMPINN_VERSION; }
 
 PlanReport plan(const Case& problem, const Observer& observer) {
   const detail::DefaultFloatEnvironment environment;
+  if (const auto reordered = detail::reordered_if_mirrored(problem, observer)) return plan(*reordered, observer);
   detail::check_for_training(problem, observer);
   return detail::plan(problem, detail::open_planner(problem.settings, observer), observer);
 }
 
 RunReport run(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
+  if (const auto reordered = detail::reordered_if_mirrored(problem, observer)) {
+    return run(*reordered, results, observer, resources);
+  }
   detail::check_for_training(problem, observer);
   detail::Survey survey(problem, results);
   RunReport report = detail::run(problem, open_backend(problem.settings, observer, resources), survey,
@@ -39,6 +43,9 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
 
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
+  if (const auto reordered = detail::reordered_if_mirrored(problem, observer)) {
+    return solve(*reordered, results, observer, resources);
+  }
   detail::check_for_solving(problem, observer);
   detail::Survey survey(problem, results);
   SolveReport report = detail::solve(problem, open_backend(problem.settings, observer, resources), survey, observer);
@@ -49,6 +56,7 @@ SolveReport solve(const Case& problem, ResultSink& results, const Observer& obse
 SolveReport predict(const Model& model, Case problem, ResultSink& results, const Observer& observer,
                     const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
+  if (auto reordered = detail::reordered_if_mirrored(problem, observer)) problem = std::move(*reordered);
   detail::check_for_predicting(model, problem, observer);
   detail::Survey survey(problem, results);
   SolveReport report =

@@ -115,6 +115,7 @@ std::filesystem::path output_path(const Case& problem, const FileOptions& option
 
 RunReport FileJob::run(Case problem) const {
   const DefaultFloatEnvironment environment;
+  if (auto reordered = reordered_if_mirrored(problem, observer)) problem = std::move(*reordered);
   Output output(problem, *this, {"run", "results"});
   CheckpointFile checkpoints(output.path(), output.file());
   check_distinct(checkpoints.name(), problem.sources);

@@ -1,14 +1,18 @@
 #include <fempinn/api/touching.hpp>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/wording.hpp>
 #include <fempinn/fem/touching/contacts.hpp>
+#include <fempinn/train/mapping/case_map.hpp>
+#include <fempinn/train/mapping/joined_nodes.hpp>
 
 namespace fempinn::detail {
+namespace {
 
-void check_touching(const Case& problem, const Observer& observer) {
-  const std::optional<Contacts> contacts = find_contacts(problem.mesh);
+void check_contacts(const Case& problem, const Mesh& mesh, const Observer& observer) {
+  const std::optional<Contacts> contacts = find_contacts(mesh);
   if (!contacts) return;
-  const std::string found = contacts->text(problem.mesh);
+  const std::string found = contacts->text(mesh);
   if (problem.settings.touching == Touching::separate) {
     return observer.tell(found + ". They stay separate, so no force passes between them");
   }
@@ -17,6 +21,19 @@ void check_touching(const Case& problem, const Observer& observer) {
          problem.name, found,
          can_join ? "Set touching = join (--touching join) to merge their nodes"
                   : "The faces do not match node for node, so they cannot be joined. Mesh them to match");
+}
+
+}  // namespace
+
+void check_touching(const Case& problem, const Observer& observer) {
+  const CaseMap map{.nodes = joined_nodes(problem)};
+  if (map.nodes.empty()) return check_contacts(problem, problem.mesh, observer);
+  const Mesh joined = map.solved_mesh(problem.mesh);
+  validate(joined, problem.name + ", once its nodes are joined");
+  check_contacts(problem, joined, observer);
+  Index count = 0;
+  for (Index node = 0; node < joined.node_count(); ++node) count += map.nodes[node] != node ? 1 : 0;
+  observer.tell(fmt::format("joined to another in the same place: {}", counted(count, "node")));
 }
 
 void resume_touching(Case& problem) {

@@ -6,7 +6,8 @@
 
 namespace fempinn::detail {
 
-/// Refuses such faces, unless they are to stay separate, which it then notes. The case must be valid.
+/// Refuses such faces, unless they can be joined as asked or are to stay separate, which it notes. The case must be
+/// valid.
 void check_touching(const Case& problem, const Observer& observer);
 
 /// A run that was begun without the setting has kept such faces separate, so its resumption does too.

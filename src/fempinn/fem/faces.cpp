@@ -28,7 +28,8 @@ Quad distinct_nodes(const Quad& nodes) {
 
 Quad face_nodes(const Mesh& mesh, Face face) {
   Quad nodes;
-  for (int i = 0; i < 4; ++i) nodes[i] = mesh.elements[Index{8} * (face / 6) + corners_of_side[face % 6][i]];
+  for (int i = 0; i < 4; ++i)
+    nodes[i] = mesh.elements[Index{8} * (face / element_sides) + corners_of_side[face % element_sides][i]];
   return nodes;
 }
 
@@ -50,7 +51,7 @@ bool points_inward(const Mesh& mesh, Face face, const Quad& quad) {
 
 std::vector<Face> free_faces(const Mesh& mesh) {
   // A counting sort brings together the faces that have the same least node.
-  const auto count = static_cast<Face>(6 * mesh.element_count());
+  const auto count = static_cast<Face>(element_sides * mesh.element_count());
   const auto least_node = [&](Face face) { return std::ranges::min(face_nodes(mesh, face)); };
   std::vector<std::int32_t> offsets(mesh.node_count() + 1);
   std::vector<Face> faces(count);
@@ -78,7 +79,7 @@ std::vector<Face> free_faces(const Mesh& mesh) {
 }
 
 FaceIndex::FaceIndex(const Mesh& mesh)
-    : mesh_(mesh), offsets_(mesh.node_count() + 1), faces_(6 * mesh.element_count()) {
+    : mesh_(mesh), offsets_(mesh.node_count() + 1), faces_(element_sides * mesh.element_count()) {
   const auto count = static_cast<Face>(faces_.size());
   for (Face face = 0; face < count; ++face) ++offsets_[key(face)[0]];
   std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());

@@ -16,6 +16,6 @@ std::vector<std::int32_t> mirrored_elements(const Mesh& mesh);
 std::vector<std::int32_t> reorder_mirrored(Mesh& mesh, std::vector<std::string>& notes);
 
 /// What a face of a reordered element has become.
-inline Face reordered_face(Face face) { return face % 6 < 2 ? face ^ 1 : face; }
+inline Face reordered_face(Face face) { return face % element_sides < 2 ? face ^ 1 : face; }
 
 }  // namespace fempinn::detail

@@ -7,11 +7,11 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/fem/faces.hpp>
-#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/case_group.hpp>
 #include <fempinn/io/stored_mesh.hpp>
 #include <fempinn/io/stored_settings.hpp>
+#include <fempinn/train/mapping/mirrored_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -32,7 +32,6 @@ class Hdf5CaseReader {
         problem_.notes);
     if (!top.find("mesh")) refuse("{}: /mesh/nodes and /mesh/elements are missing", root.place());
     problem_.mesh = read_stored_mesh(top.require("mesh"), top.find("index_base"), habits_, problem_.notes);
-    reorder_mirrored(problem_.mesh, problem_.notes);
     if (const auto group = top.find("supports")) read_supports(*group);
     if (const auto group = top.find("material")) read_material(*group);
     if (const auto group = top.find("loads")) read_loads(*group);
@@ -177,6 +176,7 @@ Case read_hdf5_case(const std::filesystem::path& path, const ReadOptions& option
     refuse("{} is a results file, but a case is needed here", path.string());
   }
   Case problem = Hdf5CaseReader(case_root(file)).take();
+  reorder_mirrored(problem);
   problem.name = path.string();
   problem.sources = file.external_files();
   if (problem.samples() > 1) problem.reading_bytes = file.expansion_bytes();  // One sample is in memory by now.

@@ -4,6 +4,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
+#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_history.hpp>
@@ -52,7 +53,10 @@ struct ResultsFile::State {
 ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
   detail::check_hdf5_name(path);
   state_ = std::make_unique<State>(path, mesh);
-  detail::write_stored_mesh(state_->root, mesh);
+  Mesh solved = mesh;  // The commands reorder a mirrored one, and their results and models are for that.
+  std::vector<std::string> notes;
+  detail::reorder_mirrored(solved, notes);
+  detail::write_stored_mesh(state_->root, solved);
   state_->append("samples", {}, 0, static_cast<const std::int64_t*>(nullptr));
   state_->root.flush();
 }

@@ -107,7 +107,7 @@ std::vector<Contact> contacts_of_patch(const Mesh& mesh, const Patch& patch, con
 
 std::string face_text(const Mesh& mesh, Face face) {
   const Quad nodes = face_nodes(mesh, face);
-  return fmt::format("the face of element {} with nodes {}, {}, {} and {}", mesh.element_name(face / 6),
+  return fmt::format("the face of element {} with nodes {}, {}, {} and {}", mesh.element_name(face / element_sides),
                      mesh.node_name(nodes[0]), mesh.node_name(nodes[1]), mesh.node_name(nodes[2]),
                      mesh.node_name(nodes[3]));
 }
@@ -132,7 +132,7 @@ std::optional<Contacts> find_contacts(const Mesh& mesh) {
   const std::vector<Patch> patches = free_patches(mesh);
   const PatchTree tree = tree_of_patches(mesh, patches);
   std::optional<Contact> worst;
-  std::vector<bool> touches(6 * mesh.element_count());
+  std::vector<bool> touches(element_sides * mesh.element_count());
   std::vector<const Patch*> opposed;
   for (Index i = 0; i < std::ssize(patches); ++i) {
     const Patch& patch = patches[i];

@@ -86,7 +86,7 @@ std::vector<Patch> free_patches(const Mesh& mesh) {
   for (const Face face : faces) {
     const std::array<Point, 4> x = face_corners(mesh, face);
     const Point outward = cross(x[3] - x[1], x[2] - x[0]);
-    const double area = norm(outward) / 2, thickness = element_thickness(mesh, face / 6);
+    const double area = norm(outward) / 2, thickness = element_thickness(mesh, face / element_sides);
     // A face between nodes that are distinct but in one place has only rounding for a normal.
     if (!std::isfinite(area * thickness) || thickness <= 0 || area <= 1e-8 * thickness * thickness) continue;
     patches.push_back({face, 0.5 / area * outward, area, std::clamp(rounding, 1e-4 * thickness, 1e-3 * thickness)});

@@ -17,7 +17,7 @@ struct Patch {
   /// for coordinates in single precision, kept between 1e-4 and 1e-3 of the thickness of the face's element.
   double tolerance;
 
-  Index element() const { return face / 6; }
+  Index element() const { return face / element_sides; }
 };
 
 /// Those of elements with no volume are left out, so the mesh need only have its node numbers in range.

@@ -95,7 +95,7 @@ DeckAssembly::DeckAssembly(const Outline& outline, const Place& file)
 }
 
 Face DeckAssembly::face(std::int32_t element, int side) const {
-  const Face listed = 6 * element + side;
+  const Face listed = element_sides * element + side;
   return std::binary_search(reordered_.begin(), reordered_.end(), element) ? reordered_face(listed) : listed;
 }
 

@@ -6,6 +6,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/faces.hpp>
 #include <fempinn/fem/topology.hpp>
+#include <fempinn/train/mapping/joined_nodes.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -44,7 +45,7 @@ FreeMotionRule free_motion_rule(const Case& problem, Formulation formulation) {
 }
 
 SolvedCase::SolvedCase(const Case& problem, FreeMotionRule rule)
-    : problem_(problem), map_{.elements = solid_elements(problem)} {
+    : problem_(problem), map_{.elements = solid_elements(problem), .nodes = joined_nodes(problem)} {
   derive(rule);
   counts_.voids = problem.mesh.element_count() - get().mesh.element_count();
   if (leave_out_islands()) derive(rule);
