@@ -58,7 +58,10 @@ def test_solve():
         "von_mises": (5, 36),
         "modulus": (5, 12),
         "error_density": (5, 12),
+        "element_stress": (5, 12, 6),
+        "element_energy": (5, 12),
         "error_bound": (5,),
+        "discretization_estimate": (5,),
     }
     assert results["error_bound"].max() == report["error_bound"] <= 1e-8
     np.testing.assert_allclose(results["modulus"], data["material/young"])

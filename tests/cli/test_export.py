@@ -7,7 +7,7 @@ import pytest
 from support import TINY, beam, fempinn, read, refusal, with_inputs, write
 
 NODE_FIELDS = ["displacement", "stress", "von_mises", "reaction", "internal_force"]
-ELEMENT_FIELDS = ["modulus", "error_density"]
+ELEMENT_FIELDS = ["modulus", "error_density", "element_stress", "element_energy"]
 
 
 @pytest.fixture

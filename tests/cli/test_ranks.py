@@ -197,3 +197,18 @@ def test_a_signal_to_one_rank_saves_and_stops_all():
         assert job.wait(60) == 143
         assert job.stderr.read().count("--resume goes on from") == 1
     assert CHECKPOINT.exists()
+
+
+def test_ranks_find_what_one_does():
+    data = beam()
+    data["material/young"][1::2] = np.where(np.arange(12) < 8, 30, 900)
+    write(data)
+    alone = json.loads(fempinn("solve", "case.h5", "--json").stdout)
+    expected = read("case.solution.h5")
+    shared = json.loads(on_ranks(2, "solve", "case.h5", "--json").stdout)
+    assert alone["max_displacement_at"]["sample"] % 2 == 1
+    for name in ["max_displacement", "max_von_mises", "discretization_estimate"]:
+        assert shared[name] == pytest.approx(alone[name]) and shared.get(f"{name}_at") == alone.get(f"{name}_at")
+    results = read("case.solution.h5")
+    names = ["sides/ends", "sides/corners", "sides/stress", "element_stress", "element_energy"]
+    assert_close({name: results[name] for name in names}, {name: expected[name] for name in names}, 1e-6)

@@ -49,9 +49,10 @@ TEST_CASE("every setting comes back from its text") {
   for (const SettingDescription& setting : describe_settings()) {
     const std::string& values = setting.values;
     const bool is_choice = values.find('|') != std::string::npos;
-    all.set(setting.name, is_choice       ? values.substr(values.rfind('|') + 1)
-                          : values == "X" ? "0.1234567890123456"
-                                          : "3");
+    all.set(setting.name, is_choice         ? values.substr(values.rfind('|') + 1)
+                          : values == "X"   ? "0.1234567890123456"
+                          : values == "A,B" ? "stress,modulus"
+                                            : "3");
   }
   REQUIRE(all.chosen().size() == describe_settings().size());
   Settings again;

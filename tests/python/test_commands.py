@@ -18,6 +18,7 @@ from installed import call
 import fempinn
 
 FIELDS = "samples stress von_mises internal_force displacement reaction error_bound error_density modulus".split()
+FIELDS += ["element_stress", "element_energy", "discretization_estimate"]
 
 
 def assert_same_fields(actual, expected):
@@ -236,3 +237,9 @@ def test_trials_of_a_search_leave_resident_memory_flat():
     trials = os.environ.get("FEMPINN_TRIALS", 12)
     found = json.loads(call(sys.executable, example, "--trials", trials, "--steps", 2, "--cells", 4, 2, 2))
     assert max(found["resident_mib"][6:]) < max(found["resident_mib"][:6]) + 4
+
+
+def test_fields_are_chosen_by_a_list(beam):
+    results = fempinn.solve(beam, fields=["displacement", "element_energy"])
+    assert results.element_energy.shape == (8, 16) and results.reaction is None and results.stress.size == 0
+    assert results.summary["max_displacement"] == pytest.approx(np.linalg.norm(results.displacement, axis=2).max())
