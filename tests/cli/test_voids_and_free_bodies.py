@@ -139,6 +139,30 @@ def test_a_dangling_voxel_is_the_limit_of_soft_voids(corner):
     assert not found["reaction"][0, data["mesh/nodes"][:, 0] > 0].any()
 
 
+def test_a_dangling_voxel_follows_its_support_without_turning():
+    data = porous()
+    shift = np.array([1.0, 2.0, 3.0])
+    results = solved(data | {"loads/forces": None, "supports/displacement": data["supports/fixed"] * shift})
+    attached = np.unique(data["mesh/elements"][results["modulus"][0] > 0])
+    assert len(attached) == 26
+    assert_near(results["displacement"][0, attached], np.tile(shift, (26, 1)))
+
+
+def test_random_voxels_are_the_limit_of_soft_voids():
+    cells = (7, 7, 7)
+    solid = np.random.default_rng(5).random(cells) < 0.2
+    solid[:, 3, 3] = True
+    data = with_force(block(cells, solid), (7, 3, 3), [1, 0.1, 0])
+    found = solved(data)
+    assert "rigid motions free" in fempinn("solve", "case.h5").stdout
+    limit = solved(data | {"material/young": SOLID * np.maximum(solid.ravel(), 1e-9)})
+    assert_near(found["element_stress"], limit["element_stress"], 1e-4)
+    assert np.abs(found["displacement"]).max() < 2 * np.abs(limit["displacement"]).max()
+    # The displacement that is written has the strain that was solved for.
+    held = {"supports/fixed": np.ones_like(data["supports/fixed"]), "supports/displacement": found["displacement"][0]}
+    assert_near(solved(data | held)["element_stress"] * (found["modulus"] > 0)[..., None], found["element_stress"])
+
+
 def varying():
     data = porous()
     young = np.tile(data["material/young"], (4, 1))

@@ -49,13 +49,14 @@ class RigidPieces {
   std::int32_t piece_of(Index element) const { return piece_of_[element]; }
   /// Pieces that share a node are of one body.
   std::int32_t body_of(Index piece) const { return body_of_[piece]; }
+  const Origin& origin_of_piece(Index piece) const { return origins_[piece]; }
   std::span<const Spring> springs() const { return springs_; }
   std::span<const Freedom> freedoms() const { return freedoms_; }
 
   /// Adds a force at a node to the resultant on a piece.
   void add_force(Motion& resultant, Index piece, Index node, const Point& force) const;
   /// Finds the force that each spring puts on its `piece`, and opposite on the `other`, so that every piece is in
-  /// equilibrium under its resultant in `loads`, which is used up. It allocates nothing.
+  /// equilibrium under its resultant in `loads`, which gives way to its motion. It allocates nothing.
   void balance(std::span<Motion> loads, std::span<double> spring_forces) const;
 
  private:

@@ -75,7 +75,7 @@ SolveReport solve_body_by_body(const Case& problem, std::span<const SampleRange>
 
   std::optional<SolveReport> total;
   std::set<std::string> said;
-  for_each_body([&](const SolvedCase& solved, Index first) {
+  for_each_body([&](SolvedCase& solved, Index first) {
     Observer of_body = observer;
     of_body.warning = [&](const std::string& line) {
       if (said.insert(line).second) observer.warn(line);

@@ -112,6 +112,7 @@ void SolvedCase::pin(FreeMotionRule rule) {
   solved_->fixed.resize(solved_->mesh.nodes.size());
   for (const Index pin : map_.pins) solved_->fixed[pin] = 1;
   body_motions_.emplace(solved_->mesh, free_motions_->pieces());
+  hinge_motions_.emplace(solved_->mesh, free_motions_->pieces());
   if (!joined_forces_) return;
   solved_->forces = {joined_forces_.samples(), joined_forces_.size(), [this](Index sample, std::span<double> forces) {
                        joined_forces_.read(sample, forces);
@@ -187,8 +188,17 @@ void SolvedCase::check_joined_supports(Index sample) {
   }
 }
 
-void SolvedCase::remove_mean_motion(std::span<double> displacement) const {
-  if (body_motions_) body_motions_->remove_mean(displacement);
+void SolvedCase::unpin(std::span<const double> pinned, std::span<double> displacement) {
+  std::ranges::copy(pinned, displacement.begin());
+  if (!free_motions_) return;
+  body_motions_->remove_mean(displacement);
+  hinge_motions_->straighten(displacement);
+  body_motions_->remove_mean(displacement);
+  // The free motions vanish at the supports only to within rounding.
+  for (Index k = 0; k < std::ssize(problem_.fixed); ++k) {
+    const Index held = 3 * map_.node_for(k / 3) + k % 3;
+    if (problem_.fixed[k] != 0) displacement[held] = pinned[held];
+  }
 }
 
 }  // namespace fempinn::detail

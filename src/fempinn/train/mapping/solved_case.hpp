@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fempinn/fem/solver/body_motions.hpp>
+#include <fempinn/fem/solver/hinge_motions.hpp>
 #include <fempinn/fem/solver/supports.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 
@@ -51,8 +52,8 @@ class SolvedCase {
   /// Refuses a load on what was left out, loads that are not in balance, and joined nodes that are moved apart.
   void check_loads();
 
-  /// Makes the displacement [N, 3] of each body that is free as a whole independent of its pins.
-  void remove_mean_motion(std::span<double> displacement) const;
+  /// Copies a displacement [N, 3], with the free motions that make it independent of the pins.
+  void unpin(std::span<const double> pinned, std::span<double> displacement);
 
  private:
   void derive(FreeMotionRule rule);
@@ -70,6 +71,7 @@ class SolvedCase {
   SampleField joined_forces_;  ///< Before inertia relief.
   std::optional<FreeMotions> free_motions_;
   std::optional<BodyMotions> body_motions_;
+  std::optional<HingeMotions> hinge_motions_;
   std::vector<bool> is_used_;  ///< [N], in the solved mesh.
   std::vector<double> values_;
   std::string place_;

@@ -21,7 +21,7 @@ bool is_changed_by(const CaseMap& map, const ResultField& field) {
 
 }  // namespace
 
-UsersResults::UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample,
+UsersResults::UsersResults(SolvedCase& solved, ResultSink& results, Index first_sample,
                            std::optional<Index> all_samples)
     : solved_(solved), results_(results), first_sample_(first_sample), all_samples_(all_samples) {
   const Mesh& mesh = solved.users().mesh;
@@ -61,8 +61,11 @@ void UsersResults::add_sample(const SampleResult& result) {
       map.expand(result.*field.view, values);
       continue;
     }
-    std::ranges::copy(result.*field.view, values.begin());
-    if (field.view == &SampleResult::displacement) solved_.remove_mean_motion(values);
+    if (field.view == &SampleResult::displacement) {
+      solved_.unpin(result.displacement, values);
+    } else {
+      std::ranges::copy(result.*field.view, values.begin());
+    }
     if (field.view == &SampleResult::reaction) {
       for (const Index pin : map.pins) values[pin] = 0;
     }

@@ -10,8 +10,7 @@ class UsersResults final : public ResultSink {
  public:
   /// Both are borrowed. The case's samples are those of the results from `first_sample` on, of `all_samples`
   /// if it is one of several cases that fill them.
-  UsersResults(const SolvedCase& solved, ResultSink& results, Index first_sample = 0,
-               std::optional<Index> all_samples = {});
+  UsersResults(SolvedCase& solved, ResultSink& results, Index first_sample = 0, std::optional<Index> all_samples = {});
 
   void add_sample(const SampleResult& result) override;
   void add_history(std::span<const HistoryRow> rows) override { results_.add_history(rows); }
@@ -22,7 +21,7 @@ class UsersResults final : public ResultSink {
   void share_among_joined(std::span<double> values) const;
   void move_to_held_nodes(std::span<double> forces) const;
 
-  const SolvedCase& solved_;
+  SolvedCase& solved_;
   ResultSink& results_;
   Index first_sample_;
   std::optional<Index> all_samples_;
