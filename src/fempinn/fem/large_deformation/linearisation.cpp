@@ -83,10 +83,11 @@ Linearisation::Linearisation(const Solid& solid, const FollowerPressure& followe
     const Tensor unbalanced = tape.read(fields_.internal_force) - tape.read(applied_);
     tape.assign(fields_.reaction, where(reference_.free(tape, DType::float64), 0, unbalanced));
   });
-  fields_.stresses = {body, 1,
-                      [&](Tape& tape) { return solid_.corner_stress(deformation(tape), tape.read(samples_.young)); },
-                      [&](Tape& tape) { return solid_.element_stress(deformation(tape), tape.read(samples_.young)); },
-                      [&](Tape& tape) { return solid_.element_energy(deformation(tape), tape.read(samples_.young)); }};
+  const auto result = [&](Tensor (Solid::*field)(const Deformation&, const Tensor&) const) {
+    return [this, field](Tape& tape) { return (solid_.*field)(deformation(tape), tape.read(samples_.young)); };
+  };
+  fields_.stresses = {body, 1, result(&Solid::corner_stress), result(&Solid::element_stress),
+                      result(&Solid::element_energy)};
 }
 
 void Linearisation::record_tangent_solves() {
@@ -175,6 +176,7 @@ Tensor Linearisation::longest_multiple(const Tensor& direction) const {
   return largest_buckling_gradient / reshape(max(abs(point_gradient(solid_.body(), direction))), {1, 1, 1});
 }
 
+/// That of the base.
 Deformation Linearisation::deformation(Tape& tape) const {
   Deformation state;
   for (std::size_t k = 0; k < deformation_.size(); ++k) {
@@ -212,7 +214,7 @@ Tensor Linearisation::turned(const Tensor& vectors, bool back) const {
   return transpose(reshape(matrix::product(back ? matrix::transposed(rotations) : rotations, columns), {1, 3, -1}));
 }
 
-void Linearisation::record_trial(Tape& tape) {
+void Linearisation::record_trial(Tape& tape) const {
   constexpr double epsilon = std::numeric_limits<double>::epsilon();
   const Body& body = solid_.body();
   const Tensor free = reference_.free(tape, DType::float64), young = tape.read(samples_.young);
@@ -240,21 +242,16 @@ void Linearisation::record_trial(Tape& tape) {
   tape.assign(samples_.displacement, u);
   tape.assign(fields_.internal_force, internal);
   tape.assign(applied_, applied);
-  tape.assign(residual_, residual);
   tape.assign(volumes_, volumes);
-  for (std::size_t k = 0; k < deformation_.size(); ++k) {
-    const Tensor& field = state.*Deformation::fields[k];
-    if (!field) continue;
-    deformation_[k] = engine_.variable("deformation", Role::solver, field.shape(), DType::float64);
-    tape.assign(deformation_[k], field);
-  }
 }
 
 /// The estimate is the linear error bound of the residual as it is turned back.
-void Linearisation::record_acceptance(Tape& tape) const {
+void Linearisation::record_acceptance(Tape& tape) {
   const Body& body = solid_.body();
-  const Tensor u = tape.read(samples_.displacement), residual = tape.read(residual_), identity = solid_.identity(u);
-  const Tensor rotations = matrix::rotation_of(identity + solid_.to_nodes(point_gradient(body, u)), identity);
+  const Tensor u = tape.read(samples_.displacement), gradient = point_gradient(body, u), identity = solid_.identity(u);
+  const Tensor residual =
+      reference_.free(tape, DType::float64) * (tape.read(applied_) - tape.read(fields_.internal_force));
+  const Tensor rotations = matrix::rotation_of(identity + solid_.to_nodes(gradient), identity);
   // A support's axes do not turn.
   const Tensor is_loose = min(reference_.free(tape, DType::float64), {0, 2});
   tape.assign(rotations_, reshape(where(is_loose, rotations, identity), rotations_.shape()));
@@ -265,6 +262,14 @@ void Linearisation::record_acceptance(Tape& tape) const {
   tape.assign(figure_, reshape(sum(parts), figure_.shape()));
   tape.assign(fields_.error_density, parts / body.volumes(tape, DType::float64));
   tape.assign(base_, u);
+  tape.assign(residual_, residual);
+  const Deformation state = solid_.deformation(u, gradient);
+  for (std::size_t k = 0; k < deformation_.size(); ++k) {
+    const Tensor& field = state.*Deformation::fields[k];
+    if (!field) continue;
+    deformation_[k] = engine_.variable("deformation", Role::solver, field.shape(), DType::float64);
+    tape.assign(deformation_[k], field);
+  }
   for (const Variable& change : {step_, bend_}) tape.assign(change, tape.constant(0, DType::float64, u.shape()));
 }
 

@@ -61,7 +61,7 @@ class Linearisation {
   /// Makes the latest trial the base, and estimates the energy norm of its error.
   double accept();
 
-  // These need the latest trial to be the base. Each runs conjugate gradients on the tangent, until their residual has
+  // These work at the base. Each runs conjugate gradients on the tangent, until their residual has
   // fallen by `reduction` or they meet negative curvature.
 
   /// Sets the step, and gives the residual's work on it. It also answers the supports' move to where the forces are.
@@ -83,8 +83,8 @@ class Linearisation {
   void recover() { engine_.run(recover_); }
 
  private:
-  void record_trial(Tape& tape);
-  void record_acceptance(Tape& tape) const;
+  void record_trial(Tape& tape) const;
+  void record_acceptance(Tape& tape);
   void record_tangent_solves();
   void record_skew_correction();
   Deformation deformation(Tape& tape) const;

@@ -8,19 +8,26 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr int most_iterations_a_load_step = 40;
+/// A strip of 20:1 at a Poisson's ratio of 0.499 takes about 110 to turn through a right angle, however it is stepped.
+constexpr int most_iterations_a_load_step = 250;
+/// A load step that takes no more than this many is doubled.
+constexpr int few_iterations = 20;
+/// A load step is given up once so many of its Newton steps have been cut to under this length.
+constexpr int most_short_steps = 10;
+constexpr double short_step_length = 1.0 / 32;
 constexpr int most_newton_iterations = 1000;
 constexpr double least_load_step = 1.0 / 2048;
 constexpr double least_step_length = 1.0 / 4096;
 /// Before the whole load, a displacement is only the start for the next step.
 constexpr double load_step_error = 1e-2;
-/// Conjugate gradients cut their residual by at least this factor.
-constexpr double loosest_reduction = 0.2;
+/// Conjugate gradients cut their residual by at least a factor that tightens with each iteration, since loose steps
+/// miss the soft modes of a slender part. These and the bend's were fitted to rubber cantilevers of 12:1 to 60:1.
+constexpr double loosest_reduction = 0.2, tightening = 0.7, tight_reduction = 0.01;
+constexpr double bend_reduction = 3e-3;
 /// With this one, a mode that is 20 times softer than it was counts in the error unless it holds under a tenth of that.
 constexpr double estimate_reduction = 5e-3;
 /// A buckling mode is among the softest, so it takes a far larger share of random forces than this.
 constexpr double probe_reduction = 1e-4;
-constexpr double bend_reduction = 0.03;
 /// Only a state with no larger a residual than this is taken for an unstable equilibrium, and not for a poor iterate.
 constexpr double unstable_residual = 1e-6;
 constexpr int most_bucklings = 8;
@@ -104,12 +111,12 @@ Newton::Attempt Newton::search_line(double load, double descent) {
     trial = system_.evaluate({load, load, length});
     const double allowed = state_.potential - 1e-4 * length * descent + state_.potential_rounding;
     if (trial.is_inverted() || !(trial.potential - trial.pressure_work <= allowed)) return false;
+    if (length < short_step_length) ++short_steps_;
     state_ = trial;
     accept();
     return true;
   };
   if (is_taken(1)) return Attempt::converged;
-  system_.evaluate({load, load, 0});
   system_.find_bend(bend_reduction);
   outcome_.linear_iterations += system_.take_iterations();
   for (double length = 1; length >= least_step_length; length /= 2) {
@@ -119,12 +126,14 @@ Newton::Attempt Newton::search_line(double load, double descent) {
 }
 
 Newton::Attempt Newton::converge(double load, const Goal& goal, int most_iterations, Index sample) {
+  short_steps_ = 0;
   for (int iteration = 0; distance_to(goal) > 0; ++iteration) {
-    if (iteration >= most_iterations) return Attempt::stuck;
+    if (iteration >= most_iterations || short_steps_ >= most_short_steps) return Attempt::stuck;
     // A step is solved as closely as the tangent can be trusted, and no closer than the goal needs.
     const double reduction = std::max(outcome_.error_estimate, 0.5 / distance_to(goal));
+    const double loosest = std::max(loosest_reduction * std::pow(tightening, iteration), tight_reduction);
     const double before = state_.residual;
-    const Attempt attempt = search_line(load, find_step(std::min(reduction, loosest_reduction)));
+    const Attempt attempt = search_line(load, find_step(std::min(reduction, loosest)));
     if (attempt != Attempt::converged) return attempt;
     if (distance_to(goal) > 0 && state_.residual > 0.7 * before && state_.residual < 10 * state_.residual_rounding) {
       fail(Failure::computation,
@@ -184,7 +193,7 @@ void Newton::step_through_load(const Goal& goal, Index sample) {
       system_.save();
       ++outcome_.load_steps;
       load += step;
-      if (outcome_.iterations - iterations_before <= most_iterations_a_load_step / 4) step *= 2;
+      if (outcome_.iterations - iterations_before <= few_iterations) step *= 2;
       continue;
     }
     step /= 2;

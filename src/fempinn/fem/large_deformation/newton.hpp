@@ -59,6 +59,7 @@ class Newton {
   double softening_ = 1;
   /// What `check_tangent` found, if it has seen the latest state.
   std::optional<bool> is_stable_;
+  int short_steps_ = 0;
   Outcome outcome_;
 };
 
