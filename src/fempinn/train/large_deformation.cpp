@@ -46,7 +46,7 @@ class LargeDeformationPrediction final : public StagedPrediction {
     const Index sample = numbers[0];
     if (newton_.assess()) {
       if (tolerance) newton_.refine({*tolerance}, sample);
-      return;
+      return samples_.warn_if_buckled(observer);
     }
     warning_.clear();
     fmt::format_to(std::back_inserter(warning_),
@@ -54,6 +54,7 @@ class LargeDeformationPrediction final : public StagedPrediction {
                    reference_.scaled().mesh().element_name(newton_.linearisation().flattest_element()));
     observer.warn(warning_);
     newton_.solve({tolerance.value_or(0), tolerance ? 0 : stand_in_error}, sample);
+    samples_.warn_if_buckled(observer);
   }
 
   void solve(SampleNumbers numbers, double tolerance) override { newton_.solve({tolerance}, numbers[0]); }

@@ -70,6 +70,7 @@ SolveReport solve_large_deformation(const Case& problem, const std::shared_ptr<B
     const ScaledSample& values = samples.load(sample);
     if (sample == 0 || problem.young.varies()) machinery->reference.factorise(values.young);
     machinery->newton.solve({problem.settings.tolerance.value_or(usual_tolerance)}, problem.numbers[sample]);
+    samples.warn_if_buckled(observer);
     samples.write(results);
     if (observer.sample_done) observer.sample_done(sample + 1, count);
   }

@@ -1,6 +1,9 @@
 #include <fempinn/train/newton_samples.hpp>
 
 #include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
 
 #include <fempinn/fem/solver/stiffness_rows.hpp>
 #include <fempinn/train/solver_batch.hpp>
@@ -12,6 +15,7 @@ NewtonSamples::NewtonSamples(const ScaledCase& problem, Newton& newton)
   const std::vector<std::uint8_t> free = free_unknowns(problem.source().mesh, problem.source().fixed);
   report_.unknowns = std::count(free.begin(), free.end(), 1);
   report_.newton.emplace();
+  warning_.reserve(256);
 }
 
 std::size_t NewtonSamples::host_bytes(const Case& problem) {
@@ -23,6 +27,16 @@ const ScaledSample& NewtonSamples::load(Index sample) {
   problem_.read(sample, sample_);
   newton_.linearisation().load(sample_.young, sample_.forces, sample_.prescribed, sample_.pressure);
   return sample_;
+}
+
+void NewtonSamples::warn_if_buckled(const Observer& observer) {
+  if (!newton_.outcome().buckled) return;
+  warning_.clear();
+  fmt::format_to(
+      std::back_inserter(warning_),
+      "sample {}: the load is past buckling, so the results are those of one of several stable, buckled states",
+      problem_.source().numbers[number_]);
+  observer.warn(warning_);
 }
 
 void NewtonSamples::write(ResultSink& results) {

@@ -16,6 +16,8 @@ class NewtonSamples {
 
   /// Writes the sample's moduli and loads.
   const ScaledSample& load(Index sample);
+  /// If Newton's method had to leave an unstable equilibrium of that sample. It allocates nothing.
+  void warn_if_buckled(const Observer& observer);
   /// Recovers the fields of that sample, and hands them over.
   void write(ResultSink& results);
   /// Of all that was written.
@@ -28,6 +30,7 @@ class NewtonSamples {
   ScaledSample sample_;
   ResultBuffer buffer_;
   SolveReport report_;
+  std::string warning_;
 };
 
 }  // namespace fempinn::detail
