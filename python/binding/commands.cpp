@@ -1,5 +1,6 @@
 #include <cli/summary.hpp>
 #include <fempinn/api/file_jobs.hpp>
+#include <fempinn/train/reports.hpp>
 
 #include "callbacks.hpp"
 #include "results.hpp"
@@ -48,6 +49,8 @@ class Job {
     });
   }
 
+  /// Why some samples are missing from the results; empty if none is.
+  const std::string& failure() const { return failure_; }
   Outcome take_results() { return std::move(outcome_); }
 
  private:
@@ -55,11 +58,25 @@ class Job {
     return {.options = {*output_, resume}, .observer = observer, .is_read_back = true};
   }
 
+  void note_failures(const PlanReport& /*plan*/) {}
+  template <class Report>
+  void note_failures(const Report& report) {
+    if (report.failed_samples.empty()) return;
+    if (std::is_same_v<Report, SolveReport> && detail::samples_written(report) == 0)
+      detail::require_all_samples(report);
+    failure_ = detail::failure_text(report.failed_samples, detail::samples_written(report));
+  }
+
   template <class Work>
   std::string summary_of(const Work& work, nb::handle progress = {}) {
     Callbacks callbacks(warn_, progress);
     const cli::CaseSize size{problem_.mesh.node_count(), problem_.mesh.element_count(), problem_.samples()};
-    const cli::Summary summary{callbacks.observe(work), size, output_.value_or("").string()};
+    const auto to_the_end = [&](const Observer& observer) {
+      auto report = detail::despite_failed_samples([&] { return work(observer); });
+      note_failures(report);
+      return report;
+    };
+    const cli::Summary summary{callbacks.observe(to_the_end), size, output_.value_or("").string()};
     // This comes before the JSON, whose peak memory has to include it.
     outcome_ = output_ ? read_outcome(written_, false) : results_.take(problem_.mesh);
     std::vector<std::string> notes = problem_.notes;
@@ -74,6 +91,7 @@ class Job {
   Warn warn_;
   ArrayResults results_;
   Outcome outcome_;
+  std::string failure_;
 };
 
 std::vector<std::string> setting_names() {
@@ -100,6 +118,7 @@ void bind_commands(nb::module_& module) {
       .def("run", &Job::run, "resume"_a, "progress"_a.none())
       .def("solve", &Job::solve)
       .def("predict", &Job::predict, "model"_a, "source"_a.none())
+      .def("failure", &Job::failure)
       .def("take_results", &Job::take_results);
 }
 

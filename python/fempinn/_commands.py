@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from . import _core
 from ._case import Case, to_native
-from ._errors import FempinnWarning, InputError
+from ._errors import ComputationError, FempinnWarning, InputError
 from ._results import Model, Results, native_model, read_model, to_results
 from ._settings import Path, Settings, checked_path, to_texts
 
@@ -78,7 +78,7 @@ def predict(
     allow_external_files: bool = False,
     **settings: Unpack[Settings],
 ) -> Results:
-    """Applies a model to every sample. With `tolerance` it iterates on until the error bound is that small."""
+    """Applies a model to every sample. It iterates on until the error bound is within `tolerance`, by default 5%."""
     source = model if isinstance(model, str | PathLike) else None
     if isinstance(model, str | PathLike):
         model = read_model(model, allow_external_files=allow_external_files)
@@ -100,4 +100,9 @@ def _job(case: Case | Path, output: Path | None, allow_external_files: bool, set
 
 
 def _results(job: _core.Job, summary: str) -> Results:
-    return to_results(*job.take_results(), summary=json.loads(summary))
+    results = to_results(*job.take_results(), summary=json.loads(summary))
+    if job.failure():
+        error = ComputationError(job.failure())
+        error.results = results
+        raise error
+    return results

@@ -1,5 +1,10 @@
 """One exception for each exit status of the command."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._results import Results
+
 
 class Error(Exception):
     """The base of fempinn's exceptions."""
@@ -7,6 +12,9 @@ class Error(Exception):
 
 class ComputationError(Error, RuntimeError):
     """Divergence, no convergence, or a failed write."""
+
+    results: "Results | None" = None
+    """Where only some samples have failed, those of the others."""
 
 
 class InputError(Error, ValueError):

@@ -11,6 +11,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/train/budget.hpp>
+#include <fempinn/train/reports.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -24,6 +25,8 @@ void print_summary(const Summary& summary, const Arguments& arguments, const Con
   if (const auto* selftest = std::get_if<SelftestReport>(&summary.report); selftest && selftest->failures() > 0) {
     detail::fail(Failure::computation, "{} of {} checks failed", selftest->failures(), selftest->checks.size());
   }
+  if (const auto* solve = std::get_if<SolveReport>(&summary.report)) detail::require_all_samples(*solve);
+  if (const auto* run = std::get_if<RunReport>(&summary.report)) detail::require_all_samples(*run);
 }
 
 /// A launch may start MPI only once, so only the commands that share their work do.

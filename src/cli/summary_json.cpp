@@ -31,6 +31,7 @@ class JsonSummary {
 
   void operator()(const RunReport& run) {
     add_plan(run.plan);
+    add_failures(run.failed_samples);
     object["steps"] = run.steps;
     object["resumed_steps"] = run.plan.resumed_steps;
     object["ranks"] = run.plan.ranks;
@@ -59,6 +60,7 @@ class JsonSummary {
   }
 
   void operator()(const SolveReport& solve) {
+    add_failures(solve.failed_samples);
     object["device"] = solve.device;
     object["unknowns"] = solve.unknowns;
     object["iterations"] = solve.iterations;
@@ -110,6 +112,11 @@ class JsonSummary {
   Json object = Json::object();
 
  private:
+  void add_failures(const std::vector<FailedSample>& failures) {
+    Json& numbers = object["failed_samples"] = Json::array();
+    for (const FailedSample& failed : failures) numbers.push_back(failed.sample);
+  }
+
   void add_findings(const Findings& findings, const std::vector<SupportReaction>& reactions) {
     const auto add = [&](const std::string& name, const std::optional<Finding>& found, const char* item) {
       if (!found) return;

@@ -90,7 +90,8 @@ int64_t fempinn_count(const fempinn_predictor* predictor, int field);
 int fempinn_set(fempinn_predictor* predictor, int field, const double* values, int64_t count);
 
 /* Checks the fields, and predicts from them. A `tolerance` other than 0 has it iterate on until the error bound, or at
- * large deformation the relative residual, is that low. After a failure the next sample can follow. */
+ * large deformation the relative residual, is that low. With 0 it iterates on only from an error over 5%, and with
+ * INFINITY never. After a failure the next sample can follow. */
 int fempinn_predict(fempinn_predictor* predictor, double tolerance);
 
 /* Copies a field out. There are no results before a prediction, or after one that failed. */

@@ -56,6 +56,20 @@ def beam(cells=(3, 2, 2), samples=5):
     }
 
 
+def crushed_blocks(failing=(2,)):
+    """Five squeezed rubber blocks. Those that are `failing` are squeezed by 110%, which has no solution."""
+    case = beam((2, 2, 2))
+    end, squeeze = case["mesh/nodes"][:, :1] == 2, np.linspace(0.05, 0.3, 5)
+    squeeze[list(failing)] = 2.2
+    return case | {
+        "material/young": 1.0,
+        "material@model": "neo-hookean",
+        "supports/fixed": case["supports/fixed"] | end,
+        "supports/displacement": -squeeze[:, None, None] * end * [1, 0, 0],
+        "loads/forces": None,
+    }
+
+
 def with_inputs(samples=5, channels=2):
     data = {name: values for name, values in beam(samples=samples).items() if name.startswith(("mesh", "loads"))}
     inputs = np.random.default_rng(2).normal(size=(samples, channels, len(data["mesh/nodes"])))

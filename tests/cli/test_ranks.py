@@ -10,7 +10,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from runs import CHECKPOINT, LOG, RESULTS, RUN, outcome, training
-from support import FEMPINN, TINY, assert_same, beam, changed, fempinn, read, summary, with_inputs, write
+from support import (
+    FEMPINN,
+    TINY,
+    assert_same,
+    beam,
+    changed,
+    crushed_blocks,
+    fempinn,
+    read,
+    summary,
+    with_inputs,
+    write,
+)
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("ompi_info") or b"MPI_Init_thread" not in Path(FEMPINN).read_bytes(), reason="needs Open MPI"
@@ -212,3 +224,10 @@ def test_ranks_find_what_one_does():
     results = read("case.solution.h5")
     names = ["sides/ends", "sides/corners", "sides/stress", "element_stress", "element_energy"]
     assert_close({name: results[name] for name in names}, {name: expected[name] for name in names}, 1e-6)
+
+
+@pytest.mark.parametrize("failing", [(0, 3), (1, 3), (4,)])
+def test_ranks_write_the_samples_that_do_not_fail(failing):
+    done = on_ranks(2, "solve", write(crushed_blocks(failing)), "--json", status=1)
+    assert json.loads(done.stdout.splitlines()[0])["failed_samples"] == list(failing)
+    assert read("case.solution.h5")["samples"].tolist() == [k for k in range(5) if k not in failing]

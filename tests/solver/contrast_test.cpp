@@ -119,7 +119,8 @@ TEST_CASE("with stiff islands and pores the solver meets any tolerance, and its 
 
     Rig rig(part, young, {.method = method, .contrast = contrast, .followed_young = young});
     rig.load(0, young, forces, {}, {});
-    rig.solver.solve(tolerance);
+    rig.solver.reset();
+    rig.solver.converge(tolerance);
     const double bound = rig.solver.accuracy()[0].bound;
     CHECK(bound <= tolerance);
     CHECK(true_error(part, young, forces, rig.displacement()) <= bound);

@@ -18,7 +18,7 @@ constexpr double useless_error = 0.5;
 void warn_of_large_error(double error, bool is_estimate, const Observer& observer) {
   if (error <= useless_error) return;
   observer.warn(fmt::format(
-      "the error {} is over {:.0f}%, so the fields may be far from right; solve, or predict with a tolerance, gives "
+      "the error {} is over {:.0f}%, so the fields may be far from right; a finite tolerance, or none, gives "
       "accurate ones",
       is_estimate ? "estimate" : "bound", 100 * useless_error));
 }
@@ -163,8 +163,11 @@ void check_trained(const Case& problem, const RunReport& report, const Observer&
     observer.warn(
         "the trained network does worse than none. More samples, more steps or a lower learning rate may help, and "
         "0 steps leave it off");
-  } else if (!methods.empty()) {
+  } else if (!methods.empty() && problem.settings.tolerance > 1) {
     warn_of_large_error(methods[0].error_bound, methods[0].is_estimate, observer);
+  } else if (!methods.empty() && methods[0].error_bound > useless_error) {
+    observer.warn(fmt::format("the network alone leaves an error of over {:.0f}%, so it saves the solver little work",
+                              100 * useless_error));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/reports.hpp>
 #include <fempinn/train/results/survey.hpp>
 
 namespace fempinn {
@@ -38,7 +39,7 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
                                  detail::guard_arena(observer, resources));
   survey.conclude(report, observer);
   detail::check_trained(problem, report, observer);
-  return report;
+  return detail::require_all_samples(std::move(report));
 }
 
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
@@ -50,7 +51,7 @@ SolveReport solve(const Case& problem, ResultSink& results, const Observer& obse
   detail::Survey survey(problem, results);
   SolveReport report = detail::solve(problem, open_backend(problem.settings, observer, resources), survey, observer);
   survey.conclude(report, observer);
-  return report;
+  return detail::require_all_samples(std::move(report));
 }
 
 SolveReport predict(const Model& model, Case problem, ResultSink& results, const Observer& observer,
@@ -63,7 +64,7 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
       detail::predict(model, problem, open_backend(problem.settings, observer, resources), survey, observer);
   survey.conclude(report, observer);
   detail::check_predicted(report, observer);
-  return report;
+  return detail::require_all_samples(std::move(report));
 }
 
 std::size_t solve_arena_bytes(const Case& problem) {

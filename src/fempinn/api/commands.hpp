@@ -1,4 +1,5 @@
-// The commands, on a case in memory. An exception from an observer or a sink ends one, and reaches the caller.
+// The commands, on a case in memory. An exception from an observer or a sink ends one, and reaches the caller. A
+// sample that fails does not: the others go to the sink, and then the command throws SamplesFailed.
 #pragma once
 
 #include <fempinn/api/resources.hpp>

@@ -15,6 +15,7 @@
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/reports.hpp>
 #include <fempinn/train/results/survey.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
@@ -98,6 +99,7 @@ SolveReport write_samples(Case problem, const FileJob& job, CommandNames names, 
     settle_among_ranks(problem.settings, *backend, job.ranks);
     report = share_samples(std::move(problem), job.ranks, output, job.observer, command);
   }
+  if (job.ranks.leads() && report.samples == 0) require_all_samples(report);
   if (output.file()) output.file()->commit(job.observer);
   report.output = output.path().string();
   return report;
@@ -150,17 +152,19 @@ RunReport FileJob::run(Case problem) const {
 }
 
 SolveReport FileJob::solve(Case problem) const {
-  return write_samples(std::move(problem), *this, {"solve", "solution"}, nullptr,
-                       [&](const Case& share, ResultSink& results, const Observer& watcher) {
-                         return fempinn::solve(share, results, watcher, resources);
-                       });
+  return write_samples(
+      std::move(problem), *this, {"solve", "solution"}, nullptr,
+      [&](const Case& share, ResultSink& results, const Observer& watcher) {
+        return despite_failed_samples([&] { return fempinn::solve(share, results, watcher, resources); });
+      });
 }
 
 SolveReport FileJob::predict(const Model& model, Case problem) const {
   problem.sources.insert(problem.sources.end(), model.sources.begin(), model.sources.end());
   return write_samples(std::move(problem), *this, {"predict", "prediction"}, &model,
                        [&](Case share, ResultSink& results, const Observer& watcher) {
-                         return fempinn::predict(model, std::move(share), results, watcher, resources);
+                         return despite_failed_samples(
+                             [&] { return fempinn::predict(model, std::move(share), results, watcher, resources); });
                        });
 }
 
@@ -169,17 +173,17 @@ SolveReport FileJob::predict(const Model& model, Case problem) const {
 namespace fempinn {
 
 RunReport run_to_file(Case problem, const FileOptions& options, const Observer& observer, const Resources& resources) {
-  return detail::FileJob{options, observer, resources}.run(std::move(problem));
+  return detail::require_all_samples(detail::FileJob{options, observer, resources}.run(std::move(problem)));
 }
 
 SolveReport solve_to_file(Case problem, const FileOptions& options, const Observer& observer,
                           const Resources& resources) {
-  return detail::FileJob{options, observer, resources}.solve(std::move(problem));
+  return detail::require_all_samples(detail::FileJob{options, observer, resources}.solve(std::move(problem)));
 }
 
 SolveReport predict_to_file(const Model& model, Case problem, const FileOptions& options, const Observer& observer,
                             const Resources& resources) {
-  return detail::FileJob{options, observer, resources}.predict(model, std::move(problem));
+  return detail::require_all_samples(detail::FileJob{options, observer, resources}.predict(model, std::move(problem)));
 }
 
 }  // namespace fempinn

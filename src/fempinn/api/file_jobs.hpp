@@ -1,4 +1,5 @@
 // The commands with a results file, on any number of ranks. Every rank makes the same call, and rank 0 gets the report.
+// If some samples have failed and others are written, the report lists them, and nothing is thrown.
 #pragma once
 
 #include <fempinn/api/chosen_settings.hpp>

@@ -12,6 +12,7 @@
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/inference.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
+#include <fempinn/train/reports.hpp>
 #include <fempinn/train/value_check.hpp>
 
 namespace fempinn {
@@ -155,15 +156,15 @@ std::size_t Predictor::arena_bytes(const Model& model, const PredictorOptions& o
 const SampleResult& Predictor::predict(const SampleData& sample, std::optional<double> tolerance) {
   const detail::DefaultFloatEnvironment environment;
   State& state = *state_;
-  if (tolerance && !(*tolerance > 0 && std::isfinite(*tolerance))) {
-    refuse("the tolerance must be positive and finite, not {}", *tolerance);
+  if (tolerance && !(*tolerance > 0)) {
+    refuse("the tolerance must be positive, not {}", *tolerance);
   }
   state.check(sample);
   state.latest = sample;
   if (!sample.young.empty()) state.solved.check_voids();
   state.solved.check_loads();
   state.inference->set_tolerance(tolerance);
-  state.inference->predict({0, 1}, state.users, state.observer);
+  detail::require_all_samples(state.inference->predict({0, 1}, state.users, state.observer));
   const std::span von_mises = state.result.von_mises;
   if (!std::all_of(von_mises.begin(), von_mises.end(), [](double value) { return std::isfinite(value); })) {
     detail::fail(Failure::computation, "the prediction is not finite: is the sample in the units of training?");

@@ -45,7 +45,8 @@ class Predictor {
   static std::size_t arena_bytes(const Model& model, const PredictorOptions& options);
 
   /// With a tolerance, it iterates on from the prediction until the error bound, or at large deformation the relative
-  /// residual, is that low. The result lasts until the next call. After an Error the next sample can follow.
+  /// residual, is that low; with none, until the bound or estimate is at most 5%; and an infinite one leaves it as it
+  /// is. The result lasts until the next call. After an Error the next sample can follow.
   const SampleResult& predict(const SampleData& sample, std::optional<double> tolerance = {});
 
   const Model& model() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -40,6 +41,8 @@ class MemoryBudget {
   static void take_only(const Share& share);
 
   std::size_t limit() const { return limit_; }
+  /// For work that has to stay within a peak that was promised.
+  void lower_to(std::size_t limit) { limit_ = std::min(limit_, limit); }
   const std::vector<std::string>& notes() const { return device_.notes; }
 
   /// Bounds the peak of the limited memory, the host's or the device's, if this plan is bound now.

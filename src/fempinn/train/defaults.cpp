@@ -94,7 +94,7 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
   } else {
     inverse_defaults(problem, settings, observer);
   }
-  drop_unused(settings.tolerance, "tolerance", "it belongs to solve and predict", observer);
+  settings.tolerance.reset();  // It bears on the fields that the run writes, and is no part of the model.
   fill_in(settings.gauss_order, 2);
   optimizer_defaults(settings, observer);
   if (settings.formulation == Formulation::inverse) return settings;

@@ -8,10 +8,8 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/train/defaults.hpp>
-#include <fempinn/train/large_deformation.hpp>
 #include <fempinn/train/observations.hpp>
 #include <fempinn/train/rotating_stages.hpp>
-#include <fempinn/train/solver_batch.hpp>
 #include <fempinn/train/staged_prediction.hpp>
 
 namespace fempinn::detail {
@@ -137,61 +135,14 @@ class EnergyObjective final : public Objective {
   std::optional<SampleTable::Field> prescribed_, pressure_;
 };
 
-/// Several samples share each pass over the factor, which pays on a small mesh, and on a large one costs memory.
-Index prediction_batch(const Case& problem) {
-  return std::clamp<Index>(40'000 / problem.mesh.node_count(), 1, std::min<Index>(problem.samples(), 4));
-}
-
-class LinearPrediction final : public StagedPrediction {
- public:
-  explicit LinearPrediction(const Site& site)
-      : StagedPrediction(site, prediction_batch(site.problem)),
-        reference_(site),
-        solver_(reference_.solve(), batch()),
-        samples_(reference_.scaled(), solver_) {
-    if (site.model.settings.stages) record(site, solver_.samples(), stages_.emplace(site, reference_));
-  }
-
- private:
-  const ScaledSample& load(Index first, Index count) override {
-    samples_.load(first, count);
-    return samples_.latest();
-  }
-  void assess() override { solver_.bound(); }
-  void finish(SampleNumbers numbers, std::optional<double> tolerance, const Observer& /*observer*/) override {
-    solver_.bound();
-    if (tolerance && !solver_.converge(*tolerance))
-      throw Error(Failure::computation, solver_.shortfall(0, *tolerance, numbers[0]));
-  }
-  void solve(SampleNumbers numbers, double tolerance) override { solver_.solve(tolerance, numbers); }
-  void solve_to_error(SampleNumbers numbers, double error) override {
-    solve(numbers, std::clamp(error, usual_tolerance, 1.0));
-  }
-  double error(Index slot) const override { return solver_.accuracy()[slot].bound; }
-  const SolveReport& write(ResultSink& results) override {
-    samples_.write(results);
-    return samples_.report();
-  }
-
-  ReferenceBody reference_;
-  Solver solver_;
-  SolverBatch samples_;
-  std::optional<Stages> stages_;
-};
-
 std::unique_ptr<Objective> energy_objective(const Site& site, SampleTable& samples) {
   if (!site.model.settings.stages) return nullptr;
   return std::make_unique<EnergyObjective>(site, samples);
 }
 
-std::unique_ptr<Prediction> energy_prediction(const Site& site) {
-  if (site.problem.material) return large_deformation_prediction(site);
-  return std::make_unique<LinearPrediction>(site);
-}
-
 }  // namespace
 
-const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, energy_prediction,
+const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, staged_prediction,
                                           ReferenceBody::avoid_factor};
 
 }  // namespace fempinn::detail

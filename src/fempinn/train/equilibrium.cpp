@@ -236,7 +236,8 @@ class EquilibriumPrediction final : public Prediction {
 
   SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
                       const Observer& observer) override {
-    if (tolerance) refuse("a tolerance needs an error bound, and a model of the equilibrium formulation has none");
+    if (tolerance && std::isfinite(*tolerance))
+      refuse("a tolerance needs an error bound, and a model of the equilibrium formulation has none");
     double residuals = 0;
     double loaded = 0;
     for (Index sample = samples.first; sample < samples.end; ++sample) {
@@ -259,7 +260,7 @@ class EquilibriumPrediction final : public Prediction {
                           .von_mises = values.last(nodes_)});
       if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
     }
-    SolveReport report{.unknowns = 6 * nodes_};
+    SolveReport report{.samples = samples.size(), .unknowns = 6 * nodes_};
     if (loaded > 0) report.residual = residuals / loaded;
     return report;
   }

@@ -48,7 +48,8 @@ struct SampleRange {
 class Prediction {
  public:
   virtual ~Prediction() = default;
-  /// With a tolerance, it iterates on from each prediction until the error bound is that low.
+  /// It iterates on from each prediction as Goal::of_prediction says. For a whole case it stops before a sample where
+  /// that would take longer than a solve, and the report then has fewer samples.
   virtual SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
                               const Observer& observer) = 0;
   /// Sets the network beside the other ways to the same answer, if there are any.

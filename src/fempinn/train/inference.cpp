@@ -19,7 +19,6 @@ SolveReport Inference::predict(SampleRange samples, ResultSink& results, const O
   bind();
   SolveReport report = prediction_->predict(samples, tolerance_, results, observer);
   report.device = engine_.backend().name();
-  report.samples = samples.size();
   report.seconds = clock.seconds();
   report.arena_bytes = plan_->arena_bytes;
   return report;

@@ -5,6 +5,7 @@
 #include <fempinn/train/budget.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/inference.hpp>
+#include <fempinn/train/solve/case_solve.hpp>
 
 namespace fempinn::detail {
 
@@ -38,9 +39,13 @@ SolveReport predict_solid(const Model& model, const Case& problem, const std::sh
   formulation_of(model).check_fit(problem, model);
   backend->stop_requested = observer.stop_requested;
   const MemoryBudget budget(*backend, problem, results);
-  Inference inference(problem, model, backend, problem.settings.tolerance);
-  if (!budget.fits(inference.plan())) budget.reject(problem.name, inference.plan());
-  return inference.predict({0, problem.samples()}, results, observer);
+  const SampleRange samples{0, problem.samples()};
+  std::optional<Inference> inference(std::in_place, problem, model, backend, problem.settings.tolerance);
+  if (!budget.fits(inference->plan())) budget.reject(problem.name, inference->plan());
+  SolveReport report = inference->predict(samples, results, observer);
+  inference.reset();
+  solve_the_rest(problem, model, samples, backend, budget, results, observer, report);
+  return report;
 }
 
 }  // namespace fempinn::detail

@@ -21,7 +21,8 @@ ReferenceOptions reference_options(const Site& site) {
   return {.dtype = site.model.settings.precision,
           .factor_bytes = static_cast<std::size_t>(model_array(site.model, "reference/factor_bytes", 1)[0]),
           .contrast = *stiffest / *softest,
-          .threads = site.problem.settings.threads};
+          .threads = site.problem.settings.threads,
+          .followed_young = young};
 }
 
 ReferenceBody::ReferenceBody(const Site& site)

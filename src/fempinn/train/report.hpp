@@ -4,11 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <fempinn/autodiff/memory_plan.hpp>
+#include <fempinn/core/error.hpp>
 #include <fempinn/train/results.hpp>
 
 namespace fempinn {
@@ -110,6 +112,12 @@ struct SupportReaction {
   std::array<double, 3> force{};
 };
 
+/// A sample that has no solution, or none within the tolerance.
+struct FailedSample {
+  Index sample;
+  std::string cause;
+};
+
 struct RunReport {
   PlanReport plan;
   Index steps = 0;
@@ -125,6 +133,7 @@ struct RunReport {
   std::string output;  ///< The results file, if the command wrote one itself.
   Findings findings;
   std::vector<SupportReaction> reactions;
+  std::vector<FailedSample> failed_samples;
 };
 
 /// How a large deformation was found.
@@ -154,6 +163,20 @@ struct SolveReport {
   std::string output;  ///< As in RunReport.
   Findings findings;
   std::vector<SupportReaction> reactions;
+  std::vector<FailedSample> failed_samples;
+};
+
+/// What a command throws at its end if some samples have failed. The others have gone to its results. `Report` is a
+/// SolveReport or a RunReport.
+template <class Report>
+class SamplesFailed : public Error {
+ public:
+  SamplesFailed(const std::string& message, Report report)
+      : Error(Failure::computation, message), report_(std::make_shared<const Report>(std::move(report))) {}
+  const Report& report() const { return *report_; }
+
+ private:
+  std::shared_ptr<const Report> report_;
 };
 
 }  // namespace fempinn

@@ -10,6 +10,7 @@
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/inference.hpp>
+#include <fempinn/train/solve/case_solve.hpp>
 #include <fempinn/train/trainer.hpp>
 
 namespace fempinn::detail {
@@ -76,9 +77,14 @@ class Job {
 
     report.samples_were_held_out = model_.settings.held_out > 0;
     const SampleRange written = written_samples();
-    report.residual = inference_->predict(written, results, observer).residual;
-    report.samples_written = written.size();
+    SolveReport predicted = inference_->predict(written, results, observer);
     report.methods = inference_->compare(written);
+    inference_.reset();
+    budget_.lower_to(report.plan.predicted_peak_bytes);
+    solve_the_rest(problem_, model_, written, backend_, budget_, results, observer, predicted);
+    report.residual = predicted.residual;
+    report.samples_written = predicted.samples;
+    report.failed_samples = std::move(predicted.failed_samples);
     return report;
   }
 
@@ -126,7 +132,7 @@ class Job {
   /// Plans both engines for the model as it is, and tells whether they fit.
   bool arrange() {
     trainer_.reset();
-    inference_.emplace(problem_, model_, backend_, std::nullopt);
+    inference_.emplace(problem_, model_, backend_, problem_.settings.tolerance);
     training_ = &fit_training();
     if (!fits(fuller(*training_))) return false;
     describe();

@@ -90,6 +90,7 @@ struct WholeSyntax {
 struct PositiveSyntax {
   std::string values() const { return "X"; }
   double parse(std::string_view name, std::string_view text) const {
+    if (or_infinity && (canonical_name(text) == "inf" || canonical_name(text) == "infinity")) return INFINITY;
     const double value = setting_number(text).value_or(-1);
     if (value < 0 || (value == 0 && !or_zero) || value >= limit) refuse("{} must be {}, not '{}'", name, meaning, text);
     return value;
@@ -99,6 +100,7 @@ struct PositiveSyntax {
   const char* meaning = "a positive number";
   double limit = std::numeric_limits<double>::infinity();
   bool or_zero = false;
+  bool or_infinity = false;
 };
 
 struct SizeSyntax {
@@ -236,9 +238,10 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("touching", &Settings::touching, element, ChoiceSyntax(touching_words),
                   "Where bodies touch without sharing nodes. Default: a deck's stay separate, and others are refused"),
 
-      setting_row("tolerance", &Settings::tolerance, solving, PositiveSyntax{"a number between 0 and 1", 1},
+      setting_row("tolerance", &Settings::tolerance, solving,
+                  PositiveSyntax{.meaning = "a number between 0 and 1, or inf", .limit = 1, .or_infinity = true},
                   "The relative error bound to reach, or at large deformation the relative residual. Default: 1e-8 in "
-                  "solve, none in predict"),
+                  "solve, and an error of 5% for a prediction, which inf leaves as it is"),
       setting_row("fields", &Settings::fields, solving, FieldListSyntax{},
                   "The fields to compute and write, as displacement,von_mises. Default: all"),
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <tuple>
 
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/train/case_fields.hpp>
+#include <fempinn/train/reports.hpp>
 #include <fempinn/train/results/fields.hpp>
-#include <fempinn/train/results/survey.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -40,13 +41,26 @@ class SampleRelay final : public ResultSink {
   void add_sample(const SampleResult& own) override {
     SampleResult result = own;
     result.sample = ranks_.rank() + own.sample * ranks_.count();
+    skip_to(result.sample);
+    ++next_;
     if (!ranks_.leads()) {
+      send_value(ranks_, true);
       send_value(ranks_, result);  // Of its spans, only the sizes mean anything on rank 0.
       for (const auto field : relayed_fields) ranks_.send(std::as_bytes(result.*field));
       return;
     }
     keep(result);
-    for (int rank = 1; rank < ranks_.count() && result.sample + rank < samples_; ++rank) keep(receive(rank));
+    // The others wait with their samples of this round.
+    skip_to(std::min<Index>(samples_, result.sample + ranks_.count()));
+  }
+
+  /// Deals with all samples before `end`. Those of this rank that it has not been given have failed.
+  void skip_to(Index end) {
+    for (; next_ < end; ++next_) {
+      const auto owner = static_cast<int>(next_ % ranks_.count());
+      if (!ranks_.leads() && owner == ranks_.rank()) send_value(ranks_, false);
+      if (ranks_.leads() && owner != 0 && receive_value<bool>(ranks_, owner)) keep(receive(owner));
+    }
   }
 
  private:
@@ -67,34 +81,49 @@ class SampleRelay final : public ResultSink {
 
   Ranks& ranks_;
   Index samples_;
+  Index next_ = 0;  ///< The first sample of the case that has not been dealt with.
   ResultSink& results_;
   const Observer& observer_;
   std::array<std::vector<double>, relayed_fields.size()> buffers_;
 };
 
-/// What a report says of a share, as plain data.
-struct ShareFigures {
-  Index samples;
-  int iterations;
-  std::optional<double> error_bound, residual;
-  std::optional<NewtonReport> newton;
-  Findings findings;
-  std::size_t warning_bytes;
-};
+void send_text(Ranks& ranks, const std::string& text) {
+  send_value(ranks, text.size());
+  ranks.send(std::as_bytes(std::span(text)));
+}
 
-void merge_share(SolveReport& total, const ShareFigures& share) {
-  total.samples += share.samples;
-  const double weight = static_cast<double>(share.samples) / static_cast<double>(total.samples);
-  const auto blend = [&](double mean, double other) { return mean + weight * (other - mean); };
-  total.iterations = std::max(total.iterations, share.iterations);
-  total.error_bound = std::max(total.error_bound, share.error_bound);
-  merge(total.findings, share.findings);
-  if (share.residual) total.residual = blend(total.residual.value_or(*share.residual), *share.residual);
-  if (!total.newton || !share.newton) return;
-  const NewtonReport a = *total.newton, b = *share.newton;
-  total.newton = {std::max(a.residual, b.residual), std::max(a.error_estimate, b.error_estimate),
-                  std::max(a.load_steps, b.load_steps), blend(a.mean_iterations, b.mean_iterations),
-                  blend(a.mean_linear_iterations, b.mean_linear_iterations)};
+std::string receive_text(Ranks& ranks, int rank) {
+  std::string text(receive_value<std::size_t>(ranks, rank), '\0');
+  ranks.receive(rank, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+/// Calls `visit` with each member that `merge` reads and that is plain data.
+template <class Report, class Visitor>
+void visit_figures(Report& report, const Visitor& visit) {
+  std::apply([&](auto&... figures) { (visit(figures), ...); },
+             std::tie(report.samples, report.iterations, report.error_bound, report.residual, report.newton,
+                      report.findings, report.total_load, report.total_reaction));
+}
+
+void send_report(Ranks& ranks, const SolveReport& report) {
+  visit_figures(report, [&](const auto& figure) { send_value(ranks, figure); });
+  send_value(ranks, report.failed_samples.size());
+  for (const FailedSample& failed : report.failed_samples) {
+    send_value(ranks, failed.sample);
+    send_text(ranks, failed.cause);
+  }
+}
+
+SolveReport receive_report(Ranks& ranks, int rank) {
+  SolveReport report;
+  visit_figures(report, [&]<class Figure>(Figure& figure) { figure = receive_value<Figure>(ranks, rank); });
+  report.failed_samples.resize(receive_value<std::size_t>(ranks, rank));
+  for (FailedSample& failed : report.failed_samples) {
+    failed.sample = receive_value<Index>(ranks, rank);
+    failed.cause = receive_text(ranks, rank);
+  }
+  return report;
 }
 
 }  // namespace
@@ -107,12 +136,6 @@ void keep_samples(Case& problem, const SampleNumbers& kept, Index count) {
     field = {count, field.size(),
              [kept, all = field](Index sample, std::span<double> values) { all.read(kept[sample], values); }};
   }
-}
-
-void merge(SolveReport& total, const SolveReport& more) {
-  merge_share(total, {more.samples, more.iterations, more.error_bound, more.residual, more.newton, more.findings});
-  total.unknowns = std::max(total.unknowns, more.unknowns);
-  total.arena_bytes = std::max(total.arena_bytes, more.arena_bytes);
 }
 
 SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const Observer& observer,
@@ -132,17 +155,16 @@ SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const
   SolveReport report = command(std::move(problem), relay,
                                {.warning = warn, .stop_requested = observer.stop_requested, .note = observer.note});
 
+  relay.skip_to(samples);
+
   if (!ranks.leads()) {
-    send_value(ranks, ShareFigures{report.samples, report.iterations, report.error_bound, report.residual,
-                                   report.newton, report.findings, unsaid.size()});
-    ranks.send(std::as_bytes(std::span(unsaid)));
+    send_report(ranks, report);
+    send_text(ranks, unsaid);
     return report;
   }
   for (int rank = 1; rank < std::min<Index>(ranks.count(), samples); ++rank) {
-    const auto share = receive_value<ShareFigures>(ranks, rank);
-    merge_share(report, share);
-    std::string lines(share.warning_bytes, '\0');
-    ranks.receive(rank, std::as_writable_bytes(std::span(lines)));
+    merge(report, receive_report(ranks, rank));
+    const std::string lines = receive_text(ranks, rank);
     for (std::size_t at = 0; at < lines.size(); at = lines.find('\0', at) + 1) warn(lines.c_str() + at);
   }
   report.seconds = clock.seconds();

@@ -9,8 +9,6 @@ namespace fempinn::detail {
 
 /// Leaves the case with `count` of its samples: those at the positions that `kept` gives. They keep their numbers.
 void keep_samples(Case& problem, const SampleNumbers& kept, Index count);
-/// Adds the report of later samples of the same case.
-void merge(SolveReport& total, const SolveReport& more);
 
 using SampleCommand = FunctionRef<SolveReport(Case share, ResultSink& results, const Observer& observer)>;
 

@@ -8,8 +8,6 @@
 namespace fempinn::detail {
 namespace {
 
-/// On two-phase cubes of 32^3 cells, following a jump of 100 saves no iterations, and following one of 1,000 saves 40%.
-constexpr double least_region_jump = 300;
 /// Each region stays a node of the coarsest level, whose factor has to remain small.
 constexpr Index least_nodes_a_region = 12;
 

@@ -133,13 +133,6 @@ void Solver::reset() {
   restart([](const Accuracy&) { return true; });
 }
 
-void Solver::solve(double tolerance, SampleNumbers numbers) {
-  reset();
-  if (converge(tolerance)) return;
-  const auto worst = std::ranges::max_element(accuracy_, {}, &Accuracy::bound) - accuracy_.begin();
-  throw Error(Failure::computation, shortfall(worst, tolerance, numbers[worst]));
-}
-
 void Solver::recover() { engine_->run(recover_); }
 
 void Solver::measure() {

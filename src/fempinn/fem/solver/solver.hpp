@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/core/sample_numbers.hpp>
 #include <fempinn/fem/recovery/stress_fields.hpp>
 #include <fempinn/fem/solver/conjugate_gradients.hpp>
 #include <fempinn/fem/solver/error_bound.hpp>
@@ -62,9 +61,6 @@ class Solver {
   bool converge(double tolerance, double patience = endless);
   /// Why a sample has not, for a message that calls it `number`.
   std::string shortfall(Index sample, double tolerance, Index number) const;
-
-  /// `reset` and `converge`. A sample that falls short is an Error with Failure::computation, named by its `numbers`.
-  void solve(double tolerance, SampleNumbers numbers = {});
 
   /// Computes the internal forces and reactions of the displacement.
   void recover();

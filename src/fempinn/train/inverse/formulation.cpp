@@ -9,7 +9,7 @@
 #include <fempinn/train/inverse/inversion.hpp>
 #include <fempinn/train/observations.hpp>
 #include <fempinn/train/reference_body.hpp>
-#include <fempinn/train/solver_batch.hpp>
+#include <fempinn/train/solve/linear_samples.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -85,20 +85,20 @@ class InversePrediction final : public Prediction {
              .applications = 6 * static_cast<double>(site.supply == Supply::whole_case ? problem_.samples() : 1000),
              .contrast = 100,
              .threads = problem_.settings.threads}),
-        solver_(reference_, 1),
-        batch_(scaled_, solver_) {
-    site.engine.defer([this, &model = site.model] { take_up(model); }, SolverBatch::host_bytes(problem_.mesh));
+        solver_(scaled_, reference_, 1) {
+    site.engine.defer([this, &model = site.model] { take_up(model); }, SampleSolver::host_bytes(problem_));
   }
 
   SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
                       const Observer& observer) override {
     for (Index sample = samples.first; sample < samples.end; ++sample) {
-      batch_.load(sample, 1);
-      solver_.solve(tolerance.value_or(usual_tolerance), problem_.numbers.from(sample));
-      batch_.write(results);
+      solver_.load(sample, 1);
+      solver_.reset();
+      solver_.refine(Goal::of_solve(tolerance), Solver::endless, observer);
+      solver_.write(results);
       if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
     }
-    return batch_.report();
+    return solver_.take_report();
   }
 
  private:
@@ -114,8 +114,7 @@ class InversePrediction final : public Prediction {
   Case problem_;
   ScaledCase scaled_;
   ReferenceSolve reference_;
-  Solver solver_;
-  SolverBatch batch_;
+  LinearSamples solver_;
 };
 
 std::unique_ptr<Prediction> inverse_prediction(const Site& site) { return std::make_unique<InversePrediction>(site); }

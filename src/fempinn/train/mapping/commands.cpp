@@ -7,6 +7,7 @@
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
+#include <fempinn/train/reports.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
 namespace fempinn::detail {
