@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fempinn/fem/isotropic.hpp>
-
 namespace fempinn::detail {
 namespace {
 
 /// A value at each corner of a face. Single precision is ample for an estimate, and fills one vector register.
 using FaceValues = float __attribute__((vector_size(16)));
 
-FaceValues everywhere(double value) { return FaceValues{} + static_cast<float>(value); }
-
-Voigt<FaceValues> face_stress(std::span<const double> corner_stress, const FaceTable::Corners& corners) {
+inline Voigt<FaceValues> face_stress(std::span<const double> corner_stress, const FaceTable::Corners& corners) {
   using Doubles = double __attribute__((vector_size(32)));
   const double *a = &corner_stress[6 * corners[0]], *b = &corner_stress[6 * corners[1]];
   const double *c = &corner_stress[6 * corners[2]], *d = &corner_stress[6 * corners[3]];
@@ -32,18 +28,18 @@ FaceValues square_terms(const Vec3<FaceValues>& v) {
   return square_terms(v[0]) + square_terms(v[1]) + square_terms(v[2]);
 }
 
-double face_mean(const FaceValues& terms) { return (terms[0] + terms[1] + terms[2] + terms[3]) * (1.0 / 36); }
+float face_mean(const FaceValues& terms) { return (terms[0] + terms[1] + terms[2] + terms[3]) * (1.0f / 36); }
 
 /// Twice the least energy density that a stress with this traction can have.
-FaceValues traction_energy(const Vec3<FaceValues>& whole, const Vec3<FaceValues>& n, double shear,
-                           double longitudinal) {
+inline FaceValues traction_energy(const Vec3<FaceValues>& whole, const Vec3<FaceValues>& n, float shear,
+                                  float longitudinal) {
   const FaceValues across = dot(whole, n);
-  return everywhere(1 / longitudinal) * square_terms(across) + everywhere(1 / shear) * square_terms(whole - across * n);
+  return 1 / longitudinal * square_terms(across) + 1 / shear * square_terms(whole - across * n);
 }
 
 /// Twice the least energy density, over 2 mu, of a strain with these components in the plane. The shears are a
 /// tensor's.
-FaceValues plane_energy(const Voigt<FaceValues>& e, const Vec3<FaceValues>& n, double plane_ratio) {
+FaceValues plane_energy(const Voigt<FaceValues>& e, const Vec3<FaceValues>& n, float plane_ratio) {
   // The part in the plane is e - n (x) h - h (x) n.
   const Vec3<FaceValues> along = traction(e, n), h = along - 0.5f * dot(along, n) * n;
   Vec3<FaceValues> normals, shears;
@@ -54,10 +50,19 @@ FaceValues plane_energy(const Voigt<FaceValues>& e, const Vec3<FaceValues>& n, d
     shears[i] = e[3 + i] - h[i] * n[j] - h[j] * n[i];
   }
   return square_terms(normals) + 2 * square_terms(shears) +
-         everywhere(plane_ratio) * square_terms(normals[0] + normals[1] + normals[2]);
+         plane_ratio * square_terms(normals[0] + normals[1] + normals[2]);
 }
 
-Vec3<FaceValues> everywhere(const Point& n) { return {everywhere(n[0]), everywhere(n[1]), everywhere(n[2])}; }
+/// Twice the energy density of a stress. Its deviator and its pressure are taken apart, so that nothing cancels.
+FaceValues stress_energy(const Voigt<FaceValues>& s, float direct, float per_bulk) {
+  const Vec3<FaceValues> differences{s[0] - s[1], s[1] - s[2], s[2] - s[0]}, shears{s[3], s[4], s[5]};
+  return direct * ((1.0f / 3) * square_terms(differences) + 2 * square_terms(shears)) +
+         per_bulk * square_terms(trace(s));
+}
+
+Vec3<FaceValues> at_all_corners(const Vec3<float>& n) {
+  return {FaceValues{n[0], n[0], n[0], n[0]}, FaceValues{n[1], n[1], n[1], n[1]}, FaceValues{n[2], n[2], n[2], n[2]}};
+}
 
 }  // namespace
 
@@ -68,56 +73,70 @@ DiscretizationError::DiscretizationError(const Mesh& mesh, const FaceTable& face
       poisson_(poisson),
       fixed_(fixed),
       volumes_(element_volumes(mesh)),
-      constants_(mesh.element_count()) {}
+      constants_(mesh.element_count()),
+      normals_(mesh.element_count()) {
+  find_normals({});
+}
 
 std::size_t DiscretizationError::bytes(const Mesh& mesh) {
-  return (sizeof(double) + sizeof(Constants)) * mesh.element_count();
+  return (sizeof(double) + sizeof(Constants) + sizeof(Normals)) * mesh.element_count();
 }
 
 double DiscretizationError::estimate(const Sample& sample) {
   if (!(sample.strain_energy > 0)) return 0;
+  if (!sample.displacement.empty()) find_normals(sample.displacement);
   for (Index element = 0; element < mesh_.element_count(); ++element) {
-    const double young = sample.young[element], nu = poisson_[element];
-    const auto [lambda, mu] = unit_material(nu).times(young);
-    constants_[element] = {mu, lambda + 2 * mu, (1 + nu) / young, nu / young, nu / (1 - nu)};
+    const auto young = static_cast<float>(sample.young[element]), nu = static_cast<float>(poisson_[element]);
+    const auto slack = static_cast<float>(1 - 2 * poisson_[element]);
+    const float mu = young / (2 + 2 * nu), per_young = 1 / young;
+    constants_[element] = {mu,
+                           2 * mu * (1 - nu) / slack,
+                           (1 + nu) * per_young,
+                           nu * per_young,
+                           nu / (1 - nu),
+                           slack * per_young * (1.0f / 3)};
   }
 
+  // An error that runs linearly from -J / 2 to J / 2 across each element leaves jumps of J, and has a mean square of
+  // J^2 / 12. On the surface the jump is to a mirror image, so it is twice the excess, and half of its error is inside.
   double squared_error = 0;
   for (Index element = 0; element < mesh_.element_count(); ++element) {
     for (int face = 0; face < FaceTable::faces; ++face) {
       const Index other = faces_.neighbour(element, face);
-      if (other > element) squared_error += inner_face(sample, element, face, other);
-      if (other == FaceTable::none) squared_error += outer_face(sample, element, face);
+      if (other > element) {
+        squared_error += (volumes_[element] + volumes_[other]) * inner_face(sample, element, face, other);
+      } else if (other == FaceTable::none) {
+        squared_error += 4 * volumes_[element] * outer_face(sample, element, face);
+      }
     }
   }
-  return std::sqrt(std::max(squared_error, 0.0) / (2 * sample.strain_energy));
+  return std::sqrt(std::max(squared_error / 24, 0.0) / (2 * sample.strain_energy));
 }
 
-/// An error that runs linearly from -J / 2 to J / 2 across each element leaves jumps of J, and has a mean square of
-/// J^2 / 12. Between materials the stiffer takes up a jump in traction, and the softer one in strain.
-double DiscretizationError::inner_face(const Sample& sample, Index element, int face, Index other) const {
-  const FaceTable::Corners corners = FaceTable::corners(element, face);
-  const Point direction = normal(sample, corners);
-  if (dot(direction, direction) == 0) return 0;  // The face is collapsed to a line.
-  const Vec3<FaceValues> n = everywhere(direction);
-  const Voigt<FaceValues> here = face_stress(sample.corner_stress, corners);
+/// The mean of the jump squared. Between materials the stiffer takes up a jump in traction, and the softer one in
+/// strain. Within one material those two parts add up to the energy of the jump in stress.
+float DiscretizationError::inner_face(const Sample& sample, Index element, int face, Index other) const {
+  const Vec3<float>& normal = normals_[element][face];
+  if (dot(normal, normal) == 0) return 0;
+  const Voigt<FaceValues> here = face_stress(sample.corner_stress, FaceTable::corners(element, face));
   const Voigt<FaceValues> there = face_stress(sample.corner_stress, faces_.facing_corners(element, face));
   const Constants &a = constants_[element], &b = constants_[other];
+  if (a == b) return face_mean(stress_energy(here - there, a.direct, a.per_bulk));
 
-  Voigt<FaceValues> strain_jump = everywhere(a.direct) * here - everywhere(b.direct) * there;
-  const FaceValues lateral = everywhere(a.lateral) * trace(here) - everywhere(b.lateral) * trace(there);
+  const Vec3<FaceValues> n = at_all_corners(normal);
+  Voigt<FaceValues> strain_jump = a.direct * here - b.direct * there;
+  const FaceValues lateral = a.lateral * trace(here) - b.lateral * trace(there);
   for (int k = 0; k < 3; ++k) strain_jump[k] -= lateral;
-  const FaceValues energy =
+  return face_mean(
       traction_energy(traction(here - there, n), n, (a.shear + b.shear) / 2, (a.longitudinal + b.longitudinal) / 2) +
-      everywhere(2 / (a.direct + b.direct)) * plane_energy(strain_jump, n, (a.plane_ratio + b.plane_ratio) / 2);
-  return (volumes_[element] + volumes_[other]) * (1.0 / 24) * face_mean(energy);
+      2 / (a.direct + b.direct) * plane_energy(strain_jump, n, (a.plane_ratio + b.plane_ratio) / 2));
 }
 
-/// A face carries no traction along an axis if it has no force along it, and is not held along it as a whole. What it
-/// has is then half the jump to a mirror image, and only its own half of the error counts.
-double DiscretizationError::outer_face(const Sample& sample, Index element, int face) const {
+/// The mean square of the traction that the face should not carry: that along each axis where it has no force, and is
+/// not held as a whole.
+float DiscretizationError::outer_face(const Sample& sample, Index element, int face) const {
   const FaceTable::Corners corners = FaceTable::corners(element, face);
-  const Vec3<FaceValues> n = everywhere(normal(sample, corners));
+  const Vec3<FaceValues> n = at_all_corners(normals_[element][face]);
   Vec3<FaceValues> excess = traction(face_stress(sample.corner_stress, corners), n);
   for (int axis = 0; axis < 3; ++axis) {
     bool is_loaded = false, is_held = !fixed_.empty();
@@ -129,23 +148,30 @@ double DiscretizationError::outer_face(const Sample& sample, Index element, int 
     if (is_loaded || is_held) excess[axis] = FaceValues{};
   }
   const Constants& own = constants_[element];
-  return volumes_[element] / 6 * face_mean(traction_energy(excess, n, own.shear, own.longitudinal));
+  return face_mean(traction_energy(excess, n, own.shear, own.longitudinal));
 }
 
-Point DiscretizationError::normal(const Sample& sample, const FaceTable::Corners& corners) const {
-  const auto diagonal = [&](std::span<const double> field, int from) {
-    const double* start = &field[3 * Index{mesh_.elements[corners[from]]}];
-    const double* end = &field[3 * Index{mesh_.elements[corners[from + 2]]}];
-    return Point{end[0] - start[0], end[1] - start[1], end[2] - start[2]};
-  };
-  Point first = diagonal(mesh_.nodes, 0), second = diagonal(mesh_.nodes, 1);
-  if (!sample.displacement.empty()) {
-    first += diagonal(sample.displacement, 0);
-    second += diagonal(sample.displacement, 1);
+/// A face between two elements gets its normal in the earlier one.
+void DiscretizationError::find_normals(std::span<const double> displacement) {
+  for (Index element = 0; element < mesh_.element_count(); ++element) {
+    for (int face = 0; face < FaceTable::faces; ++face) {
+      if (const Index other = faces_.neighbour(element, face); other != FaceTable::none && other < element) continue;
+      const FaceTable::Corners corners = FaceTable::corners(element, face);
+      const auto diagonal = [&](std::span<const double> field, int from) {
+        const double* start = &field[3 * Index{mesh_.elements[corners[from]]}];
+        const double* end = &field[3 * Index{mesh_.elements[corners[from + 2]]}];
+        return Point{end[0] - start[0], end[1] - start[1], end[2] - start[2]};
+      };
+      Point first = diagonal(mesh_.nodes, 0), second = diagonal(mesh_.nodes, 1);
+      if (!displacement.empty()) {
+        first += diagonal(displacement, 0);
+        second += diagonal(displacement, 1);
+      }
+      const Point area = cross(first, second);
+      const double scale = dot(area, area) > 0 ? 1 / norm(area) : 0;
+      for (int axis = 0; axis < 3; ++axis) normals_[element][face][axis] = static_cast<float>(scale * area[axis]);
+    }
   }
-  const Point area = cross(first, second);
-  const double size = norm(area);
-  return size > 0 ? 1 / size * area : Point{};
 }
 
 }  // namespace fempinn::detail

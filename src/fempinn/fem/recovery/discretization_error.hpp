@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -33,14 +34,19 @@ class DiscretizationError {
  private:
   /// An element's elastic constants, in the forms that the faces need.
   struct Constants {
-    double shear, longitudinal;  ///< Mu, and lambda + 2 mu.
-    double direct, lateral;      ///< The strain is direct sigma - lateral tr(sigma) I.
-    double plane_ratio;          ///< Lambda in plane stress, over 2 mu.
-  };
+    float shear, longitudinal;  ///< Mu, and lambda + 2 mu.
+    float direct, lateral;      ///< The strain is direct sigma - lateral tr(sigma) I.
+    float plane_ratio;          ///< Lambda in plane stress, over 2 mu.
+    float per_bulk;             ///< One over nine times the bulk modulus.
 
-  double inner_face(const Sample& sample, Index element, int face, Index other) const;
-  double outer_face(const Sample& sample, Index element, int face) const;
-  Point normal(const Sample& sample, const FaceTable::Corners& corners) const;
+    bool operator==(const Constants&) const = default;
+  };
+  /// Each face's unit normal, or zero if the face is collapsed to a line.
+  using Normals = std::array<Vec3<float>, FaceTable::faces>;
+
+  void find_normals(std::span<const double> displacement);
+  float inner_face(const Sample& sample, Index element, int face, Index other) const;
+  float outer_face(const Sample& sample, Index element, int face) const;
 
   const Mesh& mesh_;
   const FaceTable& faces_;
@@ -48,6 +54,7 @@ class DiscretizationError {
   std::span<const std::uint8_t> fixed_;
   std::vector<double> volumes_;
   std::vector<Constants> constants_;
+  std::vector<Normals> normals_;
 };
 
 }  // namespace fempinn::detail

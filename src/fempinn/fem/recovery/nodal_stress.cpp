@@ -53,7 +53,12 @@ void NodalStress::set_moduli(std::span<const double> young) {
 int NodalStress::divide(Index node) {
   constexpr std::int32_t undecided = -1;
   const Index begin = incidence_.offsets[node], end = incidence_.offsets[node + 1];
-  std::fill(sides_.begin() + begin, sides_.begin() + end, undecided);
+  LevelRange whole;
+  for (Index k = begin; k < end; ++k) whole = whole.with(young_jumps_.level(incidence_.corners[k] / 8));
+  const bool is_one_side = !poisson_jumps_ && whole.width() <= young_jumps_.tolerance(node);
+  std::fill(sides_.begin() + begin, sides_.begin() + end, is_one_side ? 0 : undecided);
+  if (is_one_side) return begin < end ? 1 : 0;
+
   int side = 0;
   for (Index left = end - begin; left > 0; ++side) {
     LevelRange young, poisson;
