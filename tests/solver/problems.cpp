@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/fem/solver/stiffness_rows.hpp>
 
 namespace fempinn::test {
@@ -69,11 +69,16 @@ Values difference(Values a, const Values& b) {
 
 ExactSolver::ExactSolver(const Part& part, const Values& young)
     : free_(detail::free_unknowns(part.mesh, part.fixed)), rows_(free_.size()), factor_(free_.size()) {
+  Engine unused(detail::cpu_backend({.threads = 1}));
+  const Body body(unused, part.mesh, part.rule, {&part.poisson, 1});
   for (Index element = 0; element < part.mesh.element_count(); ++element) {
-    const detail::ElementMatrix matrix = detail::element_stiffness(part.mesh, element, part.poisson, part.rule);
-    Index unknowns[24];
-    for (int k = 0; k < 24; ++k) unknowns[k] = 3 * part.mesh.elements[8 * element + k / 3] + k % 3;
-    for (int k = 0; k < 576; ++k) rows_[unknowns[k / 24]].emplace_back(unknowns[k % 24], young[element] * matrix[k]);
+    detail::ElementMatrices matrix(body);
+    matrix.load(element);
+    const auto unknown = [&](int k) { return 3 * part.mesh.nodes_of(element)[k / 3] + k % 3; };
+    for (int i = 0; i < 3 * matrix.node_count(); ++i) {
+      for (int j = 0; j < 3 * matrix.node_count(); ++j)
+        rows_[unknown(i)].emplace_back(unknown(j), young[element] * matrix(i, j));
+    }
   }
   for (Index i = 0; i < std::ssize(free_); ++i) {
     Index first = i;

@@ -5,6 +5,8 @@
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/large_deformation/solid.hpp>
 #include <fempinn/fem/materials/neo_hookean.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/fem/split_hexahedra.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -38,9 +40,10 @@ std::vector<Row> element_rows() {
   for (double& ratio : poisson) ratio = random.uniform(0.1, 0.45);
 
   std::vector<Row> rows;
-  const auto add = [&](const char* name, ElementRule rule, bool has_material, std::vector<RowInput> inputs,
+  const auto add = [&](const std::string& name, ElementRule rule, bool has_material, std::vector<RowInput> inputs,
                        BodyExpression expression) {
-    const char* kind = std::array{"full", "bbar", "incompatible", "enhanced", "listed"}[static_cast<int>(rule.kind)];
+    const char* kind =
+        std::array{"full", "bbar", "incompatible", "enhanced", "reduced", "listed"}[static_cast<int>(rule.kind)];
     const auto build = [=, ratios = has_material ? poisson : std::vector<double>{}](Engine& engine, DType) {
       return [body = Body(engine, *mesh, rule, ratios), expression](auto x) { return expression(body, x); };
     };
@@ -95,6 +98,33 @@ std::vector<Row> element_rows() {
   for (const int order : {2, 3}) {
     add("internal_force on parallelepipeds", {ElementKind::full, order}, false, {nodal, shared_weight},
         [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
+  }
+
+  // Every other cell, in a mesh that has them all, and one by itself.
+  for (const int variant : {0, 1, 2}) {
+    Mesh cells =
+        split_hexahedra(block_mesh({2, 2, 2}, {2, 3, 2}), variant == 2 ? std::vector{4} : std::vector{4, 6, 8});
+    if (variant > 0) cells = quadratic_mesh(cells);
+    for (double& coordinate : cells.nodes) coordinate += random.uniform(-0.02, 0.02);
+    poisson.resize(cells.element_count());
+    for (double& ratio : poisson) ratio = random.uniform(0.1, 0.45);
+    mesh = std::make_shared<Mesh>(std::move(cells));
+    const Index n = mesh->node_count(), e = mesh->element_count();
+    const RowInput v{{2, n, 3}}, by_element{{2, e}, 0.5, 2};
+    const ElementRule rule{variant == 1 ? ElementKind::reduced : ElementKind::enhanced};
+    const auto named = [&](const char* name) {
+      return fmt::format("{} on {}", name,
+                         std::array{"linear cells", "quadratic cells", "10-node tetrahedra"}[variant]);
+    };
+    add(named("stiffness_product"), rule, true, {v, by_element},
+        [](const Body& body, auto x) { return stiffness_product(body, x[0], x[1]); });
+    add(named("internal_force"), {}, false, {{{2, n, 6}}, by_element},
+        [](const Body& body, auto x) { return internal_force(body, x[0], x[1]); });
+    if (variant == 2) continue;
+    add(named("element_stress"), rule, true, {v, by_element},
+        [](const Body& body, auto x) { return element_stress(body, x[0], x[1]); });
+    add(named("corner_stress"), rule, true, {v}, [](const Body& body, auto x) { return corner_stress(body, x[0]); });
+    add(named("point_gradient"), rule, true, {v}, [](const Body& body, auto x) { return point_gradient(body, x[0]); });
   }
   rows.push_back({"von_mises", {{{2, 5, 6}}}, plain([](auto x) { return von_mises(x[0]); })});
   return rows;

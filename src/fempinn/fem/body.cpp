@@ -1,110 +1,128 @@
 #include <fempinn/fem/body.hpp>
 
 #include <algorithm>
-#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/block_summaries.hpp>
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/element_matrix.hpp>
-#include <fempinn/fem/element_operations.hpp>
-#include <fempinn/fem/isotropic.hpp>
+#include <fempinn/fem/element_tables.hpp>
 
 namespace fempinn {
 
 struct Body::State : std::enable_shared_from_this<State> {
+  /// The elements of one cell and one rule. In a mesh of several, each has a mesh of its own with all the nodes.
+  struct Block {
+    ElementRule rule;
+    std::vector<std::int32_t> elements;  ///< Empty if it has them all.
+    Mesh own_mesh;
+    int points = 0;
+    std::unique_ptr<detail::TableWriter> writer;
+    Variable element_list, connectivity, incidence;
+    std::array<Variable, 2> properties;  ///< In float32 and float64.
+  };
+
   State(Engine& engine, const Mesh& mesh, const ElementRule& rule) : engine(engine), mesh(mesh), rule(rule) {}
 
   Engine& engine;
   const Mesh& mesh;
   ElementRule rule;
   std::vector<double> poisson;  ///< [E], one for all, or empty.
+  std::deque<Block> blocks;
+  std::array<Variable, 2> volumes, point_volumes, corner_shares;
 
-  Variable connectivity, incidence;
-  std::array<Variable, 2> properties, volumes, point_volumes, corner_shares;  ///< In float32 and float64.
+  ElementKind kind_of(Index element) const { return detail::element_kind_of(mesh, rule, element); }
+  const Mesh& mesh_of(const Block& block) const { return block.elements.empty() ? mesh : block.own_mesh; }
 
-  /// Tables go to the engine in pieces of this many elements, so that no second copy of them is ever whole.
-  static constexpr Index piece = 32 * detail::element_block;
-  static constexpr std::size_t piece_bytes = piece * detail::property_row::end * sizeof(double);
-
-  double poisson_of(Index element) const { return poisson[poisson.size() == 1 ? 0 : element]; }
-
-  ElementKind kind_of(Index element) const {
-    return rule.kind == ElementKind::listed ? mesh.element_kinds[element] : rule.kind;
+  std::span<const detail::CellPoint> points_of(Index element) const {
+    return detail::cell_of(mesh, element).points(kind_of(element) == ElementKind::reduced);
   }
 
-  /// Makes the table if this is its first use.
-  Tensor read(Tape& tape, Variable& table, const char* name, const TensorType& type,
-              void (State::*fill)(const Variable&) const, std::size_t scratch_bytes) {
+  void divide_into_blocks() {
+    std::map<std::pair<std::size_t, bool>, std::vector<std::int32_t>> lists;
+    for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+      lists[{mesh.nodes_of(element).size(), kind_of(element) == ElementKind::reduced}].push_back(element);
+    }
+    for (auto& [key, elements] : lists) {
+      const auto [width, is_reduced] = key;
+      Block& block = blocks.emplace_back();
+      const bool is_listed = width == 8 && rule.kind == ElementKind::listed;
+      block.rule = {is_listed ? rule.kind : kind_of(elements[0]), rule.gauss_order};
+      block.points =
+          width == 8 ? detail::gauss_rule(rule.gauss_order).count : static_cast<int>(points_of(elements[0]).size());
+      if (lists.size() > 1 || static_cast<int>(width) != mesh.width) {
+        block.own_mesh = {.nodes = mesh.nodes, .width = static_cast<int>(width)};
+        for (const Index element : elements) {
+          std::ranges::copy(mesh.nodes_of(element), std::back_inserter(block.own_mesh.elements));
+          block.own_mesh.element_kinds.push_back(kind_of(element));
+        }
+        block.elements = std::move(elements);
+      }
+      block.writer = width == 8 ? detail::hex8_tables(mesh_of(block), block.rule, !poisson.empty())
+                                : detail::cell_tables(mesh_of(block), is_reduced);
+    }
+  }
+
+  std::vector<double> poisson_of(const Block& block) const {
+    if (poisson.size() <= 1 || block.elements.empty()) return poisson;
+    std::vector<double> own(block.elements.size());
+    std::ranges::transform(block.elements, own.begin(), [&](Index element) { return poisson[element]; });
+    return own;
+  }
+
+  /// Makes the table if this is its first use. `fill` gets it when the engine binds.
+  template <class Fill>
+  Tensor read(Tape& tape, Variable& table, const char* name, const TensorType& type, std::size_t scratch_bytes,
+              Fill fill) {
     if (!table) {
       table = engine.variable(name, Role::mesh, type.shape, type.dtype);
-      engine.defer([self = shared_from_this(), table, fill] { (*self.*fill)(table); }, scratch_bytes);
+      engine.defer([alive = shared_from_this(), table, fill] { fill(table); }, scratch_bytes);
     }
     return tape.read(table);
   }
 
-  /// Fills a table [blocks, rows, element_block] from describe(element, its rows), and then finish(first element,
-  /// block).
-  template <class Value, class Describe, class Finish>
-  void fill_blocks(const Variable& table, const Describe& describe, const Finish& finish) const {
-    const int rows = static_cast<int>(table.shape()[1]);
-    const Index padded = table.shape()[0] * detail::element_block;
-    std::vector<Value> values(std::min(piece, padded) * rows), column(rows);
-    for (Index begin = 0; begin < padded; begin += piece) {
-      const Index count = std::min(piece, padded - begin);
-      for (Index k = 0; k < count; ++k) {
-        if (begin + k < mesh.element_count()) describe(begin + k, column.data());
-        for (int row = 0; row < rows; ++row) {
-          values[detail::table_column(k, rows) + row * detail::element_block] = column[row];
-        }
-      }
-      for (Index k = 0; k < count; k += detail::element_block) finish(begin + k, &values[k * rows]);
-      table.write(std::span<const Value>(values.data(), count * rows), begin * rows);
-    }
+  detail::ElementBlock read_block(Tape& tape, Block& block, DType dtype) {
+    const auto [properties, connectivity, incidence] = block.writer->shapes();
+    const std::size_t scratch = block.writer->scratch_bytes() + poisson.size() * sizeof(double);
+    const Mesh& own = mesh_of(block);
+    detail::ElementBlock result{{}, {}, block.rule, own.width, block.points, own.element_count()};
+    result.tables = {
+        read(tape, block.properties[dtype == DType::float64], "element properties", {properties, dtype}, scratch,
+             [this, &block](const Variable& table) { block.writer->fill_properties(table, poisson_of(block)); }),
+        read(tape, block.connectivity, "element nodes", {connectivity, DType::int32}, scratch,
+             [this, &block](const Variable& table) { block.writer->fill_connectivity(table, poisson_of(block)); }),
+        read(tape, block.incidence, "elements by node", {incidence, DType::int32}, scratch,
+             [&block](const Variable& table) { block.writer->fill_incidence(table); })};
+    if (block.elements.empty()) return result;
+    result.elements = read(tape, block.element_list, "elements of a block", {{own.element_count()}, DType::int32}, 0,
+                           [&block](const Variable& table) { table.write(block.elements); });
+    return result;
   }
 
-  void fill_properties(const Variable& table) const {
-    namespace row = detail::property_row;
-    const auto describe = [&](Index element, double* rows) {
+  /// Calls visit(point, its volume) for each Gauss point of an element.
+  template <class Visitor>
+  void visit_points(Index element, const Visitor& visit) const {
+    Index number = 0;
+    if (detail::is_hex8(mesh, element)) {
       const auto shape = detail::element_shape(mesh, element);
-      for (int k = 0; k < 21; ++k) rows[row::shape + k] = shape[1 + k / 3][k % 3];
-      if (poisson.empty()) return;
-      const auto material = detail::unit_material(poisson_of(element));
-      rows[row::material] = material.lambda;
-      rows[row::material + 1] = material.mu;
-      if (!detail::has_incompatible_modes(rule.kind)) return;
-      const bool has_modes = detail::has_incompatible_modes(kind_of(element));
-      if (rule.kind == ElementKind::listed) {
-        rows[row::has_modes] = has_modes ? 1 : 0;
-        rows[row::projects] = detail::projects_dilatation(kind_of(element)) ? 1 : 0;
+      for (const auto& point : detail::gauss_rule(rule.gauss_order)) {
+        visit(number++, point.weight * frame_at(shape, point.at).jacobian);
       }
-      std::array<double, 45> compliance{};
-      if (has_modes) compliance = detail::incompatible_compliance(mesh, element, poisson_of(element), rule.gauss_order);
-      std::copy(compliance.begin(), compliance.end(), rows + row::compliance);
-    };
-    fill_blocks<double>(table, describe, [](Index, double*) {});
-  }
-
-  void fill_connectivity(const Variable& table) const {
-    const std::vector<detail::BlockSummary> summaries = detail::block_summaries(mesh, poisson);
-    fill_blocks<std::int32_t>(
-        table, [&](Index element, std::int32_t* rows) { std::copy_n(&mesh.elements[8 * element], 8, rows); },
-        [&](Index first, std::int32_t* block) {
-          const detail::BlockSummary& summary = summaries[first / detail::element_block];
-          std::memcpy(block + detail::summary_row * detail::element_block, &summary, sizeof summary);
-        });
-  }
-
-  void fill_incidence(const Variable& table) const {
-    const detail::Incidence lists = detail::incidence(mesh);
-    table.write(lists.offsets);
-    table.write(lists.corners, std::ssize(lists.offsets));
+      return;
+    }
+    const detail::ElementNodes nodes(mesh, element);
+    for (const auto& point : points_of(element)) visit(number++, point.weight * nodes.frame_at(point).jacobian);
   }
 
   void fill_volumes(const Variable& table) const {
     std::vector<double> values(mesh.element_count());
     for (Index element = 0; element < mesh.element_count(); ++element) {
-      values[element] = detail::element_volume(detail::element_shape(mesh, element), rule.gauss_order);
+      if (detail::is_hex8(mesh, element)) {
+        values[element] = detail::element_volume(detail::element_shape(mesh, element), rule.gauss_order);
+      } else {
+        visit_points(element, [&](Index, double volume) { values[element] += volume; });
+      }
     }
     table.write(values);
   }
@@ -112,19 +130,17 @@ struct Body::State : std::enable_shared_from_this<State> {
   void fill_point_volumes(const Variable& table) const {
     std::vector<double> values(table.shape().size());
     for (Index element = 0; element < mesh.element_count(); ++element) {
-      const auto shape = detail::element_shape(mesh, element);
-      Index place = element;
-      for (const auto& point : detail::gauss_rule(rule.gauss_order)) {
-        values[place] = point.weight * frame_at(shape, point.at).jacobian;
-        place += mesh.element_count();
-      }
+      visit_points(element,
+                   [&](Index point, double volume) { values[point * mesh.element_count() + element] = volume; });
     }
     table.write(values);
   }
 
   void fill_corner_shares(const Variable& table) const {
     std::vector<double> shares(mesh.node_count());
-    for (const Index node : mesh.elements) ++shares[node];
+    for (const Index node : mesh.elements) {
+      if (node != Mesh::no_node) ++shares[node];
+    }
     for (double& share : shares) share = share > 0 ? 1 / share : 0;
     table.write(shares);
   }
@@ -136,6 +152,7 @@ Body::Body(Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<
   validate(mesh, "Body", rule.gauss_order);
   if (poisson.empty()) {
     if (rule.kind != ElementKind::full) detail::refuse("elements other than `full` need a Poisson's ratio");
+    state_->divide_into_blocks();
     return;
   }
   if (rule.gauss_order == 1) {
@@ -154,6 +171,7 @@ Body::Body(Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<
   }
   const bool uniform = std::equal(poisson.begin() + 1, poisson.end(), poisson.begin());
   state_->poisson.assign(poisson.begin(), uniform ? poisson.begin() + 1 : poisson.end());
+  state_->divide_into_blocks();
 }
 
 Engine& Body::engine() const { return state_->engine; }
@@ -163,49 +181,43 @@ bool Body::has_material() const { return !state_->poisson.empty(); }
 
 double Body::poisson(Index element) const {
   if (!has_material()) detail::refuse("the body has no Poisson's ratio");
-  return state_->poisson_of(element);
+  return state_->poisson[state_->poisson.size() == 1 ? 0 : element];
 }
 
 ElementKind Body::kind(Index element) const { return state_->kind_of(element); }
 
 void Body::set_poisson(detail::Internal, double poisson) const {
   state_->poisson = {poisson};
-  for (const Variable& table : state_->properties) {
-    if (table) state_->fill_properties(table);
+  for (const State::Block& block : state_->blocks) {
+    for (const Variable& table : block.properties) {
+      if (table) block.writer->fill_properties(table, state_->poisson);
+    }
   }
 }
 
+int Body::point_count() const { return std::ranges::max_element(state_->blocks, {}, &State::Block::points)->points; }
+
 Tensor Body::volumes(Tape& tape, DType dtype) const {
   return state_->read(tape, state_->volumes[dtype == DType::float64], "element volumes", {{1, element_count()}, dtype},
-                      &State::fill_volumes, element_count() * sizeof(double));
+                      element_count() * sizeof(double), std::bind_front(&State::fill_volumes, state_.get()));
 }
 
 Tensor Body::point_volumes(detail::Internal, Tape& tape, DType dtype) const {
-  const Shape shape{1, 1, 1, detail::gauss_rule(rule().gauss_order).count, element_count()};
+  const Shape shape{1, 1, 1, point_count(), element_count()};
   return state_->read(tape, state_->point_volumes[dtype == DType::float64], "Gauss point volumes", {shape, dtype},
-                      &State::fill_point_volumes, shape.size() * sizeof(double));
+                      shape.size() * sizeof(double), std::bind_front(&State::fill_point_volumes, state_.get()));
 }
 
 Tensor Body::corner_shares(detail::Internal, Tape& tape, DType dtype) const {
   return state_->read(tape, state_->corner_shares[dtype == DType::float64], "corner shares",
-                      {{1, node_count(), 1}, dtype}, &State::fill_corner_shares, node_count() * sizeof(double));
+                      {{1, node_count(), 1}, dtype}, node_count() * sizeof(double),
+                      std::bind_front(&State::fill_corner_shares, state_.get()));
 }
 
-detail::ElementTables Body::tables(detail::Internal, Tape& tape, DType dtype) const {
-  using detail::element_block;
-  const Index blocks = detail::divide_up<Index>(element_count(), element_block);
-  const int rows = !has_material()                               ? detail::property_row::material
-                   : rule().kind == ElementKind::listed          ? detail::property_row::end
-                   : detail::has_incompatible_modes(rule().kind) ? detail::property_row::has_modes
-                                                                 : detail::property_row::compliance;
-  const TensorType incidence{{node_count() + 1 + 8 * element_count()}, DType::int32};
-  return {
-      state_->read(tape, state_->properties[dtype == DType::float64], "element properties",
-                   {{blocks, rows, element_block}, dtype}, &State::fill_properties, State::piece_bytes),
-      state_->read(tape, state_->connectivity, "element nodes",
-                   {{blocks, detail::connectivity_rows, element_block}, DType::int32}, &State::fill_connectivity,
-                   State::piece_bytes + node_count() * sizeof(std::int32_t) + blocks * sizeof(detail::BlockSummary)),
-      state_->read(tape, state_->incidence, "elements by node", incidence, &State::fill_incidence, incidence.bytes())};
+std::vector<detail::ElementBlock> Body::blocks(detail::Internal, Tape& tape, DType dtype) const {
+  std::vector<detail::ElementBlock> blocks;
+  for (State::Block& block : state_->blocks) blocks.push_back(state_->read_block(tape, block, dtype));
+  return blocks;
 }
 
 }  // namespace fempinn

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <fempinn/autodiff/engine.hpp>
 #include <fempinn/core/internal.hpp>
@@ -10,8 +11,14 @@
 namespace fempinn {
 
 namespace detail {
-/// What every element operation reads; element_operations.hpp gives the layout.
-using ElementTables = std::array<Tensor, 3>;
+/// The elements of a body that have one cell and one rule, on a tape. An element operation works on one such block.
+struct ElementBlock {
+  std::array<Tensor, 3> tables;  ///< element_operations.hpp gives the layout.
+  Tensor elements;               ///< Its own, in ascending order; empty if it has them all.
+  ElementRule rule;
+  int cell_nodes, points;
+  Index element_count;
+};
 }  // namespace detail
 
 /// A mesh and its elements as tables in an engine. A table is made when an operation that reads it is first recorded,
@@ -30,11 +37,14 @@ class Body {
   Index element_count() const { return mesh().element_count(); }
   bool has_material() const;
   double poisson(Index element) const;
-  /// That of the rule or, if the rule says `listed`, of the mesh.
+  /// That of the rule or, if the rule says `listed`, of the mesh, as far as the element's cell has it.
   ElementKind kind(Index element) const;
 
   /// Gives all elements this ratio, in the tables too. They must have had one in common, and the engine must be bound.
   void set_poisson(detail::Internal, double poisson) const;
+
+  /// G, the most Gauss points of any element. One that has fewer is filled up with points of no volume.
+  int point_count() const;
 
   /// [1, E]
   Tensor volumes(Tape& tape, DType dtype) const;
@@ -42,7 +52,7 @@ class Body {
   Tensor point_volumes(detail::Internal, Tape& tape, DType dtype) const;
   /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
   Tensor corner_shares(detail::Internal, Tape& tape, DType dtype) const;
-  detail::ElementTables tables(detail::Internal, Tape& tape, DType dtype) const;
+  std::vector<detail::ElementBlock> blocks(detail::Internal, Tape& tape, DType dtype) const;
 
  private:
   struct State;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <Eigen/Cholesky>
-
 #include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/isotropic.hpp>
 
@@ -104,7 +102,7 @@ class EnrichedStiffness {
 }  // namespace
 
 ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson, const ElementRule& rule) {
-  const ElementKind kind = rule.kind == ElementKind::listed ? mesh.element_kinds[element] : rule.kind;
+  const ElementKind kind = element_kind_of(mesh, rule, element);
   const bool enriched = has_incompatible_modes(kind);
   EnrichedStiffness stiffness(element_shape(mesh, element), poisson, {kind, rule.gauss_order}, 0,
                               enriched ? EnrichedStiffness::functions : EnrichedStiffness::corners);
@@ -116,48 +114,6 @@ ElementMatrix element_stiffness(const Mesh& mesh, Index element, double poisson,
     }
   }
   return matrix;
-}
-
-bool is_shifted_copy(const Body& body, Index element, Index other) {
-  if (body.poisson(element) != body.poisson(other) || body.kind(element) != body.kind(other)) return false;
-  const Mesh& mesh = body.mesh();
-  const auto edge = [&](Index of, int corner) {
-    return position(mesh, mesh.elements[8 * of + corner]) - position(mesh, mesh.elements[8 * of]);
-  };
-  for (int corner = 1; corner < 8; ++corner) {
-    const Point there = edge(other, corner), gap = edge(element, corner) - there;
-    if (dot(gap, gap) > 1e-24 * dot(there, there)) return false;
-  }
-  return true;
-}
-
-double SoftestMode::lower_bound(const Body& body, Index element) {
-  using Matrix = Eigen::Matrix<double, 24, 24>;
-  const Mesh& mesh = body.mesh();
-  Matrix stiffness(element_stiffness(mesh, element, body.poisson(element), body.rule()).data());
-  const double diagonal = stiffness.trace() / 24;
-
-  // Forces in equilibrium do no work on the rigid motions, so those may be given any stiffness.
-  const Point centre = element_shape(mesh, element)[0];
-  Eigen::Matrix<double, 24, 6> rigid = Eigen::Matrix<double, 24, 6>::Zero();
-  for (int row = 0; row < 24; ++row) {
-    const Point arm = position(mesh, mesh.nodes_of(element)[row / 3]) - centre;
-    rigid(row, row % 3) = 1;
-    rigid(row, 3 + (row + 1) % 3) = arm[(row + 2) % 3];
-    rigid(row, 3 + (row + 2) % 3) = -arm[(row + 1) % 3];
-  }
-  for (int j = 3; j < 6; ++j) {
-    for (int i = 3; i < j; ++i) rigid.col(j) -= rigid.col(j).dot(rigid.col(i)) * rigid.col(i);
-    rigid.col(j).normalize();
-  }
-  stiffness.noalias() += diagonal * rigid.lazyProduct(rigid.transpose());
-
-  for (; share_ > 1e-15; share_ /= 4) {
-    const Eigen::LLT<Matrix> factor(stiffness - share_ * diagonal * Matrix::Identity());
-    if (factor.info() == Eigen::Success) return share_ * diagonal;
-  }
-  *this = {};
-  return 0;
 }
 
 ElementMatrix element_laplacian(const Mesh& mesh, Index element, int gauss_order) {

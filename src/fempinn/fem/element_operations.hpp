@@ -22,7 +22,7 @@ enum class Field : std::int32_t {
   nodal,         ///< [B, N, 6], interpolated.
   element,       ///< [B, E, 6], constant in each element.
   recovered,     ///< [B, N, 6], by the transpose of extrapolation from the Gauss points, in place of an integral.
-  corner,        ///< [B, E, 8, 6]: the same, with each element's own values at its corners.
+  corner,        ///< [B, E, nodes of the cell, 6]: the same, with each element's own values at its corners.
   point,         ///< [B, 3, 3, G, E], at the Gauss points and times their volumes. It does work on grad v, not on B v.
 };
 
@@ -36,6 +36,8 @@ struct ElementForm {
   ElementRule rule;
   Field field;
   std::int32_t elastic;  ///< 1 if the stress is C times the field, or times its strain.
+  /// Of the elements, which are all of one cell. With other than 8 nodes each, the tables are those of cell_call.hpp.
+  std::int32_t cell_nodes, points, nodes, elements;
 };
 
 /// The inputs of each are a Body's three tables, and then:

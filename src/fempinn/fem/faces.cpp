@@ -9,9 +9,6 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr int corners_of_side[6][4] = {{0, 1, 2, 3}, {4, 7, 6, 5}, {0, 4, 5, 1},
-                                       {1, 5, 6, 2}, {2, 6, 7, 3}, {3, 7, 4, 0}};
-
 Quad sorted_quad(Quad nodes) {
   std::sort(nodes.begin(), nodes.end());
   return nodes;
@@ -27,9 +24,12 @@ Quad distinct_nodes(const Quad& nodes) {
 }  // namespace
 
 Quad face_nodes(const Mesh& mesh, Face face) {
-  Quad nodes;
-  for (int i = 0; i < 4; ++i)
-    nodes[i] = mesh.elements[Index{8} * (face / element_sides) + corners_of_side[face % element_sides][i]];
+  const auto all = mesh.nodes_of(face / element_sides);
+  const std::span<const Facet> facets = Cell::with_nodes(all.size())->facets();
+  if (face % element_sides >= std::ssize(facets)) return {all[0], all[0], all[0], all[0]};
+  const Facet& facet = facets[face % element_sides];
+  const Quad nodes{all[facet.nodes[0]], all[facet.nodes[1]], all[facet.nodes[2]],
+                   all[facet.nodes[facet.vertex_count - 1]]};
   return nodes;
 }
 
@@ -47,6 +47,16 @@ bool points_inward(const Mesh& mesh, Face face, const Quad& quad) {
       return true;
   }
   return false;
+}
+
+Index element_across(const Mesh& mesh, const Incidence& at, Face face) {
+  const Quad nodes = face_nodes(mesh, face);
+  for (Index k = at.offsets[nodes[0]]; k < at.offsets[nodes[0] + 1]; ++k) {
+    const Index other = mesh.element_at(at.corners[k]);
+    const auto has = [&](std::int32_t node) { return std::ranges::count(mesh.nodes_of(other), node) > 0; };
+    if (other != face / element_sides && std::ranges::all_of(nodes, has)) return other;
+  }
+  return -1;
 }
 
 std::vector<Face> free_faces(const Mesh& mesh) {
@@ -90,10 +100,10 @@ FaceIndex::FaceIndex(const Mesh& mesh)
   }
 }
 
-Quad FaceIndex::key(Face face) const { return sorted_quad(face_nodes(mesh_, face)); }
+Quad FaceIndex::key(Face face) const { return distinct_nodes(face_nodes(mesh_, face)); }
 
 std::span<const Face> FaceIndex::find(const Quad& nodes) const {
-  const Quad wanted = sorted_quad(nodes);
+  const Quad wanted = distinct_nodes(nodes);
   const auto end = faces_.begin() + offsets_[wanted[0] + 1];
   const auto first =
       std::partition_point(faces_.begin() + offsets_[wanted[0]], end, [&](Face face) { return key(face) < wanted; });

@@ -71,7 +71,7 @@ double shear_locking_share(const Mesh& mesh) {
 }  // namespace
 
 std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
-  if (has_incompatible_modes(kind)) return {};
+  if (has_incompatible_modes(kind) || kind == ElementKind::reduced || !is_all_hex8(mesh)) return {};
   const double highest = poisson.empty() ? 0 : *std::max_element(poisson.begin(), poisson.end());
   if (kind == ElementKind::full && highest >= locking_poisson) {
     return fmt::format(

@@ -39,6 +39,12 @@ Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& 
 
 namespace detail {
 
+ElementKind element_kind_of(const Mesh& mesh, const ElementRule& rule, Index element) {
+  const ElementKind kind = rule.kind == ElementKind::listed ? mesh.element_kinds[element] : rule.kind;
+  if (is_hex8(mesh, element)) return kind == ElementKind::reduced ? ElementKind::enhanced : kind;
+  return kind == ElementKind::reduced ? kind : ElementKind::full;
+}
+
 void Bounds::include(const double* point) {
   for (int axis = 0; axis < 3; ++axis) {
     low[axis] = std::min(low[axis], point[axis]);
@@ -73,7 +79,7 @@ double normalize(Mesh& mesh) {
 std::vector<double> element_volumes(const Mesh& mesh) {
   std::vector<double> volumes(mesh.element_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    volumes[element] = element_volume(element_shape(mesh, element));
+    volumes[element] = element_volume(mesh, element);
   }
   return volumes;
 }
@@ -81,8 +87,12 @@ std::vector<double> element_volumes(const Mesh& mesh) {
 std::vector<double> nodal_volumes(const Mesh& mesh) {
   std::vector<double> volumes(mesh.node_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    const Octet<double> shares = corner_volumes(element_shape(mesh, element));
-    for (int corner = 0; corner < 8; ++corner) volumes[mesh.elements[8 * element + corner]] += shares[corner];
+    const auto nodes = mesh.nodes_of(element);
+    // The shape function of a quadratic element's vertex has a negative integral.
+    NodeValues shares = shape_integrals(mesh, element);
+    if (cell_of(mesh, element).is_quadratic())
+      shares.fill(element_volume(mesh, element) / static_cast<double>(nodes.size()));
+    for (std::size_t k = 0; k < nodes.size(); ++k) volumes[nodes[k]] += shares[k];
   }
   return volumes;
 }
@@ -90,18 +100,21 @@ std::vector<double> nodal_volumes(const Mesh& mesh) {
 std::vector<double> centroids(const Mesh& mesh) {
   std::vector<double> centres(3 * mesh.element_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    std::copy_n(element_shape(mesh, element)[0].values, 3, &centres[3 * element]);
+    std::copy_n(centroid(mesh, element).values, 3, &centres[3 * element]);
   }
   return centres;
 }
 
 Incidence incidence(const Mesh& mesh) {
-  Incidence table{std::vector<std::int32_t>(mesh.node_count() + 1), std::vector<std::int32_t>(mesh.elements.size())};
-  for (const Index node : mesh.elements) ++table.offsets[node];
+  Incidence table{std::vector<std::int32_t>(mesh.node_count() + 1)};
+  for (const Index node : mesh.elements) {
+    if (node != Mesh::no_node) ++table.offsets[node];
+  }
   std::partial_sum(table.offsets.begin(), table.offsets.end(), table.offsets.begin());
+  table.corners.resize(table.offsets.back());
   // Filling from the back leaves each node's corners ascending, and its offset at their start.
   for (auto corner = static_cast<std::int32_t>(mesh.elements.size()); corner-- > 0;) {
-    table.corners[--table.offsets[mesh.elements[corner]]] = corner;
+    if (mesh.elements[corner] != Mesh::no_node) table.corners[--table.offsets[mesh.elements[corner]]] = corner;
   }
   return table;
 }

@@ -18,13 +18,17 @@ enum class ElementKind : std::int32_t {
   bbar,
   incompatible,
   enhanced,
+  reduced,
   listed,  ///< Each element has the one that Mesh::element_kinds gives it.
 };
 
-/// Eight-node hexahedra, with corners in Abaqus and VTK order. Nodes that no element uses are allowed.
+/// Tetrahedra, wedges and hexahedra, linear or quadratic, with their nodes in the order of Abaqus. The number of an
+/// element's nodes tells its cell: 4 or 10, 6 or 15, 8 or 20. Nodes that no element uses are allowed.
 struct Mesh {
-  std::vector<double> nodes;           ///< [N, 3]
-  std::vector<std::int32_t> elements;  ///< [E, 8], counted from 0.
+  std::vector<double> nodes;  ///< [N, 3]
+  /// [E, width], counted from 0. In a mesh of several cells, the rows of the smaller ones end in `no_node`.
+  std::vector<std::int32_t> elements;
+  static constexpr std::int32_t no_node = -1;
 
   /// The source's own ids, if it had any; otherwise messages count from `index_base`, as the source does.
   std::vector<std::int64_t> node_ids;
@@ -42,9 +46,18 @@ struct Mesh {
   /// [E] for ElementKind::listed, as a deck that mixes types gives them; otherwise it may be empty.
   std::vector<ElementKind> element_kinds;
 
+  int width = 8;  ///< The nodes of the largest cell.
+
   Index node_count() const { return static_cast<Index>(nodes.size()) / 3; }
-  Index element_count() const { return static_cast<Index>(elements.size()) / 8; }
-  std::span<const std::int32_t> nodes_of(Index element) const { return {&elements[8 * element], 8}; }
+  Index element_count() const { return static_cast<Index>(elements.size()) / width; }
+  std::span<const std::int32_t> nodes_of(Index element) const {
+    const std::int32_t* row = elements.data() + width * element;
+    std::size_t count = width;
+    while (count > 0 && row[count - 1] == no_node) --count;
+    return {row, count};
+  }
+  /// The element at a position in `elements`.
+  std::int32_t element_at(std::int32_t position) const { return position / width; }
   std::int64_t node_id(Index node) const { return node_ids.empty() ? node + index_base : node_ids[node]; }
   std::int64_t element_id(Index element) const {
     return element_ids.empty() ? element + index_base : element_ids[element];
@@ -57,7 +70,7 @@ struct Mesh {
 
 struct ElementRule {
   ElementKind kind = ElementKind::full;
-  std::int32_t gauss_order = 2;  ///< Points an axis: 1, 2 or 3.
+  std::int32_t gauss_order = 2;  ///< Points an axis of an eight-node hexahedron: 1, 2 or 3.
 };
 
 /// A box with one corner at the origin. In the numbering of nodes and of elements, z runs fastest.
@@ -69,10 +82,16 @@ void validate(const Mesh& mesh, std::string_view name, int gauss_order = 2);
 
 namespace detail {
 
-constexpr bool has_incompatible_modes(ElementKind kind) { return kind >= ElementKind::incompatible; }
-constexpr bool projects_dilatation(ElementKind kind) {
-  return kind != ElementKind::full && kind != ElementKind::incompatible;
+constexpr bool has_incompatible_modes(ElementKind kind) {
+  return kind >= ElementKind::incompatible && kind != ElementKind::reduced;
 }
+constexpr bool projects_dilatation(ElementKind kind) {
+  return kind == ElementKind::bbar || kind == ElementKind::enhanced;
+}
+
+/// The kind that an element has under a rule. One that is not an eight-node hexahedron is `full` or `reduced`, and for
+/// one that is, `enhanced` stands in for `reduced`.
+ElementKind element_kind_of(const Mesh& mesh, const ElementRule& rule, Index element);
 
 /// A box. It starts empty.
 struct Bounds {
@@ -92,13 +111,13 @@ Bounds bounds(const Mesh& mesh);
 double normalize(Mesh& mesh);
 
 std::vector<double> element_volumes(const Mesh& mesh);  ///< [E]
-std::vector<double> nodal_volumes(const Mesh& mesh);    ///< [N]: the integral of each shape function.
-std::vector<double> centroids(const Mesh& mesh);        ///< [E, 3]: the mean of the corners.
+std::vector<double> nodal_volumes(const Mesh& mesh);    ///< [N]: each node's share of its elements.
+std::vector<double> centroids(const Mesh& mesh);        ///< [E, 3]: the mean of the vertices.
 
 /// The elements at each node. Node n has corners[offsets[n]] to corners[offsets[n + 1] - 1], in ascending order.
 struct Incidence {
   std::vector<std::int32_t> offsets;  ///< [N + 1]
-  std::vector<std::int32_t> corners;  ///< [8 E]: positions in Mesh::elements, 8 element + corner.
+  std::vector<std::int32_t> corners;  ///< Positions in Mesh::elements.
 };
 Incidence incidence(const Mesh& mesh);
 

@@ -11,15 +11,16 @@
 namespace fempinn::detail {
 
 std::vector<std::int32_t> mirrored_elements(const Mesh& mesh) {
+  if (!Cell::with_nodes(mesh.width) || mesh.element_count() > limits::mesh_items) return {};
   const auto is_node = [&](Index node) { return node >= 0 && node < mesh.node_count(); };
-  if (mesh.element_count() > limits::mesh_items || mesh.elements.size() % 8 != 0 ||
-      !std::ranges::all_of(mesh.elements, is_node)) {
-    return {};
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    const auto nodes = mesh.nodes_of(element);
+    if (!Cell::with_nodes(nodes.size()) || !std::ranges::all_of(nodes, is_node)) return {};
   }
   std::vector<bool> is_mirrored(mesh.element_count());
   std::vector<std::int32_t> kept;
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    is_mirrored[element] = frame_at(element_shape(mesh, element), Point{}).jacobian < 0;
+    is_mirrored[element] = ElementNodes(mesh, element).frame_at(cell_of(mesh, element).centre()).jacobian < 0;
     if (!is_mirrored[element]) kept.push_back(element);
   }
   if (std::ssize(kept) == mesh.element_count()) return {};
@@ -32,7 +33,7 @@ std::vector<std::int32_t> mirrored_elements(const Mesh& mesh) {
       if (is_reached[node]) continue;
       is_reached[node] = true;
       for (Index k = at_node.offsets[node]; k < at_node.offsets[node + 1]; ++k) {
-        const std::int32_t neighbour = at_node.corners[k] / 8;
+        const std::int32_t neighbour = mesh.element_at(at_node.corners[k]);
         if (is_mirrored[neighbour]) kept.push_back(neighbour);
         is_mirrored[neighbour] = false;
       }

@@ -65,4 +65,24 @@ Pattern Pattern::transposed(Index column_count, std::vector<std::int32_t>* origi
   return result;
 }
 
+Pattern disjoint_rounds(const Pattern& touched, Index count) {
+  Pattern rounds;
+  std::vector<std::int32_t> waiting(touched.rows());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  std::vector<std::int32_t> stamps(count, -1);
+  while (!waiting.empty()) {
+    const auto is_claimed = [&](std::int32_t column) { return stamps[column] == rounds.rows(); };
+    std::vector<std::int32_t> later;
+    for (const std::int32_t row : waiting) {
+      const bool clashes = std::any_of(touched[row].begin(), touched[row].end(), is_claimed);
+      (clashes ? later : rounds.columns).push_back(row);
+      if (clashes) continue;
+      for (const std::int32_t column : touched[row]) stamps[column] = static_cast<std::int32_t>(rounds.rows());
+    }
+    rounds.end_row();
+    waiting = std::move(later);
+  }
+  return rounds;
+}
+
 }  // namespace fempinn::detail

@@ -30,6 +30,10 @@ struct Pattern {
   std::size_t bytes() const { return (starts.size() + columns.size()) * sizeof(std::int32_t); }
 };
 
+/// Sorts the rows of `touched`, whose columns are below `count`, into rounds. No two rows of a round share a column, so
+/// threads may add to those at once, and each column gets its terms in the same order on any number of threads.
+Pattern disjoint_rounds(const Pattern& touched, Index count);
+
 struct SparseSize {
   Index rows, columns, entries;
 };

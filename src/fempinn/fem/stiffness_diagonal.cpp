@@ -1,7 +1,7 @@
 #include <fempinn/fem/stiffness_diagonal.hpp>
 
 #include <fempinn/autodiff/autodiff.hpp>
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/element_matrices.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -12,26 +12,24 @@ SparseMatrix corner_stiffness_shares(const Body& body, std::span<const double> y
   std::vector<double> sums(3 * mesh.node_count());
   SparseMatrix shares;
   shares.pattern.columns.reserve(mesh.elements.size());
-  shares.weights.resize(mesh.elements.size());
-  ElementMatrix matrix{};
-  for (Index element = 0, known = -1; element < mesh.element_count(); ++element) {
-    if (known < 0 || !is_shifted_copy(body, element, known)) {
-      matrix = element_stiffness(mesh, element, body.poisson(element), body.rule());
-      known = element;
-    }
-    for (int corner = 0; corner < 8; ++corner) {
-      const std::int32_t node = mesh.elements[8 * element + corner];
+  shares.weights.reserve(mesh.elements.size());
+  ElementMatrices matrix(body);
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    matrix.load(element);
+    int row = 0;
+    for (const std::int32_t node : mesh.nodes_of(element)) {
       shares.pattern.columns.push_back(node);
-      for (int axis = 0; axis < 3; ++axis) {
-        const double entry = young[element] * matrix[25 * (3 * corner + axis)];
+      double& weight = shares.weights.emplace_back(0);
+      for (int axis = 0; axis < 3; ++axis, ++row) {
+        const double entry = young[element] * matrix(row, row);
         sums[3 * Index{node} + axis] += entry;
-        shares.weights[8 * element + corner] += entry;
+        weight += entry;
       }
     }
     shares.pattern.end_row();
   }
-  for (std::size_t corner = 0; corner < mesh.elements.size(); ++corner) {
-    const double* node = &sums[3 * Index{mesh.elements[corner]}];
+  for (std::size_t corner = 0; corner < shares.weights.size(); ++corner) {
+    const double* node = &sums[3 * Index{shares.pattern.columns[corner]}];
     shares.weights[corner] /= node[0] + node[1] + node[2];
   }
   diagonal.write(sums);
@@ -44,7 +42,7 @@ StiffnessDiagonal::StiffnessDiagonal(const Body& body, std::span<const double> y
     : reference_(body.engine().variable("diagonal of K0", Role::solver, {1, body.node_count(), 3}, dtype)),
       to_nodes_(
           SparseMap(body.engine(), "elements to nodes", Role::solver,
-                    {body.element_count(), body.node_count(), 8 * body.element_count()}, dtype,
+                    {body.element_count(), body.node_count(), std::ssize(body.mesh().elements)}, dtype,
                     [body, young, diagonal = reference_] { return corner_stiffness_shares(body, young, diagonal); })
               .transposed()) {}
 

@@ -10,7 +10,7 @@ namespace {
 
 /// Here a corner is i + 2 j + 4 k, so that a bit is a natural axis.
 std::int32_t node_at_corner(const Mesh& mesh, Index element, int corner) {
-  return mesh.elements[8 * element + lexicographic(corner)];
+  return mesh.elements[mesh.width * element + lexicographic(corner)];
 }
 
 /// 8 if the element lacks the node.
@@ -156,7 +156,9 @@ class BlockWalk {
 
 std::vector<bool> used_nodes(const Mesh& mesh) {
   std::vector<bool> used(mesh.node_count());
-  for (const std::int32_t node : mesh.elements) used[node] = true;
+  for (const std::int32_t node : mesh.elements) {
+    if (node != Mesh::no_node) used[node] = true;
+  }
   return used;
 }
 
@@ -169,11 +171,11 @@ Pattern face_neighbours(const Mesh& mesh, const Incidence& at) {
   neighbours.starts.reserve(mesh.element_count() + 1);
   neighbours.columns.reserve(6 * mesh.element_count());
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    const auto nodes = mesh.nodes_of(element);
+    const auto nodes = vertices_of(mesh, element);
     for (auto node = nodes.begin(); node != nodes.end(); ++node) {
       if (std::find(nodes.begin(), node, *node) != node) continue;
       for (Index k = at.offsets[*node]; k < at.offsets[*node + 1]; ++k) {
-        const std::int32_t other = at.corners[k] / 8;
+        const std::int32_t other = mesh.element_at(at.corners[k]);
         Tally& tally = tallies[other];
         if (other == element || (tally.element == element && tally.node == *node)) continue;
         tally = {element, *node, tally.element == element ? tally.count + 1 : 1};
@@ -204,6 +206,8 @@ std::optional<ElementFace> FaceNeighbours::across(const ElementFace& face) const
   return {};
 }
 
-std::optional<BlockLayout> find_block(const Mesh& mesh) { return BlockWalk(mesh).layout(); }
+std::optional<BlockLayout> find_block(const Mesh& mesh) {
+  return is_all_hex8(mesh) ? BlockWalk(mesh).layout() : std::nullopt;
+}
 
 }  // namespace fempinn::detail

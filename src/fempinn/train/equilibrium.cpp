@@ -100,7 +100,8 @@ class StressField {
   StressField(const Site& site, SampleTable& samples)
       : force_unit_(model_array(site.model, "force_unit", 1)[0]),
         stress_unit_(model_array(site.model, "stress_unit", 1)[0]),
-        mesh_{site.problem.mesh.nodes, site.problem.mesh.elements},
+        mesh_{
+            .nodes = site.problem.mesh.nodes, .elements = site.problem.mesh.elements, .width = site.problem.mesh.width},
         length_unit_(normalize(mesh_)),
         body_(site.engine, mesh_, {ElementKind::full, site.model.settings.gauss_order.value_or(2)}),
         lattice_(site.engine, mesh_) {

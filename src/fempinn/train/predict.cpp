@@ -15,10 +15,11 @@ void check_same_mesh(const Case& problem, const Mesh& trained) {
     refuse("{}: /mesh has {} nodes and {} elements, and the model was trained on {} nodes and {} elements",
            problem.name, mesh.node_count(), mesh.element_count(), trained.node_count(), trained.element_count());
   }
-  const auto corner = std::mismatch(mesh.elements.begin(), mesh.elements.end(), trained.elements.begin()).first;
+  const auto corner =
+      std::mismatch(mesh.elements.begin(), mesh.elements.end(), trained.elements.begin(), trained.elements.end()).first;
   if (corner != mesh.elements.end()) {
     refuse("{}: /mesh/elements: element {} has other nodes than in the mesh that the model was trained on",
-           problem.name, mesh.element_name((corner - mesh.elements.begin()) / 8));
+           problem.name, mesh.element_name((corner - mesh.elements.begin()) / mesh.width));
   }
 
   // Loose enough for coordinates that were saved as float32 or as text.

@@ -23,7 +23,7 @@ using detail::refuse;
 constexpr std::array formulation_words{"energy", "equilibrium", "inverse"};
 constexpr std::array network_words{"unet", "cnn"};
 constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
-constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "listed"};
+constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "reduced", "listed"};
 constexpr std::array touching_words{"join", "separate"};
 constexpr std::array device_words{"auto", "cpu", "cuda"};
 constexpr std::array precision_words{"float32", "float64"};

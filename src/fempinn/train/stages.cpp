@@ -12,9 +12,11 @@ constexpr double rounding = 1e-10;
 
 std::vector<float> support_shares(const Case& problem) {
   std::vector<float> shares(problem.mesh.element_count());
-  for (std::size_t corner = 0; corner < problem.mesh.elements.size(); ++corner) {
-    for (int axis = 0; axis < 3; ++axis) {
-      if (problem.fixed[3 * problem.mesh.elements[corner] + axis] != 0) shares[corner / 8] += 2.0F / 24;
+  for (Index element = 0; element < problem.mesh.element_count(); ++element) {
+    const auto nodes = problem.mesh.nodes_of(element);
+    for (std::size_t k = 0; k < 3 * nodes.size(); ++k) {
+      if (problem.fixed[3 * Index{nodes[k / 3]} + k % 3] != 0)
+        shares[element] += 2.0F / static_cast<float>(3 * nodes.size());
     }
   }
   return shares;

@@ -11,7 +11,7 @@ DerivedField::DerivedField(Engine& engine, const char* name, const Shape& shape,
       program_(engine.record(name, [&](Tape& tape) { tape.assign(values_, formula(tape)); })) {}
 
 StressFields::StressFields(const Body& body, Index batch, Formula corners, Formula means, Formula energies)
-    : corner_stress(body.engine(), "corner stress", {batch, body.element_count(), 8, 6}, corners),
+    : corner_stress(body.engine(), "corner stress", {batch, body.element_count(), body.mesh().width, 6}, corners),
       element_stress(body.engine(), "element stress", {batch, body.element_count(), 6}, means),
       element_energy(body.engine(), "element energy", {batch, body.element_count()}, energies) {}
 

@@ -54,6 +54,8 @@ void form_aggregates(const Grid& grid, const Pattern& near, Aggregation& result)
   }
 }
 
+}  // namespace
+
 Pattern schedule_rounds(const Grid& grid, const Aggregation& aggregation) {
   Pattern reached;
   std::vector<Index> stamps(aggregation.count, -1);
@@ -66,26 +68,8 @@ Pattern schedule_rounds(const Grid& grid, const Aggregation& aggregation) {
     reached.end_row();
   }
 
-  Pattern rounds;
-  std::vector<std::int32_t> waiting(grid.chunks.rows());
-  std::iota(waiting.begin(), waiting.end(), 0);
-  std::fill(stamps.begin(), stamps.end(), -1);
-  while (!waiting.empty()) {
-    const auto is_claimed = [&](std::int32_t column) { return stamps[column] == rounds.rows(); };
-    std::vector<std::int32_t> later;
-    for (const std::int32_t chunk : waiting) {
-      const bool clashes = std::any_of(reached[chunk].begin(), reached[chunk].end(), is_claimed);
-      (clashes ? later : rounds.columns).push_back(chunk);
-      if (clashes) continue;
-      for (const std::int32_t column : reached[chunk]) stamps[column] = rounds.rows();
-    }
-    rounds.end_row();
-    waiting = std::move(later);
-  }
-  return rounds;
+  return disjoint_rounds(reached, aggregation.count);
 }
-
-}  // namespace
 
 Aggregation aggregate(const Grid& grid, ThreadPool& pool) {
   Aggregation result;
@@ -105,7 +89,7 @@ Aggregation aggregate(const Grid& grid, ThreadPool& pool) {
   return result;
 }
 
-Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, ThreadPool& pool) {
+Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, int width, ThreadPool& pool) {
   const Pattern restriction = aggregation.prolongator.transposed(aggregation.count);
   std::vector<double> centres(3 * aggregation.count, 0);
   Pattern graph = Pattern::of_ranges(aggregation.count, pool, [&](Index begin, Index end, Pattern& part) {
@@ -128,10 +112,12 @@ Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, ThreadPool& p
       part.end_sorted_row();
     }
   });
-  Grid coarse(6, std::move(graph), std::move(centres), pool);
+  Grid coarse(width, std::move(graph), std::move(centres), pool);
   if (grid.regions.empty()) return coarse;
   coarse.regions.resize(aggregation.count);
-  for (const Index node : grid.sweep.order) coarse.regions[aggregation.aggregates[node]] = grid.regions[node];
+  for (const Index node : grid.sweep.order) {
+    if (aggregation.aggregates[node] >= 0) coarse.regions[aggregation.aggregates[node]] = grid.regions[node];
+  }
   return coarse;
 }
 

@@ -8,7 +8,7 @@ namespace fempinn::detail {
 
 struct Aggregation {
   Index count = 0;
-  std::vector<std::int32_t> aggregates;  ///< By node; -1 for one with no unknowns.
+  std::vector<std::int32_t> aggregates;  ///< By node; -1 for one that belongs to none.
   Pattern prolongator;                   ///< By node: the aggregates that it is interpolated from, ascending.
   /// The grid's chunks, in rounds. No two chunks of a round are interpolated from the same aggregate.
   Pattern rounds;
@@ -18,7 +18,10 @@ struct Aggregation {
 /// smoothing works only that way, so only that way are they coarsened.
 Aggregation aggregate(const Grid& grid, ThreadPool& pool);
 
-/// The grid of P^T A P.
-Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, ThreadPool& pool);
+/// For Aggregation::rounds.
+Pattern schedule_rounds(const Grid& grid, const Aggregation& aggregation);
+
+/// The grid of P^T A P, with `width` unknowns a node.
+Grid coarse_grid(const Grid& grid, const Aggregation& aggregation, int width, ThreadPool& pool);
 
 }  // namespace fempinn::detail

@@ -135,6 +135,19 @@ void inverse_factor(int n, const double* matrix, const double* scales, double* i
   }
 }
 
+void invert_block(int width, const double* block, double* inverse) {
+  double scales[6] = {};
+  double factor[36];
+  for (int i = 0; i < width; ++i) scales[i] = block[i * width + i];
+  inverse_factor(width, block, scales, factor);
+  for (int i = 0; i < width; ++i) {
+    for (int j = 0; j < width; ++j) {
+      for (int k = std::max(i, j); k < width; ++k)
+        inverse[i * width + j] += factor[i * width + k] * factor[j * width + k];
+    }
+  }
+}
+
 Cholesky::Cholesky(const Dissection& dissection, const Grid& grid, RowSource matrix, ThreadPool& pool)
     : dissection_(&dissection),
       offsets_(panel_offsets(dissection)),

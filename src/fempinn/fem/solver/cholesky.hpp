@@ -51,4 +51,7 @@ class Cholesky {
 /// the scale, so the factor is then of a stiffer matrix.
 void inverse_factor(int n, const double* matrix, const double* scales, double* inverse);
 
+/// Adds the inverse of a diagonal block [width, width] to `inverse`, leaving out the rows that are zero.
+void invert_block(int width, const double* block, double* inverse);
+
 }  // namespace fempinn::detail

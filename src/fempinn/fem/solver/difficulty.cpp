@@ -2,18 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <fempinn/core/random.hpp>
 #include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/topology.hpp>
+#include <fempinn/fem/faces.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-/// The distances between an element's opposite faces, along its natural axes.
-std::array<double, 3> element_spans(const Mesh& mesh, Index element) {
-  const Octet<Point> shape = element_shape(mesh, element);
-  return {2 * norm(shape[1]), 2 * norm(shape[2]), 2 * norm(shape[4])};
+/// An element as a box that is about as stiff.
+struct ElementBox {
+  double volume = 0, free_surface = 0;
+  double shortest = std::numeric_limits<double>::infinity(), longest = 0;  ///< Between neighbouring nodes.
+};
+
+ElementBox box_of(const Mesh& mesh, const Incidence& at, Index element) {
+  const auto first = static_cast<Face>(element_sides * element);
+  const Cell& cell = cell_of(mesh, element);
+  ElementBox box{element_volume(mesh, element)};
+  for (Face face = first; face < first + std::ssize(cell.facets()); ++face) {
+    const auto [x, y, z] = inward_area(mesh, face);
+    const double area = std::hypot(x, y, z);
+    if (element_across(mesh, at, face) < 0) box.free_surface += area;
+    // The height over this face: the volume is the area times all of it in a prism, and a third in a tetrahedron.
+    const double height = (cell.vertex_count() == 4 ? 3 : 1) * box.volume / area / (cell.is_quadratic() ? 2 : 1);
+    if (!std::isfinite(height)) continue;
+    box.shortest = std::min(box.shortest, height);
+    box.longest = std::max(box.longest, height);
+  }
+  return box;
 }
 
 }  // namespace
@@ -23,22 +41,17 @@ Difficulty difficulty_of(const Mesh& mesh, double largest_poisson) {
 
   // Sums over all elements, or over some at random.
   const Index count = std::min<Index>(mesh.element_count(), 4096);
-  const FaceNeighbours neighbours(mesh);
+  const Incidence at = incidence(mesh);
   Random random(1);
   double volume = 0, surface = 0, curvature = 0, breadth = 0, aspect = 0;
   for (Index k = 0; k < count; ++k) {
     const Index element = count == mesh.element_count() ? k : random.below(mesh.element_count());
-    const std::array<double, 3> spans = element_spans(mesh, element);
-    const double size = spans[0] * spans[1] * spans[2];
-    const double shortest = *std::min_element(spans.begin(), spans.end());
-    const double longest = *std::max_element(spans.begin(), spans.end());
+    const auto [size, free_surface, shortest, longest] = box_of(mesh, at, element);
     volume += size;
     curvature += size / (shortest * shortest);
     breadth += longest / static_cast<double>(count);
     aspect += longest / shortest / static_cast<double>(count);
-    for (int face = 0; face < 6; ++face) {
-      if (!neighbours.across({element, face / 2, face % 2})) surface += size / spans[face / 2];
-    }
+    surface += free_surface;
   }
   const double length = bounds(mesh).extent();
   // That of a plate, half that of a bar, and a third of a cube's edge.

@@ -62,4 +62,16 @@ Grid::Grid(int node_width, Pattern neighbours, std::vector<double> positions, Th
   });
 }
 
+void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
+                     double* block) {
+  const auto is_whole = [&](Index at) { return (free[3 * at] & free[3 * at + 1] & free[3 * at + 2]) != 0; };
+  const bool row_is_whole = is_whole(node);
+  for (const Index other : neighbours) {
+    if (!row_is_whole || !is_whole(other)) {
+      for (int k = 0; k < 9; ++k) block[k] *= free[3 * node + k / 3] * free[3 * other + k % 3];
+    }
+    block += 9;
+  }
+}
+
 }  // namespace fempinn::detail

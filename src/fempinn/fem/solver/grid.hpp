@@ -38,4 +38,8 @@ using RowVisitor = FunctionRef<void(std::int32_t node, const double* blocks)>;
 /// of supported degrees of freedom are zero. Threads may call it at once.
 using RowSource = FunctionRef<void(Index chunk, RowVisitor visit)>;
 
+/// Zeroes what the blocks of a node's row, on a grid of width 3, hold for supported degrees of freedom.
+void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
+                     double* block);
+
 }  // namespace fempinn::detail

@@ -6,7 +6,8 @@
 #include <limits>
 
 #include <fempinn/core/thread_pool.hpp>
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/element_matrices.hpp>
+#include <fempinn/fem/solver/softest_mode.hpp>
 #include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
@@ -62,14 +63,12 @@ LoadPaths::LoadPaths(const Body& body, std::span<const std::uint8_t> fixed, int 
 
 void LoadPaths::measure_flexibilities() {
   ThreadPool(threads_).for_ranges(body_.element_count(), 256, [&](Index begin, Index end) {
+    ElementMatrices matrices(body_);
     SoftestMode softest;
-    for (Index element = begin, known = -1; element < end; ++element) {
-      if (known >= 0 && is_shifted_copy(body_, element, known)) {
-        flexibilities_[element] = flexibilities_[known];
-      } else {
-        flexibilities_[element] = rounded_up(1 / softest.lower_bound(body_, element));
-        known = element;
-      }
+    for (Index element = begin; element < end; ++element) {
+      flexibilities_[element] = matrices.load(element)
+                                    ? rounded_up(1 / softest.lower_bound(matrices, ElementNodes(body_.mesh(), element)))
+                                    : flexibilities_[element - 1];
     }
   });
   is_measured_ = true;
@@ -82,7 +81,7 @@ LoadPaths::Link LoadPaths::link_through(Index element, std::int32_t parent) cons
     return parent == Link::none ? is_clamped_[node] : std::ranges::count(mesh.nodes_of(parent), node) > 0;
   };
   Link link{parent == element ? Link::none : parent};
-  std::array<Point, 8> points;
+  std::array<Point, most_cell_nodes> points;
   std::size_t count = 0;
   for (const std::int32_t node : mesh.nodes_of(element)) {
     if (is_shared(node)) points[count++] = position(mesh, link.node = node);
@@ -113,7 +112,7 @@ void LoadPaths::grow(std::span<const double> young) {
 std::int32_t LoadPaths::stiffest_at(Index node, std::int32_t piece, std::span<const double> young) const {
   std::int32_t best = -1;
   for (Index k = at_.offsets[node]; k < at_.offsets[node + 1]; ++k) {
-    const std::int32_t element = at_.corners[k] / 8;
+    const std::int32_t element = body_.mesh().element_at(at_.corners[k]);
     if ((piece < 0 || pieces_.piece_of(element) == piece) && (best < 0 || young[element] > young[best])) best = element;
   }
   return best;

@@ -11,6 +11,7 @@
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/solver/chebyshev.hpp>
 #include <fempinn/fem/solver/prolongator.hpp>
+#include <fempinn/fem/solver/vertex_coarsening.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -22,6 +23,7 @@ struct Smoothing {
 
 /// Coarse levels cost little, so they are smoothed more.
 constexpr Smoothing mesh_smoothing{2, 0.12};
+const Smoothing quadratic_smoothing{getenv("QD") ? atoi(getenv("QD")) : 3, getenv("QL") ? atof(getenv("QL")) : 0.07};
 constexpr Smoothing coarse_smoothing{4, 0.05};
 
 /// Lanczos steps approach the largest eigenvalue from below.
@@ -52,6 +54,7 @@ Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRe
                      ThreadPool& pool, bool laplacian)
     : body_(body),
       laplacian_(laplacian),
+      is_quadratic_(has_quadratic_elements(body.mesh())),
       young_(body.engine().variable("multigrid moduli", Role::solver, {1, body.element_count()}, dtype)),
       tridiagonal_(body.engine().variable("Lanczos matrix", Role::solver, {lanczos_steps, 2}, dtype)) {
   for (Index finer_nodes = grid.active_nodes(); !coarsest_;) {
@@ -61,8 +64,9 @@ Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRe
     const bool is_last = coarse.nodes() <= few_coarse_nodes || 3 * coarse.nodes() > 2 * finer_nodes;
     if (auto dissection = dissect(coarse, [&](const FactorCost& cost) { return is_last || affordable(cost); })) {
       coarsest_.emplace(body.engine(), std::move(*dissection), dtype);
-      scratch_bytes_ = std::max(
-          scratch_bytes_, coarsest_->scratch_bytes() + 36 * sizeof(double) * (coarse.graph.entries() + coarse.nodes()));
+      scratch_bytes_ =
+          std::max(scratch_bytes_, coarsest_->scratch_bytes() + coarse.width * coarse.width * sizeof(double) *
+                                                                    (coarse.graph.entries() + coarse.nodes()));
     }
     finer_nodes = coarse.nodes();
   }
@@ -73,19 +77,22 @@ void Multigrid::add_level(const Grid& grid, DType dtype, ThreadPool& pool) {
   const Index nodes = grid.nodes();
   const int width = grid.width;
   const Index stored = levels_.empty() ? 0 : grid.graph.entries();
-  Level level{aggregate(grid, pool)};
-  level.coarse = coarse_grid(grid, level.aggregation, pool);
+  const bool to_vertices = levels_.empty() && is_quadratic_;
+  const int coarse_width = to_vertices ? 3 : 6;
+  Level level{to_vertices ? aggregate_vertices(body_.mesh(), grid) : aggregate(grid, pool)};
+  level.coarse = coarse_grid(grid, level.aggregation, coarse_width, pool);
   const Index aggregates = level.aggregation.count;
   const Index entries = level.aggregation.prolongator.entries();
-  if (stored > 0) level.matrix = {engine, "coarse stiffness", {nodes, nodes, stored}, {6, 6}, dtype};
+  if (stored > 0) level.matrix = {engine, "coarse stiffness", {nodes, nodes, stored}, {width, width}, dtype};
   level.smoother = {engine, "smoother", {nodes, nodes, nodes}, {width, width}, dtype};
-  level.prolongator = {engine, "prolongator", {nodes, aggregates, entries}, {width, 6}, dtype};
-  level.restriction = {engine, "restriction", {aggregates, nodes, entries}, {6, width}, dtype};
+  level.prolongator = {engine, "prolongator", {nodes, aggregates, entries}, {width, coarse_width}, dtype};
+  level.restriction = {engine, "restriction", {aggregates, nodes, entries}, {coarse_width, width}, dtype};
   level.start = engine.variable("Lanczos start", Role::solver, {1, nodes, width}, dtype);
   const std::size_t staging = std::max(
       {level.prolongator.write_bytes(), level.smoother.write_bytes(), stored > 0 ? level.matrix.write_bytes() : 0});
-  scratch_bytes_ = std::max(scratch_bytes_, Prolongator::bytes(grid, level.aggregation, *level.coarse, pool.size()) +
-                                                36 * sizeof(double) * stored + staging);
+  const std::size_t numbers = to_vertices ? VertexCoarsening::bytes(grid, level.aggregation, *level.coarse)
+                                          : Prolongator::bytes(grid, level.aggregation, *level.coarse, pool.size());
+  scratch_bytes_ = std::max(scratch_bytes_, numbers + sizeof(double) * width * width * stored + staging);
   levels_.push_back(std::move(level));
 
   Level& added = levels_.back();
@@ -98,21 +105,32 @@ void Multigrid::add_level(const Grid& grid, DType dtype, ThreadPool& pool) {
 void Multigrid::factorise(const StiffnessRows& stiffness, std::span<const double> young, ThreadPool& pool) const {
   young_.write(young);
   const Grid* grid = &stiffness.grid();
-  std::vector<double> modes = rigid_body_modes(*grid, stiffness.free());
+  std::vector<double> modes;
+  if (!is_quadratic_) modes = rigid_body_modes(*grid, stiffness.free());
   std::vector<double> blocks;
   const auto rows = [&](Index chunk, RowVisitor visit) {
     if (grid == &stiffness.grid()) return stiffness.assemble(young, chunk, visit);
-    for (const std::int32_t node : grid->chunks[chunk]) visit(node, &blocks[36 * Index{grid->graph.starts[node]}]);
+    for (const std::int32_t node : grid->chunks[chunk]) {
+      visit(node, &blocks[Index{grid->graph.starts[node]} * grid->width * grid->width]);
+    }
   };
   for (const Level& level : levels_) {
     release_free_heap();
+    if (is_quadratic_ && grid == &stiffness.grid()) {
+      VertexCoarsening numbers(*grid, stiffness.free(), level.aggregation, *level.coarse, rows, pool);
+      write_smoother(level, numbers.inverse_diagonal, pool);
+      write_transfers(level, numbers.prolongator, pool);
+      grid = &*level.coarse;
+      blocks = std::move(numbers.coarse_matrix);
+      modes = rigid_body_modes(*grid, numbers.coarse_free);
+      continue;
+    }
     if (!blocks.empty()) level.matrix.write(grid->graph, pool, std::span<const double>(blocks));
     Prolongator prolongator(*grid, level.aggregation, std::exchange(modes, {}), rows, pool);
     const double largest = write_smoother(level, prolongator.inverse_diagonal(), pool);
     prolongator.smooth(4 / (3 * largest), pool);
     release_free_heap();
-    level.prolongator.write(level.aggregation.prolongator, pool, prolongator.blocks());
-    level.restriction.write_transposed(level.aggregation.prolongator, pool, prolongator.blocks());
+    write_transfers(level, prolongator.blocks(), pool);
     release_free_heap();
     blocks = prolongator.coarse_matrix(*level.coarse, rows, pool);
     modes = prolongator.coarse_modes();
@@ -121,6 +139,11 @@ void Multigrid::factorise(const StiffnessRows& stiffness, std::span<const double
   release_free_heap();
   // Coarse modes that depend on each other lose a pivot, which does no harm.
   coarsest_->factorise(*grid, rows, pool);
+}
+
+void Multigrid::write_transfers(const Level& level, std::span<const float> prolongator, ThreadPool& pool) {
+  level.prolongator.write(level.aggregation.prolongator, pool, prolongator);
+  level.restriction.write_transposed(level.aggregation.prolongator, pool, prolongator);
 }
 
 /// Returns the largest eigenvalue of inv(D) A.
@@ -158,7 +181,7 @@ Tensor Multigrid::product(std::size_t level, const Tensor& x) const {
 Tensor Multigrid::cycle(std::size_t level, const Tensor& residual) const {
   if (level == levels_.size()) return (*coarsest_)(residual);
   const Level& here = levels_[level];
-  const Smoothing smoothing = level == 0 ? mesh_smoothing : coarse_smoothing;
+  const Smoothing smoothing = level == 0 ? (is_quadratic_ ? quadratic_smoothing : mesh_smoothing) : coarse_smoothing;
   const auto matrix = [&](const Tensor& x) { return product(level, x); };
   const auto smooth = [&](const Tensor& b) {
     return chebyshev(matrix, here.smoother, b, smoothing.degree, smoothing.lowest);

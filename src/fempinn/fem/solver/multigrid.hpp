@@ -9,7 +9,7 @@
 namespace fempinn::detail {
 
 /// Smoothed-aggregation multigrid with rigid-body modes and Chebyshev smoothing. The mesh's level is matrix-free, and
-/// the coarsest is solved directly.
+/// the coarsest is solved directly. Quadratic elements are first coarsened to linear ones.
 class Multigrid {
  public:
   /// The symbolic work. It coarsens until the factor of a level is `affordable`, and at least once.
@@ -43,12 +43,14 @@ class Multigrid {
   };
 
   void add_level(const Grid& grid, DType dtype, ThreadPool& pool);
+  static void write_transfers(const Level& level, std::span<const float> prolongator, ThreadPool& pool);
   double write_smoother(const Level& level, std::span<const double> inverse_diagonal, ThreadPool& pool) const;
   Tensor product(std::size_t level, const Tensor& x) const;
   Tensor cycle(std::size_t level, const Tensor& residual) const;
 
   Body body_;
   bool laplacian_;
+  bool is_quadratic_;  ///< Whether the first coarse level is that of the vertices.
   Variable young_, tridiagonal_;
   std::vector<Level> levels_;
   std::optional<DirectSolve> coarsest_;

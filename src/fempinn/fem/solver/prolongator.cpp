@@ -62,19 +62,6 @@ void orthonormalise(std::span<double> q, double* r) {
   }
 }
 
-void invert_block(int width, const double* block, double* inverse) {
-  double scales[6];
-  double factor[36];
-  for (int i = 0; i < width; ++i) scales[i] = block[i * width + i];
-  inverse_factor(width, block, scales, factor);
-  for (int i = 0; i < width; ++i) {
-    for (int j = 0; j < width; ++j) {
-      for (int k = std::max(i, j); k < width; ++k)
-        inverse[i * width + j] += factor[i * width + k] * factor[j * width + k];
-    }
-  }
-}
-
 /// One thread's share of P^T A P, on and below the diagonal.
 struct GalerkinProduct {
   const Pattern& graph;

@@ -6,21 +6,37 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
+#include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/solver/chebyshev.hpp>
 #include <fempinn/fem/solver/difficulty.hpp>
 #include <fempinn/fem/solver/load_paths.hpp>
 #include <fempinn/fem/solver/multigrid.hpp>
 #include <fempinn/fem/solver/regions.hpp>
+#include <fempinn/fem/solver/vertex_coarsening.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-/// Nanoseconds on one core. Only their ratios matter.
+/// Nanoseconds on one core, from counts of the arithmetic. Only their ratios matter. The rates were measured with AVX2
+/// on blocks of hexahedra and on a bracket of quadratic tetrahedra.
 struct SolverTimes {
-  static constexpr double product_a_node = 100;
-  static constexpr double cycle_a_node = 500;
-  static constexpr double assembly_a_node = 5000;
-  static constexpr double hierarchy_a_node = 15000;
+  double product = 0, assembly = 0, cycle = 0, hierarchy = 0;
+
+  SolverTimes(const Body& body, const Grid& grid) {
+    const Mesh& mesh = body.mesh();
+    for (Index element = 0; element < mesh.element_count(); ++element) {
+      const Cell& cell = cell_of(mesh, element);
+      const double nodes = cell.node_count();
+      const auto points = static_cast<double>(cell.points(body.kind(element) == ElementKind::reduced).size());
+      // The eight-node hexahedron has kernels of its own, which take about half the time.
+      product += (points * (18 * nodes + 100) / 12 + 4 * nodes) / (is_hex8(mesh, element) ? 2 : 1);
+      assembly += nodes * nodes * (6 * points + 30);
+    }
+    const auto entries = static_cast<double>(grid.graph.entries());
+    const bool is_quadratic = has_quadratic_elements(mesh);
+    cycle = (is_quadratic ? 6 : 4) * product + 4 * entries;
+    hierarchy = is_quadratic ? assembly + 80 * entries : 2 * assembly + 185 * entries;
+  }
 
   static double factorisation(const FactorCost& cost) { return cost.multiply_adds / 8 + 15 * cost.values; }
   static double substitution(const FactorCost& cost) { return 0.4 * cost.values; }
@@ -62,8 +78,9 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
     const double bytes = DirectSolve::bytes(cost, options.dtype);
     return bytes <= static_cast<double>(options.factor_bytes) && (crawls || bytes <= usual_bytes);
   };
-  const double iteration = nodes * (SolverTimes::cycle_a_node + SolverTimes::product_a_node);
-  const double multigrid_time = nodes * SolverTimes::hierarchy_a_node + options.applications * degree * iteration;
+  const SolverTimes times(body, grid);
+  const double iteration = times.cycle + times.product;
+  const double multigrid_time = times.hierarchy + options.applications * degree * iteration;
 
   // The factor is the surer of the two, so it wins a close race.
   const auto is_better = [&](const FactorCost& cost) {
@@ -76,8 +93,8 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
   if (options.method != SolveMethod::multigrid || nodes == 0) {
     if (std::optional<Dissection> dissection = dissect(grid, is_better)) {
       const FactorCost cost = cost_of(*dissection);
-      factorisation_cost = (SolverTimes::factorisation(cost) + nodes * SolverTimes::assembly_a_node) /
-                           (SolverTimes::substitution(cost) + nodes * SolverTimes::product_a_node + 1);
+      factorisation_cost =
+          (SolverTimes::factorisation(cost) + times.assembly) / (SolverTimes::substitution(cost) + times.product + 1);
       cost_of_a_factor.reset();
       direct.emplace(body.engine(), std::move(*dissection), options.dtype);
       return;
@@ -92,7 +109,7 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
   };
   stiffness->set_regions(stiff_regions(body.mesh(), std::exchange(options.followed_young, {})));
   multigrid.emplace(body, grid, options.dtype, is_small, pool, options.laplacian);
-  factorisation_cost = nodes * SolverTimes::hierarchy_a_node / iteration;
+  factorisation_cost = times.hierarchy / iteration;
   degree = std::min(degree, highest_degree);
 }
 

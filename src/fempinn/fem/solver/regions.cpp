@@ -26,7 +26,7 @@ std::vector<std::int32_t> regions_between_jumps(const Mesh& mesh, std::span<cons
   std::vector<std::int32_t> elements;
   for (Index node = 0; node < mesh.node_count(); ++node) {
     elements.clear();
-    for (Index k = at.offsets[node]; k < at.offsets[node + 1]; ++k) elements.push_back(at.corners[k] / 8);
+    for (Index k = at.offsets[node]; k < at.offsets[node + 1]; ++k) elements.push_back(mesh.element_at(at.corners[k]));
     if (elements.empty()) continue;
     const std::int32_t stiffest = std::ranges::max(elements, {}, [&](Index element) { return young[element]; });
     const bool is_hinge = std::ranges::any_of(elements, [&](Index element) {

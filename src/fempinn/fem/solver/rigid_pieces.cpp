@@ -106,7 +106,7 @@ class RigidPieces::Factorisation {
         is_tied_(mesh_.node_count()) {
     for (Index node = 0; node < mesh_.node_count(); ++node) {
       for (Index k = at.offsets[node]; k < at.offsets[node + 1]; ++k) {
-        const std::int32_t piece = result_.piece_of_[at.corners[k] / 8];
+        const std::int32_t piece = result_.piece_of_[mesh_.element_at(at.corners[k])];
         const auto first = pieces_at_.columns.begin() + pieces_at_.starts.back();
         if (std::find(first, pieces_at_.columns.end(), piece) != pieces_at_.columns.end()) continue;
         pieces_at_.columns.push_back(piece);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/fem/solver/lanes.hpp>
 
 namespace fempinn::detail {
@@ -20,7 +21,7 @@ Pattern node_graph(const Mesh& mesh, std::span<const std::uint8_t> free, ThreadP
     graph.columns.reserve(27 * (end - begin));
     for (auto node = static_cast<std::int32_t>(begin); node < end; ++node) {
       for (Index k = at.offsets[node]; k < at.offsets[node + 1] && seen[node] != nodes; ++k) {
-        for (const std::int32_t neighbour : std::span(&mesh.elements[at.corners[k] / 8 * 8], 8)) {
+        for (const std::int32_t neighbour : mesh.nodes_of(mesh.element_at(at.corners[k]))) {
           if (seen[neighbour] >= node) continue;
           seen[neighbour] = node;
           graph.columns.push_back(neighbour);
@@ -46,34 +47,12 @@ FEMPINN_FMA_CLONES void add_corner_row(const double* row, double modulus, const 
   }
 }
 
-/// [8, 8, 3, 3]
-ElementMatrix by_blocks(const ElementMatrix& matrix) {
-  ElementMatrix blocks;
-  for (int row = 0; row < 24; ++row) {
-    for (int b = 0; b < 8; ++b)
-      std::copy_n(&matrix[24 * row + 3 * b], 3, &blocks[72 * (row / 3) + 9 * b + 3 * (row % 3)]);
-  }
-  return blocks;
-}
-
-/// Zeroes what the blocks of a node's row hold for supported degrees of freedom.
-void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
-                     double* block) {
-  const auto is_whole = [&](Index at) { return (free[3 * at] & free[3 * at + 1] & free[3 * at + 2]) != 0; };
-  const bool row_is_whole = is_whole(node);
-  for (const Index other : neighbours) {
-    if (!row_is_whole || !is_whole(other)) {
-      for (int k = 0; k < 9; ++k) block[k] *= free[3 * node + k / 3] * free[3 * other + k % 3];
-    }
-    block += 9;
-  }
-}
-
 }  // namespace
 
 std::vector<std::uint8_t> free_unknowns(const Mesh& mesh, std::span<const std::uint8_t> fixed) {
   std::vector<std::uint8_t> free(mesh.nodes.size(), 0);
   for (const Index node : mesh.elements) {
+    if (node == Mesh::no_node) continue;
     for (Index k = 3 * node; k < 3 * node + 3; ++k) free[k] = fixed.empty() || fixed[k] == 0 ? 1 : 0;
   }
   return free;
@@ -96,7 +75,7 @@ StiffnessRows::StiffnessRows(const Body& body, std::vector<std::uint8_t> free, b
   Pattern element_chunks;
   for (Index element = 0; element < body.element_count(); ++element) {
     auto& columns = element_chunks.columns;
-    for (const std::int32_t node : std::span(&body.mesh().elements[8 * element], 8)) {
+    for (const std::int32_t node : body.mesh().nodes_of(element)) {
       const auto row = columns.begin() + element_chunks.starts.back();
       if (chunk_of[node] >= 0 && std::find(row, columns.end(), chunk_of[node]) == columns.end()) {
         columns.push_back(chunk_of[node]);
@@ -114,25 +93,24 @@ void StiffnessRows::assemble(std::span<const double> young, Index chunk, RowVisi
   std::vector<double> rows(offsets.back(), 0);
 
   const Mesh& mesh = body_.mesh();
-  ElementMatrix matrix{};
-  Index known = -1;
+  ElementMatrices matrices(body_, laplacian_);
   for (const Index element : chunk_elements_[chunk]) {
-    if (known < 0 || !is_shifted_copy(body_, element, known)) {
-      matrix = by_blocks(laplacian_ ? element_laplacian(mesh, element, body_.rule().gauss_order)
-                                    : element_stiffness(mesh, element, body_.poisson(element), body_.rule()));
-      known = element;
+    matrices.load(element);
+    const auto corners = mesh.nodes_of(element);
+    std::array<int, most_cell_nodes> order{};
+    auto end = order.begin();
+    for (int b = 0; b < std::ssize(corners); ++b) {
+      if (places_[corners[b]] >= 0) *end++ = b;
     }
-    const std::int32_t* corners = &mesh.elements[8 * element];
-    std::array<int, 8> order{0, 1, 2, 3, 4, 5, 6, 7};
-    std::sort(order.begin(), order.end(), [&](int a, int b) { return corners[a] < corners[b]; });
-    const auto end = std::remove_if(order.begin(), order.end(), [&](int b) { return places_[corners[b]] < 0; });
-    for (int a = 0; a < 8; ++a) {
+    std::sort(order.begin(), end, [&](int a, int b) { return corners[a] < corners[b]; });
+    for (int a = 0; a < std::ssize(corners); ++a) {
       const Index row = places_[corners[a]] - grid_.chunks.starts[chunk];
       if (row < 0 || row >= std::ssize(nodes)) continue;
-      add_corner_row(&matrix[72 * a], young[element], corners, {order.begin(), end}, grid_.graph[corners[a]].data(),
-                     &rows[offsets[row]]);
+      add_corner_row(matrices.row(a), young[element], corners.data(), {order.begin(), end},
+                     grid_.graph[corners[a]].data(), &rows[offsets[row]]);
     }
   }
+
   for (std::size_t row = 0; row < nodes.size(); ++row) {
     clear_supported(free_, nodes[row], grid_.graph[nodes[row]], &rows[offsets[row]]);
     visit(nodes[row], &rows[offsets[row]]);

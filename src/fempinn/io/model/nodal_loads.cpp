@@ -53,10 +53,11 @@ void NodalLoads::add_pressure(Face face, double pressure) {
 }
 
 double NodalLoads::add_body_force(Index element, const Point& per_volume) {
-  const Octet<double> shares = corner_volumes(element_shape(mesh_, element));
+  const NodeValues shares = shape_integrals(mesh_, element);
+  const auto nodes = mesh_.nodes_of(element);
   double volume = 0;
-  for (int corner = 0; corner < 8; ++corner) {
-    add_force(mesh_.elements[8 * element + corner], shares[corner] * per_volume);
+  for (std::size_t corner = 0; corner < nodes.size(); ++corner) {
+    add_force(nodes[corner], shares[corner] * per_volume);
     volume += shares[corner];
   }
   return volume;

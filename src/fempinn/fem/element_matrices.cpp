@@ -1,0 +1,91 @@
+#include <fempinn/fem/element_matrices.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/isotropic.hpp>
+#include <fempinn/fem/solver/lanes.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+bool is_shifted_copy(const Body& body, Index element, Index other) {
+  if (body.poisson(element) != body.poisson(other) || body.kind(element) != body.kind(other)) return false;
+  const Mesh& mesh = body.mesh();
+  const int count = static_cast<int>(mesh.nodes_of(element).size());
+  if (std::ssize(mesh.nodes_of(other)) != count) return false;
+  const auto edge = [&](Index of, int corner) {
+    return position(mesh, mesh.elements[mesh.width * of + corner]) - position(mesh, mesh.elements[mesh.width * of]);
+  };
+  for (int corner = 1; corner < count; ++corner) {
+    const Point there = edge(other, corner), gap = edge(element, corner) - there;
+    if (dot(gap, gap) > 1e-24 * dot(there, there)) return false;
+  }
+  return true;
+}
+
+/// Fills `blocks` [count, count, 3, 3] from the shape functions' gradients [count, points, 4], which are times the root
+/// of each point's volume. The fourth value only fills a vector.
+FEMPINN_FMA_CLONES void couple_nodes(const double* gradients, int count, int points, double lambda, double mu,
+                                     double shear, double* blocks) {
+  for (int a = 0; a < count; ++a) {
+    for (int b = 0; b <= a; ++b) {
+      FourDoubles outer[3] = {};
+      for (int point = 0; point < points; ++point) {
+        const auto of_b = load_lanes<FourDoubles>(gradients + 4 * (b * points + point));
+        FEMPINN_UNROLL
+        for (int i = 0; i < 3; ++i) outer[i] += gradients[4 * (a * points + point) + i] * of_b;
+      }
+      const double inner = mu * (outer[0][0] + outer[1][1] + outer[2][2]);
+      double *own = blocks + 9 * (a * count + b), *mirror = blocks + 9 * (b * count + a);
+      FEMPINN_UNROLL
+      for (int k = 0; k < 9; ++k) {
+        const int i = k / 3, j = k % 3;
+        own[k] = mirror[3 * j + i] = lambda * outer[i][j] + shear * outer[j][i] + (i == j ? inner : 0);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool ElementMatrices::load(Index element) {
+  if (known_ >= 0 && is_shifted_copy(body_, element, known_)) return false;
+  const Mesh& mesh = body_.mesh();
+  known_ = element;
+  count_ = static_cast<int>(mesh.nodes_of(element).size());
+  blocks_.resize(9 * mesh.width * mesh.width);
+  if (!is_hex8(mesh, element)) {
+    integrate(element);
+    return true;
+  }
+  const ElementMatrix matrix = laplacian_ ? element_laplacian(mesh, element, body_.rule().gauss_order)
+                                          : element_stiffness(mesh, element, body_.poisson(element), body_.rule());
+  for (int row = 0; row < 24; ++row) {
+    for (int b = 0; b < 8; ++b)
+      std::copy_n(&matrix[24 * row + 3 * b], 3, &blocks_[72 * (row / 3) + 9 * b + 3 * (row % 3)]);
+  }
+  return true;
+}
+
+void ElementMatrices::integrate(Index element) {
+  const ElementNodes nodes(body_.mesh(), element);
+  const std::span<const CellPoint> points = nodes.cell().points(body_.kind(element) == ElementKind::reduced);
+  gradients_.resize(4 * points.size() * count_);
+  for (std::size_t g = 0; g < points.size(); ++g) {
+    const Frame<double> frame = nodes.frame_at(points[g]);
+    const Triad<double> axes = std::sqrt(points[g].weight / frame.jacobian) * frame.normals;
+    for (int a = 0; a < count_; ++a) {
+      const Point& slope = points[g].slopes[a];
+      const Point gradient = slope[0] * axes[0] + slope[1] * axes[1] + slope[2] * axes[2];
+      std::copy_n(gradient.values, 3, &gradients_[4 * (a * points.size() + g)]);
+    }
+  }
+  const auto [lambda, mu] = laplacian_ ? Isotropic<double>{0, 1} : unit_material(body_.poisson(element));
+  couple_nodes(gradients_.data(), count_, static_cast<int>(points.size()), lambda, mu, laplacian_ ? 0 : mu,
+               blocks_.data());
+}
+
+}  // namespace fempinn::detail

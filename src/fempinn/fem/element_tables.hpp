@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include <fempinn/autodiff/variable.hpp>
+#include <fempinn/fem/mesh.hpp>
+
+namespace fempinn::detail {
+
+/// Lays out and fills the three tables that the element operations read, for a mesh of one cell.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+
+  /// In the order of element_input.
+  virtual std::array<Shape, 3> shapes() const = 0;
+  /// Bounds the host memory that filling any of them takes.
+  virtual std::size_t scratch_bytes() const = 0;
+
+  /// `poisson` is [E], one value for all, or empty.
+  virtual void fill_properties(const Variable& table, std::span<const double> poisson) const = 0;
+  virtual void fill_connectivity(const Variable& table, std::span<const double> poisson) const = 0;
+  virtual void fill_incidence(const Variable& table) const = 0;
+};
+
+/// The mesh is borrowed.
+std::unique_ptr<TableWriter> hex8_tables(const Mesh& mesh, const ElementRule& rule, bool has_material);
+std::unique_ptr<TableWriter> cell_tables(const Mesh& mesh, bool is_reduced);
+
+}  // namespace fempinn::detail
