@@ -13,7 +13,7 @@ void add_markers(const DeckSet& set, const DeckAssembly& assembly, DeckSets& set
     const Marker& marker = assembly.markers[~element];
     deck.allowance().spend(marker.nodes.size(), deck.file());
     group.nodes.insert(group.nodes.end(), marker.nodes.begin(), marker.nodes.end());
-    if (const std::optional<Facet> facet = sets.facet_under(element)) {
+    if (const std::optional<OrientedFace> facet = sets.facet_under(element)) {
       group.faces.push_back(facet->face);
     } else if (marker.nodes.size() > 2) {
       group.face_flaw = fmt::format("its element {} does not lie on a face of a hexahedron", marker.id);
@@ -37,7 +37,7 @@ std::vector<Group> groups_of_deck(const DeckAssembly& assembly, DeckSets& sets, 
   for (const auto& [key, surface] : sets.surfaces()) {
     Group& group = open(key, surface);
     group.nodes.insert(group.nodes.end(), surface.nodes.begin(), surface.nodes.end());
-    for (const Facet& facet : surface.facets) group.faces.push_back(facet.face);
+    for (const OrientedFace& facet : surface.facets) group.faces.push_back(facet.face);
   }
   for (const Scope& scope : assembly.outline().scopes) {
     if (!scope.instance) continue;

@@ -47,9 +47,9 @@ class DeckLoads {
     if ((stem == "P" || stem == "TRVEC") && (on_elements || !has_side)) {
       // CalculiX also takes a surface in *DLOAD.
       const bool on_surface = !on_elements || (!has_side && sets_.has_surface(fields[0]) && !names_skins(fields));
-      const std::vector<Facet> facets = on_surface ? surface_facets(fields)
-                                        : has_side ? side_facets(fields, type.back() - '1')
-                                                   : skin_facets(fields);
+      const std::vector<OrientedFace> facets = on_surface ? surface_facets(fields)
+                                               : has_side ? side_facets(fields, type.back() - '1')
+                                                          : skin_facets(fields);
       allowance_.spend(items_per_loaded_face * facets.size(), line.place);
       stem == "P" ? add_pressure(line, facets) : add_traction(line, facets);
     } else if (on_elements && type == "GRAV") {
@@ -108,7 +108,7 @@ class DeckLoads {
     return set && !set->members.empty() && set->members.front() < 0;
   }
 
-  std::vector<Facet> surface_facets(const Fields& fields) {
+  std::vector<OrientedFace> surface_facets(const Fields& fields) {
     const DeckSurface& surface = sets_.surface(fields[0], fields.place());
     if (surface.facets.empty()) {
       refuse_at(fields.place(), "the surface {} has no faces{}", excerpt(surface.name),
@@ -117,8 +117,8 @@ class DeckLoads {
     return surface.facets;
   }
 
-  std::vector<Facet> side_facets(const Fields& fields, int side) {
-    std::vector<Facet> facets;
+  std::vector<OrientedFace> side_facets(const Fields& fields, int side) {
+    std::vector<OrientedFace> facets;
     for (const std::int32_t element : members(Item::element, fields)) {
       if (element < 0) {
         refuse_at(fields.place(), "element {} is a skin, which takes P or TRVEC with no face number",
@@ -129,14 +129,14 @@ class DeckLoads {
     return facets;
   }
 
-  std::vector<Facet> skin_facets(const Fields& fields) {
-    std::vector<Facet> facets;
+  std::vector<OrientedFace> skin_facets(const Fields& fields) {
+    std::vector<OrientedFace> facets;
     for (const std::int32_t element : members(Item::element, fields)) {
       if (element >= 0) {
         refuse_at(fields.place(), "element {} is a hexahedron, so the load type needs a face number, from 1 to 6",
                   assembly_.mesh.element_name(element));
       }
-      const std::optional<Facet> facet = sets_.facet_under(element);
+      const std::optional<OrientedFace> facet = sets_.facet_under(element);
       if (!facet) {
         refuse_at(fields.place(), "skin element {} does not lie on a face of a hexahedron",
                   assembly_.markers[~element].id);
@@ -146,7 +146,7 @@ class DeckLoads {
     return facets;
   }
 
-  void add_pressure(const DataLine& line, const std::vector<Facet>& facets) {
+  void add_pressure(const DataLine& line, const std::vector<OrientedFace>& facets) {
     const double pressure = load_magnitude(line);
     for (const auto& [face, sense] : facets) {
       if (sense == 0) refuse_at(line.place, "a pressure on a surface of skins needs a side: SPOS or SNEG in *SURFACE");
@@ -155,9 +155,9 @@ class DeckLoads {
     }
   }
 
-  void add_traction(const DataLine& line, const std::vector<Facet>& facets) {
+  void add_traction(const DataLine& line, const std::vector<OrientedFace>& facets) {
     const Point traction = directed_load(line);
-    for (const Facet& facet : facets) loads_.add_traction(facet.face, traction);
+    for (const OrientedFace& facet : facets) loads_.add_traction(facet.face, traction);
   }
 
   void add_body_force(const Fields& fields, const Point& load, bool per_mass) {

@@ -182,13 +182,13 @@ void DeckSets::add_nodes_of(const DeckSet& elements, const Place& place, DeckSet
 
 const FaceIndex& DeckSets::faces() { return faces_ ? *faces_ : faces_.emplace(assembly_.mesh); }
 
-std::optional<Facet> DeckSets::facet_under(std::int32_t marker) {
+std::optional<OrientedFace> DeckSets::facet_under(std::int32_t marker) {
   const std::vector<std::int32_t>& nodes = assembly_.markers[~marker].nodes;
   if (nodes.size() != 4) return std::nullopt;
   const Quad quad{nodes[0], nodes[1], nodes[2], nodes[3]};
   const std::span<const Face> found = faces().find(quad);
   if (found.empty()) return std::nullopt;
-  return Facet{found.front(), points_inward(assembly_.mesh, found.front(), quad) ? 1 : -1};
+  return OrientedFace{found.front(), points_inward(assembly_.mesh, found.front(), quad) ? 1 : -1};
 }
 
 void DeckSets::read_surface(const Scope& scope, const Card& card) {
@@ -219,7 +219,7 @@ void DeckSets::read_surface(const Scope& scope, const Card& card) {
 void DeckSets::add_facets(const Fields& fields, std::int32_t element, DeckSurface& surface) {
   const std::string side = label_key(fields[1]);
   if (element < 0) {
-    std::optional<Facet> facet = facet_under(element);
+    std::optional<OrientedFace> facet = facet_under(element);
     if (facet && (side.empty() || side == "SPOS" || side == "SNEG")) {
       // A pressure on the side that the normal leaves pushes against the normal.
       facet->sense *= side.empty() ? 0 : side == "SPOS" ? -1 : 1;

@@ -23,17 +23,19 @@ struct DeckSet : Labelled {
   bool is_tidy = true;
 };
 
-struct Facet {
+struct OrientedFace {
   Face face;
   /// Where a positive pressure pushes: 1 into the face's element, -1 away from it, 0 if no side was given.
   int sense;
 
-  bool operator==(const Facet&) const = default;
-  bool operator<(const Facet& other) const { return face != other.face ? face < other.face : sense < other.sense; }
+  bool operator==(const OrientedFace&) const = default;
+  bool operator<(const OrientedFace& other) const {
+    return face != other.face ? face < other.face : sense < other.sense;
+  }
 };
 
 struct DeckSurface : Labelled {
-  std::vector<Facet> facets;
+  std::vector<OrientedFace> facets;
   std::vector<std::int32_t> nodes;  ///< If it is of TYPE=NODE.
 };
 
@@ -50,7 +52,7 @@ class DeckSets {
   const DeckSet* element_set(const Scope& scope, std::string_view label) const;
 
   /// The face that a marker lies on, with the sense of a pressure along the marker's normal; nothing if it is on none.
-  std::optional<Facet> facet_under(std::int32_t marker);
+  std::optional<OrientedFace> facet_under(std::int32_t marker);
 
   /// By key.
   const std::map<std::string, DeckSet>& sets(Item item) const { return sets_[static_cast<int>(item)]; }
