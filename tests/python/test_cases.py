@@ -22,6 +22,7 @@ def test_a_case_is_written_in_the_documented_layout_and_read_back(beam):
         beam,
         material="neo-hookean",
         displacement=1e-3 * beam.fixed,
+        pressure=rng.normal(size=(8, len(beam.mesh.elements), 6)),
         inputs=rng.normal(size=(8, 2, nodes)),
         observed_displacement=np.where(beam.fixed, np.nan, rng.normal(size=(8, nodes, 3))),
         observed_stress=rng.normal(size=(8, nodes, 6)),

@@ -68,9 +68,11 @@ TEST_CASE("a material's force and tangent are the derivatives of its energy") {
   Random random(5);
   Mesh mesh = block_mesh({2, 2, 1}, {2, 2, 1});
   for (double& x : mesh.nodes) x += random.uniform(-0.1, 0.1);
+  mesh.element_kinds = {ElementKind::enhanced, ElementKind::full, ElementKind::bbar, ElementKind::incompatible};
+  const ElementKind kind = GENERATE(ElementKind::full, ElementKind::bbar, ElementKind::enhanced, ElementKind::listed);
+  INFO(name_of(kind));
   Engine engine(cpu_backend({.threads = 1}));
-  const detail::Solid solid(Body(engine, mesh, {ElementKind::full, GENERATE(2, 3)}, std::array{0.1, 0.2, 0.3, 0.4}),
-                            material);
+  const detail::Solid solid(Body(engine, mesh, {kind, GENERATE(2, 3)}, std::array{0.1, 0.2, 0.3, 0.4}), material);
   const auto nodal = [&] {
     const Variable variable = engine.variable("nodal", Role::data, {2, 18, 3}, DType::float64);
     variable.write(random_values(108, random, -0.15, 0.15));
@@ -89,6 +91,29 @@ TEST_CASE("a material's force and tangent are the derivatives of its energy") {
   });
   CHECK(relative_distance(force.values(), slope.values()) < 1e-12);
   CHECK(relative_distance(tangent.values(), difference.values()) < 1e-8);
+}
+
+TEST_CASE("no element's energy changes when the deformed body is turned") {
+  Random random(7);
+  Mesh mesh = block_mesh({2, 2, 1}, {2, 2, 1});
+  for (double& x : mesh.nodes) x += random.uniform(-0.1, 0.1);
+  mesh.element_kinds = {ElementKind::enhanced, ElementKind::full, ElementKind::bbar, ElementKind::incompatible};
+  std::vector<double> u = random_values(54, random, -0.2, 0.2);
+  for (int k = 0; k < 54; ++k) {
+    const int next = k - k % 3 + (k + 1) % 3;  // A third of a turn about (1, 1, 1).
+    u.push_back(mesh.nodes[next] + u[next] - mesh.nodes[k]);
+  }
+  Engine engine(cpu_backend({.threads = 1}));
+  const detail::Solid solid(Body(engine, mesh, {ElementKind::listed}, std::array{0.45}), NeoHookean{});
+  const Variable both = engine.variable("both", Role::data, {2, 18, 3}, DType::float64);
+  const Variable energies = engine.variable("energies", Role::data, {2, 4}, DType::float64);
+  both.write(u);
+  engine.step([&](Tape& tape) {
+    const detail::Deformation state = solid.deformation(tape.read(both), point_gradient(solid.body(), tape.read(both)));
+    tape.assign(energies, solid.element_energy(state, tape.constant(1, DType::float64, {1, 4})));
+  });
+  const std::vector<double> found = energies.values();
+  for (int element = 0; element < 4; ++element) CHECK(found[4 + element] == Approx(found[element]).epsilon(1e-12));
 }
 
 TEST_CASE("the Laplacian's inverse finds a displacement from its gradient") {
@@ -153,10 +178,16 @@ TEST_CASE("a rigid rotation gives no stress") {
   NewtonSolved(cube).check_stress({});
 }
 
-TEST_CASE("under small loads every material is the linear one, to the full tolerance") {
+TEST_CASE("under small loads every material and element is the linear one, to the full tolerance") {
   Case beam = small_case("rubber", 0, {{5, 2, 2}, 1});
   beam.forces = times(beam.forces, 1e-9);
   beam.material = GENERATE(Material(NeoHookean{}), Material(StVenantKirchhoff{}));
+  Random random(9);
+  for (double& x : beam.mesh.nodes) x *= random.uniform(0.98, 1.02);
+  for (int k = 0; k < beam.mesh.element_count(); ++k)
+    beam.mesh.element_kinds.push_back(static_cast<ElementKind>(k % 4));
+  beam.settings.element = GENERATE(ElementKind::full, ElementKind::bbar, ElementKind::incompatible,
+                                   ElementKind::enhanced, ElementKind::listed);
   const NewtonSolved large(beam);
   beam.material.reset();
   const NewtonSolved linear(beam);
