@@ -26,7 +26,7 @@ def test_results_hold_an_estimate_and_no_bound():
         results = read(f"case.{name}.h5")
         assert "error_bound" not in results and np.all(results["error_estimate"] < 1)
     fempinn("export", "case.solution.h5", "case.vtu")
-    assert meshio.read("case.vtu").field_data.keys() == {"sample", "error_estimate"}
+    assert meshio.read("case.vtu").field_data.keys() == {"sample", "error_estimate", "discretization_estimate"}
 
 
 def test_import_keeps_the_model():

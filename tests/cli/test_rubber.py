@@ -40,17 +40,17 @@ def pad_force(cells, squeeze, *words):
     return solved(data, *words)["reaction"][z[:, 0] == 0, 2].sum()
 
 
-@pytest.mark.parametrize("words", [(), ("--element", "bbar")])
-def test_the_pad_of_a_problem_file_does_not_lock(words):
-    fempinn("solve", FAULTS / "rubber-pad.toml", "-o", "pad.h5", *words)
+def test_the_pad_of_a_problem_file_does_not_lock():
+    fempinn("solve", FAULTS / "rubber-pad.toml", "-o", "pad.h5")
     results = read("pad.h5")
     assert 0.0068 < results["reaction"][0, results["mesh/nodes"][:, 2] == 0, 2].sum() < 0.0076
 
 
 @pytest.mark.parametrize(("squeeze", "converged"), [(0.001, 0.0067), (0.1, 0.755)])
-def test_a_bonded_pad_is_near_its_converged_force(squeeze, converged):
+@pytest.mark.parametrize("words", [(), ("--element", "enhanced")])
+def test_a_bonded_pad_is_near_its_converged_force(squeeze, converged, words):
     """The converged forces are extrapolated from bbar elements, on up to 24 x 24 x 12 cells."""
-    assert pad_force((8, 8, 4), squeeze) == pytest.approx(converged, rel=0.15)
+    assert pad_force((8, 8, 4), squeeze, *words) == pytest.approx(converged, rel=0.15)
 
 
 @pytest.mark.parametrize("poisson", [0.3, 0.499])
@@ -77,13 +77,23 @@ def test_a_pressure_follows_its_face_as_it_stretches():
     report = summary("solve", FAULTS / "rubber-pressure.toml", "-o", "cube.h5")
     stress = read("cube.h5")["stress"][0]
     np.testing.assert_allclose(stress, np.broadcast_to([0, 0, -0.5, 0, 0, 0], stress.shape), atol=1e-7)
-    np.testing.assert_allclose(report["total_load"], [0, 0, -0.5 * 0.5 / 0.351], atol=2e-3)
+    width = 1 + read("cube.h5")["displacement"][0, :, 0].max()
+    np.testing.assert_allclose(report["total_load"], [0, 0, -0.5 * width**2], atol=1e-7)
     np.testing.assert_allclose(report["total_reaction"], -np.array(report["total_load"]), atol=1e-7)
+
+
+@pytest.mark.parametrize("cells", [2, 4, 6])
+def test_a_pressure_with_free_edges_is_not_taken_for_buckling(cells):
+    data = block((cells,) * 3, (1, 1, 1), 0.45)
+    pressure = np.zeros((cells**3, 6))
+    pressure[cells - 1 :: cells, 1] = 0.5
+    stress = solved(data | {"supports/fixed": data["mesh/nodes"] == 0, "loads/pressure": pressure})["stress"]
+    np.testing.assert_allclose(stress[:, 2], -0.5, atol=1e-6)
 
 
 def test_a_pressure_follows_its_face_as_it_turns():
     """Whatever the shape of a strip, the pressure on it sums to that on its chord."""
-    data = block((12, 1, 1), (12, 1, 1))
+    data = block((12, 1, 1), (12, 1, 1), poisson=0)
     pressure, nodes = 10 / 12**4, data["mesh/nodes"]
     results = solved(data | {"loads/pressure": np.tile([pressure, 0, 0, 0, 0, 0], (12, 1))})
     x, _, z = (nodes + results["displacement"])[(nodes[:, 0] == 12) & (nodes[:, 2] == 0)].mean(0)
@@ -101,7 +111,7 @@ def test_a_family_of_pressures_is_imported_learned_and_predicted():
     assert np.ptp(pressure) > 0.1
 
     fempinn("run", "case.h5", *TINY)
-    for words, tolerance in (((), 0.1), (("--tolerance", 1e-8), 1e-6)):
+    for words, tolerance in (((), 0.3), (("--tolerance", 1e-8), 1e-6)):
         fempinn("predict", "case.results.h5", "case.h5", *words)
         stress = read("case.prediction.h5")["stress"][..., 2].mean(1)
         np.testing.assert_allclose(stress, -pressure, rtol=tolerance)

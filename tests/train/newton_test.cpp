@@ -105,11 +105,7 @@ TEST_CASE("a column buckles towards its imperfection") {
 TEST_CASE("a sample that fails leaves no trace in the next") {
   RubberColumn column;
   const std::vector<double> first = column.solved(0.5, 0.2);
-  // The clamped end is turned inside out.
-  std::vector<double> prescribed(RubberColumn::unknowns);
-  for (int k = 2; k < 12; k += 3) prescribed[k] = -1.1 * column.mesh.nodes[k];
-  column.newton.linearisation().load(column.young, std::vector<double>(RubberColumn::unknowns, GENERATE(0.0, 1e200)),
-                                     prescribed, {});
+  column.load(GENERATE(1e200, std::nan("")), 0);
   CHECK_THROWS_WITH(column.newton.solve({1e-8}, 7), mentions("sample 7"));
   CHECK(column.solved(0.5, 0.2) == first);
 }

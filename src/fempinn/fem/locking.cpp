@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/faces.hpp>
 #include <fempinn/fem/topology.hpp>
 
 namespace fempinn::detail {
@@ -18,6 +19,8 @@ constexpr double locking_length_ratio = 0.45;
 constexpr double bending_slenderness = 4;
 /// A few such elements, in a rib or at a corner, do not decide the answer.
 constexpr double locking_volume_share = 0.1;
+/// A cube between two plates counts as a pad, and one that is held by a single face does not.
+constexpr double bonded_surface_share = 0.3;
 
 double mean_edge(const Octet<Point>& shape, int axis) { return 2 * norm(shape[1 << axis]); }
 
@@ -68,7 +71,27 @@ double shear_locking_share(const Mesh& mesh) {
   return locked / total;
 }
 
+/// The share of the surface whose nodes are held in every direction.
+double bonded_share(const Mesh& mesh, std::span<const std::uint8_t> fixed) {
+  const auto is_held = [&](Index node) { return std::ranges::count(fixed.subspan(3 * node, 3), 0) == 0; };
+  const FaceIndex faces(mesh);
+  double bonded = 0, total = 0;
+  for (Face face = 0; face < element_sides * mesh.element_count(); ++face) {
+    if (!faces.on_boundary(face)) continue;
+    const auto [x, y, z] = inward_area(mesh, face);
+    const double area = norm({x, y, z});
+    bonded += std::ranges::all_of(face_nodes(mesh, face), is_held) ? area : 0;
+    total += area;
+  }
+  return bonded / total;
+}
+
 }  // namespace
+
+bool is_bonded_pad(const Mesh& mesh, std::span<const double> poisson, std::span<const std::uint8_t> fixed) {
+  return !poisson.empty() && std::ranges::min(poisson) >= locking_poisson && fixed.size() == mesh.nodes.size() &&
+         bonded_share(mesh, fixed) >= bonded_surface_share && shear_locking_share(mesh) == 0;
+}
 
 std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
   if (has_incompatible_modes(kind) || kind == ElementKind::reduced || !is_all_hex8(mesh)) return {};

@@ -117,11 +117,13 @@ void warn_of_locking(const Case& problem, const Observer& observer) {
 }
 
 ElementKind default_element(const Case& problem) {
-  return problem.mesh.element_kinds.empty() ? ElementKind::enhanced : ElementKind::listed;
+  if (!problem.mesh.element_kinds.empty()) return ElementKind::listed;
+  return is_bonded_pad(problem.mesh, problem.poisson, problem.fixed) ? ElementKind::bbar : ElementKind::enhanced;
 }
 
 ElementRule element_rule(const Case& problem) {
-  return {problem.settings.element.value_or(default_element(problem)), problem.settings.gauss_order.value_or(2)};
+  const Settings& settings = problem.settings;
+  return {settings.element ? *settings.element : default_element(problem), settings.gauss_order.value_or(2)};
 }
 
 ElementRule element_rule(const Settings& settings) {

@@ -20,10 +20,10 @@ constexpr double largest_buckling_gradient = 0.25;
 /// The share of a step over which the second derivative of the forces is taken.
 constexpr double bend_spacing = 1.0 / 256;
 
-/// Skew forces under this share of the residual are rounding.
+/// A skew part of the pressure's stiffness that is under this share of the symmetric part is rounding.
 constexpr double negligible_skew = 1e-9;
-constexpr int most_skew_corrections = 20;
-constexpr double correction_reduction = 1e-2;
+constexpr int most_unsymmetric_iterations = 300;
+constexpr double unsymmetric_reduction = 1e-3;
 
 enum TrialValue { trial_forces, trial_supports, trial_length };
 
@@ -78,7 +78,7 @@ Linearisation::Linearisation(const Solid& solid, const FollowerPressure& followe
   evaluate_ = engine_.record("trial", [&](Tape& tape) { record_trial(tape); });
   accept_ = engine_.record("error estimate", [&](Tape& tape) { record_acceptance(tape); });
   record_tangent_solves();
-  if (follower) record_skew_correction();
+  if (follower) record_unsymmetric_solves();
   recover_ = engine_.record("reactions", [&](Tape& tape) {
     const Tensor unbalanced = tape.read(fields_.internal_force) - tape.read(applied_);
     tape.assign(fields_.reaction, where(reference_.free(tape, DType::float64), 0, unbalanced));
@@ -102,10 +102,6 @@ void Linearisation::record_tangent_solves() {
   const auto squared_norm = [&](const Tensor& v) {
     return solid_.squared_strain_norm(deformation(v.tape()), v.tape().read(samples_.young), v);
   };
-  const auto set_step = [&](const Tensor& step) {
-    step.tape().assign(step_, step);
-    step.tape().assign(figure_, sample_dot(step, step.tape().read(residual_)));
-  };
 
   start_step_ = start("residual", [&](Tape& tape) { return tape.read(residual_); });
   start_supports_ = start("supports' move", [&](Tape& tape) {
@@ -127,8 +123,8 @@ void Linearisation::record_tangent_solves() {
     return cast(tape.read(signs_), DType::float64) * reshape(sqrt(abs(young)), {1, -1, 1});
   });
   iterate_ = engine_.record("conjugate gradients", [&](Tape& tape) {
-    const auto precondition = [&](const Tensor& r) { return turned(reference_.precondition(turned(r, true)), false); };
-    gradients_.iterate([&](const Tensor& v) { return tangent(v); }, precondition, tape.read(residual_));
+    gradients_.iterate([&](const Tensor& v) { return tangent(v); }, [&](const Tensor& r) { return precondition(r); },
+                       tape.read(residual_));
   });
 
   adopt_step_ = engine_.record("Newton step", [&](Tape& tape) { set_step(gradients_.solution(tape)); });
@@ -151,25 +147,34 @@ void Linearisation::record_tangent_solves() {
   });
 }
 
-/// While the step is corrected, the bend holds the step before it.
-void Linearisation::record_skew_correction() {
-  weight_ = engine_.variable("weight of a correction", Role::solver, {1}, DType::float64);
-  const auto skew = [&](Tape& tape) { return pressure_rate(FollowerPressure::Part::skew, tape.read(step_)); };
+/// The tangent is S - N, with N skew. It turns a mode v that S leaves soft into the others, which resist with about
+/// N v . inv(K0) N v. So conjugate gradients take S + N^T inv(K0) N, and their step is the guess for the tangent's own.
+void Linearisation::record_unsymmetric_solves() {
+  using Part = FollowerPressure::Part;
+  const auto m = [&](const Tensor& r) { return precondition(r); };
   measure_skew_ = engine_.record("skew forces", [&](Tape& tape) {
-    tape.assign(figure_, nodal_norm(skew(tape)) / nodal_norm(tape.read(residual_)));
+    const Tensor v = reference_.free(tape, DType::float64) * cast(tape.read(signs_), DType::float64);
+    tape.assign(figure_, nodal_norm(pressure_rate(Part::skew, v)) / nodal_norm(pressure_rate(Part::symmetric, v)));
   });
-  start_correction_ = engine_.record("step's defect", [&](Tape& tape) {
-    gradients_.start(tape.read(residual_) - tangent(tape.read(step_)) + skew(tape));
+  iterate_with_skew_ = engine_.record("conjugate gradients with skew forces", [&](Tape& tape) {
+    const auto a = [&](const Tensor& v) {
+      return tangent(v) - pressure_rate(Part::skew, m(pressure_rate(Part::skew, v)));
+    };
+    gradients_.iterate(a, m, tape.read(residual_));
   });
-  correct_ = engine_.record("step's correction", [&](Tape& tape) {
-    const Tensor step = tape.read(step_), before = tape.read(bend_);
-    const Tensor next = before + tape.read(weight_) * (gradients_.solution(tape) + step - before);
-    tape.assign(step_, next);
-    tape.assign(bend_, step);
-    tape.assign(figure_, sample_dot(next, tape.read(residual_)));
-  });
-  straighten_ = engine_.record(
-      "no bend", [&](Tape& tape) { tape.assign(bend_, tape.constant(0, DType::float64, bend_.shape())); });
+  const auto whole_tangent = [&](const Tensor& v) { return tangent(v) - pressure_rate(Part::skew, v); };
+  unsymmetric_.emplace(engine_, step_.shape(), whole_tangent, m, residual_, step_);
+  adopt_unsymmetric_ = engine_.record("unsymmetric step", [&](Tape& tape) { set_step(unsymmetric_->solution(tape)); });
+}
+
+void Linearisation::set_step(const Tensor& step) const {
+  Tape& tape = step.tape();
+  tape.assign(step_, step);
+  tape.assign(figure_, sample_dot(step, tape.read(residual_)));
+}
+
+Tensor Linearisation::precondition(const Tensor& r) const {
+  return turned(reference_.precondition(turned(r, true)), false);
 }
 
 Tensor Linearisation::longest_multiple(const Tensor& direction) const {
@@ -296,21 +301,24 @@ double Linearisation::measure(Program program) {
   return figure_.item();
 }
 
-double Linearisation::accept() { return std::sqrt(measure(accept_)); }
+double Linearisation::accept() {
+  const double error = std::sqrt(measure(accept_));
+  is_skew_ = follower_ && measure(measure_skew_) > negligible_skew;
+  return error;
+}
 
 bool Linearisation::meets_negative_curvature(Program start, double reduction) {
   engine_.run(start);
-  double first_residual = 0;
-  solution_energy_ = 0;
+  double first_residual = 0, energy = 0;
   bool gained = true;
   const auto is_done = [&](Index, const ConjugateGradients::Progress& progress) {
     if (progress.iterations == 0) return false;
     if (progress.iterations == 1) first_residual = progress.residual;
-    gained = progress.energy > solution_energy_;
-    solution_energy_ = progress.energy;
+    gained = progress.energy > energy;
+    energy = progress.energy;
     return !gained || progress.residual <= reduction * first_residual || progress.iterations >= most_tangent_iterations;
   };
-  iterations_ += gradients_.run(iterate_, is_done)[0].iterations;
+  iterations_ += gradients_.run(is_skew_ ? iterate_with_skew_ : iterate_, is_done)[0].iterations;
   return !gained && measure(measure_curvature_) < 0;
 }
 
@@ -320,23 +328,9 @@ double Linearisation::find_step(double reduction) {
   if (supports_move) return measure(adopt_step_);
   if (is_saddle) return measure(descend_);
   const double descent = measure(adopt_step_);
-  return follower_ && measure(measure_skew_) > negligible_skew ? correct_for_skew(descent, reduction) : descent;
-}
-
-/// The method of Concus, Golub and Widlund, which converges for any skew part if the symmetric part is positive.
-double Linearisation::correct_for_skew(double descent, double reduction) {
-  const double first_energy = descent;
-  double weight = 1, energy = descent;
-  for (int correction = 0; correction < most_skew_corrections && energy > reduction * reduction * first_energy;
-       ++correction) {
-    if (meets_negative_curvature(start_correction_, std::min(reduction, correction_reduction))) break;
-    weight = 1 / (1 + solution_energy_ / energy / weight);
-    energy = solution_energy_;
-    weight_.write(std::span<const double>(&weight, 1));
-    descent = measure(correct_);
-  }
-  engine_.run(straighten_);
-  return descent;
+  const bool is_refined = is_skew_ && unsymmetric_->solve(std::min(reduction, unsymmetric_reduction),
+                                                          most_unsymmetric_iterations, iterations_);
+  return is_refined ? measure(adopt_unsymmetric_) : descent;
 }
 
 void Linearisation::find_bend(double reduction) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <fempinn/fem/large_deformation/bicgstab.hpp>
 #include <fempinn/fem/large_deformation/follower_pressure.hpp>
 #include <fempinn/fem/large_deformation/solid.hpp>
 #include <fempinn/fem/solver/solver.hpp>
@@ -60,6 +61,8 @@ class Linearisation {
   State evaluate(const Trial& trial);
   /// Makes the latest trial the base, and estimates the energy norm of its error.
   double accept();
+  /// Whether the pressure has no potential at the base, so that its tangent is not symmetric.
+  bool is_skew() const { return is_skew_; }
 
   // These work at the base. Each runs conjugate gradients on the tangent, until their residual has
   // fallen by `reduction` or they meet negative curvature.
@@ -86,7 +89,7 @@ class Linearisation {
   void record_trial(Tape& tape) const;
   void record_acceptance(Tape& tape);
   void record_tangent_solves();
-  void record_skew_correction();
+  void record_unsymmetric_solves();
   Deformation deformation(Tape& tape) const;
   Tensor trial_value(Tape& tape, int which) const;
   Tensor applied_at(const Tensor& u) const;
@@ -95,7 +98,8 @@ class Linearisation {
   Tensor turned(const Tensor& vectors, bool back) const;
   Tensor longest_multiple(const Tensor& direction) const;
   bool meets_negative_curvature(Program start, double reduction);
-  double correct_for_skew(double descent, double reduction);
+  Tensor precondition(const Tensor& r) const;
+  void set_step(const Tensor& step) const;
   double measure(Program program);
 
   const Solid& solid_;
@@ -103,19 +107,19 @@ class Linearisation {
   const ReferenceSolve& reference_;
   Engine& engine_;
   ConjugateGradients gradients_;
+  std::optional<Bicgstab> unsymmetric_;
   Solver::Samples samples_;
   Solver::Fields fields_;
   Variable pressure_, applied_, base_, step_, bend_, saved_, residual_, signs_, rotations_, volumes_;
   std::array<Variable, Deformation::fields.size()> deformation_;
-  Variable trial_, state_, figure_, weight_;
+  Variable trial_, state_, figure_;
   Trial latest_{};
-  bool displaces_supports_ = false;
+  bool displaces_supports_ = false, is_skew_ = false;
   int iterations_ = 0;
-  double solution_energy_ = 0;  ///< x . A x for the latest solution of conjugate gradients.
   Program start_here_, start_saved_, save_, save_undeformed_, evaluate_, accept_, recover_;
   Program start_step_, start_supports_, start_bend_, start_probe_, iterate_;
   Program adopt_step_, adopt_bend_, descend_, buckle_, measure_step_, measure_curvature_;
-  Program measure_skew_{}, start_correction_{}, correct_{}, straighten_{};  ///< Only with a pressure.
+  Program measure_skew_{}, iterate_with_skew_{}, adopt_unsymmetric_{};  ///< Only with a pressure.
 };
 
 }  // namespace fempinn::detail

@@ -110,7 +110,10 @@ Newton::Attempt Newton::search_line(double load, double descent) {
   const auto is_taken = [&](double length) {
     trial = system_.evaluate({load, load, length});
     const double allowed = state_.potential - 1e-4 * length * descent + state_.potential_rounding;
-    if (trial.is_inverted() || !(trial.potential - trial.pressure_work <= allowed)) return false;
+    const bool gains_work = (descent >= 0 || !system_.is_skew()) && trial.potential - trial.pressure_work <= allowed;
+    // Where there is no potential, a good step may do no work.
+    const bool gains_balance = system_.is_skew() && trial.residual < (1 - length / 2) * state_.residual;
+    if (trial.is_inverted() || !(gains_work || gains_balance)) return false;
     if (length < short_step_length) ++short_steps_;
     state_ = trial;
     accept();
