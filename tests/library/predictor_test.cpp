@@ -87,7 +87,7 @@ TEST_CASE("a predictor refuses a bad sample, and gives the same bits after it") 
   constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
   refuses("young is NaN at element 3", [&](SampleArrays& s) { s.young[3] = nan; });
-  refuses("young is 0 at element 5", [](SampleArrays& s) { s.young[5] = 0; });
+  refuses("element 5 is a void", [](SampleArrays& s) { s.young[5] = 0; });
   refuses("young has 15 values, but this model needs 16", [](SampleArrays& s) { s.young.pop_back(); });
   refuses("young has 0 values", [](SampleArrays& s) { s.young.clear(); });
   refuses("forces is NaN at node 2 (y)", [&](SampleArrays& s) { s.forces[7] = nan; });
