@@ -34,7 +34,7 @@ constexpr double bulk_difference = 0.005;
 constexpr int most_uniform_iterations = 12;
 /// A step that lowers the sum of the squared residuals by less than this is a tenth of a standard error long.
 constexpr double negligible_gain = 0.01;
-/// A run of fewer steps is a trial, and is not expected to explain the measurements. The inclusion example needs 60.
+/// A run of fewer steps is a trial, and is not expected to explain the measurements.
 constexpr Index fewest_judged_steps = 100;
 
 double stage_share(int stage) { return static_cast<double>(stage) / inversion_stages; }

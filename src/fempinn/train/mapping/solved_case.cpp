@@ -122,7 +122,7 @@ void SolvedCase::pin(FreeMotionRule rule) {
 
 const std::string& SolvedCase::place(const SampleField& field, Index sample) {
   const bool is_one_of_several = field.varies() || problem_.numbers.first > 0;
-  return is_one_of_several ? place_ = fmt::format("{}, sample {}", problem_.name, problem_.numbers[sample])
+  return is_one_of_several ? place_ = fmt::format("{}: sample {}", problem_.name, problem_.numbers[sample])
                            : problem_.name;
 }
 
