@@ -28,6 +28,7 @@ def compare(fempinn: Path, threads: int, peer_steps: int) -> dict[str, Any]:
 
         def train(steps: int) -> float:
             flags = ["--stages", 2, "--steps", steps, "--threads", threads, "--device", "cpu", "--quiet"]
+            flags += ["--tolerance", "inf"]  # The network's own error is scored, with no iterations after it.
             return measure(fempinn, "run", case, "--output", results, *flags, threads=threads).seconds
 
         train(0)

@@ -122,6 +122,7 @@ def main() -> None:
         settings["formulation"] = "equilibrium"
     else:
         data |= family(rng, mesh, args.samples, args.contrast, args.young)
+        settings["element"] = "full"  # That of hex8.py, and of the peers.
     if args.kind == "bent":
         tip = (mesh.nodes[:, :1] == mesh.nodes[:, 0].max()).astype(np.uint8)
         data["supports/fixed"] = np.maximum(data["supports/fixed"], tip)

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <complex>
+#include <limits>
 
 #include <fempinn/fempinn.h>
 #include <fempinn/autodiff/autodiff.hpp>
@@ -144,7 +145,31 @@ TEST_CASE("after its first sample a predictor allocates nothing, whichever way t
   CHECK(other_stress != stress);
 }
 
-TEST_CASE("nor does it when Newton's method has to replace a prediction that inverts an element") {
+TEST_CASE("a predictor iterates on a poor prediction, and allocates nothing for that") {
+  const char* example = GENERATE("cantilever", "rubber");
+  const bool by_multigrid = GENERATE(false, true);
+  CAPTURE(example, by_multigrid);
+  const Case problem = tiny_case(example);
+  Model model = model_of(problem);
+  if (by_multigrid) model.arrays.at("reference/factor_bytes").values = {0};
+  Predictor predictor(std::move(model), one_thread);
+  const auto error_of = [](const SampleResult& result) {
+    return result.error_bound ? *result.error_bound : result.error_estimate.value();
+  };
+  SampleArrays damaged(problem, 0);
+  damaged.young[1] /= 100;
+  damaged.young[6] *= 30;
+
+  const double raw = error_of(predictor.predict(damaged, std::numeric_limits<double>::infinity()));
+  const long before = allocations;
+  const double checked = error_of(predictor.predict(damaged));
+  const long after = allocations;
+  CHECK(after == before);
+  CHECK(raw > 0.05);
+  CHECK(checked <= 0.05);
+}
+
+TEST_CASE("nor does it allocate when Newton's method has to replace a prediction that inverts an element") {
   const Case problem = tiny_case("rubber");
   int warnings = 0;
   PredictorOptions options = one_thread;

@@ -70,13 +70,13 @@ def test_solve():
 
 def test_a_deck_solves_as_its_import_does():
     Path("bar.INP").write_text(BAR)
-    text = fempinn("solve", "bar.INP").stdout
-    assert "incompatible" in text
-    assert re.search(r"Total load +\(0, 0, 10\)\nTotal reaction +\(0, 0, -10\)", text)
+    done = fempinn("solve", "bar.INP")
+    assert "1 C3D8R to 'enhanced'" in done.stderr
+    assert re.search(r"Total load +\(0, 0, 10\)\nTotal reaction +\(0, 0, -10\)", done.stdout)
     direct = read("bar.solution.h5")
     np.testing.assert_allclose(direct["displacement"][0, 4:, 2], 10 * 2 / 1000)
     assert list(direct["mesh/node_ids"]) == list(range(11, 19))
-    assert summary("import", "bar.INP", "case.h5")["element"] == "incompatible"
+    assert summary("import", "bar.INP", "case.h5")["element"] == "enhanced"
     fempinn("solve", "case.h5")
     assert_same(read("case.solution.h5"), direct)
 

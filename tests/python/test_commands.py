@@ -89,6 +89,25 @@ def test_failures_are_exceptions_of_their_kind(beam, monkeypatch):
     assert call(sys.executable, "-c", on_gpu) == "refused\n"
 
 
+@pytest.mark.parametrize("output", [None, "out.h5"])
+def test_a_failed_sample_raises_an_error_that_holds_the_others(beam, output):
+    end = beam.mesh.nodes[:, :1] == beam.mesh.nodes[:, 0].max()
+    squeeze = np.array([0.02, 1.1, 0.05])[:, None, None]  # No body can be squeezed by 110%.
+    prescribed = -squeeze * end * beam.mesh.nodes * [1, 0, 0]
+    fixed = (beam.fixed != 0) | end
+    crushed = replace(beam, material="neo-hookean", young=1.0, forces=None, fixed=fixed, displacement=prescribed)
+    with pytest.raises(fempinn.ComputationError, match="sample 1") as caught:
+        fempinn.solve(crushed, output)
+    others = caught.value.results
+    assert list(others.samples) == [0, 2] and others.summary["failed_samples"] == [1]
+    alone = fempinn.solve(replace(crushed, displacement=prescribed[[0, 2]]))
+    np.testing.assert_allclose(others.displacement, alone.displacement, atol=1e-9)
+
+    with pytest.raises(fempinn.ComputationError, match="inverted") as caught:
+        fempinn.solve(replace(crushed, displacement=prescribed[1]))
+    assert caught.value.results is None
+
+
 def test_warnings_point_at_the_caller_and_can_be_errors(beam):
     at_rest = replace(beam, forces=0 * beam.forces)
     with pytest.warns(fempinn.FempinnWarning, match="nothing strains the body") as caught:

@@ -65,6 +65,7 @@ Model with_random_weights(Model model, Random& random) {
 
 TEST_CASE("energy learns without labels, and reports the network beside the other methods") {
   Case problem = small_case("cantilever", 120);
+  problem.settings.tolerance = raw_prediction;
   Random random(3);
   if (GENERATE(false, true)) displace_tip(problem, random);
   const Trained trained(problem);
@@ -96,6 +97,7 @@ TEST_CASE("the bound of an untrained network is never under the true error, and 
   for (double& coordinate : problem.mesh.nodes) coordinate += cell * random.uniform(-0.12, 0.12);
 
   const Model model = with_random_weights(Trained(problem).results.model, random);
+  problem.settings.tolerance = raw_prediction;
   KeptResults rough;
   predict(model, problem, rough);
   const std::vector<double> errors = true_errors(problem, rough);
@@ -165,7 +167,8 @@ TEST_CASE("run says when training did harm") {
 }
 
 TEST_CASE("under forces alone the bound of a prediction stays below one, whatever the contrast") {
-  const Case problem = small_case("cantilever", 0, {{5, 2, 2}, 4, GENERATE(1e3, 1e5)});
+  Case problem = small_case("cantilever", 0, {{5, 2, 2}, 4, GENERATE(1e3, 1e5)});
+  problem.settings.tolerance = raw_prediction;
   const Trained trained(problem);
   const std::vector<double> errors = true_errors(problem, trained.results);
   for (std::size_t k = 0; k < errors.size(); ++k) {
@@ -188,6 +191,7 @@ TEST_CASE("a sample with no loads trains and predicts as zero") {
 TEST_CASE("observations add a misfit to the energy") {
   Case problem = small_case("cantilever", 1, {{4, 2, 2}, 4});
   problem.forces = SampleField(sample_of(problem.forces, 0));
+  problem.settings.tolerance = raw_prediction;
   const double plain = Trained(problem).report.loss;
   problem.settings.steps = 0;
   const Trained start(problem);

@@ -4,8 +4,12 @@
 #include <support/values.hpp>
 
 #include <cmath>
+#include <limits>
 
 namespace fempinn::test {
+
+/// The tolerance that leaves a prediction as the model gave it.
+constexpr double raw_prediction = std::numeric_limits<double>::infinity();
 
 /// An example case, with settings that train in a moment.
 inline Case small_case(std::string_view name, Index steps, const ExampleOptions& options = {{5, 2, 2}, 24}) {
