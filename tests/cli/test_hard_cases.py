@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import beam, crushed_blocks, fempinn, read, summary, write
+from support import MEBIBYTE, beam, crushed_blocks, fempinn, least_budget, read, refusal, summary, write
 
 SMALL = "--channels 4 --depth 1 --threads 1".split()
 
@@ -64,6 +64,14 @@ def test_samples_with_different_islands_are_solved():
     assert report["samples"] == 2
     assert report["error_bound"] <= 1e-6
     assert report["iterations"] < 200
+
+
+def test_islands_are_solved_to_the_default_tolerance_where_no_factor_fits():
+    cells = (30, 10, 10)
+    case = block(cells, (3, 1, 1), islands(cells, 1e9, seed=0))
+    case["loads/forces"][case["mesh/nodes"][:, 2] > 0] = 0
+    least = least_budget(refusal("solve", write(case), "--memory", "1MiB", status=3))
+    assert summary("solve", "case.h5", "--memory", least + 8 * MEBIBYTE)["error_bound"] <= 1e-8
 
 
 def test_voxels_that_meet_at_edges_are_held():

@@ -44,6 +44,17 @@ def test_large_compressed_chunks_are_in_the_plan(command):
     assert summary(*words, "--memory", least_budget(message))["peak_resident_bytes"] <= least_budget(message)
 
 
+def test_the_supports_of_thousands_of_hinged_voxels_are_checked_within_the_budget():
+    cells = (24, 24, 24)
+    data = beam(cells, samples=1) | {"material/young": 1000.0, "settings@element": "full"}
+    solid = np.indices(cells).sum(0) % 2 == 0
+    solid[0] = solid[-1] = True
+    data["mesh/elements"] = data["mesh/elements"][solid.ravel()]
+    data["loads/forces"] *= data["mesh/nodes"][:, :1] == cells[0]
+    report = summary("solve", write(data), "--memory", "100MiB", "--threads", 1)
+    assert report["error_bound"] <= 1e-8 and report["peak_resident_bytes"] <= 100 * MEBIBYTE
+
+
 def test_what_reading_a_deck_took_is_in_the_budget():
     nodes = "".join(f"{i + 1}, {x}, {y}, {z}\n" for i, (x, y, z) in enumerate(CORNERS))
     Path("cube.inp").write_text(

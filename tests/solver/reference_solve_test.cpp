@@ -89,7 +89,8 @@ TEST_CASE("multigrid on three levels gives the same bits on any number of thread
   CHECK(one.apply(f) == Rig(part, young, options, 1, 3).apply(f));
 
   one.load(0, young, f, {}, {});
-  one.solver.solve(1e-8);
+  one.solver.reset();
+  REQUIRE(one.solver.converge(1e-8));
   CHECK(one.solver.accuracy()[0].iterations <= 30);
 }
 
@@ -119,7 +120,8 @@ TEST_CASE("a part too slender for float32 gets a float64 factor") {
   Rig rig(part, young, {});
   CHECK_THAT(rig.reference.description(), mentions("float64"));
   rig.load(0, young, f, {}, {});
-  rig.solver.solve(1e-8);
+  rig.solver.reset();
+  REQUIRE(rig.solver.converge(1e-8));
   CHECK(rig.solver.accuracy()[0].iterations <= 6);
   CHECK(rig.displacement().back() == Approx(4e9).epsilon(1e-3));  // F L^3 / (3 E I)
 }
