@@ -209,7 +209,7 @@ class Grammar {
   }
 
   Arguments& arguments_;
-  CLI::App app_{"Neural networks trained on the finite-element equations of a hexahedral mesh.", "fempinn"};
+  CLI::App app_{"Neural networks trained on the finite-element equations of a solid mesh.", "fempinn"};
 };
 
 }  // namespace

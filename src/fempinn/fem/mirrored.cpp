@@ -50,8 +50,11 @@ std::vector<std::int32_t> reorder_mirrored(Mesh& mesh, std::vector<std::string>&
   std::vector<std::int32_t> elements = mirrored_elements(mesh);
   if (elements.empty()) return elements;
   for (const Index element : elements) {
-    const auto corners = mesh.elements.begin() + 8 * element;
-    std::swap_ranges(corners, corners + 4, corners + 4);
+    const std::span<const int> mirror = cell_of(mesh, element).mirror();
+    std::int32_t* row = &mesh.elements[mesh.width * element];
+    for (int node = 0; node < std::ssize(mirror); ++node) {
+      if (node < mirror[node]) std::swap(row[node], row[mirror[node]]);
+    }
   }
   notes.push_back(std::ssize(elements) == mesh.element_count()
                       ? "the whole mesh is mirrored, so the corners of its elements were reordered"

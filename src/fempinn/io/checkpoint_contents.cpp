@@ -132,6 +132,7 @@ CaseFingerprint fingerprint_of(const Case& problem) {
 
   add_array("/mesh/nodes", problem.mesh.nodes);
   add_array("/mesh/elements", problem.mesh.elements);
+  if (problem.mesh.width != 8) fingerprint["/mesh/elements"] += fmt::format(" in rows of {}", problem.mesh.width);
   if (element_rule(problem).kind == ElementKind::listed) add_array("/mesh/element_kinds", problem.mesh.element_kinds);
   add_array("/material/poisson", problem.poisson);
   add_array("/supports/fixed", fixed);

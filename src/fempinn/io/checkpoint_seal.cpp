@@ -66,9 +66,9 @@ Seal read_seal(const std::filesystem::path& file) {
   std::string label, run;
   std::istringstream(text) >> label >> version >> label >> seal.steps >> label >> seal.body.bytes >>
       seal.body.checksum >> label >> run >> label >> seal.results.bytes >> seal.results.checksum;
-  if (version > file_format_version) {
+  if (version > first_format_version) {
     refuse_checkpoint(file, fmt::format("it is damaged, or has format_version {} where this fempinn reads version {}",
-                                        version, file_format_version));
+                                        version, first_format_version));
   }
   const auto word = std::find(run_words.begin(), run_words.end(), run);
   if (word != run_words.end()) seal.run = static_cast<Seal::Run>(word - run_words.begin());
@@ -84,7 +84,7 @@ Seal read_seal(const std::filesystem::path& file) {
 }
 
 void write_seal(const std::filesystem::path& file, const Seal& seal, const std::string& shown_name) {
-  const std::string text = seal_text(seal, file_format_version);
+  const std::string text = seal_text(seal, first_format_version);
   const int handle = ::open(file.c_str(), O_WRONLY | O_CLOEXEC);
   const bool is_written = handle >= 0 && write(handle, text.data(), text.size()) == std::ssize(text);
   const int error = errno;

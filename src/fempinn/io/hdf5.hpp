@@ -15,8 +15,10 @@
 
 namespace fempinn::detail {
 
-/// The root attribute `format_version` of the files that this version writes, and the newest that it reads.
-inline constexpr int file_format_version = 1;
+/// The values of the root attribute `format_version`. A file has the second only if it holds a mesh with other cells
+/// than eight-node hexahedra, which a reader of the first could take for a transposed table of those.
+inline constexpr int first_format_version = 1;
+inline constexpr int any_cell_format_version = 2;
 
 /// Dense row-major values in memory, stored in the type that they have.
 struct Hdf5Values {
@@ -113,7 +115,7 @@ class Hdf5Object {
   std::string path_;
 };
 
-/// Refuses a file of a later format.
-void check_format_version(const Hdf5Object& root);
+/// Refuses a file of a later format. Returns its version, which is the first if it states none.
+int check_format_version(const Hdf5Object& root);
 
 }  // namespace fempinn::detail

@@ -26,7 +26,7 @@ Hdf5Object case_root(const Hdf5Object& file) {
 
 class Hdf5CaseReader {
  public:
-  explicit Hdf5CaseReader(const Hdf5Object& root) {
+  Hdf5CaseReader(const Hdf5Object& root, int format_version) : habits_{.format_version = format_version} {
     const CaseGroup top(
         root, {{"mesh", "material", "supports", "loads", "inputs", "observations", "settings"}, {"index_base"}},
         problem_.notes);
@@ -171,11 +171,11 @@ Case read_hdf5_case(const std::filesystem::path& path, const ReadOptions& option
       path, options,
       path.extension() == ".mat" ? "; in MATLAB, save it with the option -v7.3"
                                  : ", and its name is not that of a deck (.inp) or a problem file (.toml)");
-  check_format_version(file);
+  const int format_version = check_format_version(file);
   if (file.has_member("samples") && file.has_member("internal_force") && !file.has_member("loads")) {
     refuse("{} is a results file, but a case is needed here", path.string());
   }
-  Case problem = Hdf5CaseReader(case_root(file)).take();
+  Case problem = Hdf5CaseReader(case_root(file), format_version).take();
   reorder_mirrored(problem);
   problem.name = path.string();
   problem.sources = file.external_files();

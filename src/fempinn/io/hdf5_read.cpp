@@ -228,12 +228,13 @@ std::string Hdf5Object::text() const {
                                            : read_hdf5_scalar<std::int64_t>(call, H5T_NATIVE_INT64);
 }
 
-void check_format_version(const Hdf5Object& root) {
-  const std::optional<Hdf5Object> version = root.attribute("format_version");
-  if (version && version->text() != std::to_string(file_format_version)) {
-    refuse("{} has format_version {}, but this fempinn reads version {}", root.place(), version->text(),
-           file_format_version);
+int check_format_version(const Hdf5Object& root) {
+  const std::optional<Hdf5Object> stated = root.attribute("format_version");
+  for (const int version : {first_format_version, any_cell_format_version}) {
+    if (!stated || stated->text() == std::to_string(version)) return version;
   }
+  refuse("{} has format_version {}, but this fempinn reads versions {} and {}", root.place(), stated->text(),
+         first_format_version, any_cell_format_version);
 }
 
 }  // namespace fempinn::detail

@@ -59,7 +59,9 @@ Hdf5Object create_hdf5_dataset(Hdf5Call& call, const std::string& path, Hdf5Valu
 
 void write_hdf5_attribute(Hdf5Call& call, const std::string& name, hid_t type, const void* value) {
   const hid_t space = call.hold(H5Screate(H5S_SCALAR));
-  const hid_t attribute = call.hold(H5Acreate2(call.id(), name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT));
+  const hid_t attribute = call.hold(H5Aexists(call.id(), name.c_str()) > 0
+                                        ? H5Aopen(call.id(), name.c_str(), H5P_DEFAULT)
+                                        : H5Acreate2(call.id(), name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT));
   call.check(H5Awrite(attribute, type, value));
 }
 
@@ -89,7 +91,7 @@ Hdf5Object Hdf5Object::create(const std::filesystem::path& file, const std::stri
   // A StagedFile has locked it already, and on NFS the two locks would conflict.
   call.check(H5Pset_file_locking(access, false, true));
   Hdf5Object root = call.adopt(H5Fcreate(file.c_str(), H5F_ACC_TRUNC, creation, access), "");
-  root.set_attribute("format_version", &file_format_version);
+  root.set_attribute("format_version", &first_format_version);
   return root;
 }
 

@@ -139,7 +139,7 @@ Hdf5Object detail::open_results(const std::filesystem::path& path, const ReadOpt
 }
 
 Mesh detail::read_results_mesh(const Hdf5Object& root) {
-  AxisHabits habits;
+  AxisHabits habits{.format_version = check_format_version(root)};
   std::vector<std::string> notes;
   return read_stored_mesh(root.member("mesh"), std::nullopt, habits, notes);
 }

@@ -23,6 +23,7 @@ struct AxisHabits {
   bool in_order = false;  ///< Some had their axes in the documented order,
   bool reversed = false;  ///< and some in the opposite one, as column-major languages write them.
   Index samples = 1;
+  int format_version = first_format_version;
 };
 
 /// A dataset, and the part that each of its axes plays.

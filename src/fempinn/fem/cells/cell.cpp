@@ -46,8 +46,11 @@ Cell::Cell(CellDefinition definition) : definition_(std::move(definition)), posi
   points_ = tabulate(definition_.rule);
   reduced_points_ = tabulate(definition_.reduced_rule);
   for (const std::vector<int>& vertices : definition_.facets) facets_.push_back(facet_of(vertices));
+  // The reflection that exchanges the first two facets is along z if they are opposite, and otherwise swaps y and z.
+  const bool are_opposite = positions_[0][2] < 0;
   for (const Point& at : positions_) {
-    const auto is_image = [&](const Point& other) { return coincide(other, {at[1], at[0], at[2]}); };
+    const Point image = are_opposite ? Point{at[0], at[1], -at[2]} : Point{at[0], at[2], at[1]};
+    const auto is_image = [&](const Point& other) { return coincide(other, image); };
     mirror_.push_back(static_cast<int>(std::ranges::find_if(positions_, is_image) - positions_.begin()));
   }
 }

@@ -7,6 +7,7 @@
 
 #include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/abaqus/element_types.hpp>
+#include <fempinn/io/model/element_rows.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -87,15 +88,21 @@ DeckAssembly::DeckAssembly(const Outline& outline, const Place& file)
     mesh.parts.push_back({scope.name, mesh.node_count(), mesh.element_count()});
     add_scope(scope, numberings_[i]);
   }
-  if (mesh.elements.empty()) refuse_at(file, "the deck has no 8-node hexahedra (*ELEMENT, TYPE=C3D8)");
+  if (mesh.elements.empty())
+    refuse_at(file, "the deck has no solid elements (*ELEMENT, TYPE=C3D8, C3D10 and the like)");
   if (instances_.empty() || (!has_repeated_ids(mesh.node_ids) && !has_repeated_ids(mesh.element_ids))) {
     mesh.parts.clear();
   }
   reordered_ = reorder_mirrored(mesh, notes);
 }
 
-Face DeckAssembly::face(std::int32_t element, int side) const {
+Face DeckAssembly::face(std::int32_t element, int side, const Place& named_at) const {
   const Face listed = element_sides * element + side;
+  if (!has_face(mesh, listed)) {
+    const Cell& cell = cell_of(mesh, element);
+    refuse_at(named_at, "element {} is a {}, which has the faces 1 to {}, but no face {}", mesh.element_name(element),
+              cell.name(), cell.facets().size(), side + 1);
+  }
   return std::binary_search(reordered_.begin(), reordered_.end(), element) ? reordered_face(listed) : listed;
 }
 
@@ -134,8 +141,8 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
     refuse_at(card.place, "the deck has more than {} elements", limits::mesh_items);
   }
   const std::string type = label_key(card.required("TYPE"));
-  const bool hexahedra = is_hexahedron(type);
-  const std::size_t corners = hexahedra ? 8 : is_skin(type) ? 4 : 0;  // 0: as many as are on the line.
+  const Cell* cell = cell_of_type(type);
+  const std::size_t node_count = cell ? cell->node_count() : skin_nodes(type);  // 0: as many as are on the line.
 
   std::vector<std::int32_t> nodes;
   for (auto line = card.lines.begin(); line != card.lines.end(); ++line) {
@@ -145,11 +152,11 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
     const std::int64_t id = fields.integer(0, "the element's id");
     const auto take_nodes = [&](std::size_t from) {
       for (std::size_t i = from; i < fields.size(); ++i) {
-        if (corners > 0 && nodes.size() == corners && fields.size() <= most_line_entries) {
+        if (node_count > 0 && nodes.size() == node_count && fields.size() <= most_line_entries) {
           if (std::exchange(has_spare_entries_, true)) break;
           notes.push_back(
               fmt::format("{}: a {} has {} nodes, so the entries after them are passed over, as in CalculiX",
-                          fields.place().text(), type, corners));
+                          fields.place().text(), type, node_count));
           break;
         }
         Reference node = reference(scope, fields[i]);
@@ -161,26 +168,27 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
     };
     nodes.clear();
     take_nodes(1);
-    while (nodes.size() < corners && line + 1 != card.lines.end() && nodes.size() + Fields(line[1]).size() <= corners) {
+    while (nodes.size() < node_count && line + 1 != card.lines.end() &&
+           nodes.size() + Fields(line[1]).size() <= node_count) {
       fields = Fields(*++line);
       take_nodes(0);
     }
-    if (corners > 0 && nodes.size() != corners) {
-      refuse_at(place, "element {} has {} nodes, but a {} has {}", id, nodes.size(), type, corners);
+    if (node_count > 0 && nodes.size() != node_count) {
+      refuse_at(place, "element {} has {} nodes, but a {} has {}", id, nodes.size(), type, node_count);
     }
 
-    if (hexahedra) {
+    if (cell) {
       defined.push_back(static_cast<std::int32_t>(mesh.element_count()));
-      mesh.elements.insert(mesh.elements.end(), nodes.begin(), nodes.end());
+      append_element(mesh, nodes);
       mesh.element_ids.push_back(id);
     } else {
       defined.push_back(~static_cast<std::int32_t>(markers.size()));
-      markers.push_back({id, nodes, is_skin(type)});
+      markers.push_back({id, nodes, node_count > 0, nodes.size() > 2 && !is_line(type)});
     }
     ids.add(id, defined.back());
   }
-  if (!hexahedra || defined.empty()) return;
-  std::vector<std::int32_t>& of_type = hexahedra_by_type[type];
+  if (!cell || defined.empty()) return;
+  std::vector<std::int32_t>& of_type = solids_by_type[type];
   of_type.insert(of_type.end(), defined.begin(), defined.end());
 }
 

@@ -13,12 +13,13 @@ namespace fempinn::detail {
 
 enum class Item { node, element };
 
-/// An element that is not a hexahedron: a skin, or a point, line or face with no section, as meshers write them. It
+/// An element that is not a solid: a skin, or a point, line or face with no section, as meshers write them. It
 /// only marks nodes and faces. Among the elements, the marker at position k has the number ~k, which is negative.
 struct Marker {
   std::int64_t id;
   std::vector<std::int32_t> nodes;
   bool is_skin;
+  bool is_face;  ///< Every skin is, but no point or line.
 };
 
 /// The nodes and elements of every instance, in their places, as one mesh.
@@ -28,11 +29,12 @@ class DeckAssembly {
 
   Mesh mesh;
   std::vector<Marker> markers;
-  std::map<std::string, std::vector<std::int32_t>> hexahedra_by_type;
+  std::map<std::string, std::vector<std::int32_t>> solids_by_type;
   std::vector<std::string> notes;
 
   /// The face that the deck calls S1 to S6, for a `side` of 0 to 5, even if the element's corners were reordered.
-  Face face(std::int32_t element, int side) const;
+  /// Refuses one that the element's cell lacks.
+  Face face(std::int32_t element, int side, const Place& named_at) const;
   const Outline& outline() const { return outline_; }
   const IdTable& ids(Item item, const Scope& scope) const { return numbering(scope).ids[static_cast<int>(item)]; }
   /// The numbers of what the *NODE or *ELEMENT at `scope.cards[card]` defines.

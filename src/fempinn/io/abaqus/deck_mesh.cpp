@@ -15,8 +15,9 @@ void add_markers(const DeckSet& set, const DeckAssembly& assembly, DeckSets& set
     group.nodes.insert(group.nodes.end(), marker.nodes.begin(), marker.nodes.end());
     if (const std::optional<OrientedFace> facet = sets.facet_under(element)) {
       group.faces.push_back(facet->face);
-    } else if (marker.nodes.size() > 2) {
-      group.face_flaw = fmt::format("its element {} does not lie on a face of a hexahedron", marker.id);
+      append_face_nodes(assembly.mesh, facet->face, group.nodes);  // A linear marker may lie on a quadratic face.
+    } else if (marker.is_face) {
+      group.face_flaw = fmt::format("its element {} does not lie on a face of a solid", marker.id);
     }
   }
 }

@@ -6,7 +6,7 @@
 
 namespace fempinn::detail {
 
-/// Takes only the mesh from a deck, whatever analysis it holds, unless anything but its hexahedra passes force between
+/// Takes only the mesh from a deck, whatever analysis it holds, unless anything but its solids passes force between
 /// nodes. A node set, an element set and a surface of one name make one group, and so does each instance.
 GroupedMesh read_deck_mesh(const std::filesystem::path& path);
 

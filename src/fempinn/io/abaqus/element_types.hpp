@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include <fempinn/fem/cells/cell.hpp>
 #include <fempinn/fem/mesh.hpp>
 
 namespace fempinn::detail {
@@ -11,18 +12,61 @@ namespace fempinn::detail {
 /// The solver that a deck was written for. The two mean different elements by C3D8 and by C3D8I.
 enum class Dialect { calculix, abaqus };
 
-/// The element that stands for a stress hexahedron; nothing for any other type. Abaqus's C3D8 takes the mean
-/// dilatation, and its C3D8I has four more modes against volumetric locking. One-point integration and the hybrid types
-/// are there to avoid locking, so they get the element that does not lock.
-inline std::optional<ElementKind> element_kind(std::string_view type, Dialect dialect) {
-  const bool is_abaqus = dialect == Dialect::abaqus;
-  if (type == "C3D8") return is_abaqus ? ElementKind::bbar : ElementKind::full;
-  if (type == "C3D8S") return ElementKind::bbar;
-  if (type == "C3D8I") return is_abaqus ? ElementKind::enhanced : ElementKind::incompatible;
-  for (const std::string_view stand_in : {"C3D8R", "C3D8H", "C3D8HS", "C3D8IH", "C3D8RH"}) {
-    if (type == stand_in) return ElementKind::enhanced;
+/// The cell of a solid of any physics, since DC3D8 and C3D8T make as good a mesh as C3D8. It is null for any other
+/// type, and for those that end in V, whose number of nodes varies.
+inline const Cell* cell_of_type(std::string_view type) {
+  const std::size_t start = type.find("C3D");
+  if (start == std::string_view::npos || type.ends_with('V')) return nullptr;
+  const std::string_view name = type.substr(start, type.find_first_not_of("0123456789", start + 3) - start);
+  for (const Cell& cell : Cell::all()) {
+    if (cell.definition().abaqus_name == name) return &cell;
   }
-  return std::nullopt;
+  return nullptr;
+}
+
+/// What a type of stress element is solved with.
+struct StressType {
+  std::string_view name;
+  ElementKind calculix, abaqus;
+  /// The hybrid and modified types, and one-point integration, are there to avoid locking. Each gets the element of its
+  /// cell that locks least.
+  bool is_stand_in = false;
+
+  ElementKind kind(Dialect dialect) const { return dialect == Dialect::abaqus ? abaqus : calculix; }
+};
+
+/// Null for a type that has no element here.
+inline const StressType* stress_type(std::string_view type) {
+  using enum ElementKind;
+  // Abaqus's C3D8 takes the mean dilatation, and its C3D8I has four more modes against volumetric locking.
+  static constexpr StressType types[] = {{"C3D4", full, full},
+                                         {"C3D4H", enhanced, enhanced, true},
+                                         {"C3D10", full, full},
+                                         {"C3D10HS", full, full, true},
+                                         {"C3D10I", full, full, true},
+                                         {"C3D10H", full, full, true},
+                                         {"C3D10M", full, full, true},
+                                         {"C3D10MH", full, full, true},
+                                         {"C3D6", reduced, reduced},
+                                         {"C3D6H", reduced, reduced, true},
+                                         {"C3D15", full, full},
+                                         {"C3D15H", full, full, true},
+                                         {"C3D8", full, bbar},
+                                         {"C3D8S", bbar, bbar},
+                                         {"C3D8I", incompatible, enhanced},
+                                         {"C3D8R", enhanced, enhanced, true},
+                                         {"C3D8H", enhanced, enhanced, true},
+                                         {"C3D8HS", enhanced, enhanced, true},
+                                         {"C3D8IH", enhanced, enhanced, true},
+                                         {"C3D8RH", enhanced, enhanced, true},
+                                         {"C3D20", full, full},
+                                         {"C3D20R", reduced, reduced},
+                                         {"C3D20H", reduced, reduced, true},
+                                         {"C3D20RH", reduced, reduced, true}};
+  for (const StressType& known : types) {
+    if (known.name == type) return &known;
+  }
+  return nullptr;
 }
 
 /// Springs, connectors and the like. They exist only to pass force between nodes, so no mesher marks a group with them.
@@ -33,11 +77,21 @@ inline bool is_link(std::string_view type) {
   return false;
 }
 
-/// Surface elements, which carry loads and have no stiffness.
-inline bool is_skin(std::string_view type) { return type == "SFM3D4" || type == "SFM3D4R"; }
+/// The nodes of a surface element, which carries loads and has no stiffness; 0 for any other type.
+inline std::size_t skin_nodes(std::string_view type) {
+  for (const std::string_view skin : {"SFM3D3", "SFM3D4", "SFM3D4R", "SFM3D6", "SFM3D8", "SFM3D8R"}) {
+    if (type == skin) return skin[5] - '0';
+  }
+  return 0;
+}
 
-/// Eight-node bricks of any physics: DC3D8 and C3D8T make as good a mesh as C3D8.
-inline bool is_hexahedron(std::string_view type) { return type.find("C3D8") != std::string_view::npos; }
+/// Trusses and beams, as which meshers write their curves. One of three nodes must not be taken for a triangle.
+inline bool is_line(std::string_view type) {
+  for (const std::string_view stem : {"T2D", "T3D", "B2", "B3", "PIPE", "RB"}) {
+    if (type.starts_with(stem)) return true;
+  }
+  return false;
+}
 
 /// Whether it fills a volume, so that leaving it out would leave a hole.
 inline bool is_solid(std::string_view type) {

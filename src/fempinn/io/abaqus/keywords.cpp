@@ -64,7 +64,7 @@ constexpr std::string_view unsupported_material_options =
 /// These make or move nodes and elements, so even the mesh cannot be taken without them.
 constexpr std::string_view mesh_making_keywords = "SYSTEM NGEN NFILL NCOPY NMAP ELGEN ELCOPY IMPERFECTION IMPORT";
 
-// These pass force where the hexahedra alone would not, so the mesh would be another structure without them.
+// These pass force where the solids alone would not, so the mesh would be another structure without them.
 constexpr std::string_view contact_keywords = "CONTACT CONTACTPAIR CONTACTINCLUSIONS CONTACTPROPERTYASSIGNMENT GAP";
 constexpr std::string_view constraint_keywords =
     "TIE EQUATION MPC RIGIDBODY COUPLING KINEMATIC DISTRIBUTING KINEMATICCOUPLING DISTRIBUTINGCOUPLING "
@@ -80,7 +80,7 @@ constexpr std::pair<std::string_view, std::string_view> refusal_reasons[] = {
     {mesh_making_keywords, "nodes and elements must be listed, in global coordinates"},
     {contact_keywords, "there is no contact"},
     {constraint_keywords, "there are no constraints between nodes"},
-    {stiffness_keywords, "only hexahedra have stiffness"},
+    {stiffness_keywords, "only solids have stiffness"},
     {"TRANSFORM", "supports and loads act along the global axes"},
     {"TEMPERATURE CFLUX DFLUX DSFLUX FILM SFILM RADIATE SRADIATE", "there are no temperatures"},
     {"HEATTRANSFER FREQUENCY BUCKLE DYNAMIC MODALDYNAMIC STEADYSTATEDYNAMICS VISCO GEOSTATIC SOILS "
@@ -110,7 +110,7 @@ bool accepts_parameter(const ReadKeyword& known, const CardParameter& parameter)
   return is_listed(label_key(parameter.value), rule.substr(equals + 1), '|');
 }
 
-/// Whether the card passes force between nodes by other means than a hexahedron.
+/// Whether the card passes force between nodes by other means than a solid.
 bool passes_force(const Card& card) {
   if (card.keyword == "ELEMENT") return is_link(label_key(card.value("TYPE")));
   if (is_listed(card.keyword, listing_keywords)) return !card.lines.empty() || card.find("INPUT");
@@ -129,9 +129,11 @@ std::string objection_to(const Card& card, DeckUse use) {
     }
     if (card.keyword != "ELEMENT") return {};
     const std::string type = label_key(card.required("TYPE"));
-    const bool is_brick = use == DeckUse::mesh ? is_hexahedron(type) : element_kind(type, Dialect::abaqus).has_value();
-    if (is_brick || !(is_solid(type) || is_link(type))) return {};
-    return fmt::format("*ELEMENT of type {} is not supported: only C3D8 and its variants are", excerpt(type));
+    const bool is_known = use == DeckUse::mesh ? cell_of_type(type) != nullptr : stress_type(type) != nullptr;
+    if (is_known || !(is_solid(type) || is_link(type))) return {};
+    return fmt::format(
+        "*ELEMENT of type {} is not supported: only C3D4, C3D6, C3D8, C3D10, C3D15, C3D20 and their variants{} are",
+        excerpt(type), cell_of_type(type) ? " for stress alone" : "");
   }
   if (card.keyword == "SYSTEM" && card.lines.empty()) return {};  // It selects the global system.
   if (use == DeckUse::mesh && !is_listed(card.keyword, mesh_making_keywords) && !passes_force(card)) return {};
@@ -166,10 +168,10 @@ void screen(const Outline& outline, DeckUse use) {
   if (report.empty()) return;
   if (links_nodes) {
     report.emplace_back(
-        "The hexahedra alone would be another structure. If that is meant, take these keywords out of a copy of the "
+        "The solids alone would be another structure. If that is meant, take these keywords out of a copy of the "
         "deck; touching = join then bonds the faces that match node for node");
   } else if (use == DeckUse::analysis) {
-    report.emplace_back("A problem file (.toml) can take just the mesh of a deck of hexahedra");
+    report.emplace_back("A problem file (.toml) can take just the mesh of a deck");
   }
   refuse("{}", join(report, "\n"));
 }

@@ -124,7 +124,7 @@ class DeckLoads {
         refuse_at(fields.place(), "element {} is a skin, which takes P or TRVEC with no face number",
                   assembly_.markers[~element].id);
       }
-      facets.push_back({assembly_.face(element, side), 1});
+      facets.push_back({assembly_.face(element, side, fields.place()), 1});
     }
     return facets;
   }
@@ -133,13 +133,12 @@ class DeckLoads {
     std::vector<OrientedFace> facets;
     for (const std::int32_t element : members(Item::element, fields)) {
       if (element >= 0) {
-        refuse_at(fields.place(), "element {} is a hexahedron, so the load type needs a face number, from 1 to 6",
-                  assembly_.mesh.element_name(element));
+        refuse_at(fields.place(), "element {} is a solid, so the load type needs a face number, from 1 to {}",
+                  assembly_.mesh.element_name(element), cell_of(assembly_.mesh, element).facets().size());
       }
       const std::optional<OrientedFace> facet = sets_.facet_under(element);
       if (!facet) {
-        refuse_at(fields.place(), "skin element {} does not lie on a face of a hexahedron",
-                  assembly_.markers[~element].id);
+        refuse_at(fields.place(), "skin element {} does not lie on a face of a solid", assembly_.markers[~element].id);
       }
       facets.push_back(*facet);
     }

@@ -152,7 +152,7 @@ void check_markers(const DeckAssembly& assembly, const DeckSets& sets, std::vect
       for (const std::int32_t element : set->members) {
         if (element >= 0 || assembly.markers[~element].is_skin) continue;
         refuse_at(card->place,
-                  "*SOLID SECTION gives stiffness to element {}, but only hexahedra can have any. If that element "
+                  "*SOLID SECTION gives stiffness to element {}, but only solids can have any. If that element "
                   "only marks a line or a face, leave it out of {}",
                   assembly.markers[~element].id, excerpt(set->name));
       }

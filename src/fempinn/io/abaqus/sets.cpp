@@ -171,8 +171,7 @@ void DeckSets::add_nodes_of(const DeckSet& elements, const Place& place, DeckSet
   nodes.flaw = elements.flaw;
   for (const std::int32_t element : elements.members) {
     const std::span<const std::int32_t> corners =
-        element < 0 ? std::span(assembly_.markers[~element].nodes)
-                    : std::span(assembly_.mesh.elements).subspan(Index{8} * element, 8);
+        element < 0 ? std::span(assembly_.markers[~element].nodes) : assembly_.mesh.nodes_of(element);
     allowance_.spend(corners.size(), place);
     add_members(nodes, corners);
   }
@@ -184,8 +183,9 @@ const FaceIndex& DeckSets::faces() { return faces_ ? *faces_ : faces_.emplace(as
 
 std::optional<OrientedFace> DeckSets::facet_under(std::int32_t marker) {
   const std::vector<std::int32_t>& nodes = assembly_.markers[~marker].nodes;
-  if (nodes.size() != 4) return std::nullopt;
-  const Quad quad{nodes[0], nodes[1], nodes[2], nodes[3]};
+  if (!assembly_.markers[~marker].is_face) return std::nullopt;
+  const bool is_triangle = nodes.size() == 3 || nodes.size() == 6;
+  const Quad quad{nodes[0], nodes[1], nodes[2], nodes[is_triangle ? 2 : 3]};
   const std::span<const Face> found = faces().find(quad);
   if (found.empty()) return std::nullopt;
   return OrientedFace{found.front(), points_inward(assembly_.mesh, found.front(), quad) ? 1 : -1};
@@ -226,16 +226,16 @@ void DeckSets::add_facets(const Fields& fields, std::int32_t element, DeckSurfac
       surface.facets.push_back(*facet);
     } else if (surface.flaw.empty()) {
       surface.flaw = fmt::format("{}: element {} {}", fields.place().text(), assembly_.markers[~element].id,
-                                 facet ? "has only the faces SPOS and SNEG" : "does not lie on a face of a hexahedron");
+                                 facet ? "has only the faces SPOS and SNEG" : "does not lie on a face of a solid");
     }
   } else if (side.empty()) {
-    for (Face face = 6 * element; face < 6 * element + 6; ++face) {
-      if (faces().on_boundary(face)) surface.facets.push_back({face, 1});
+    for (Face face = element_sides * element; face < element_sides * (element + 1); ++face) {
+      if (has_face(assembly_.mesh, face) && faces().on_boundary(face)) surface.facets.push_back({face, 1});
     }
   } else if (side.size() == 2 && side[0] == 'S' && side[1] >= '1' && side[1] <= '6') {
-    surface.facets.push_back({assembly_.face(element, side[1] - '1'), 1});
+    surface.facets.push_back({assembly_.face(element, side[1] - '1', fields.place()), 1});
   } else {
-    refuse_at(fields.place(), "a hexahedron has the faces S1 to S6, but no {}", excerpt(fields[1]));
+    refuse_at(fields.place(), "a solid has at most the faces S1 to S6, but no {}", excerpt(fields[1]));
   }
 }
 

@@ -5,8 +5,11 @@
 #include <numeric>
 #include <utility>
 
+#include <fempinn/core/wording.hpp>
 #include <fempinn/fem/mirrored.hpp>
+#include <fempinn/fem/topology.hpp>
 #include <fempinn/io/gmsh/stream.hpp>
+#include <fempinn/io/model/element_rows.hpp>
 #include <fempinn/io/model/id_table.hpp>
 
 namespace fempinn::detail {
@@ -16,16 +19,17 @@ struct GmshType {
   int code;
   int dimension;
   int nodes;
-  const char* name;
+  int vertices;
+  /// The nodes at the vertices and on the edges. They come first, and no cell has the rest.
+  int kept_nodes = nodes;
 };
 
-constexpr int gmsh_quadrangle = 3, gmsh_hexahedron = 5;
-constexpr GmshType gmsh_types[] = {
-    {15, 0, 1, "points"},      {1, 1, 2, "lines"},       {8, 1, 3, "lines"},        {2, 2, 3, "triangles"},
-    {9, 2, 6, "triangles"},    {3, 2, 4, "quadrangles"}, {16, 2, 8, "quadrangles"}, {10, 2, 9, "quadrangles"},
-    {5, 3, 8, "hexahedra"},    {17, 3, 20, "hexahedra"}, {12, 3, 27, "hexahedra"},  {4, 3, 4, "tetrahedra"},
-    {11, 3, 10, "tetrahedra"}, {6, 3, 6, "prisms"},      {18, 3, 15, "prisms"},     {13, 3, 18, "prisms"},
-    {7, 3, 5, "pyramids"},     {19, 3, 13, "pyramids"},  {14, 3, 14, "pyramids"}};
+constexpr int most_gmsh_nodes = 27;
+/// Points, lines, triangles and quadrangles, and the complete quadratic hexahedron and prism.
+constexpr GmshType gmsh_other_types[] = {{15, 0, 1, 1},      {1, 1, 2, 2},      {8, 1, 3, 2},  {2, 2, 3, 3},
+                                         {9, 2, 6, 3},       {3, 2, 4, 4},      {16, 2, 8, 4}, {10, 2, 9, 4, 8},
+                                         {12, 3, 27, 8, 20}, {13, 3, 18, 6, 15}};
+constexpr int gmsh_pyramids[] = {7, 14, 19};
 constexpr const char* gmsh_dimension_names[] = {"point", "curve", "surface", "volume"};
 
 /// Gmsh numbers its entities, and its physical groups, within each dimension.
@@ -34,9 +38,8 @@ using DimensionAndTag = std::pair<std::int64_t, std::int64_t>;
 struct PhysicalGroup {
   std::string name;
   std::vector<std::int32_t> nodes;
-  std::vector<Quad> quads;
+  std::vector<Quad> quads;  ///< The vertices of its surface elements. A triangle has its last twice.
   std::vector<std::int32_t> elements;
-  bool has_other_faces = false;
 };
 
 class GmshReader {
@@ -66,13 +69,14 @@ class GmshReader {
     }
     if (mesh_.elements.empty()) {
       refuse_at(in_.file(),
-                "the mesh has no hexahedra. Mesh it in three dimensions, and if it has physical groups, put the "
+                "the mesh has no volume elements. Mesh it in three dimensions, and if it has physical groups, put the "
                 "volumes in one: Gmsh then saves nothing else");
     }
     merge_repeated_elements();
     std::vector<std::string> notes;
     reorder_mirrored(mesh_, notes);
     std::vector<Group> groups = gather_groups();
+    if (!inner_nodes_.empty()) drop_inner_nodes(groups, notes);
     return {std::move(mesh_), std::move(groups), {std::string(in_.file().file)}, std::move(notes)};
   }
 
@@ -158,19 +162,29 @@ class GmshReader {
     if (const auto twice = node_numbers_.seal()) refuse_at(in_.file(), "node {} is defined twice", *twice);
   }
 
-  const GmshType& read_type() {
+  GmshType read_type() {
     const std::int64_t code = in_.integer();
-    for (const GmshType& type : gmsh_types) {
-      if (type.code != code) continue;
-      if (type.dimension < 3 || code == gmsh_hexahedron) return type;
-      in_.reject(fmt::format("the mesh has {}-node {} (element type {}), and only 8-node hexahedra are supported",
-                             type.nodes, type.name, code));
+    for (const Cell& cell : Cell::all()) {
+      const int own = cell.definition().gmsh.type;
+      if (own == code) return {own, 3, cell.node_count(), cell.vertex_count()};
     }
-    in_.reject(fmt::format("element type {} is not supported; the mesh must be of 8-node hexahedra", code));
+    for (const GmshType& type : gmsh_other_types) {
+      if (type.code == code) return type;
+    }
+    if (std::ranges::count(gmsh_pyramids, code) > 0) {
+      in_.reject(fmt::format(
+          "the mesh has pyramids (element type {}), which are not supported. Gmsh puts them between quadrangles and "
+          "tetrahedra: take Recombine off the surfaces of the volumes that it fills with tetrahedra",
+          code));
+    }
+    in_.reject(fmt::format(
+        "element type {} is not supported; the mesh must be of tetrahedra, prisms and hexahedra, made with -order 1 or "
+        "-order 2",
+        code));
   }
 
   void read_element(std::int64_t id, const GmshType& type, std::span<PhysicalGroup* const> groups) {
-    std::array<std::int32_t, 9> nodes{};
+    std::array<std::int32_t, most_gmsh_nodes> nodes{};
     for (int i = 0; i < type.nodes; ++i) {
       const std::int64_t tag = in_.tag();
       const std::optional<std::int32_t> node = node_numbers_.find(tag);
@@ -178,22 +192,24 @@ class GmshReader {
       nodes[i] = *node;
     }
     allowance_.spend(groups.size() * type.nodes, in_.file());
-    if (type.code == gmsh_hexahedron) {
-      if (mesh_.element_count() == limits::mesh_items)
-        in_.reject(fmt::format("more than {} elements", limits::mesh_items));
-      for (PhysicalGroup* group : groups) group->elements.push_back(static_cast<std::int32_t>(mesh_.element_count()));
-      mesh_.elements.insert(mesh_.elements.end(), nodes.begin(), nodes.begin() + 8);
-      mesh_.element_ids.push_back(id);
-      return;
-    }
+    inner_nodes_.insert(inner_nodes_.end(), nodes.begin() + type.kept_nodes, nodes.begin() + type.nodes);
+    if (type.dimension == 3) return add_volume_element(id, std::span(nodes).first(type.kept_nodes), groups);
     for (PhysicalGroup* group : groups) {
-      group->nodes.insert(group->nodes.end(), nodes.begin(), nodes.begin() + type.nodes);
-      if (type.code == gmsh_quadrangle) {
-        group->quads.push_back({nodes[0], nodes[1], nodes[2], nodes[3]});
-      } else if (type.dimension == 2) {
-        group->has_other_faces = true;
-      }
+      group->nodes.insert(group->nodes.end(), nodes.begin(), nodes.begin() + type.kept_nodes);
+      if (type.dimension == 2) group->quads.push_back({nodes[0], nodes[1], nodes[2], nodes[type.vertices - 1]});
     }
+  }
+
+  void add_volume_element(std::int64_t id, std::span<const std::int32_t> listed,
+                          std::span<PhysicalGroup* const> groups) {
+    if (mesh_.element_count() == limits::mesh_items)
+      in_.reject(fmt::format("more than {} elements", limits::mesh_items));
+    for (PhysicalGroup* group : groups) group->elements.push_back(static_cast<std::int32_t>(mesh_.element_count()));
+    const FileCode& code = Cell::with_nodes(listed.size())->definition().gmsh;
+    std::array<std::int32_t, most_cell_nodes> nodes{};
+    for (int node = 0; node < std::ssize(listed); ++node) nodes[node] = listed[code.place_of(node)];
+    append_element(mesh_, std::span(nodes).first(listed.size()));
+    mesh_.element_ids.push_back(id);
   }
 
   /// The first tag is the physical group, or 0 for none.
@@ -209,13 +225,13 @@ class GmshReader {
   void read_elements_2() {
     for (Index left = in_.count_line(); left > 0;) {
       if (in_.binary()) {
-        const GmshType& type = read_type();
+        const GmshType type = read_type();
         const Index count = in_.count(), tags = in_.count();
         for (Index i = 0; i < count; ++i) read_tagged_element(in_.tag(), type, tags);
         left -= count;
       } else {
         const std::int64_t id = in_.tag();
-        const GmshType& type = read_type();
+        const GmshType type = read_type();
         read_tagged_element(id, type, in_.count());
         --left;
       }
@@ -226,7 +242,7 @@ class GmshReader {
     for (Index blocks = read_block_count(); blocks > 0; --blocks) {
       in_.integer();
       const std::int64_t entity = in_.integer();
-      const GmshType& type = read_type();
+      const GmshType type = read_type();
       const std::vector<PhysicalGroup*>& groups = entities_[{type.dimension, entity}];
       for (Index left = in_.count(); left > 0; --left) read_element(in_.tag(), type, groups);
     }
@@ -234,7 +250,7 @@ class GmshReader {
 
   /// Version 2 writes an element again, under a new id, for each further group that it is in.
   void merge_repeated_elements() {
-    const auto corners = [&](Index element) { return mesh_.elements.begin() + 8 * element; };
+    const auto corners = [&](Index element) { return mesh_.elements.begin() + mesh_.width * element; };
     const auto precedes = [&](Index a, Index b) {
       return std::lexicographical_compare(corners(a), corners(a + 1), corners(b), corners(b + 1));
     };
@@ -255,7 +271,7 @@ class GmshReader {
       mesh_.element_ids[kept] = mesh_.element_ids[element];
       merged[element] = kept++;
     }
-    mesh_.elements.resize(Index{8} * kept);
+    mesh_.elements.resize(Index{mesh_.width} * kept);
     mesh_.element_ids.resize(kept);
     for (auto& [key, group] : physicals_) {
       for (std::int32_t& element : group.elements) element = merged[element];
@@ -275,13 +291,13 @@ class GmshReader {
       group.aliases.insert(group.aliases.end(), {numbered, std::to_string(key.second)});
       group.nodes.insert(group.nodes.end(), source.nodes.begin(), source.nodes.end());
       group.elements.insert(group.elements.end(), source.elements.begin(), source.elements.end());
-      bool has_other_faces = source.has_other_faces;
+      bool has_other_faces = false;
       for (const Quad& quad : source.quads) {
         const std::span<const Face> found = faces.find(quad);
         has_other_faces |= found.empty();
         if (!found.empty()) group.faces.push_back(found.front());
       }
-      if (has_other_faces) group.face_flaw = "it has surface elements that are not faces of hexahedra";
+      if (has_other_faces) group.face_flaw = "it has surface elements that are not faces of volume elements";
     }
     for (Group& group : groups) {
       make_set(group.nodes);
@@ -291,10 +307,37 @@ class GmshReader {
     return groups;
   }
 
+  /// Leaves them out of the mesh, so that no result is given at a node that was not solved for.
+  void drop_inner_nodes(std::vector<Group>& groups, std::vector<std::string>& notes) {
+    const std::vector<bool> used = used_nodes(mesh_);
+    std::vector<std::int32_t> numbers(mesh_.node_count());
+    for (const Index node : inner_nodes_) numbers[node] = used[node] ? 0 : Mesh::no_node;
+    std::int32_t kept = 0;
+    for (Index node = 0; node < std::ssize(numbers); ++node) {
+      if (numbers[node] == Mesh::no_node) continue;
+      for (int axis = 0; axis < 3; ++axis) mesh_.nodes[Index{3} * kept + axis] = mesh_.nodes[3 * node + axis];
+      mesh_.node_ids[kept] = mesh_.node_ids[node];
+      numbers[node] = kept++;
+    }
+    mesh_.nodes.resize(Index{3} * kept);
+    mesh_.node_ids.resize(kept);
+    for (std::int32_t& node : mesh_.elements) {
+      if (node != Mesh::no_node) node = numbers[node];
+    }
+    for (Group& group : groups) {
+      for (std::int32_t& node : group.nodes) node = numbers[node];
+      std::erase(group.nodes, Mesh::no_node);
+    }
+    notes.push_back(fmt::format(
+        "the mesh is read without the {} inside its faces and volumes, as with Mesh.SecondOrderIncomplete = 1",
+        counted(std::ssize(numbers) - kept, "node")));
+  }
+
   GmshStream in_;
   Allowance allowance_;
   Mesh mesh_;
   IdTable node_numbers_;
+  std::vector<std::int32_t> inner_nodes_;  ///< Those in the middle of a face or a volume.
   bool nodes_are_known_ = false;
   std::map<DimensionAndTag, PhysicalGroup> physicals_;
   std::map<DimensionAndTag, std::vector<PhysicalGroup*>> entities_;

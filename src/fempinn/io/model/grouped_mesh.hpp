@@ -30,6 +30,12 @@ struct GroupedMesh {
   std::vector<std::string> notes;
 };
 
+/// Adds all the nodes of a face to a list, with those on its edges.
+inline void append_face_nodes(const Mesh& mesh, Face face, std::vector<std::int32_t>& nodes) {
+  const auto of_element = mesh.nodes_of(face / element_sides);
+  for (const int node : facet_of(mesh, face).nodes) nodes.push_back(of_element[node]);
+}
+
 /// Sorts, and removes repeats. Returns whether there were any.
 inline bool make_set(std::vector<std::int32_t>& members) {
   if (!std::is_sorted(members.begin(), members.end())) std::sort(members.begin(), members.end());

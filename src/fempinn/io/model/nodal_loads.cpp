@@ -8,10 +8,10 @@
 namespace fempinn::detail {
 namespace {
 
-/// Calls `visit(node, shape, normal)` for each node at each of a face's 2 x 2 Gauss points. `normal` points inward, and
-/// its length is the area that the point stands for.
+/// `integrate_face` for an eight-node hexahedron. Checkpoints hold a checksum of the forces, so the order of these sums
+/// is part of the file format.
 template <class Visit>
-void integrate_face(const Mesh& mesh, Face face, const Visit& visit) {
+void integrate_hex8_face(const Mesh& mesh, Face face, const Visit& visit) {
   constexpr double xi[4] = {-1, 1, 1, -1}, eta[4] = {-1, -1, 1, 1};
   const Quad nodes = face_nodes(mesh, face);
   for (int point = 0; point < 4; ++point) {
@@ -27,6 +27,19 @@ void integrate_face(const Mesh& mesh, Face face, const Visit& visit) {
     for (int corner = 0; corner < 4; ++corner) {
       visit(nodes[corner], (1 + s * xi[corner]) * (1 + t * eta[corner]) / 4, normal);
     }
+  }
+}
+
+/// Calls `visit(node, shape, normal)` for each node at each point of a face's rule. `normal` points inward, and its
+/// length is the area that the point stands for.
+template <class Visit>
+void integrate_face(const Mesh& mesh, Face face, const Visit& visit) {
+  if (is_hex8(mesh, face / element_sides)) return integrate_hex8_face(mesh, face, visit);
+  const auto nodes = mesh.nodes_of(face / element_sides);
+  const Facet& facet = facet_of(mesh, face);
+  for (const Facet::Sample& sample : facet.samples) {
+    const Point normal = inward_normal(mesh, face, sample);
+    for (std::size_t k = 0; k < facet.nodes.size(); ++k) visit(nodes[facet.nodes[k]], sample.values[k], normal);
   }
 }
 

@@ -60,6 +60,13 @@ bool box_holds(const Bounds& box, const double* point) {
   return true;
 }
 
+/// Whether all the nodes of a face pass a test. A face whose vertices lie in a plane may curve out of it.
+template <class Test>
+bool whole_face_passes(const Mesh& mesh, Face face, const Test& passes) {
+  const auto nodes = mesh.nodes_of(face / element_sides);
+  return std::ranges::all_of(facet_of(mesh, face).nodes, [&](int node) { return passes(nodes[node]); });
+}
+
 }  // namespace
 
 Selector::Selector(const GroupedMesh& source) : mesh_(source.mesh), groups_(source.groups), used_(used_nodes(mesh_)) {}
@@ -118,19 +125,16 @@ Group Selector::within_box(const TomlValue& box, Kind wanted) {
   std::erase_if(group.nodes, [&](std::int32_t node) { return !used_[node]; });
   if (group.nodes.empty()) refuse_at(box.place, "no element uses the nodes of the group after 'in'");
   const Bounds extent = bounds_of_nodes(mesh_, group.nodes), inside = read_box(box, extent);
-  const auto outside = [&](Index node) { return !box_holds(inside, &mesh_.nodes[3 * node]); };
+  const auto is_inside = [&](Index node) { return box_holds(inside, &mesh_.nodes[3 * node]); };
 
   if (wanted == Kind::elements) {
     const std::vector<double> centres = centroids(mesh_);
     std::erase_if(group.elements, [&](Index element) { return !box_holds(inside, &centres[3 * element]); });
   } else {
     group.elements.clear();
-    std::erase_if(group.nodes, outside);
+    std::erase_if(group.nodes, [&](Index node) { return !is_inside(node); });
     const bool had_faces = !group.faces.empty();
-    std::erase_if(group.faces, [&](Face face) {
-      const Quad corners = face_nodes(mesh_, face);
-      return std::any_of(corners.begin(), corners.end(), outside);
-    });
+    std::erase_if(group.faces, [&](Face face) { return !whole_face_passes(mesh_, face, is_inside); });
     if (wanted == Kind::faces && !had_faces) group.faces = boundary_faces_among(group.nodes);
   }
   if (wanted == Kind::elements ? group.elements.empty() : group.nodes.empty()) {
@@ -151,14 +155,16 @@ Group Selector::group_of(const TomlValue& item, Kind wanted) {
 
 std::vector<std::int32_t> Selector::nodes_of(const Group& group) const {
   if (!group.nodes.empty()) return group.nodes;
-  std::vector<bool> chosen(mesh_.node_count());
-  for (const Face face : group.faces) {
-    for (const std::int32_t node : face_nodes(mesh_, face)) chosen[node] = true;
-  }
-  for (std::size_t i = 0; group.faces.empty() && i < 8 * group.elements.size(); ++i) {
-    chosen[mesh_.elements[Index{8} * group.elements[i / 8] + i % 8]] = true;
-  }
   std::vector<std::int32_t> nodes;
+  if (!group.faces.empty()) {
+    for (const Face face : group.faces) append_face_nodes(mesh_, face, nodes);
+    make_set(nodes);
+    return nodes;
+  }
+  std::vector<bool> chosen(mesh_.node_count());
+  for (const Index element : group.elements) {
+    for (const Index node : mesh_.nodes_of(element)) chosen[node] = true;
+  }
   for (std::int32_t node = 0; node < mesh_.node_count(); ++node) {
     if (chosen[node]) nodes.push_back(node);
   }
@@ -169,10 +175,13 @@ std::vector<Face> Selector::boundary_faces_among(const std::vector<std::int32_t>
   std::vector<bool> chosen(mesh_.node_count());
   for (const std::int32_t node : nodes) chosen[node] = true;
   std::vector<Face> faces;
-  for (Face face = 0; face < 6 * mesh_.element_count(); ++face) {
-    const Quad corners = face_nodes(mesh_, face);
-    const bool is_among = std::all_of(corners.begin(), corners.end(), [&](Index node) -> bool { return chosen[node]; });
-    if (is_among && on_boundary(face)) faces.push_back(face);
+  const auto is_chosen = [&](Index node) -> bool { return chosen[node]; };
+  for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
+    if (std::ranges::none_of(mesh_.nodes_of(element), is_chosen)) continue;
+    for (Face face = element_sides * element; face < element_sides * (element + 1); ++face) {
+      if (has_face(mesh_, face) && whole_face_passes(mesh_, face, is_chosen) && on_boundary(face))
+        faces.push_back(face);
+    }
   }
   return faces;
 }

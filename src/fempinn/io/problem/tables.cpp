@@ -52,7 +52,7 @@ std::string add_pressure_table(const TomlValue& on, double pressure, const Mesh&
       refuse_at(on.place,
                 "a pressure has no inward direction on an interior face, and face S{} of element {} is one; give a "
                 "traction instead",
-                face % 6 + 1, mesh.element_name(face / 6));
+                face % element_sides + 1, mesh.element_name(face / element_sides));
     }
     loads.add_pressure(face, pressure);
   }
