@@ -16,7 +16,9 @@ void check_contacts(const Case& problem, const Mesh& mesh, const Observer& obser
   if (problem.settings.touching == Touching::separate) {
     return observer.tell(found + ". They stay separate, so no force passes between them");
   }
-  const bool can_join = contacts->worst.kind == Contact::Kind::matching && !problem.settings.touching;
+  const Contact::Kind kind = contacts->worst.kind;
+  const bool can_join =
+      (kind == Contact::Kind::matching || kind == Contact::Kind::split_edge) && !problem.settings.touching;
   refuse("{}: {}. {}, or set touching = separate (--touching separate) if no force should pass between them",
          problem.name, found,
          can_join ? "Set touching = join (--touching join) to merge their nodes"

@@ -33,10 +33,11 @@ void choose_deck_elements(const DeckAssembly& assembly, Case& problem) {
                                       dialect == Dialect::abaqus ? "Abaqus" : "CalculiX", join(choices)));
 }
 
-/// A deck would say so if its bodies were tied. No deck means a node to hang, though, so that is left to be refused.
+/// A deck would say so if its bodies were tied. No deck means a node to hang or an edge to split, though, so those are
+/// left to be refused.
 void keep_bodies_separate(Case& problem) {
   const std::optional<Contacts> contacts = find_contacts(problem.mesh);
-  if (!contacts || contacts->worst.kind == Contact::Kind::hanging) return;
+  if (!contacts || contacts->worst.kind >= Contact::Kind::split_edge) return;
   problem.settings.touching = Touching::separate;
   problem.notes.emplace_back("the deck's bodies touch and nothing ties them, which implies touching = separate");
 }

@@ -24,6 +24,7 @@ void SideWriter::append(const Hdf5Object& root, const SampleResult& result) {
   for (Index corner = 0; corner < count;) {
     Index rows = 0;
     for (; corner < count && rows < piece; ++corner) {
+      if (corner_nodes_[corner] == Mesh::no_node) continue;
       const std::span own = result.side_stress.subspan(6 * corner, 6);
       if (std::equal(own.begin(), own.end(), &result.stress[6 * Index{corner_nodes_[corner]}])) continue;
       std::copy(own.begin(), own.end(), &stresses[6 * rows]);
@@ -62,7 +63,10 @@ std::vector<SideCorner> read_sides(const Hdf5Object& root, const Mesh& mesh, Ind
   stress.read_slices(0, first, count, values);
   std::vector<SideCorner> sides(count);
   for (Index k = 0; k < count; ++k) {
-    if (!(numbers[k] >= 0 && numbers[k] < all_corners)) refuse("{}: {} is no corner", corners.place(), numbers[k]);
+    if (!(numbers[k] >= 0 && numbers[k] < all_corners) ||
+        mesh.elements[static_cast<Index>(numbers[k])] == Mesh::no_node) {
+      refuse("{}: {} is no corner", corners.place(), numbers[k]);
+    }
     sides[k].corner = static_cast<Index>(numbers[k]);
     std::copy_n(&values[6 * k], 6, sides[k].stress.values);
   }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/recovery/face_energy.hpp>
 #include <fempinn/fem/recovery/face_table.hpp>
 
 namespace fempinn::detail {
@@ -13,48 +12,68 @@ namespace fempinn::detail {
 /// Estimates the mesh's own error from what the exact solution keeps continuous across any face, whatever materials
 /// meet there: the traction on the face, and the strain within it. It is an estimate, and bounds nothing.
 /// docs/results.md derives it.
+///
+/// It takes the elements' stresses in order, and remembers each only until its last neighbour has come.
 class DiscretizationError {
  public:
   struct Sample {
-    std::span<const double> young;          ///< [E]
-    std::span<const double> forces;         ///< [N, 3]
-    std::span<const double> corner_stress;  ///< [E, 8, 6]
-    std::span<const double> displacement;   ///< [N, 3] where the stress is Cauchy's, and otherwise empty.
-    double strain_energy;
+    std::span<const double> young;         ///< [E]
+    std::span<const double> forces;        ///< [N, 3]
+    std::span<const double> displacement;  ///< [N, 3] where the stress is Cauchy's, and otherwise empty.
   };
 
   /// All are borrowed: `poisson` is [E], and `fixed` is [N, 3] or empty. Only the constructor allocates.
   DiscretizationError(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson,
                       std::span<const std::uint8_t> fixed);
+  /// The most that it holds, however the elements are numbered.
   static std::size_t bytes(const Mesh& mesh);
 
+  /// The sample's arrays are borrowed until the last `add`.
+  void start(const Sample& sample);
+  /// Takes the corner stresses [count, width, 6] of the next elements.
+  void add(std::span<const double> corner_stress);
   /// The energy norm of the error over that of the finite-element solution.
-  double estimate(const Sample& sample);
+  double estimate(double strain_energy) const;
 
  private:
-  /// An element's elastic constants, in the forms that the faces need.
-  struct Constants {
-    float shear, longitudinal;  ///< Mu, and lambda + 2 mu.
-    float direct, lateral;      ///< The strain is direct sigma - lateral tr(sigma) I.
-    float plane_ratio;          ///< Lambda in plane stress, over 2 mu.
-    float per_bulk;             ///< One over nine times the bulk modulus.
-
-    bool operator==(const Constants&) const = default;
+  /// How the stress varies at the centre of a quadratic element.
+  struct Trend {
+    Point centre;
+    Vec3<Voigt<float>> slopes;  ///< Along x, y and z.
   };
-  /// Each face's unit normal, or zero if the face is collapsed to a line.
-  using Normals = std::array<Vec3<float>, FaceTable::faces>;
 
-  void find_normals(std::span<const double> displacement);
-  float inner_face(const Sample& sample, Index element, int face, Index other) const;
-  float outer_face(const Sample& sample, Index element, int face) const;
+  void remember(Index element, const double* corner_stress);
+  Trend trend_of(Index element) const;
+  const Voigt<float>* stresses_of(Index element) const { return &stresses_[vertices_ * (element & mask_)]; }
+
+  template <int corners>
+  double face_error(Index element, int side) const;
+  template <int corners>
+  float jump_energy(Index element, int side) const;
+  template <int corners>
+  float excess_energy(Index element, int side) const;
+  float kink_energy(Index element, int side) const;
+
+  Point place(Index node) const;
+  Vec3<FaceValues> flat_normal(Index element, int side) const;
+  Vec3<FaceValues> normals(Index element, int side) const;
+  bool is_quadratic(Index element) const { return !trends_.empty() && cell_of(mesh_, element).is_quadratic(); }
 
   const Mesh& mesh_;
   const FaceTable& faces_;
   std::span<const double> poisson_;
   std::span<const std::uint8_t> fixed_;
-  std::vector<double> volumes_;
-  std::vector<Constants> constants_;
-  std::vector<Normals> normals_;
+  std::vector<float> volumes_;
+
+  // These are rings, in which an element has the place `element & mask_`.
+  Index mask_, vertices_;
+  std::vector<Voigt<float>> stresses_;  ///< Each element has `vertices_` of them.
+  std::vector<ElasticConstants> constants_;
+  std::vector<Trend> trends_;  ///< Empty if all elements are linear.
+
+  Sample sample_;
+  Index next_ = 0;
+  double squared_error_ = 0;
 };
 
 }  // namespace fempinn::detail

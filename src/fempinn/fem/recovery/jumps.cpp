@@ -48,53 +48,80 @@ struct Jumps::Steps {
   }
 };
 
-Jumps::Jumps(const Mesh& mesh, const FaceTable& faces)
-    : mesh_(mesh), faces_(faces), levels_(mesh.element_count()), tolerances_(mesh.node_count()) {}
+Jumps::Jumps(const Mesh& mesh, const FaceTable& faces) : mesh_(mesh), faces_(faces) {
+  levels_.reserve(mesh.element_count());
+  tolerances_.reserve(mesh.node_count());
+}
 
 void Jumps::find(std::span<const double> values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  are_ruled_out_ = least == most;
+  if (are_ruled_out_) return;
+  levels_.resize(values.size());
   for (std::size_t k = 0; k < values.size(); ++k) {
     levels_[k] = k > 0 && values[k] == values[k - 1] ? levels_[k - 1] : std::log(values[k]);
   }
   const Steps steps = has_few_values(values) ? Steps{} : survey_steps();
-  std::fill(tolerances_.begin(), tolerances_.end(), steps.are_of_field() ? widest_smooth_range : equal_levels);
+  tolerances_.assign(mesh_.node_count(), steps.are_of_field() ? widest_smooth_range : equal_levels);
   if (!steps.are_of_field()) return;
 
+  are_ruled_out_ = std::log(most) - std::log(least) <= widest_smooth_range;
   const double usual_step = steps.usual();
-  faces_.for_inner_faces([&](Index element, int face, Index other) {
-    if (!stands_out(element, face, other, usual_step)) return;
-    for (const Index corner : FaceTable::corners(element, face)) {
-      double& tolerance = tolerances_[mesh_.elements[corner]];
-      tolerance = std::min(tolerance, std::abs(levels_[other] - levels_[element]) / 2);
+  faces_.for_inner_faces([&](Index element, int side) {
+    const FaceTable::Link& link = faces_[element][side];
+    const double step = std::abs(levels_[link.neighbour()] - levels_[element]);
+    if (step < least_jump_in_field || !stands_out(element, side, usual_step)) return;
+    are_ruled_out_ = false;
+    for (const int corner : link.corners()) {
+      double& tolerance = tolerances_[mesh_.nodes_of(element)[corner]];
+      tolerance = std::min(tolerance, step / 2);
     }
   });
 }
 
+/// The next step along a line of elements that has entered this one by a side, with this step, or nothing where the
+/// line ends. It leaves by the opposite side or, if there is none, by the one where the level goes on furthest.
+inline std::optional<double> Jumps::step_past(Index element, int side, double step) const {
+  const FaceTable::Links& links = faces_[element];
+  if (links[side].has_opposite()) {
+    const Index next = links[links[side].opposite()].neighbour();
+    return next < 0 ? std::nullopt : std::optional(levels_[next] - levels_[element]);
+  }
+  std::optional<double> furthest;
+  for (int exit = 0; exit < element_sides; ++exit) {
+    if (exit == side || links[exit].has_opposite() || links[exit].neighbour() < 0) continue;
+    const double next = levels_[links[exit].neighbour()] - levels_[element];
+    if (!furthest || (step != 0 ? step * next > step * *furthest : next == 0)) furthest = next;
+  }
+  return furthest;
+}
+
 Jumps::Steps Jumps::survey_steps() const {
   Steps steps;
-  faces_.for_inner_faces([&](Index element, int face, Index other) {
-    const double step = levels_[other] - levels_[element];
+  faces_.for_inner_faces([&](Index element, int side) {
+    const FaceTable::Link& link = faces_[element][side];
+    const double step = levels_[link.neighbour()] - levels_[element];
     ++steps.faces;
     steps.flat += step == 0 ? 1 : 0;
-    const Index beyond = faces_.beyond(element, face);
-    if (beyond == FaceTable::none) return;
-    const double next = levels_[beyond] - levels_[other];
-    steps.pairs += step != 0 || next != 0 ? 1 : 0;
-    steps.monotone += step * next > 0 ? 1 : 0;
-    steps.sloping += step != 0 && next != 0 ? 1 : 0;
-    steps.lesser_total += std::min(std::abs(step), std::abs(next));
+    const std::optional<double> next = step_past(link.neighbour(), link.facing_side(), step);
+    if (!next) return;
+    steps.pairs += step != 0 || *next != 0 ? 1 : 0;
+    steps.monotone += step * *next > 0 ? 1 : 0;
+    steps.sloping += step != 0 && *next != 0 ? 1 : 0;
+    steps.lesser_total += std::min(std::abs(step), std::abs(*next));
   });
   return steps;
 }
 
-bool Jumps::stands_out(Index element, int face, Index other, double usual_step) const {
-  const double step = levels_[other] - levels_[element];
-  const Index behind = faces_.behind(element, face), beyond = faces_.beyond(element, face);
-  const double before = behind == FaceTable::none ? 0 : levels_[element] - levels_[behind];
-  const double after = beyond == FaceTable::none ? 0 : levels_[beyond] - levels_[other];
-  const bool ends_plateau = (before == 0 && behind != FaceTable::none) || (after == 0 && beyond != FaceTable::none);
+bool Jumps::stands_out(Index element, int side, double usual_step) const {
+  const FaceTable::Link& link = faces_[element][side];
+  const double step = levels_[link.neighbour()] - levels_[element];
+  const std::optional<double> back = step_past(element, side, -step);
+  const std::optional<double> on = step_past(link.neighbour(), link.facing_side(), step);
+  const bool ends_plateau = back == 0.0 || on == 0.0;
   if (!ends_plateau && std::abs(step) <= general_prominence * usual_step) return false;
-  const bool goes_on = local_prominence * std::max(step * before, step * after) > step * step;
-  return !goes_on && std::abs(step) >= least_jump_in_field;
+  const bool goes_on = local_prominence * std::max(-step * back.value_or(0), step * on.value_or(0)) > step * step;
+  return !goes_on;
 }
 
 }  // namespace fempinn::detail

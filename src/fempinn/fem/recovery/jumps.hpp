@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Jumps {
   /// Takes the property's values [E]. It allocates nothing.
   void find(std::span<const double> values);
 
+  /// Whether it is already certain that no node lies on a jump. If so, the levels and tolerances may be stale.
+  bool are_ruled_out() const { return are_ruled_out_; }
   /// The logarithm of an element's value.
   double level(Index element) const { return levels_[element]; }
   /// The elements at a node whose levels are further apart than this lie on different sides of a jump.
@@ -26,11 +29,13 @@ class Jumps {
  private:
   struct Steps;
   Steps survey_steps() const;
-  bool stands_out(Index element, int face, Index other, double usual_step) const;
+  std::optional<double> step_past(Index element, int side, double step) const;
+  bool stands_out(Index element, int side, double usual_step) const;
 
   const Mesh& mesh_;
   const FaceTable& faces_;
   std::vector<double> levels_, tolerances_;
+  bool are_ruled_out_ = true;
 };
 
 }  // namespace fempinn::detail

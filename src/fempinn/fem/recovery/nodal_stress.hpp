@@ -15,8 +15,8 @@ inline double squared_von_mises(const Voigt<double>& s) {
   return (xy * xy + yz * yz + zx * zx) / 2 + 3 * (s[3] * s[3] + s[4] * s[4] + s[5] * s[5]);
 }
 
-/// Averages the elements' corner stresses at the nodes without mixing materials. The elements at a node fall into
-/// sides, between which the modulus or Poisson's ratio jumps, and each side has an average of its own.
+/// Averages the elements' own stresses at their nodes, or corners, without mixing materials. The elements at a node
+/// fall into sides, between which the modulus or Poisson's ratio jumps, and each side has an average of its own.
 class NodalStress {
  public:
   /// The mesh and its faces are borrowed. `poisson` is [E]. Only the constructor allocates.
@@ -28,17 +28,25 @@ class NodalStress {
   /// Whether any node has more than one side.
   bool has_sides() const { return has_sides_; }
 
-  /// Fills `stress` [N, 6] and `von_mises` [N] from each node's most stressed side, times `unit`. If there are sides,
-  /// it also replaces each of `corners` [E, 8, 6] by its own side's average, times `unit`.
-  void average(std::span<double> corners, double unit, std::span<double> stress, std::span<double> von_mises) const;
+  /// Where there are no sides, the corner stresses need not all be at hand. This adds those of some elements from
+  /// `first` on, [count, width, 6], to the sums [N, 6].
+  void add(Index first, std::span<const double> corners, std::span<double> sums) const;
+  /// Turns those sums into the stress, times `unit`, and fills `von_mises` [N].
+  void average(double unit, std::span<double> sums, std::span<double> von_mises) const;
+
+  /// Where there are sides, this fills `stress` [N, 6] and `von_mises` [N] from each node's most stressed one, and
+  /// replaces each of `corners` [E, width, 6] by its own side's average. All are multiplied by `unit`.
+  void average_sides(std::span<double> corners, double unit, std::span<double> stress,
+                     std::span<double> von_mises) const;
 
  private:
   /// Numbers the sides of the node's corners from 0, and returns how many there are.
   int divide(Index node);
 
+  const Mesh& mesh_;
   Incidence incidence_;
   Jumps young_jumps_;
-  std::optional<Jumps> poisson_jumps_;  ///< Absent where the ratio is uniform.
+  std::optional<Jumps> poisson_jumps_;  ///< Absent where the ratio has no jump.
   std::vector<double> young_;           ///< The moduli that the sides were found for.
   std::vector<std::int32_t> sides_;     ///< The side of each of Incidence::corners.
   std::vector<std::int32_t> side_counts_;

@@ -28,7 +28,7 @@ struct StressFields {
   StressFields() = default;
   StressFields(const Body& body, Index batch, Formula corners, Formula means, Formula energies);
 
-  DerivedField corner_stress;   ///< [B, E, 8, 6], extrapolated from each element's Gauss points.
+  DerivedField corner_stress;   ///< [B, E, width, 6], extrapolated from each element's Gauss points.
   DerivedField element_stress;  ///< [B, E, 6], the mean over each element's volume.
   DerivedField element_energy;  ///< [B, E], each element's strain energy.
 };

@@ -12,8 +12,10 @@
 #include <utility>
 
 #include <fempinn/core/wording.hpp>
+#include <fempinn/fem/recovery/element_measures.hpp>
 #include <fempinn/fem/touching/box_tree.hpp>
 #include <fempinn/fem/touching/patch.hpp>
+#include <fempinn/fem/touching/split_edges.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -30,7 +32,7 @@ PatchTree tree_of_patches(const Mesh& mesh, const std::vector<Patch>& patches) {
   std::vector<PatchTree::Box> boxes(patches.size());
   for (std::size_t i = 0; i < patches.size(); ++i) {
     Bounds around;
-    for (const Index node : face_nodes(mesh, patches[i].face)) around.include(&mesh.nodes[3 * node]);
+    for (const Index node : FaceNodes(mesh, patches[i].face)) around.include(&mesh.nodes[3 * node]);
     for (int axis = 0; axis < 3; ++axis) {
       boxes[i].low[axis] = around.low[axis] - patches[i].tolerance;
       boxes[i].high[axis] = around.high[axis] + patches[i].tolerance;
@@ -40,51 +42,54 @@ PatchTree tree_of_patches(const Mesh& mesh, const std::vector<Patch>& patches) {
   return PatchTree(std::move(boxes));
 }
 
+bool is_near_any(const Mesh& mesh, Index node, const FaceNodes& others, double distance) {
+  return std::ranges::any_of(
+      others, [&](Index other) { return norm(position(mesh, node) - position(mesh, other)) <= distance; });
+}
+
 /// A bit for each of `corners` that is within `distance` of one of `others`.
-unsigned corners_near(const Mesh& mesh, const Quad& corners, const Quad& others, double distance) {
+unsigned corners_near(const Mesh& mesh, const Quad& corners, const FaceNodes& others, double distance) {
   unsigned bits = 0;
-  for (int i = 0; i < 4; ++i) {
-    const auto is_near = [&](Index other) {
-      return norm(position(mesh, corners[i]) - position(mesh, other)) <= distance;
-    };
-    if (std::ranges::any_of(others, is_near)) bits |= 1U << i;
-  }
+  for (int i = 0; i < 4; ++i) bits |= is_near_any(mesh, corners[i], others, distance) ? 1U << i : 0;
   return bits;
 }
 
-bool has_all_nodes(const Quad& face, const Quad& part) {
-  return std::ranges::all_of(part, [&](std::int32_t node) { return std::ranges::count(face, node) > 0; });
+bool has_all_nodes(const FaceNodes& face, const FaceNodes& part) {
+  return std::ranges::all_of(part, [&](std::int32_t node) { return face.has(node); });
 }
 
 Point face_centre(const Mesh& mesh, Face face) {
+  const int count = facet_of(mesh, face).vertex_count;
+  const Quad nodes = face_nodes(mesh, face);
   Point centre{};
-  for (const Index node : face_nodes(mesh, face)) centre += 0.25 * position(mesh, node);
+  for (int i = 0; i < count; ++i) centre += 1.0 / count * position(mesh, nodes[i]);
   return centre;
 }
 
 Contact contact_between(const Mesh& mesh, const Patch& a, const Patch& b) {
   const auto& [small, large] = a.area <= b.area ? std::tie(a, b) : std::tie(b, a);
-  const Quad corners = face_nodes(mesh, small.face), others = face_nodes(mesh, large.face);
+  const FaceNodes nodes(mesh, small.face), others(mesh, large.face);
   const double tolerance = std::min(a.tolerance, b.tolerance);
-  const unsigned matched = corners_near(mesh, corners, others, tolerance);
-  if (matched == all_corners) return {Contact::Kind::matching, a.face, b.face};
-  if (std::ranges::find_first_of(corners, others) == corners.end()) return {Contact::Kind::nonmatching, a.face, b.face};
+  const auto is_matched = [&](Index node) { return is_near_any(mesh, node, others, tolerance); };
+  if (std::ranges::all_of(nodes, is_matched)) return {Contact::Kind::matching, a.face, b.face};
+  if (std::ranges::find_first_of(nodes, others) == nodes.end()) return {Contact::Kind::nonmatching, a.face, b.face};
 
   const Point centre = face_centre(mesh, large.face);
-  const auto remoteness = [&](int i) { return std::pair(matched >> i & 1, norm(position(mesh, corners[i]) - centre)); };
-  return {Contact::Kind::hanging, small.face, large.face, corners[std::ranges::min({0, 1, 2, 3}, {}, remoteness)]};
+  const auto remoteness = [&](Index node) { return std::pair(is_matched(node), norm(position(mesh, node) - centre)); };
+  return {Contact::Kind::hanging, small.face, large.face, std::ranges::min(nodes, {}, remoteness)};
 }
 
 /// The contacts of one face with those that are opposed to it and near it.
 std::vector<Contact> contacts_of_patch(const Mesh& mesh, const Patch& patch, const std::vector<const Patch*>& opposed) {
   const Quad corners = face_nodes(mesh, patch.face);
+  const FaceNodes nodes(mesh, patch.face);
   std::vector<Contact> contacts;
   std::vector<const Patch*> pinned;  // Those that meet this face at a corner, and part from it.
   unsigned pinned_corners = 0;
   for (const Patch* other : opposed) {
-    const Quad others = face_nodes(mesh, other->face);
+    const FaceNodes others(mesh, other->face);
     // Two wedges that stand on the face of a brick share all of its nodes.
-    if (has_all_nodes(corners, others) || has_all_nodes(others, corners)) continue;
+    if (has_all_nodes(nodes, others) || has_all_nodes(others, nodes)) continue;
     const std::vector<Point> points = covered_points(mesh, *other, patch);
     if (points.empty()) continue;
     const double tolerance = std::min(patch.tolerance, other->tolerance);
@@ -107,9 +112,10 @@ std::vector<Contact> contacts_of_patch(const Mesh& mesh, const Patch& patch, con
 
 std::string face_text(const Mesh& mesh, Face face) {
   const Quad nodes = face_nodes(mesh, face);
-  return fmt::format("the face of element {} with nodes {}, {}, {} and {}", mesh.element_name(face / element_sides),
-                     mesh.node_name(nodes[0]), mesh.node_name(nodes[1]), mesh.node_name(nodes[2]),
-                     mesh.node_name(nodes[3]));
+  const int last = facet_of(mesh, face).vertex_count - 1;
+  std::string names = mesh.node_name(nodes[0]);
+  for (int i = 1; i <= last; ++i) names += (i < last ? ", " : " and ") + mesh.node_name(nodes[i]);
+  return fmt::format("the face of element {} with nodes {}", mesh.element_name(face / element_sides), names);
 }
 
 std::string point_text(const Point& point) { return vector_text({point[0], point[1], point[2]}); }
@@ -122,6 +128,14 @@ std::string Contacts::text(const Mesh& mesh) const {
         "node {} is a hanging node: it lies at {} on {}, which does not share it ({} faces touch in all)",
         mesh.node_name(worst.hanging_node), point_text(position(mesh, worst.hanging_node)),
         face_text(mesh, worst.other), faces);
+  }
+  if (worst.kind == Contact::Kind::split_edge) {
+    return fmt::format(
+        "elements {} and {} share the ends of an edge, but one has node {} between them and the other node {}, which "
+        "leaves a crack at {} ({} in all)",
+        mesh.element_name(worst.face / element_sides), mesh.element_name(worst.other / element_sides),
+        mesh.node_name(worst.hanging_node), mesh.node_name(worst.twin), point_text(position(mesh, worst.twin)),
+        counted(faces, "such node"));
   }
   return fmt::format("{} faces touch without sharing their nodes: around {}, {} lies on {}", faces,
                      point_text(face_centre(mesh, worst.face)), face_text(mesh, worst.face),
@@ -155,6 +169,14 @@ std::optional<Contacts> find_contacts(const Mesh& mesh) {
       if (!worst || contact.kind > worst->kind) worst = contact;
     }
   }
+  if (!worst || worst->kind < Contact::Kind::split_edge) {
+    if (const std::vector<SplitEdge> splits = split_edges(mesh); !splits.empty()) {
+      const auto [first, second] = splits.front();
+      return Contacts{{Contact::Kind::split_edge, element_sides * mesh.element_at(first),
+                       element_sides * mesh.element_at(second), mesh.elements[first], mesh.elements[second]},
+                      std::ssize(splits)};
+    }
+  }
   if (!worst) return std::nullopt;
   return Contacts{*worst, std::count(touches.begin(), touches.end(), true)};
 }
@@ -162,8 +184,15 @@ std::optional<Contacts> find_contacts(const Mesh& mesh) {
 std::vector<std::int32_t> first_coincident_nodes(const Mesh& mesh) {
   std::vector<double> tolerances(mesh.node_count(), Bounds::far);
   for (const Patch& patch : free_patches(mesh)) {
-    for (const Index node : face_nodes(mesh, patch.face))
-      tolerances[node] = std::min(tolerances[node], patch.tolerance);
+    for (const Index node : FaceNodes(mesh, patch.face)) tolerances[node] = std::min(tolerances[node], patch.tolerance);
+  }
+  const Tolerance tolerance(mesh);
+  for (const SplitEdge& split : split_edges(mesh)) {
+    for (const std::int32_t corner : split) {
+      const double thickness = element_thickness(mesh, mesh.element_at(corner));
+      double& own = tolerances[mesh.elements[corner]];
+      if (thickness > 0) own = std::min(own, tolerance.at(thickness));
+    }
   }
   std::vector<std::int32_t> outer;
   std::vector<BoxTree<3>::Box> boxes;

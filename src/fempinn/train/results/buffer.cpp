@@ -1,5 +1,6 @@
 #include <fempinn/train/results/buffer.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -9,6 +10,9 @@
 
 namespace fempinn::detail {
 namespace {
+
+/// The corner stresses of so many elements are read from the device at a time, which keeps them in the cache.
+constexpr Index elements_a_piece = 512;
 
 void read_slot(const Variable& batch, Index slot, std::vector<double>& values) {
   values.resize(batch.shape().inner(0));
@@ -26,12 +30,16 @@ struct ResultBuffer::Recovery {
   explicit Recovery(const ScaledCase& problem)
       : faces(problem.mesh()),
         nodal(problem.mesh(), faces, problem.source().poisson),
-        error(problem.mesh(), faces, problem.source().poisson, problem.source().fixed) {}
+        error(problem.mesh(), faces, problem.source().poisson, problem.source().fixed) {
+    corners.reserve(6 * problem.mesh().elements.size());
+  }
 
   FaceTable faces;
   NodalStress nodal;
   DiscretizationError error;
-  std::vector<double> corners, forces;
+  /// One piece of the corner stresses. Only where materials meet does it grow, to become the stress on each side.
+  std::vector<double> corners;
+  std::vector<double> forces;
 };
 
 ResultBuffer::ResultBuffer(const ScaledCase& problem) : problem_(problem) {
@@ -55,6 +63,38 @@ void ResultBuffer::compute(const StressFields& stresses) const {
   if (wants_energy_) stresses.element_energy.compute();
 }
 
+void ResultBuffer::recover(const Solver::Samples& samples, const Variable& corner_stress, Index slot,
+                           const Units& units, SampleResult& result) {
+  if (!recovery_) recovery_ = std::make_unique<Recovery>(problem_);
+  auto& [faces, nodal, error, corners, forces] = *recovery_;
+  const Mesh& mesh = problem_.mesh();
+  read_slot(samples.forces, slot, forces);
+  nodal.set_moduli(values_.modulus);
+  error.start({.young = values_.modulus,
+               .forces = forces,
+               .displacement = problem_.source().material ? std::span(values_.displacement) : std::span<double>()});
+  values_.von_mises.resize(mesh.node_count());
+  values_.stress.assign(6 * mesh.node_count(), 0);
+
+  if (nodal.has_sides()) {
+    read_slot(corner_stress, slot, corners);
+    error.add(corners);
+    nodal.average_sides(corners, units.stress(), values_.stress, values_.von_mises);
+    result.side_stress = corners;
+  } else {
+    const Index elements = mesh.element_count(), row = Index{6} * mesh.width;
+    for (Index first = 0; first < elements; first += elements_a_piece) {
+      corners.resize(row * std::min(elements_a_piece, elements - first));
+      corner_stress.read(corners, row * (slot * elements + first));
+      error.add(corners);
+      nodal.add(first, corners, values_.stress);
+    }
+    nodal.average(units.stress(), values_.stress, values_.von_mises);
+  }
+  result.discretization_estimate =
+      error.estimate(std::accumulate(values_.element_energy.begin(), values_.element_energy.end(), 0.0));
+}
+
 SampleResult ResultBuffer::fetch(const Solver::Samples& samples, const Solver::Fields& fields, Index slot,
                                  const Units& units, double per_error) {
   read_slot(samples.displacement, slot, values_.displacement);
@@ -66,24 +106,7 @@ SampleResult ResultBuffer::fetch(const Solver::Samples& samples, const Solver::F
   if (wants_energy_) read_slot(fields.stresses.element_energy.values(), slot, values_.element_energy);
 
   SampleResult result;
-  if (wants_nodal_stress_) {
-    if (!recovery_) recovery_ = std::make_unique<Recovery>(problem_);
-    auto& [faces, nodal, error, corners, forces] = *recovery_;
-    read_slot(fields.stresses.corner_stress.values(), slot, corners);
-    read_slot(samples.forces, slot, forces);
-    result.discretization_estimate = error.estimate(
-        {.young = values_.modulus,
-         .forces = forces,
-         .corner_stress = corners,
-         .displacement = problem_.source().material ? std::span(values_.displacement) : std::span<double>(),
-         .strain_energy = std::accumulate(values_.element_energy.begin(), values_.element_energy.end(), 0.0)});
-
-    values_.von_mises.resize(problem_.mesh().node_count());
-    values_.stress.resize(6 * values_.von_mises.size());
-    nodal.set_moduli(values_.modulus);
-    nodal.average(corners, units.stress(), values_.stress, values_.von_mises);
-    if (nodal.has_sides()) result.side_stress = corners;
-  }
+  if (wants_nodal_stress_) recover(samples, fields.stresses.corner_stress.values(), slot, units, result);
 
   scale_values(values_.displacement, units.displacement);
   scale_values(values_.modulus, units.modulus);

@@ -29,6 +29,10 @@ class ResultBuffer {
  private:
   struct Recovery;
 
+  /// Fills the nodal stresses, and gives the result its sides and the estimate of the mesh's error.
+  void recover(const Solver::Samples& samples, const Variable& corner_stress, Index slot, const Units& units,
+               SampleResult& result);
+
   const ScaledCase& problem_;
   bool wants_nodal_stress_, wants_element_stress_, wants_energy_;
   OwnedSample values_;

@@ -38,7 +38,7 @@ std::map<Index, HeldGroup> held_groups(const Mesh& mesh, const std::vector<std::
   std::vector<bool> is_member(mesh.node_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {
     std::array<std::int32_t, 2> first{-1, -1};
-    for (const std::int32_t node : std::span(mesh.elements).subspan(8 * element, 8)) {
+    for (const std::int32_t node : mesh.nodes_of(element)) {
       const Index dof = 3 * Index{node} + axis;
       if (held[dof] == 0) continue;
       is_member[node] = true;

@@ -25,7 +25,7 @@ bool exceeds(const std::optional<Finding>& found, const std::optional<Finding>& 
 std::vector<Index> elements_at(const Mesh& mesh, Index node) {
   std::vector<Index> elements;
   for (Index corner = 0; corner < std::ssize(mesh.elements); ++corner) {
-    if (mesh.elements[corner] == node) elements.push_back(corner / 8);
+    if (mesh.elements[corner] == node) elements.push_back(corner / mesh.width);
   }
   return elements;
 }
@@ -63,7 +63,7 @@ Finding Survey::at_node(double value, Index sample, Index node) const {
 }
 
 Finding Survey::at_element(double value, Index sample, Index element) const {
-  const Point centre = element_shape(problem_.mesh, element)[0];
+  const Point centre = centroid(problem_.mesh, element);
   return {value, sample, problem_.mesh.element_id(element), std::to_array(centre.values)};
 }
 
@@ -92,7 +92,7 @@ std::optional<Finding> Survey::lone_peak(const SampleResult& result, Index sampl
   }
   std::vector<double> around;
   for (const Index element : elements) {
-    for (const Index node : std::span(mesh.elements).subspan(8 * element, 8)) {
+    for (const Index node : vertices_of(mesh, element)) {
       if (node != peak) around.push_back(von_mises[node]);
     }
   }

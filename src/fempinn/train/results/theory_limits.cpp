@@ -49,9 +49,8 @@ void TheoryLimits::check(const SampleResult& result, Index sample, double farthe
   const Mesh& mesh = problem_.mesh;
   if (problem_.material && problem_.material->name() != StVenantKirchhoff::name) return;
   const double limit = problem_.material ? largest_svk_squeeze : largest_linear_gradient;
-  if (!thinnest_) thinnest_ = thinnest_extent(mesh);
-  // Along each of an element's three axes, the displacement changes by at most twice its largest length.
-  if (6 * farthest < limit * *thinnest_) return;
+  if (!steepest_) steepest_ = steepest_slope(mesh);
+  if (farthest * *steepest_ < limit) return;
 
   const double softest = void_share * *std::max_element(result.modulus.begin(), result.modulus.end());
   for (Index element = 0; element < mesh.element_count(); ++element) {

@@ -27,7 +27,7 @@ class TheoryLimits {
   };
 
   const Case& problem_;
-  std::optional<double> thinnest_;  ///< The mesh's thinnest extent, once it is needed.
+  std::optional<double> steepest_;  ///< The mesh's steepest_slope, once it is needed.
   std::optional<Excess> worst_;
 };
 
