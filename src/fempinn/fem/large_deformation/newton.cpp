@@ -90,7 +90,7 @@ bool Newton::check_tangent() {
   return size.has_value();
 }
 
-/// The factor by which the error has yet to fall.
+/// The factor by which the error has yet to fall. It is 0 at the goal, and NaN for forces that are not finite.
 double Newton::distance_to(const Goal& goal) const {
   if (outcome_.residual <= goal.residual || outcome_.error_estimate <= goal.error_estimate) return 0;
   return 1 / std::max(goal.residual / outcome_.residual, goal.error_estimate / outcome_.error_estimate);
@@ -130,7 +130,7 @@ Newton::Attempt Newton::search_line(double load, double descent) {
 
 Newton::Attempt Newton::converge(double load, const Goal& goal, int most_iterations, Index sample) {
   short_steps_ = 0;
-  for (int iteration = 0; distance_to(goal) > 0; ++iteration) {
+  for (int iteration = 0; distance_to(goal) != 0; ++iteration) {
     if (iteration >= most_iterations || short_steps_ >= most_short_steps) return Attempt::stuck;
     // A step is solved as closely as the tangent can be trusted, and no closer than the goal needs.
     const double reduction = std::max(outcome_.error_estimate, 0.5 / distance_to(goal));
