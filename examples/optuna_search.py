@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 
 import optuna
 
@@ -34,6 +35,7 @@ def main() -> None:
             channels=trial.suggest_int("channels", 4, 16, step=4),
             depth=trial.suggest_int("depth", 1, 3),
             learning_rate=trial.suggest_float("learning_rate", 1e-3, 3e-2, log=True),
+            tolerance=math.inf,  # The model's own error is compared, so the solver must not improve on it.
             progress=prune_if_behind,
         )
         assert results.error_bound is not None

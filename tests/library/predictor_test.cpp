@@ -119,7 +119,8 @@ TEST_CASE("a predictor is given a material that the library does not have") {
   options.material = NeoHookean{};
   CHECK_THROWS_WITH(Predictor(model, options), mentions("trained with the material 'own'"));
   options.material = OwnLaw{};
-  CHECK(Predictor(model, options).predict(SampleArrays(problem, 0)).error_estimate.value() < 0.5);
+  const double raw = std::numeric_limits<double>::infinity();
+  CHECK(Predictor(model, options).predict(SampleArrays(problem, 0), raw).error_estimate.value() < 0.5);
 }
 
 TEST_CASE("a predictor refuses a model that is not whole") {

@@ -211,8 +211,9 @@ TEST_CASE("the inverse formulation refuses a hyperelastic material") {
 
 TEST_CASE("training improves the rotating stages, and Newton's method goes on from them") {
   Case beam = small_case("rubber", 60, {{6, 2, 2}, 24});
-  const Trained trained(beam);
   const NewtonSolved exact(beam);
+  beam.settings.tolerance = raw_prediction;
+  const Trained trained(beam);
   const std::vector<MethodFigures>& methods = trained.report.methods;
   REQUIRE(methods.size() == 3);
   CHECK(methods[0].is_estimate);
@@ -233,6 +234,7 @@ TEST_CASE("training improves the rotating stages, and Newton's method goes on fr
 TEST_CASE("stages under loads that would invert elements stay finite") {
   Case beam = small_case("rubber", 5, {{4, 2, 2}, 6});
   beam.forces = times(beam.forces, 30);
+  beam.settings.tolerance = raw_prediction;
   const Trained trained(beam);
   CHECK(std::isfinite(trained.report.loss));
   for (const double stress : trained.results.samples.at(0).stress) REQUIRE(std::isfinite(stress));
