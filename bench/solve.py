@@ -35,7 +35,7 @@ def compare(fempinn: Path, cells: int, threads: int, rounds: int, peers: Sequenc
         folder = Path(name)
         case, tight, solution = folder / "case.h5", folder / "tight.h5", folder / "solution.h5"
         files = [sys.executable, BENCH / "solve_files.py"]
-        solve = [fempinn, "solve", case, "--device", "cpu", "--threads", threads, "--quiet"]
+        solve = [fempinn, "solve", case, "--device", "cpu", "--element", "full", "--threads", threads, "--quiet"]
         family = ["cantilever", case, "--cells", cells, cells, cells, "--samples", 1]
         measure(sys.executable, BENCH / "reference/cases.py", *family)
         measure(*files, "materials", case)

@@ -1,4 +1,4 @@
-"""Writes and reads the files of solve.py's comparison.
+"""Writes and reads the files of the comparisons in solve.py and tetrahedra.py.
 
 python solve_files.py materials CASE          rounds the moduli to a few values, as a deck has them
 python solve_files.py deck CASE DECK SOLVER   writes the case for CalculiX
@@ -26,13 +26,17 @@ def round_moduli(path: str) -> None:
 def write_deck(path: str, deck: str, solver: str) -> None:
     # CalculiX reads 20 characters of a number.
     with h5py.File(path) as case:
-        elements, young, forces = case["mesh/elements"][()] + 1, case["material/young"][0], case["loads/forces"][0]
+        elements, young = case["mesh/elements"][()] + 1, np.ravel(case["material/young"][()])
+        forces = case["loads/forces"][()].reshape(-1, 3)
+        materials = np.stack(np.broadcast_arrays(young, case["material/poisson"][()]), axis=1)
         lines = ["*NODE, NSET=ALL"]
         lines += [f"{k}, {x:.12e}, {y:.12e}, {z:.12e}" for k, (x, y, z) in enumerate(case["mesh/nodes"][()], 1)]
-        for number, modulus in enumerate(np.unique(young)):
-            lines.append(f"*ELEMENT, TYPE=C3D8, ELSET=E{number}")
-            lines += [", ".join(map(str, [k + 1, *elements[k]])) for k in np.flatnonzero(young == modulus)]
-            lines += [f"*MATERIAL, NAME=M{number}", "*ELASTIC", f"{modulus:.12e}, {case['material/poisson'][()]}"]
+        for number, material in enumerate(np.unique(materials, axis=0)):
+            lines.append(f"*ELEMENT, TYPE=C3D{elements.shape[1]}, ELSET=E{number}")
+            lines += [
+                ", ".join(map(str, [k + 1, *elements[k]])) for k in np.flatnonzero((materials == material).all(1))
+            ]
+            lines += [f"*MATERIAL, NAME=M{number}", "*ELASTIC", f"{material[0]:.12e}, {material[1]}"]
             lines.append(f"*SOLID SECTION, ELSET=E{number}, MATERIAL=M{number}")
         lines += ["*BOUNDARY", *(f"{node}, {axis}" for node, axis in np.argwhere(case["supports/fixed"][()]) + 1)]
     lines += ["*STEP", f"*STATIC, SOLVER={solver}", "*CLOAD"]

@@ -23,7 +23,6 @@ struct Smoothing {
 
 /// Coarse levels cost little, so they are smoothed more.
 constexpr Smoothing mesh_smoothing{2, 0.12};
-const Smoothing quadratic_smoothing{getenv("QD") ? atoi(getenv("QD")) : 3, getenv("QL") ? atof(getenv("QL")) : 0.07};
 constexpr Smoothing coarse_smoothing{4, 0.05};
 
 /// Lanczos steps approach the largest eigenvalue from below.
@@ -181,7 +180,7 @@ Tensor Multigrid::product(std::size_t level, const Tensor& x) const {
 Tensor Multigrid::cycle(std::size_t level, const Tensor& residual) const {
   if (level == levels_.size()) return (*coarsest_)(residual);
   const Level& here = levels_[level];
-  const Smoothing smoothing = level == 0 ? (is_quadratic_ ? quadratic_smoothing : mesh_smoothing) : coarse_smoothing;
+  const Smoothing smoothing = level == 0 ? mesh_smoothing : coarse_smoothing;
   const auto matrix = [&](const Tensor& x) { return product(level, x); };
   const auto smooth = [&](const Tensor& b) {
     return chebyshev(matrix, here.smoother, b, smoothing.degree, smoothing.lowest);

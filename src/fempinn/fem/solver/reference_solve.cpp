@@ -18,7 +18,7 @@ namespace fempinn::detail {
 namespace {
 
 /// Nanoseconds on one core, from counts of the arithmetic. Only their ratios matter. The rates were measured with AVX2
-/// on blocks of hexahedra and on a bracket of quadratic tetrahedra.
+/// on blocks of hexahedra.
 struct SolverTimes {
   double product = 0, assembly = 0, cycle = 0, hierarchy = 0;
 
@@ -33,9 +33,8 @@ struct SolverTimes {
       assembly += nodes * nodes * (6 * points + 30);
     }
     const auto entries = static_cast<double>(grid.graph.entries());
-    const bool is_quadratic = has_quadratic_elements(mesh);
-    cycle = (is_quadratic ? 6 : 4) * product + 4 * entries;
-    hierarchy = is_quadratic ? assembly + 80 * entries : 2 * assembly + 185 * entries;
+    cycle = 4 * product + 4 * entries;
+    hierarchy = has_quadratic_elements(mesh) ? assembly + 80 * entries : 2 * assembly + 185 * entries;
   }
 
   static double factorisation(const FactorCost& cost) { return cost.multiply_adds / 8 + 15 * cost.values; }
