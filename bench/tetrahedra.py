@@ -1,9 +1,9 @@
 """Times `fempinn solve` on quadratic tetrahedra beside NGSolve, PETSc's GAMG and CalculiX, and prints JSON.
 
-The job is an HDF5 case of 10-node tetrahedra, with one sample, nodal forces and clamped faces, solved to 1e-8. The times
-of fempinn and CalculiX run from the input file to the stored result. NGSolve's leaves out its imports and its mesh, and
-PETSc's leaves out the assembly too. Errors are L2 norms against `fempinn solve --tolerance 1e-10`. NGSolve has straight
-edges here, so on a curved mesh it solves a slightly different problem of the same size.
+The job is an HDF5 case of 10-node tetrahedra, with one sample, nodal forces and clamped faces, solved to 1e-8. The
+times of fempinn and CalculiX run from the input file to the stored result. That of NGSolve leaves out its imports and
+its mesh, and that of PETSc the assembly too. Errors are L2 norms against `fempinn solve --tolerance 1e-10`. NGSolve has
+straight edges here, so on a curved mesh it solves a slightly different problem of the same size.
 """
 
 import argparse
