@@ -17,6 +17,7 @@ dependencies:
   - metis
   - nlohmann_json
   - openmpi
+  - pugixml
   - tomlplusplus
   - zlib
   - python >=3.11

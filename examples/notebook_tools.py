@@ -1,4 +1,4 @@
-"""What the notebooks share: running the command, and drawing a field on a hexahedral mesh."""
+"""What the notebooks share: running the command, and drawing a field on a mesh."""
 
 import os
 import shlex
@@ -18,8 +18,11 @@ Array = NDArray[np.float64]
 Table = NDArray[np.int64]
 
 BINARY = Path(os.environ.get("FEMPINN", Path(__file__).parents[1] / "build/release/bin/fempinn")).resolve()
-# The corners of each face, anticlockwise as seen from outside.
-FACES = [[0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7]]
+# The corners of each face, anticlockwise as seen from outside, by the nodes of the cell. A triangle has its last twice.
+TETRAHEDRON = [[0, 2, 1, 1], [0, 1, 3, 3], [1, 2, 3, 3], [2, 0, 3, 3]]
+WEDGE = [[0, 2, 1, 1], [3, 4, 5, 5], [0, 1, 4, 3], [1, 2, 5, 4], [2, 0, 3, 5]]
+HEXAHEDRON = [[0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7]]
+FACES = {4: TETRAHEDRON, 10: TETRAHEDRON, 6: WEDGE, 15: WEDGE, 8: HEXAHEDRON, 20: HEXAHEDRON}
 
 
 def fempinn(arguments: str) -> str:
@@ -33,10 +36,14 @@ def fempinn(arguments: str) -> str:
 
 def outer_faces(elements: Table) -> tuple[Table, Table]:
     """The faces that only one element has, [F, 4], and that element, [F]."""
-    faces = elements[:, FACES].reshape(-1, 4)
-    _, first, count = np.unique(np.sort(faces, axis=1), axis=0, return_index=True, return_counts=True)
+    sizes = (elements >= 0).sum(axis=1)
+    cells = [(np.flatnonzero(sizes == size), FACES[size]) for size in np.unique(sizes).tolist()]
+    faces = np.concatenate([elements[rows][:, sides].reshape(-1, 4) for rows, sides in cells])
+    owners = np.concatenate([np.repeat(rows, len(sides)) for rows, sides in cells])
+    keys = np.where(faces == np.roll(faces, 1, axis=1), -1, faces)
+    _, first, count = np.unique(np.sort(keys, axis=1), axis=0, return_index=True, return_counts=True)
     outer = first[count == 1]
-    return faces[outer], outer // len(FACES)
+    return faces[outer], owners[outer]
 
 
 def draw(

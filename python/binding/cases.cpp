@@ -1,6 +1,7 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/stored_mesh.hpp>
+#include <fempinn/io/vtu/wedge_orientation.hpp>
 
 #include "binding.hpp"
 
@@ -46,7 +47,8 @@ std::pair<Mesh, std::vector<std::string>> mesh_of_arrays(const Dense<double>& no
                                                          std::optional<int> index_base,
                                                          const std::optional<Dense<std::int64_t>>& node_ids,
                                                          const std::optional<Dense<std::int64_t>>& element_ids,
-                                                         const std::vector<std::string>& element_kinds) {
+                                                         const std::vector<std::string>& element_kinds,
+                                                         bool is_from_meshio) {
   Mesh mesh{.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids)};
   detail::set_element_table(mesh, {table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base,
                             "elements");
@@ -57,14 +59,22 @@ std::pair<Mesh, std::vector<std::string>> mesh_of_arrays(const Dense<double>& no
     mesh.element_kinds.push_back(*parsed.element);
   }
   std::vector<std::string> notes;
+  if (is_from_meshio) detail::orient_wedges(mesh);
   detail::reorder_mirrored(mesh, notes);
   validate(mesh, "the mesh");
   return {std::move(mesh), std::move(notes)};
 }
 
+/// The number of nodes in each cell, by its name in meshio.
+std::map<std::string, int> meshio_cells() {
+  std::map<std::string, int> counts;
+  for (const detail::Cell& cell : detail::Cell::all()) counts.emplace(cell.definition().meshio_name, cell.node_count());
+  return counts;
+}
+
 NamedArrays arrays_of_mesh(const Mesh& mesh) {
   NamedArrays arrays{{"nodes", to_array(mesh.nodes, {mesh.node_count(), 3})},
-                     {"elements", to_array(mesh.elements, {mesh.element_count(), 8})}};
+                     {"elements", to_array(mesh.elements, {mesh.element_count(), mesh.width})}};
   if (!mesh.node_ids.empty()) arrays["node_ids"] = to_array(mesh.node_ids, {mesh.node_count()});
   if (!mesh.element_ids.empty()) arrays["element_ids"] = to_array(mesh.element_ids, {mesh.element_count()});
   return arrays;
@@ -137,7 +147,9 @@ void bind_cases(nb::module_& module) {
       .def("arrays", arrays_of_mesh)
       .def("element_kinds", kinds_of_mesh);
   module.def("make_mesh", mesh_of_arrays, "nodes"_a, "elements"_a, "index_base"_a.none(), "node_ids"_a.none(),
-             "element_ids"_a.none(), "element_kinds"_a, Released());
+             "element_ids"_a.none(), "element_kinds"_a, "is_from_meshio"_a, Released());
+  module.def("meshio_cells", meshio_cells);
+  module.def("most_selections", [] { return detail::limits::selections; });
 
   nb::class_<Case>(module, "Case")
       .def_ro("mesh", &Case::mesh, nb::rv_policy::copy)

@@ -1,4 +1,4 @@
-"""Neural networks trained on the finite-element equations of a hexahedral mesh."""
+"""Neural networks trained on the finite-element equations of a solid mesh."""
 
 # First, so that a conda environment's libstdc++ is loaded before the system's older one, which its PyTorch cannot use.
 import numpy  # noqa: F401

@@ -36,6 +36,18 @@ def real_array(name: str, values: ArrayLike, *shapes: str, sizes: Mapping[str, i
     return np.asarray(np.ma.filled(floats, np.nan))
 
 
+def index_set(name: str, members: ArrayLike, count: int) -> NDArray[np.int64]:
+    """A constant array of rows below `count`, in ascending order and without repeats. A mask gives its true rows."""
+    given = np.asarray(members)
+    if given.dtype == bool and given.shape == (count,):
+        given = np.flatnonzero(given)
+    if given.dtype.kind not in "iuf" or not np.all((given >= 0) & (given < count) & (given == np.floor(given))):
+        raise InputError(f"{name} must hold whole numbers from 0 to {count - 1}, or be a mask of the shape [{count}]")
+    rows = np.unique(given.astype(np.int64))
+    rows.flags.writeable = False
+    return rows
+
+
 def whole_number(name: str, value: float) -> int:
     if not isinstance(value, Real) or not 0 <= value < 2**63 or value != int(value):
         raise InputError(f"{name} must be a whole number from 0 on, not {value!r}")

@@ -50,7 +50,7 @@ class Case:
     forces: Values = None
     """[N, 3] or [S, N, 3]."""
     pressure: Values = None
-    """[E, 6] or [S, E, 6], at large deformation: on each element's faces S1 to S6, which it follows."""
+    """[E, 6] or [S, E, 6], at large deformation: on each element's faces S1 to S6, as far as it has them."""
     inputs: Values = None
     """[S, C, N] or [S, C, 1, N]: all that the network sees in the equilibrium formulation."""
     observed_displacement: Values = None

@@ -22,7 +22,10 @@ def make_mesh(
     node_ids: Annotated[NDArray[numpy.int64], dict(order="C", device="cpu", writable=False)] | None,
     element_ids: Annotated[NDArray[numpy.int64], dict(order="C", device="cpu", writable=False)] | None,
     element_kinds: Sequence[str],
+    is_from_meshio: bool,
 ) -> tuple[Mesh, list[str]]: ...
+def meshio_cells() -> dict[str, int]: ...
+def most_selections() -> int: ...
 
 class Case:
     @property

@@ -1,40 +1,56 @@
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import real_array
+from ._arrays import index_set, real_array
 from ._errors import FempinnWarning, InputError
+from ._meshio import MeshioMesh, named_sets, solid_table
 
 
 class Mesh:
-    """Eight-node hexahedra, with corners in the order of Abaqus and VTK. It copies the arrays, and is constant.
+    """Tetrahedra, wedges and hexahedra, with nodes in the order of Abaqus. It copies the arrays, and is constant.
 
-    `nodes` is [N, 3]. `elements` is [E, 8], or [E, 9] with the elements' ids first, and counts the nodes from 0 or from
-    1: `index_base` says which, where the numbers do not. Messages and exports use the ids. `element_kinds` names
-    each element's own kind, as a deck that mixes types does.
+    `nodes` is [N, 3]. `elements` is [E, 4], 6, 8, 10, 15 or 20, or has one more column with the elements' ids first.
+    Where cells are mixed, short rows end in -1. It counts the nodes from 0 or from 1: `index_base` says which, where
+    the numbers do not. Messages and exports use the ids. `element_kinds` names each element's own kind, as a deck that
+    mixes types does. The sets name groups of nodes and of elements, by their rows from 0.
+
+    `Mesh(meshio.read(path))` takes the solid cells of a meshio mesh, in order, and its groups as sets.
     """
 
     _was_reordered = False
+    _node_sets: Mapping[str, NDArray[np.int64]] = {}
+    _element_sets: Mapping[str, NDArray[np.int64]] = {}
 
     def __init__(
         self,
-        nodes: ArrayLike,
-        elements: ArrayLike,
+        nodes: ArrayLike | MeshioMesh,
+        elements: ArrayLike | None = None,
         *,
         index_base: int | None = None,
         node_ids: ArrayLike | None = None,
         element_ids: ArrayLike | None = None,
         element_kinds: Sequence[str] = (),
+        node_sets: Mapping[str, ArrayLike] = {},
+        element_sets: Mapping[str, ArrayLike] = {},
     ) -> None:
         if index_base not in (None, 0, 1):
             raise InputError(f"index_base must be 0 or 1, not {index_base!r}")
-        points = np.ascontiguousarray(real_array("nodes", nodes, "N, 3"), np.float64)
-        table = np.ascontiguousarray(real_array("elements", elements, "E, 8", "E, 9"), np.float64)
+        is_from_meshio = isinstance(nodes, MeshioMesh)
+        if is_from_meshio != (elements is None):
+            raise TypeError("a fempinn.Mesh is made of nodes and elements, or of a meshio mesh alone")
+        if isinstance(nodes, MeshioMesh):
+            elements, elements_of_blocks = solid_table(nodes)
+            own_node_sets, own_element_sets = named_sets(nodes, elements_of_blocks)
+            node_sets, element_sets = {**own_node_sets, **node_sets}, {**own_element_sets, **element_sets}
+            nodes, index_base = nodes.points, 0
+        points = np.ascontiguousarray(real_array("nodes", cast(ArrayLike, nodes), "N, 3"), np.float64)
+        table = np.ascontiguousarray(real_array("elements", cast(ArrayLike, elements), "E, columns"), np.float64)
         self._native, notes = _core.make_mesh(
             points,
             table,
@@ -42,7 +58,10 @@ class Mesh:
             _ids("node_ids", node_ids, len(points)),
             _ids("element_ids", element_ids, len(table)),
             [str(kind) for kind in element_kinds],
+            is_from_meshio,
         )
+        self._node_sets = _sets("node_sets", node_sets, len(points))
+        self._element_sets = _sets("element_sets", element_sets, len(table))
         self._was_reordered = bool(notes)
         for note in notes:
             warnings.warn(note, FempinnWarning, stacklevel=2)
@@ -54,7 +73,7 @@ class Mesh:
 
     @property
     def elements(self) -> NDArray[np.int32]:
-        """[E, 8], counted from 0 however they were given."""
+        """[E, nodes of the largest cell], counted from 0 however they were given. Short rows end in -1."""
         return self._arrays["elements"]
 
     @property
@@ -70,6 +89,16 @@ class Mesh:
         """[E], or empty where the setting `element` serves all."""
         return self._native.element_kinds()
 
+    @property
+    def node_sets(self) -> dict[str, NDArray[np.int64]]:
+        """Rows of `nodes`, in ascending order."""
+        return dict(self._node_sets)
+
+    @property
+    def element_sets(self) -> dict[str, NDArray[np.int64]]:
+        """Rows of `elements`, in ascending order."""
+        return dict(self._element_sets)
+
     def __repr__(self) -> str:
         return f"<fempinn.Mesh of {len(self.nodes)} nodes and {len(self.elements)} elements>"
 
@@ -81,8 +110,11 @@ class Mesh:
             node_ids=self.node_ids,
             element_ids=self.element_ids,
             element_kinds=self.element_kinds,
+            node_sets=self.node_sets,
+            element_sets=self.element_sets,
         )
-        return rebuild, (self.nodes, self.elements + base)
+        table = np.where(self.elements < 0, self.elements, self.elements + base)
+        return rebuild, (self.nodes, table), {"_was_reordered": self._was_reordered}
 
     @classmethod
     def _wrap(cls, native: _core.Mesh) -> Self:
@@ -96,6 +128,10 @@ class Mesh:
         for array in arrays.values():
             array.flags.writeable = False
         return arrays
+
+
+def _sets(name: str, given: Mapping[str, ArrayLike], count: int) -> dict[str, NDArray[np.int64]]:
+    return {key: index_set(f"{name}[{key!r}]", members, count) for key, members in given.items()}
 
 
 def _ids(name: str, given: ArrayLike | None, count: int) -> NDArray[np.int64] | None:

@@ -196,7 +196,7 @@ TEST_CASE("Faults in a problem file are refused with their line") {
 
   CHECK_THROWS_WITH(read_problem_text(""), mentions("there is no [[material]]"));
   CHECK_THROWS_WITH(read_problem_text(replaced(steel_table, "0.25", "0.5")), mentions("line 4: Poisson's ratio"));
-  CHECK_THROWS_WITH(read_problem_text(steel_table, "", "bar.vtu"), mentions("meshio convert bar.vtu bar.inp"));
+  CHECK_THROWS_WITH(read_problem_text(steel_table, "", "bar.med"), mentions("meshio convert ") && mentions("bar.vtu"));
   CHECK_THROWS_WITH(bar_with_load("on = 'right'\nforce = [1, 0, 0]", replaced(bar_gmsh, "9 10 12 11", "9 10 4 3")),
                     mentions("not faces of hexahedra"));
   CHECK_THROWS_WITH(bar_with_load("on = 3\nforce = [1, 0, 0]", replaced(bar_gmsh, "11 1 2 7", "11 1 2 3")),

@@ -2,6 +2,8 @@
 
 #include <fempinn/cpu/strided_assembly.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/fem/split_hexahedra.hpp>
 
 #include "meshes.hpp"
 
@@ -48,6 +50,28 @@ TEST_CASE("assembly on outside arrays is that of the tape, and so is its transpo
       CHECK(largest_gap(single, assembled_in_parts<float>(mesh, order, transposed, field, 3)) == 0);
     }
   });
+}
+
+TEST_CASE("assembly on outside arrays is that of the tape on every cell") {
+  const auto cuts = GENERATE(std::vector{4}, std::vector{6}, std::vector{8}, std::vector{4, 6, 8});
+  Random random(3);
+  Mesh mesh = detail::split_hexahedra(jittered(unit_cubes(3, 2, 2), random), cuts);
+  if (GENERATE(false, true)) {
+    mesh = detail::quadratic_mesh(mesh);
+    const Values bends = random_values(std::ssize(mesh.nodes), random);
+    for (std::size_t k = 0; k < bends.size(); ++k) mesh.nodes[k] += 0.01 * bends[k];
+  }
+  const Index nodes = mesh.node_count();
+  const Values stress = random_values(nodes * 6, random), displacement = random_values(nodes * 3, random);
+
+  Evaluation evaluation;
+  const Body body(evaluation.engine, mesh, {});
+  const auto expected = evaluation.run([&](Tape&) {
+    return std::vector{internal_force(body, evaluation.input({1, nodes, 6}, stress)),
+                       strain_moments(body, evaluation.input({1, nodes, 3}, displacement))};
+  });
+  CHECK(largest_gap(assembled_in_parts<double>(mesh, 2, false, stress, 2), expected[0]) < 1e-14);
+  CHECK(largest_gap(assembled_in_parts<double>(mesh, 2, true, displacement, 2), expected[1]) < 1e-14);
 }
 
 }  // namespace fempinn::test

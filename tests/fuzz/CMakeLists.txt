@@ -11,7 +11,9 @@ endif()
 
 # The parsers and what they call are compiled again here, so that a fuzzer does not wait for the whole library.
 set(source ${PROJECT_SOURCE_DIR}/src/fempinn)
+find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
 add_library(fuzz_parsers STATIC targets.cpp)
 set_target_properties(fuzz_parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
@@ -23,6 +25,7 @@ function(fuzz_unit name)
 endfunction()
 fuzz_unit(deck io/deck.cpp io/abaqus/*.cpp)
 fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp)
+fuzz_unit(vtu io/vtu/*.cpp)
 fuzz_unit(problem io/problem_file.cpp io/problem/*.cpp)
 fuzz_unit(core core/*.cpp)
 fuzz_unit(fem fem/mesh*.cpp fem/element_geometry.cpp fem/topology.cpp fem/material.cpp fem/large_deformation/dual.cpp)
@@ -32,9 +35,9 @@ fuzz_unit(train train/case.cpp train/value_check.cpp train/settings.cpp train/ra
 target_compile_options(fuzz_parsers PUBLIC -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzz_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzz_parsers PUBLIC fempinn_autodiff tomlplusplus::tomlplusplus)
+target_link_libraries(fuzz_parsers PUBLIC fempinn_autodiff pugixml::pugixml tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
-foreach(target deck gmsh problem)
+foreach(target deck gmsh vtu problem)
   add_executable(fuzz_${target} libfuzzer.cpp)
   target_compile_definitions(fuzz_${target} PRIVATE FEMPINN_FUZZ_TARGET=${target})
   target_link_libraries(fuzz_${target} PRIVATE fuzz_parsers)

@@ -11,7 +11,7 @@ namespace {
 
 TEST_CASE("Every seed is read, but for those named bad, and none breaks a reader when it is cut short") {
   const std::pair<const char*, bool (*)(std::string_view)> targets[] = {
-      {"deck", deck}, {"gmsh", gmsh}, {"problem", problem}};
+      {"deck", deck}, {"gmsh", gmsh}, {"vtu", vtu}, {"problem", problem}};
   for (const auto& [folder, target] : targets) {
     for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(FEMPINN_FUZZ_SEEDS) / folder)) {
       INFO(entry.path());

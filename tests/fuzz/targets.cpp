@@ -12,6 +12,7 @@
 #include <fempinn/io/gmsh/gmsh.hpp>
 #include <fempinn/io/model/source_text.hpp>
 #include <fempinn/io/problem_file.hpp>
+#include <fempinn/io/vtu/vtu.hpp>
 
 namespace fempinn::fuzz {
 namespace {
@@ -120,6 +121,11 @@ bool deck(std::string_view input) {
 bool gmsh(std::string_view input) {
   const fs::path file = input_folder().write("input.msh", input);
   return is_accepted([&] { check_groups(detail::read_gmsh(file), file); });
+}
+
+bool vtu(std::string_view input) {
+  const fs::path file = input_folder().write("input.vtu", input);
+  return is_accepted([&] { check_groups(detail::read_vtu(file), file); });
 }
 
 bool problem(std::string_view input) {

@@ -12,6 +12,9 @@ bool deck(std::string_view input);
 /// Any of the four formats.
 bool gmsh(std::string_view input);
 
+/// In any of its encodings.
+bool vtu(std::string_view input);
+
 /// A problem file without its `mesh` line, which names a Gmsh mesh, or a deck if the input starts with "# deck". Each
 /// of its first eight lines is also tried as the name and the text of a setting.
 bool problem(std::string_view input);

@@ -1,6 +1,5 @@
 """Decks and meshes from other projects. They are kept outside the repository, in ../shared/meshes."""
 
-import meshio
 import numpy as np
 import pytest
 from peers import SHARED_MESHES, STEEL, fempinn, solve, solve_problem
@@ -23,8 +22,6 @@ MESHES = {
 @pytest.mark.parametrize("name", MESHES)
 def test_mesh_solves(name, tmp_path):
     mesh = SHARED_MESHES / name
-    if mesh.suffix == ".vtu":
-        meshio.write(mesh := tmp_path / "converted.inp", meshio.read(SHARED_MESHES / name))
     held, loaded = MESHES[name]
     fields = solve_problem(
         mesh, f"{STEEL}[[support]]\non = {held}\n[[load]]\non = {loaded}\nforce = [3, 2, 1]", tmp_path

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from cell_meshes import CELLS, bar, table
 from installed import call
 
 import fempinn
@@ -148,3 +149,14 @@ def test_what_it_cannot_take_is_refused():
         internal_force(torch.zeros(2, 6, 1, 8, device="meta"), mesh)
     with pytest.raises(TypeError, match="fempinn.Mesh"):
         internal_force(torch.zeros(2, 6, 1, 8), mesh.elements)
+
+
+@pytest.mark.parametrize("cells", CELLS)
+def test_any_cell_balances_a_uniform_stress_and_has_its_gradient(cells):
+    points, blocks = bar(cells)
+    mesh = Mesh(points, table(blocks))
+    uniform = torch.arange(1.0, 7, dtype=torch.float64)[None, :, None].expand(1, 6, len(points))
+    # The moments of the forces are the integral of the stress.
+    moments = internal_force(uniform, mesh)[0] @ torch.from_numpy(points)
+    torch.testing.assert_close(moments, 2 * torch.tensor([[1.0, 4, 6], [4, 2, 5], [6, 5, 3]], dtype=torch.float64))
+    assert torch.autograd.gradcheck(lambda s: internal_force(s, mesh), random_field(1, 6, mesh))

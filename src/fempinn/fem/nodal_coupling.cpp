@@ -16,17 +16,32 @@ void sort_without_repeats(std::vector<std::int32_t>& nodes) {
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
 }
 
-/// Entry [b][a] is g(a, b), for the corners of one element.
-Octet<Octet<Point>> corner_couplings(const Octet<Point>& shape, const Quadrature<double>& rule) {
-  Octet<Octet<Point>> couplings{};
+/// Entry [b][a] is g(a, b), for the nodes of one element.
+using ElementCouplings = std::array<std::array<Point, most_cell_nodes>, most_cell_nodes>;
+
+void find_hex8_couplings(const Octet<Point>& shape, const Quadrature<double>& rule, ElementCouplings& couplings) {
+  Octet<Octet<Point>> sums{};
   for (const auto& point : rule) {
     Octet<Point> modes{};
     add_gradient(modes, point.at, point.weight * frame_at(shape, point.at).normals);
     const Octet<Point> gradients = to_corners(modes);
     const Octet<double> values = to_corners(monomials(point.at));
-    for (int b = 0; b < 8; ++b) couplings[b] += values[b] * gradients;
+    for (int b = 0; b < 8; ++b) sums[b] += values[b] * gradients;
   }
-  return couplings;
+  for (int b = 0; b < 8; ++b) std::ranges::copy(sums[b].values, couplings[b].begin());
+}
+
+void find_cell_couplings(const ElementNodes& element, ElementCouplings& couplings) {
+  const int count = element.cell().node_count();
+  for (int b = 0; b < count; ++b) std::fill_n(couplings[b].begin(), count, Point{});
+  for (const CellPoint& point : element.cell().points()) {
+    const Triad<double> normals = element.frame_at(point).normals;
+    for (int a = 0; a < count; ++a) {
+      Point gradient{};
+      for (int axis = 0; axis < 3; ++axis) gradient += point.weight * point.slopes[a][axis] * normals[axis];
+      for (int b = 0; b < count; ++b) couplings[b][a] += point.values[b] * gradient;
+    }
+  }
 }
 
 }  // namespace
@@ -44,8 +59,8 @@ NodeTiles::NodeTiles(const Mesh& mesh) : nodes(mesh.node_count()), offsets{0} {
     for (Index row = tile.first_row; row < tile.end_row; ++row) {
       neighbours.clear();
       for (Index k = at_node.offsets[nodes[row]]; k < at_node.offsets[nodes[row] + 1]; ++k) {
-        const auto corners = mesh.elements.begin() + at_node.corners[k] / 8 * 8;
-        neighbours.insert(neighbours.end(), corners, corners + 8);
+        const auto corners = mesh.nodes_of(mesh.element_at(at_node.corners[k]));
+        neighbours.insert(neighbours.end(), corners.begin(), corners.end());
       }
       sort_without_repeats(neighbours);
       columns.insert(columns.end(), neighbours.begin(), neighbours.end());
@@ -74,12 +89,17 @@ std::vector<Vec3<T>> nodal_couplings(const Mesh& mesh, const NodeTiles& tiles, i
   }
 
   std::vector<Vec3<T>> table(tiles.columns.size());
+  ElementCouplings couplings{};
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    const Octet<Octet<Point>> couplings = corner_couplings(element_shape(mesh, element), gauss_rule(gauss_order));
-    const std::int32_t* corners = &mesh.elements[8 * element];
-    for (int a = 0; a < 8; ++a) {
+    if (is_hex8(mesh, element)) {
+      find_hex8_couplings(element_shape(mesh, element), gauss_rule(gauss_order), couplings);
+    } else {
+      find_cell_couplings(ElementNodes(mesh, element), couplings);
+    }
+    const std::span<const std::int32_t> corners = mesh.nodes_of(element);
+    for (std::size_t a = 0; a < corners.size(); ++a) {
       const Row& row = rows[corners[a]];
-      for (int b = 0; b < 8; ++b) {
+      for (std::size_t b = 0; b < corners.size(); ++b) {
         Index entry = tiles.offsets[row.number];
         while (row.sources[tiles.columns[entry]] != corners[b]) ++entry;
         const Point& coupling = transposed ? couplings[a][b] : couplings[b][a];

@@ -29,7 +29,8 @@ struct NodeTiles {
   Index most_sources = 0;
 };
 
-/// For each entry g(row, column), or if `transposed` g(column, row). T is float or double.
+/// For each entry g(row, column), or if `transposed` g(column, row). T is float or double. `gauss_order` is that of
+/// eight-node hexahedra; every other cell has its own full rule.
 template <class T>
 std::vector<Vec3<T>> nodal_couplings(const Mesh& mesh, const NodeTiles& tiles, int gauss_order, bool transposed);
 

@@ -2,7 +2,9 @@
 
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
+#include <fempinn/io/model/conversion_advice.hpp>
 #include <fempinn/io/problem/tables.hpp>
+#include <fempinn/io/vtu/vtu.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -41,17 +43,19 @@ void check_selection_count(const TomlValue& file) {
 GroupedMesh read_named_mesh(const TomlValue& name, const std::filesystem::path& folder) {
   const std::filesystem::path path = path_from(folder, name.text());
   const std::string extension = upper_case(path.extension().string());
-  if (extension != ".INP" && !extension.starts_with(".MSH")) {
-    refuse_at(name.place,
-              "the mesh must be a Gmsh file (.msh) or a deck (.inp), but is {}. Convert other formats with "
-              "'meshio convert {} {}.inp'",
-              excerpt(name.text()), path.filename().string(), path.stem().string());
+  const auto read = extension == ".INP"             ? read_deck_mesh
+                    : extension == ".VTU"           ? read_vtu
+                    : extension.starts_with(".MSH") ? read_gmsh
+                                                    : nullptr;
+  if (!read) {
+    refuse_at(name.place, "the mesh must be a Gmsh file (.msh), a VTU file (.vtu) or a deck (.inp), but is {}. {}",
+              excerpt(name.text()), conversion_advice(path));
   }
   std::error_code error;
   if (!std::filesystem::exists(path, error)) {
     refuse_at(name.place, "the mesh {} does not exist; its path is relative to the problem file", path.string());
   }
-  GroupedMesh source = extension == ".INP" ? read_deck_mesh(path) : read_gmsh(path);
+  GroupedMesh source = read(path);
   validate(source.mesh, path.string());
   return source;
 }

@@ -10,11 +10,13 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
+#include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/recovery/nodal_stress.hpp>
 #include <fempinn/io/hdf5.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/stored_sides.hpp>
+#include <fempinn/io/vtu/base64.hpp>
 #include <fempinn/train/results/fields.hpp>
 
 namespace fempinn {
@@ -31,18 +33,6 @@ std::string xml_escaped(std::string_view text) {
   return escaped;
 }
 
-void write_base64(std::ostream& stream, std::span<const std::byte> bytes) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text(detail::divide_up<std::size_t>(bytes.size(), 3) * 4, '=');
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    const std::size_t count = std::min<std::size_t>(bytes.size() - i, 3);
-    unsigned group = 0;
-    for (std::size_t k = 0; k < count; ++k) group |= std::to_integer<unsigned>(bytes[i + k]) << (16 - 8 * k);
-    for (std::size_t k = 0; k <= count; ++k) text[i / 3 * 4 + k] = digits[(group >> (18 - 6 * k)) & 63];
-  }
-  stream << text;
-}
-
 /// Inline and in base64, which keeps the file well-formed XML. Raw appended data would be smaller, but for some sizes
 /// of mesh, meshio 5.3 mistakes one array's offset for another's.
 template <class T>
@@ -57,17 +47,16 @@ void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T
   std::vector<std::byte> block(sizeof bytes + bytes);
   std::memcpy(block.data(), &bytes, sizeof bytes);
   std::memcpy(block.data() + sizeof bytes, values.data(), bytes);
-  write_base64(stream, block);
-  stream << "</DataArray>\n";
+  stream << detail::to_base64(block) << "</DataArray>\n";
 }
 
 using Stress = detail::Voigt<double>;
 
 /// The points of an export: the nodes, and after them a copy of a node for each of its less stressed sides.
 struct SplitPoints {
-  std::vector<std::int64_t> connectivity;
-  std::vector<Index> copied;     ///< The node of each copy.
-  std::vector<Stress> stresses;  ///< The stress of each copy.
+  std::vector<std::int64_t> corners;  ///< The point at each position in Mesh::elements.
+  std::vector<Index> copied;          ///< The node of each copy.
+  std::vector<Stress> stresses;       ///< The stress of each copy.
 
   template <class T>
   std::vector<T> with_copies(std::vector<T> values, Index components) const {
@@ -85,7 +74,7 @@ SplitPoints split_points(const Mesh& mesh, const std::vector<detail::SideCorner>
   for (const auto& [corner, stress] : corners) {
     const Index node = mesh.elements[corner], next = mesh.node_count() + std::ssize(points.copied);
     const auto [copy, is_new] = copies.try_emplace({node, std::bit_cast<std::array<std::uint64_t, 6>>(stress)}, next);
-    points.connectivity[corner] = copy->second;
+    points.corners[corner] = copy->second;
     if (!is_new) continue;
     points.copied.push_back(node);
     points.stresses.push_back(stress);
@@ -156,15 +145,26 @@ class VtuWriter {
   }
 
   void write_grid(std::ostream& stream, const SplitPoints& points) const {
-    constexpr std::uint8_t vtk_hexahedron = 12;
-    std::vector<std::int64_t> offsets(mesh_.element_count());
-    for (Index element = 0; element < std::ssize(offsets); ++element) offsets[element] = 8 * (element + 1);
+    std::vector<std::int64_t> connectivity, offsets;
+    std::vector<std::uint8_t> types;
+    connectivity.reserve(points.corners.size());
+    for (Index element = 0; element < mesh_.element_count(); ++element) {
+      const detail::Cell& cell = detail::cell_of(mesh_, element);
+      const detail::FileCode& code = cell.definition().vtk;
+      const std::size_t first = connectivity.size();
+      connectivity.resize(first + cell.node_count());
+      for (int node = 0; node < cell.node_count(); ++node) {
+        connectivity[first + code.place_of(node)] = points.corners[mesh_.width * element + node];
+      }
+      offsets.push_back(std::ssize(connectivity));
+      types.push_back(static_cast<std::uint8_t>(code.type));
+    }
     stream << "<Points>\n";
     write_vtk_array(stream, "points", points.with_copies(mesh_.nodes, 3), 3);
     stream << "</Points>\n<Cells>\n";
-    write_vtk_array(stream, "connectivity", points.connectivity);
+    write_vtk_array(stream, "connectivity", connectivity);
     write_vtk_array(stream, "offsets", offsets);
-    write_vtk_array(stream, "types", std::vector(offsets.size(), vtk_hexahedron));
+    write_vtk_array(stream, "types", types);
     stream << "</Cells>\n";
   }
 

@@ -2,7 +2,6 @@
 
 #include <limits>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include <fempinn/core/wording.hpp>
@@ -30,7 +29,6 @@ constexpr GmshType gmsh_other_types[] = {{15, 0, 1, 1},      {1, 1, 2, 2},      
                                          {9, 2, 6, 3},       {3, 2, 4, 4},      {16, 2, 8, 4}, {10, 2, 9, 4, 8},
                                          {12, 3, 27, 8, 20}, {13, 3, 18, 6, 15}};
 constexpr int gmsh_pyramids[] = {7, 14, 19};
-constexpr const char* gmsh_dimension_names[] = {"point", "curve", "surface", "volume"};
 
 /// Gmsh numbers its entities, and its physical groups, within each dimension.
 using DimensionAndTag = std::pair<std::int64_t, std::int64_t>;
@@ -72,7 +70,7 @@ class GmshReader {
                 "the mesh has no volume elements. Mesh it in three dimensions, and if it has physical groups, put the "
                 "volumes in one: Gmsh then saves nothing else");
     }
-    merge_repeated_elements();
+    merge_repetitions();
     std::vector<std::string> notes;
     reorder_mirrored(mesh_, notes);
     std::vector<Group> groups = gather_groups();
@@ -249,30 +247,8 @@ class GmshReader {
   }
 
   /// Version 2 writes an element again, under a new id, for each further group that it is in.
-  void merge_repeated_elements() {
-    const auto corners = [&](Index element) { return mesh_.elements.begin() + mesh_.width * element; };
-    const auto precedes = [&](Index a, Index b) {
-      return std::lexicographical_compare(corners(a), corners(a + 1), corners(b), corners(b + 1));
-    };
-    std::vector<std::int32_t> order(mesh_.element_count()), merged(order.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), precedes);
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      merged[order[i]] = i > 0 && !precedes(order[i - 1], order[i]) ? merged[order[i - 1]] : order[i];
-    }
-    // Each element now points at the first with its corners. Those keep their order, and close up.
-    std::int32_t kept = 0;
-    for (Index element = 0; element < std::ssize(merged); ++element) {
-      if (merged[element] != element) {
-        merged[element] = merged[merged[element]];
-        continue;
-      }
-      if (kept < element) std::copy(corners(element), corners(element + 1), corners(kept));
-      mesh_.element_ids[kept] = mesh_.element_ids[element];
-      merged[element] = kept++;
-    }
-    mesh_.elements.resize(Index{mesh_.width} * kept);
-    mesh_.element_ids.resize(kept);
+  void merge_repetitions() {
+    const std::vector<std::int32_t> merged = merge_repeated_elements(mesh_);
     for (auto& [key, group] : physicals_) {
       for (std::int32_t& element : group.elements) element = merged[element];
     }
@@ -284,7 +260,7 @@ class GmshReader {
     std::vector<Group> groups;
     std::map<std::string, std::size_t> positions;
     for (const auto& [key, source] : physicals_) {
-      const std::string numbered = fmt::format("{} {}", gmsh_dimension_names[key.first], key.second);
+      const std::string numbered = fmt::format("{} {}", dimension_names[key.first], key.second);
       const auto [position, is_new] = positions.emplace(source.name.empty() ? numbered : source.name, groups.size());
       if (is_new) groups.push_back({position->first});
       Group& group = groups[position->second];

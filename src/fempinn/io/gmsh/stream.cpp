@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fempinn/io/model/conversion_advice.hpp>
+
 namespace fempinn::detail {
 namespace {
 
@@ -29,9 +31,8 @@ GmshStream::GmshStream(const std::filesystem::path& path) : name_(path.string())
                 "it is not a Gmsh file, but a mesh in the syntax of Abaqus and CalculiX, as cgx writes one. Rename it "
                 "to end in .inp, or name a deck (.inp) that includes it");
     }
-    refuse_at(file(),
-              "it has no $MeshFormat, so it is not a Gmsh file of version 2.2 or 4.1 (meshio writes one with "
-              "--output-format gmsh)");
+    refuse_at(file(), "it has no $MeshFormat, so it is not a Gmsh file of version 2.2 or 4.1. {}",
+              conversion_advice(path));
   }
   next_section();
   const std::string_view version = word();

@@ -24,4 +24,8 @@ inline void append_element(Mesh& mesh, std::span<const std::int32_t> nodes) {
   mesh.elements.resize(mesh.elements.size() + mesh.width - count, Mesh::no_node);
 }
 
+/// Keeps only the first of the elements that have the same row, in a mesh with element ids. Returns what each element
+/// has become.
+std::vector<std::int32_t> merge_repeated_elements(Mesh& mesh);
+
 }  // namespace fempinn::detail

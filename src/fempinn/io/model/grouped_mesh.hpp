@@ -9,6 +9,9 @@
 
 namespace fempinn::detail {
 
+/// What the names of groups call each dimension.
+inline constexpr const char* dimension_names[] = {"point", "curve", "surface", "volume"};
+
 /// All that a file calls by one name. Each list is sorted and has no repeats.
 struct Group {
   std::string name;

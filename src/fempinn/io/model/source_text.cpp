@@ -121,8 +121,8 @@ void Allowance::spend(std::size_t items, const Place& place) {
   if (left_ >= 0) return;
   refuse_at(
       place,
-      "the file expands too far: its includes, instances, ranges, loads and uses of sets pass the limit of {} items, "
-      "and {} more for each byte of input",
+      "the file expands too far: its arrays, includes, instances, ranges, loads and uses of sets pass the limit of {} "
+      "items, and {} more for each byte of input",
       limits::free_items, limits::items_per_source_byte);
 }
 

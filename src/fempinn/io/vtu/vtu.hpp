@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include <fempinn/io/model/grouped_mesh.hpp>
+
+namespace fempinn::detail {
+
+/// Reads the solid cells of VTK's XML unstructured grid. Each value of each array of whole-number cell data makes a
+/// group, which is called as "material 2" and has its number as an alias. Ids are VTK's, which count from 0.
+GroupedMesh read_vtu(const std::filesystem::path& path);
+
+}  // namespace fempinn::detail
