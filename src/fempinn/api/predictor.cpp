@@ -61,10 +61,7 @@ Case case_over(const SampleData& latest, const Model& model, const PredictorOpti
   problem.forces = field_over(latest.forces, 3 * nodes, 0);
   const bool is_elastic = model.settings.formulation != Formulation::equilibrium;
   if (is_elastic || model.arrays.contains("reference/fixed")) {
-    for (const double held : detail::model_array(model, "reference/fixed", 3 * nodes)) {
-      problem.fixed.push_back(held != 0 ? 1 : 0);
-    }
-    for (const Index pin : detail::CaseMap::of(model).pins) problem.fixed[pin] = 0;
+    problem.fixed = detail::CaseMap::of(model).users_supports(model);
   }
   if (is_elastic) {
     const std::span poisson = detail::model_array(model, "reference/poisson", elements);

@@ -1,6 +1,7 @@
 #include <fempinn/fem/locking.hpp>
 
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/core.h>
 
@@ -86,15 +87,27 @@ double bonded_share(const Mesh& mesh, std::span<const std::uint8_t> fixed) {
   return bonded / total;
 }
 
-}  // namespace
-
-bool is_bonded_pad(const Mesh& mesh, std::span<const double> poisson, std::span<const std::uint8_t> fixed) {
-  return !poisson.empty() && std::ranges::min(poisson) >= locking_poisson && fixed.size() == mesh.nodes.size() &&
-         bonded_share(mesh, fixed) >= bonded_surface_share && shear_locking_share(mesh) == 0;
+/// The share of the volume in elements that always lock.
+double locking_cell_share(const Mesh& mesh) {
+  double locked = 0, total = 0;
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    const double volume = element_volume(mesh, element);
+    locked += always_locks(mesh, element) ? volume : 0;
+    total += volume;
+  }
+  return locked / total;
 }
 
-std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
-  if (has_incompatible_modes(kind) || kind == ElementKind::reduced || !is_all_hex8(mesh)) return {};
+Mesh hex8_part(const Mesh& mesh) {
+  Mesh part{.nodes = mesh.nodes};
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    if (is_hex8(mesh, element)) std::ranges::copy(mesh.nodes_of(element), std::back_inserter(part.elements));
+  }
+  return part;
+}
+
+std::optional<std::string> hex8_locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
+  if (has_incompatible_modes(kind) || kind == ElementKind::reduced || mesh.elements.empty()) return {};
   const double highest = poisson.empty() ? 0 : *std::max_element(poisson.begin(), poisson.end());
   if (kind == ElementKind::full && highest >= locking_poisson) {
     return fmt::format(
@@ -107,6 +120,34 @@ std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const dou
       "{:.0f}% of the part is thin, with few or flat elements across it, so `{}` elements are likely to lock, and be "
       "too stiff, if it bends: use --element enhanced",
       100 * share, kind == ElementKind::full ? "full" : "bbar");
+}
+
+}  // namespace
+
+bool is_bonded_pad(const Mesh& mesh, std::span<const double> poisson, std::span<const std::uint8_t> fixed) {
+  return !poisson.empty() && std::ranges::min(poisson) >= locking_poisson && fixed.size() == mesh.nodes.size() &&
+         is_all_hex8(mesh) && bonded_share(mesh, fixed) >= bonded_surface_share && shear_locking_share(mesh) == 0;
+}
+
+bool always_locks(const Mesh& mesh, Index element) {
+  return !is_hex8(mesh, element) && !cell_of(mesh, element).is_quadratic();
+}
+
+bool has_locking_cells(const Mesh& mesh) {
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    if (always_locks(mesh, element)) return true;
+  }
+  return false;
+}
+
+std::optional<std::string> locking_warning(const Mesh& mesh, std::span<const double> poisson, ElementKind kind) {
+  if (is_all_hex8(mesh)) return hex8_locking_warning(mesh, poisson, kind);
+  const double share = locking_cell_share(mesh);
+  if (share < locking_volume_share) return hex8_locking_warning(hex8_part(mesh), poisson, kind);
+  return fmt::format(
+      "{:.0f}% of the part is linear tetrahedra or wedges, which are likely to lock, and be too stiff, if it bends or "
+      "is nearly incompressible: use --element enhanced, which makes them quadratic",
+      100 * share);
 }
 
 }  // namespace fempinn::detail

@@ -45,4 +45,23 @@ Mesh quadratic_mesh(const Mesh& mesh) {
   return raised;
 }
 
+EdgeNodes::EdgeNodes(const Mesh& raised, Index first) : first_(first), ends_(raised.node_count() - first) {
+  for (Index element = 0; element < raised.element_count(); ++element) {
+    const auto nodes = raised.nodes_of(element);
+    const Cell& cell = cell_of(raised, element);
+    for (int local = cell.vertex_count(); local < cell.node_count(); ++local) {
+      const auto [a, b] = cell.ends_of(local);
+      if (nodes[local] >= first) ends_[nodes[local] - first] = {nodes[a], nodes[b]};
+    }
+  }
+}
+
+void EdgeNodes::add_to_ends(std::span<double> forces, double share) const {
+  for (Index node = first_; node < end(); ++node) {
+    for (const Index vertex : ends_of(node)) {
+      for (int axis = 0; axis < 3; ++axis) forces[3 * vertex + axis] += share * forces[3 * node + axis];
+    }
+  }
+}
+
 }  // namespace fempinn::detail

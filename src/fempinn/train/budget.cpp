@@ -37,13 +37,14 @@ std::size_t sufficient_mebibytes(std::size_t least) {
 
 std::size_t kept_sample_bytes(const Case& problem) {
   const bool has_only_stress = !problem.young || problem.settings.formulation == Formulation::equilibrium;
+  const Index nodes = problem.mesh.node_count() - problem.nodes_added;
   const Index elements = problem.mesh.element_count() + problem.elements_left_out;
   std::size_t bytes = 3 * sizeof(OwnedSample);  // While a list grows, it has its old array and one twice as long.
   for (const ResultField& field : result_fields) {
     const bool follows_from_stress = field.view == &SampleResult::stress || field.view == &SampleResult::von_mises ||
                                      field.view == &SampleResult::internal_force;
     if (!is_wanted(problem.settings, field.name) || (has_only_stress && !follows_from_stress)) continue;
-    bytes += sizeof(double) * field.shape(problem.mesh.node_count(), elements).size() + heap_header;
+    bytes += sizeof(double) * field.shape(nodes, elements).size() + heap_header;
   }
   return bytes;
 }

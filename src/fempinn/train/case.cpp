@@ -6,6 +6,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/fem/faces.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
 #include <fempinn/train/case_fields.hpp>
 
 namespace fempinn {
@@ -21,6 +22,7 @@ Index expected_size(const Case& problem, Quantity quantity) {
   const Index nodes = std::max<Index>(problem.mesh.node_count(), 1);
   if (quantity == Quantity::young) return problem.mesh.element_count();
   if (quantity == Quantity::pressure) return detail::element_sides * problem.mesh.element_count();
+  if (quantity == Quantity::quadratic_force) return 3 * detail::quadratic_mesh(problem.mesh).node_count();
   if (quantity == Quantity::input) return std::max<Index>(problem.inputs.size() / nodes, 1) * nodes;
   return (quantity == Quantity::observed_stress ? 6 : 3) * nodes;
 }

@@ -80,6 +80,11 @@ struct Case {
   SampleField pressure;
   /// For the library's own use: the user's elements that this case lacks, and that its results have all the same.
   Index elements_left_out = 0;
+  /// For the library's own use: the nodes at the end of this case's mesh that its results do not have.
+  Index nodes_added = 0;
+  /// [Q, 3], optional: the same loads as `forces`, on the quadratic mesh that linear tetrahedra and wedges are solved
+  /// on. Problem files give it. In a sample whose `forces` are no multiple of these, it is not used.
+  SampleField quadratic_forces;
 
   /// The most samples that any field has.
   Index samples() const;

@@ -232,7 +232,7 @@ const std::vector<SettingRow>& setting_table() {
                   "Of the first weights and the order of samples"),
 
       setting_row("element", &Settings::element, element, ChoiceSyntax(element_words),
-                  "The hexahedron. Default: enhanced"),
+                  "The element. Default: enhanced, which makes linear tetrahedra and wedges quadratic"),
       setting_row("gauss_order", &Settings::gauss_order, element, WholeSyntax{1, 3},
                   "Gauss points an axis: 2 (default), 3, or in equilibrium 1"),
       setting_row("touching", &Settings::touching, element, ChoiceSyntax(touching_words),

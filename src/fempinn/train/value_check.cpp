@@ -46,6 +46,8 @@ std::string ValueCheck::place_of(Quantity quantity, Index position) const {
     case Quantity::pressure:
       return fmt::format("face S{} of element {}", position % element_sides + 1,
                          mesh.element_name(position / element_sides));
+    case Quantity::quadratic_force:
+      return fmt::format("row {} ({}), counted from 0", position / 3, "xyz"[position % 3]);
     case Quantity::input:
       return fmt::format("channel {}, node {}", position / mesh.node_count(),
                          mesh.node_name(position % mesh.node_count()));

@@ -8,7 +8,17 @@
 
 namespace fempinn::detail {
 
-enum class Quantity { young, poisson, prescribed, force, pressure, input, observed_displacement, observed_stress };
+enum class Quantity {
+  young,
+  poisson,
+  prescribed,
+  force,
+  quadratic_force,
+  pressure,
+  input,
+  observed_displacement,
+  observed_stress
+};
 
 /// Refuses a value that has no meaning on a case's mesh and supports, naming its node or element.
 class ValueCheck {

@@ -9,7 +9,9 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/faces.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
 #include <fempinn/train/formulation.hpp>
+#include <fempinn/train/mapping/raised_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -72,41 +74,32 @@ std::vector<Number> stored_list(const Model& model, const char* name, Index end,
   return list;
 }
 
-}  // namespace
-
-Mesh CaseMap::solved_mesh(const Mesh& mesh) const {
+/// The solved mesh, before it is raised.
+Mesh kept_and_joined(const Mesh& mesh, const CaseMap& map) {
   Mesh solved = mesh;
-  if (!elements.empty()) {
+  if (!map.elements.empty()) {
     solved.elements.clear();
     solved.element_ids.clear();
-    for (const Index element : elements) {
-      std::ranges::copy(mesh.nodes_of(element), std::back_inserter(solved.elements));
+    for (const Index element : map.elements) {
+      std::copy_n(&mesh.elements[element * mesh.width], mesh.width, std::back_inserter(solved.elements));
       solved.element_ids.push_back(mesh.element_id(element));
     }
     solved.elements.shrink_to_fit();
-    solved.element_kinds = values_at(mesh.element_kinds, elements);
+    solved.element_kinds = values_at(mesh.element_kinds, map.elements);
     for (Mesh::Part& part : solved.parts) {
-      part.first_element = std::ranges::lower_bound(elements, part.first_element) - elements.begin();
+      part.first_element = std::ranges::lower_bound(map.elements, part.first_element) - map.elements.begin();
     }
   }
-  for (std::int32_t& node : solved.elements) node = static_cast<std::int32_t>(node_for(node));
+  for (std::int32_t& node : solved.elements) {
+    if (node != Mesh::no_node) node = static_cast<std::int32_t>(map.node_for(node));
+  }
   return solved;
 }
 
-Case CaseMap::solved_case(const Case& problem) const {
-  Case solved = problem;
-  solved.mesh = solved_mesh(problem.mesh);
-  if (!elements.empty()) {
-    solved.elements_left_out = problem.mesh.element_count() - std::ssize(elements);
-    solved.young = of_solved_elements(problem.young, elements, 1);
-    solved.pressure = of_solved_elements(problem.pressure, elements, element_sides);
-    solved.poisson = values_at(problem.poisson, elements);
-  }
-  if (nodes.empty()) return solved;
+void join_nodal_fields(Case& solved, const std::vector<std::int32_t>& nodes) {
   merge_joined(nodes, std::span(solved.fixed), [](std::uint8_t& held, std::uint8_t other) { held |= other; });
-  solved.forces =
-      of_joined_nodes(problem.forces, nodes, [](double& sum, double& own) { sum += std::exchange(own, 0); });
-  solved.prescribed = of_joined_nodes(problem.prescribed, nodes, [](double& value, double own) {
+  solved.forces = of_joined_nodes(solved.forces, nodes, [](double& sum, double& own) { sum += std::exchange(own, 0); });
+  solved.prescribed = of_joined_nodes(solved.prescribed, nodes, [](double& value, double own) {
     if (value == 0) value = own;
   });
   for (SampleField* observed : {&solved.observed_displacement, &solved.observed_stress}) {
@@ -115,6 +108,29 @@ Case CaseMap::solved_case(const Case& problem) const {
       if (std::isnan(value)) value = moved;
     });
   }
+}
+
+Index solved_node_count(const Mesh& mesh, const CaseMap& map) {
+  return map.is_raised ? map.solved_mesh(mesh).node_count() : mesh.node_count();
+}
+
+}  // namespace
+
+Mesh CaseMap::solved_mesh(const Mesh& mesh) const {
+  return is_raised ? quadratic_mesh(kept_and_joined(mesh, *this)) : kept_and_joined(mesh, *this);
+}
+
+Case CaseMap::solved_case(const Case& problem) const {
+  Case solved = problem;
+  solved.mesh = kept_and_joined(problem.mesh, *this);
+  if (!elements.empty()) {
+    solved.elements_left_out = problem.mesh.element_count() - std::ssize(elements);
+    solved.young = of_solved_elements(problem.young, elements, 1);
+    solved.pressure = of_solved_elements(problem.pressure, elements, element_sides);
+    solved.poisson = values_at(problem.poisson, elements);
+  }
+  if (!nodes.empty()) join_nodal_fields(solved, nodes);
+  if (is_raised) return raised_case(std::move(solved), problem, *this);
   return solved;
 }
 
@@ -131,6 +147,7 @@ Model CaseMap::users_model(Model solved, const Mesh& mesh) const {
   store_list(solved, "map/elements", elements);
   store_list(solved, "map/nodes", nodes);
   store_list(solved, "map/pins", pins);
+  if (is_raised) solved.arrays["map/raised"] = {{1}, {1}};
   for (const char* name : users_element_arrays) {
     if (elements.empty() || !solved.arrays.contains(name)) continue;
     Model::Array all{{mesh.element_count()}, std::vector<double>(mesh.element_count())};
@@ -142,11 +159,15 @@ Model CaseMap::users_model(Model solved, const Mesh& mesh) const {
 
 CaseMap CaseMap::of(const Model& model) {
   const Index node_count = model.mesh.node_count();
-  CaseMap map{stored_list<std::int32_t>(model, "map/elements", model.mesh.element_count()),
-              stored_list<std::int32_t>(model, "map/nodes", node_count, node_count),
-              stored_list<Index>(model, "map/pins", 3 * node_count)};
+  CaseMap map{.elements = stored_list<std::int32_t>(model, "map/elements", model.mesh.element_count()),
+              .nodes = stored_list<std::int32_t>(model, "map/nodes", node_count, node_count),
+              .is_raised = model.arrays.contains("map/raised")};
+  if (map.is_raised) validate(model.mesh, "the model");
   if (std::ranges::adjacent_find(map.elements, std::greater_equal()) != map.elements.end()) {
     refuse("the model's array 'map/elements' is not in ascending order");
+  }
+  if (model.arrays.contains("map/pins")) {
+    map.pins = stored_list<Index>(model, "map/pins", 3 * solved_node_count(model.mesh, map));
   }
   return map;
 }
@@ -159,6 +180,16 @@ Model CaseMap::solved_model(Model model) const {
   }
   model.mesh = solved_mesh(model.mesh);
   return model;
+}
+
+std::vector<std::uint8_t> CaseMap::users_supports(const Model& model) const {
+  std::vector<std::uint8_t> fixed;
+  for (const double held : model_array(model, "reference/fixed", 3 * solved_node_count(model.mesh, *this))) {
+    fixed.push_back(held != 0 ? 1 : 0);
+  }
+  for (const Index pin : pins) fixed[pin] = 0;
+  fixed.resize(model.mesh.nodes.size());
+  return fixed;
 }
 
 }  // namespace fempinn::detail

@@ -10,8 +10,8 @@
 
 namespace fempinn::detail {
 
-/// How the case that is solved differs from the user's. Both have the same nodes in the same order: one that is left
-/// out, or joined to another, is merely used by no element. Each list is empty where the two do not differ.
+/// How the case that is solved differs from the user's. It starts with the same nodes in the same order: one that is
+/// left out, or joined to another, is merely used by no element. Each list is empty where the two do not differ.
 struct CaseMap {
   /// The user's elements that are solved, in ascending order.
   std::vector<std::int32_t> elements;
@@ -19,8 +19,11 @@ struct CaseMap {
   std::vector<std::int32_t> nodes;
   /// Degrees of freedom, 3 node + axis, that are held only to stop a motion which strains nothing.
   std::vector<Index> pins;
+  /// Whether the mesh is made quadratic, once elements are left out and nodes joined. The pins may be on its new nodes.
+  bool is_raised = false;
 
-  bool is_identity() const { return elements.empty() && nodes.empty() && pins.empty(); }
+  bool keeps_mesh() const { return elements.empty() && nodes.empty() && !is_raised; }
+  bool is_identity() const { return keeps_mesh() && pins.empty(); }
   Index node_for(Index node) const { return nodes.empty() ? node : nodes[node]; }
   bool solves(Index users_element) const {
     return elements.empty() || std::ranges::binary_search(elements, users_element);
@@ -42,6 +45,8 @@ struct CaseMap {
   /// The other way: the map that a model holds, and the model as it was trained.
   static CaseMap of(const Model& model);
   Model solved_model(Model model) const;
+  /// [N, 3]: the supports that a model was trained with, at the user's nodes and without the pins.
+  std::vector<std::uint8_t> users_supports(const Model& model) const;
 };
 
 }  // namespace fempinn::detail

@@ -15,6 +15,12 @@ namespace {
 
 /// `most` is put before each count, where they are the largest of several bodies.
 void tell_of_map(const MapCounts& counts, const Observer& observer, const char* most = "") {
+  if (counts.nodes_added > 0) {
+    observer.tell(fmt::format(
+        "linear tetrahedra and wedges lock, so the elements are raised to quadratic ones, which adds {}{}. Results are "
+        "given at the mesh's own nodes, and --element full keeps the elements linear",
+        most, counted(counts.nodes_added, "node")));
+  }
   if (counts.voids > 0) {
     observer.tell(fmt::format("left out as void, with a modulus of 0: {}{}", most, counted(counts.voids, "element")));
   }
@@ -61,7 +67,7 @@ SolveReport solve_body_by_body(const Case& problem, std::span<const SampleRange>
       stop_if_requested(observer);
       Case part = problem;
       keep_samples(part, {range.first, 1}, range.size());
-      SolvedCase solved(part, free_motion_rule(problem, Formulation::energy));
+      SolvedCase solved(part, Formulation::energy);
       visit(solved, range.first);
     }
   };
@@ -70,7 +76,8 @@ SolveReport solve_body_by_body(const Case& problem, std::span<const SampleRange>
     solved.check_loads();
     const MapCounts& own = solved.counts();
     most = {std::max(most.voids, own.voids), std::max(most.islands, own.islands),
-            std::max(most.island_elements, own.island_elements), std::max(most.free_motions, own.free_motions)};
+            std::max(most.island_elements, own.island_elements), std::max(most.free_motions, own.free_motions),
+            std::max(most.nodes_added, own.nodes_added)};
   });
   tell_of_map(most, observer, "up to ");
 
@@ -93,9 +100,8 @@ SolveReport solve_body_by_body(const Case& problem, std::span<const SampleRange>
 }
 
 /// Without a name, the formulation is `equilibrium` for a case that has no material.
-FreeMotionRule rule_of_training(const Case& problem) {
-  return free_motion_rule(
-      problem, problem.settings.formulation.value_or(problem.young ? Formulation::energy : Formulation::equilibrium));
+Formulation trained_formulation(const Case& problem) {
+  return problem.settings.formulation.value_or(problem.young ? Formulation::energy : Formulation::equilibrium);
 }
 
 }  // namespace
@@ -104,7 +110,7 @@ PlanReport plan(const Case& problem, const std::shared_ptr<Backend>& backend, co
   struct Unused final : ResultSink {
     void add_sample(const SampleResult& /*result*/) override {}
   } unused;
-  SolvedCase solved(problem, rule_of_training(problem));
+  SolvedCase solved(problem, trained_formulation(problem));
   check_for_one_model(solved, observer);
   const UsersResults counted_in_the_plan(solved, unused);
   return plan_solid(solved.get(), backend, observer);
@@ -112,7 +118,7 @@ PlanReport plan(const Case& problem, const std::shared_ptr<Backend>& backend, co
 
 RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
               const Observer& observer, const RunContext& context) {
-  SolvedCase solved(problem, rule_of_training(problem));
+  SolvedCase solved(problem, trained_formulation(problem));
   if (context.ranks->leads()) check_for_one_model(solved, observer);
   UsersResults users(solved, results);
   return run_solid(solved.get(), backend, users, observer, context);
@@ -122,7 +128,7 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
                   const Observer& observer) {
   const std::vector<SampleRange> ranges = samples_by_body(problem);
   if (ranges.size() > 1) return solve_body_by_body(problem, ranges, backend, results, observer);
-  SolvedCase solved(problem, free_motion_rule(problem, Formulation::energy));
+  SolvedCase solved(problem, Formulation::energy);
   solved.check_loads();
   tell_of_map(solved.counts(), observer);
   UsersResults users(solved, results);

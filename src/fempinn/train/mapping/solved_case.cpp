@@ -7,6 +7,7 @@
 #include <fempinn/fem/faces.hpp>
 #include <fempinn/fem/topology.hpp>
 #include <fempinn/train/mapping/joined_nodes.hpp>
+#include <fempinn/train/mapping/raised_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -37,15 +38,19 @@ std::vector<bool> ever_loaded(const SampleField& field, Index count, Index width
   return is_loaded;
 }
 
-}  // namespace
-
 FreeMotionRule free_motion_rule(const Case& problem, Formulation formulation) {
   if (formulation == Formulation::equilibrium) return FreeMotionRule::ignore;
   return problem.material || formulation == Formulation::inverse ? FreeMotionRule::refuse : FreeMotionRule::pin;
 }
 
-SolvedCase::SolvedCase(const Case& problem, FreeMotionRule rule)
-    : problem_(problem), map_{.elements = solid_elements(problem), .nodes = joined_nodes(problem)} {
+}  // namespace
+
+SolvedCase::SolvedCase(const Case& problem, Formulation formulation)
+    : problem_(problem),
+      map_{.elements = solid_elements(problem),
+           .nodes = joined_nodes(problem),
+           .is_raised = formulation != Formulation::equilibrium && needs_raising(problem)} {
+  const FreeMotionRule rule = free_motion_rule(problem, formulation);
   derive(rule);
   counts_.voids = problem.mesh.element_count() - get().mesh.element_count();
   if (leave_out_islands()) derive(rule);
@@ -54,7 +59,7 @@ SolvedCase::SolvedCase(const Case& problem, FreeMotionRule rule)
 
 SolvedCase::SolvedCase(const Case& problem, const Model& model)
     : problem_(problem), model_(&model), map_(CaseMap::of(model)) {
-  if (!map_.elements.empty() || !map_.nodes.empty()) solved_model_ = map_.solved_model(model);
+  if (!map_.keeps_mesh()) solved_model_ = map_.solved_model(model);
   // The predictions of an inverse model are plain solves.
   const bool finds_displacement = model.settings.formulation != Formulation::equilibrium;
   const FreeMotionRule rule =
@@ -66,6 +71,7 @@ SolvedCase::SolvedCase(const Case& problem, const Model& model)
 void SolvedCase::derive(FreeMotionRule rule) {
   free_motions_.reset();
   if (!map_.is_identity()) solved_ = map_.solved_case(problem_);
+  counts_.nodes_added = get().nodes_added;
   if (rule != FreeMotionRule::ignore) free_motions_.emplace(get().mesh, get().fixed);
 }
 
@@ -148,7 +154,7 @@ void SolvedCase::check_voids() {
 void SolvedCase::check_loads() {
   if (!solved_) return;
   const Mesh& mesh = problem_.mesh;
-  values_.resize(mesh.nodes.size());
+  values_.resize(solved_->mesh.nodes.size());
   for (Index sample = 0; sample < joined_forces_.samples(); ++sample) {
     joined_forces_.read(sample, values_);
     for (Index k = 0; k < std::ssize(values_); ++k) {
@@ -158,6 +164,7 @@ void SolvedCase::check_loads() {
     }
     if (free_motions_) free_motions_->require_balanced(values_, place(joined_forces_, sample));
   }
+  values_.resize(mesh.nodes.size());
   for (Index sample = 0; !map_.nodes.empty() && sample < problem_.prescribed.samples(); ++sample) {
     problem_.prescribed.read(sample, values_);
     check_joined_supports(sample);

@@ -18,23 +18,22 @@ enum class FreeMotionRule {
   ignore,  ///< Where no displacement is found.
 };
 
-/// That of training in a formulation. `solve` has the rule of `energy`.
-FreeMotionRule free_motion_rule(const Case& problem, Formulation formulation);
-
 /// What a map has done, in counts.
 struct MapCounts {
   Index voids = 0;
   Index islands = 0;
   Index island_elements = 0;
   Index free_motions = 0;
+  Index nodes_added = 0;
 };
 
-/// The case that is solved in the place of the user's: it has no voids and no loose, unloaded islands, and nothing in
-/// it is free to move. An ordinary case is solved as it is, with no copy. The user's case is valid, and borrowed.
+/// The case that is solved in the place of the user's: it has no voids and no loose, unloaded islands, nothing in
+/// it is free to move, and cells that would lock are quadratic. An ordinary case is solved as it is, with no copy. The
+/// user's case is valid, and borrowed.
 class SolvedCase {
  public:
-  /// The voids are those of the first sample.
-  SolvedCase(const Case& problem, FreeMotionRule rule);
+  /// The voids are those of the first sample. `solve` maps its case as `energy` does.
+  SolvedCase(const Case& problem, Formulation formulation);
   /// With the map of a model, which is borrowed too and has the case's mesh.
   SolvedCase(const Case& problem, const Model& model);
   SolvedCase(const SolvedCase&) = delete;
@@ -52,7 +51,7 @@ class SolvedCase {
   /// Refuses a load on what was left out, loads that are not in balance, and joined nodes that are moved apart.
   void check_loads();
 
-  /// Copies a displacement [N, 3], with the free motions that make it independent of the pins.
+  /// Copies a displacement of the solved mesh, with the free motions that make it independent of the pins.
   void unpin(std::span<const double> pinned, std::span<double> displacement);
 
  private:

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include <fempinn/train/results/fields.hpp>
-
 namespace fempinn::detail {
 namespace {
 
-/// Joined nodes have one force between them, where they each have the displacement and the stress.
+/// Forces add up over the nodes that are joined or dropped, where the displacement and the stress do not.
 bool is_nodal_force(const ResultField& field) {
   return field.view == &SampleResult::reaction || field.view == &SampleResult::internal_force;
 }
@@ -16,8 +14,10 @@ bool is_nodal_force(const ResultField& field) {
 bool is_changed_by(const CaseMap& map, const ResultField& field) {
   if (field.location == Location::element) return !map.elements.empty();
   const bool feels_pins = field.view == &SampleResult::displacement || field.view == &SampleResult::reaction;
-  return !map.nodes.empty() || (feels_pins && !map.pins.empty());
+  return map.is_raised || !map.nodes.empty() || (feels_pins && !map.pins.empty());
 }
+
+bool changes_corners(const CaseMap& map) { return map.is_raised || !map.elements.empty(); }
 
 }  // namespace
 
@@ -27,9 +27,10 @@ UsersResults::UsersResults(SolvedCase& solved, ResultSink& results, Index first_
   const Mesh& mesh = solved.users().mesh;
   for (const ResultField& field : result_fields) {
     if (!is_changed_by(solved.map(), field)) continue;
-    (values_.*field.owned).resize(field.shape(mesh.node_count(), mesh.element_count()).size());
+    (values_.*field.owned).resize(field.shape(solved.get().mesh.node_count(), mesh.element_count()).size());
   }
-  if (!solved.map().elements.empty() && is_wanted(solved.users().settings, "stress")) {
+  if (solved.map().is_raised) edges_.emplace(solved.get().mesh, mesh.node_count());
+  if (changes_corners(solved.map()) && is_wanted(solved.users().settings, "stress")) {
     side_stress_.resize(6 * mesh.elements.size());
   }
 }
@@ -49,31 +50,49 @@ void UsersResults::move_to_held_nodes(std::span<double> forces) const {
   }
 }
 
-void UsersResults::add_sample(const SampleResult& result) {
+std::span<const double> UsersResults::at_users_nodes(const ResultField& field, std::span<const double> solved) {
   const CaseMap& map = solved_.map();
+  const std::span<double> all = values_.*field.owned;
+  if (field.view == &SampleResult::displacement) {
+    solved_.unpin(solved, all);
+  } else {
+    std::ranges::copy(solved, all.begin());
+  }
+  if (field.view == &SampleResult::reaction) {
+    for (const Index pin : map.pins) all[pin] = 0;
+  }
+  if (edges_ && is_nodal_force(field)) edges_->lump(all);
+  const std::span values = all.first(field.components * solved_.users().mesh.node_count());
+  if (!map.nodes.empty()) is_nodal_force(field) ? move_to_held_nodes(values) : share_among_joined(values);
+  return values;
+}
+
+/// A raised element starts with the nodes of the user's.
+std::span<const double> UsersResults::at_users_corners(std::span<const double> solved) {
+  if (side_stress_.empty()) return {};
+  const Mesh &from = solved_.get().mesh, &to = solved_.users().mesh;
+  for (Index element = 0; element < from.element_count(); ++element) {
+    const Index own = solved_.map().element_for(element);
+    std::copy_n(&solved[6 * element * from.width], 6 * to.nodes_of(own).size(), &side_stress_[6 * own * to.width]);
+  }
+  return side_stress_;
+}
+
+void UsersResults::add_sample(const SampleResult& result) {
   SampleResult users = result;
   users.sample += first_sample_;
   for (const ResultField& field : result_fields) {
     std::vector<double>& values = values_.*field.owned;
     if (values.empty() || (result.*field.view).empty()) continue;
-    users.*field.view = values;
-    if (field.location == Location::element) {
-      map.expand(result.*field.view, values);
-      continue;
-    }
-    if (field.view == &SampleResult::displacement) {
-      solved_.unpin(result.displacement, values);
+    if (field.location == Location::node) {
+      users.*field.view = at_users_nodes(field, result.*field.view);
     } else {
-      std::ranges::copy(result.*field.view, values.begin());
+      solved_.map().expand(result.*field.view, values);
+      users.*field.view = values;
     }
-    if (field.view == &SampleResult::reaction) {
-      for (const Index pin : map.pins) values[pin] = 0;
-    }
-    if (!map.nodes.empty()) is_nodal_force(field) ? move_to_held_nodes(values) : share_among_joined(values);
   }
-  if (!map.elements.empty() && !result.side_stress.empty()) {
-    if (!side_stress_.empty()) map.expand(result.side_stress, side_stress_);
-    users.side_stress = side_stress_;
+  if (changes_corners(solved_.map()) && !result.side_stress.empty()) {
+    users.side_stress = at_users_corners(result.side_stress);
   }
   results_.add_sample(users);
 }

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <optional>
+
+#include <fempinn/fem/quadratic_mesh.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
+#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn::detail {
 
@@ -18,6 +22,8 @@ class UsersResults final : public ResultSink {
   bool will_keep(Index samples) override { return results_.will_keep(all_samples_.value_or(samples)); }
 
  private:
+  std::span<const double> at_users_nodes(const ResultField& field, std::span<const double> solved);
+  std::span<const double> at_users_corners(std::span<const double> solved);
   void share_among_joined(std::span<double> values) const;
   void move_to_held_nodes(std::span<double> forces) const;
 
@@ -25,7 +31,8 @@ class UsersResults final : public ResultSink {
   ResultSink& results_;
   Index first_sample_;
   std::optional<Index> all_samples_;
-  OwnedSample values_;  ///< Only the fields that the map changes are not empty.
+  std::optional<EdgeNodes> edges_;  ///< Those of a raised mesh.
+  OwnedSample values_;              ///< Only the fields that the map changes are not empty.
   std::vector<double> side_stress_;
 };
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <fempinn/fem/faces.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
+
+namespace fempinn::detail {
+
+/// Extends the supports [N, 3] of a mesh to the nodes that raising has added. Such a node is held along an axis if its
+/// edge lies within a support, and not if it merely runs from one held node to another. `surface` is the free faces.
+std::vector<std::uint8_t> raised_supports(const Mesh& raised, const EdgeNodes& edges, std::span<const Face> surface,
+                                          std::span<const std::uint8_t> fixed);
+
+}  // namespace fempinn::detail
