@@ -14,10 +14,11 @@ using Dense = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 using SampleArray = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
 
 /// By their names in fempinn.Case.
-constexpr std::array<std::pair<const char*, SampleField Case::*>, 7> sample_fields{
+constexpr std::array<std::pair<const char*, SampleField Case::*>, 8> sample_fields{
     {{"young", &Case::young},
      {"displacement", &Case::prescribed},
      {"forces", &Case::forces},
+     {"quadratic_forces", &Case::quadratic_forces},
      {"pressure", &Case::pressure},
      {"inputs", &Case::inputs},
      {"observed_displacement", &Case::observed_displacement},

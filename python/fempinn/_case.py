@@ -21,6 +21,7 @@ SHAPES = {
     "fixed": ("N, 3",),
     "displacement": ("N, 3", "S, N, 3"),
     "forces": ("N, 3", "S, N, 3"),
+    "quadratic_forces": ("Q, 3", "S, Q, 3"),
     "pressure": ("E, 6", "S, E, 6"),
     "inputs": ("S, C, N", "S, C, 1, N"),
     "observed_displacement": ("N, 3", "S, N, 3"),
@@ -49,6 +50,8 @@ class Case:
     """[N, 3] or [S, N, 3]: the prescribed values, zero if absent."""
     forces: Values = None
     """[N, 3] or [S, N, 3]."""
+    quadratic_forces: Values = None
+    """[Q, 3] or [S, Q, 3]: a problem file's loads on the quadratic mesh. Used while `forces` are a multiple of them."""
     pressure: Values = None
     """[E, 6] or [S, E, 6], at large deformation: on each element's faces S1 to S6, as far as it has them."""
     inputs: Values = None
@@ -143,8 +146,10 @@ def from_native(native: _core.Case) -> Case:
             array = array.reshape(len(array), -1, nodes)
         elif name == "pressure":
             array = array.reshape(len(array), len(mesh.elements), -1)
+        elif name == "quadratic_forces":
+            array = array.reshape(len(array), -1, 3)
         elif name in ("displacement", "forces", "observed_displacement", "observed_stress"):
             array = array.reshape(len(array), nodes, -1)
-        is_shared = name in ("young", "displacement", "forces", "pressure") and len(array) == 1
+        is_shared = name in ("young", "displacement", "forces", "quadratic_forces", "pressure") and len(array) == 1
         arrays[name] = array[0] if is_shared else array != 0 if name == "fixed" else array
     return Case(mesh, material=native.material(), settings=from_texts(native.settings()), **arrays)

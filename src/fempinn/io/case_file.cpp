@@ -72,6 +72,8 @@ void write_case_datasets(const Hdf5Object& root, const Case& problem) {
   write_case_field(root, "material/young", problem.young, {elements}, where_needed);
   write_case_field(root, "supports/displacement", problem.prescribed, {nodes, 3}, where_needed);
   write_case_field(root, "loads/forces", problem.forces ? problem.forces : no_forces, {nodes, 3}, where_needed);
+  write_case_field(root, "loads/quadratic_forces", problem.quadratic_forces, {problem.quadratic_forces.size() / 3, 3},
+                   where_needed);
   write_case_field(root, "loads/pressure", problem.pressure, {elements, detail::element_sides}, where_needed);
   write_case_field(root, "inputs", problem.inputs, {problem.inputs.size() / nodes, nodes}, always);
   write_case_field(root, "observations/displacement", problem.observed_displacement, {nodes, 3}, always);

@@ -111,8 +111,13 @@ class Hdf5CaseReader {
   }
 
   void read_loads(const Hdf5Object& group) {
-    const CaseGroup loads(group, {.members = {"forces", "pressure"}, .closed = true}, problem_.notes);
+    const CaseGroup loads(group, {.members = {"forces", "quadratic_forces", "pressure"}, .closed = true},
+                          problem_.notes);
     if (const auto forces = loads.find("forces")) problem_.forces = nodal_field(*forces, 3);
+    if (const auto forces = loads.find("quadratic_forces")) {
+      const Index samples = forces->shape().rank() > 2 ? ArrayForm::any : 1;
+      problem_.quadratic_forces = field(array(*forces, {{samples, ArrayForm::any, 3}, "[Q, 3] or [S, Q, 3]"}));
+    }
     if (const auto pressure = loads.find("pressure")) {
       const Index elements = problem_.mesh.element_count();
       const std::string description = fmt::format("[E, 6] or [S, E, 6], with E = {} elements", elements);

@@ -1,10 +1,15 @@
 #include <fempinn/io/problem_file.hpp>
 
+#include <optional>
+
+#include <fempinn/fem/locking.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
 #include <fempinn/io/model/conversion_advice.hpp>
 #include <fempinn/io/problem/tables.hpp>
 #include <fempinn/io/vtu/vtu.hpp>
+#include <fempinn/train/mapping/raised_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -84,10 +89,16 @@ Case read_problem(const std::filesystem::path& path) {
   }
   if (const TomlValue* tables = file.find("support")) read_support_tables(*tables, source.mesh, selector, problem);
   std::vector<SparseLoad> loads;
-  if (const TomlValue* tables = file.find("load")) loads = read_load_tables(*tables, source.mesh, selector, problem);
+  // The element may still be chosen after reading, so loads are integrated for the quadratic cells that may be solved.
+  std::optional<Mesh> raised;
+  if (const TomlValue* tables = file.find("load")) {
+    if (has_locking_cells(source.mesh)) raised = quadratic_mesh(source.mesh);
+    loads = read_load_tables(*tables, raised ? *raised : source.mesh, selector, problem);
+  }
 
   problem.mesh = std::move(source.mesh);
   if (const TomlValue* table = file.find("family")) make_family(*table, std::move(loads), problem);
+  if (raised) adopt_quadratic_forces(problem, *raised);
   return problem;
 }
 

@@ -36,7 +36,7 @@ void vary_loads(std::vector<SparseLoad> loads, Index samples, double variation, 
                         }
                       }};
   };
-  vary(&Case::forces, 3 * problem.mesh.node_count());
+  vary(&Case::forces, problem.forces ? problem.forces.size() : 3 * problem.mesh.node_count());
   if (problem.pressure) vary(&Case::pressure, problem.pressure.size());
 }
 

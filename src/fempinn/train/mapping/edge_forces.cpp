@@ -12,16 +12,10 @@ constexpr double force_rounding = 1e-5;
 
 /// The integral over a face of the shape function of each of its element's nodes.
 NodeValues integrals_over_face(const Mesh& mesh, Face face) {
-  const ElementNodes nodes(mesh, face / element_sides);
   const Facet& facet = facet_of(mesh, face);
   NodeValues integrals{};
   for (const Facet::Sample& sample : facet.samples) {
-    Point first{}, second{};
-    for (std::size_t k = 0; k < facet.nodes.size(); ++k) {
-      first += sample.slopes[k][0] * nodes.offset(facet.nodes[k]);
-      second += sample.slopes[k][1] * nodes.offset(facet.nodes[k]);
-    }
-    const double area = sample.weight * norm(cross(first, second));
+    const double area = norm(inward_normal(mesh, face, sample));
     for (std::size_t k = 0; k < facet.nodes.size(); ++k) integrals[facet.nodes[k]] += area * sample.values[k];
   }
   return integrals;
