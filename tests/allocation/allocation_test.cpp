@@ -1,5 +1,6 @@
 // Counts calls of the C allocator, through which `new` and every library go, on all threads.
 
+#include <support/cut_blocks.hpp>
 #include <support/kept_results.hpp>
 #include <support/test.hpp>
 #include <support/tiny_models.hpp>
@@ -80,6 +81,29 @@ TEST_CASE("a training step allocates nothing") {
       }});
   CHECK(counts.front() > 0);
   CHECK(counts.back() == counts.front());
+}
+
+TEST_CASE("on other cells too, neither a training step nor a predictor after its first sample allocates") {
+  Case problem = cut_cantilevers(GENERATE(tet10_cut, mixed_linear_cut), {3, 2, 1}, 4, 0.002);
+  if (GENERATE(false, true)) problem.material = NeoHookean{};
+  problem.settings.threads = 2;
+  problem.settings.steps = 12;
+  std::array<long, 12> counts{};
+  KeptResults results;
+  run(problem, results, {.progress = [&](const Progress& progress) {
+        counts[progress.step - 1] = allocations;
+        return true;
+      }});
+  CHECK(counts.front() > 0);
+  CHECK(counts.back() == counts.front());
+
+  Predictor predictor(results.model, one_thread);
+  const SampleArrays first(problem, 0), second(problem, 1);
+  predictor.predict(first);
+  const long before = allocations;
+  predictor.predict(second, 1e-6);
+  const long after = allocations;
+  CHECK(after == before);
 }
 
 TEST_CASE("a step of L-BFGS through the differentiable solve allocates nothing") {

@@ -19,7 +19,7 @@ detail::BlockLayout cells_of(const detail::BlockLayout& nodes, const Mesh& mesh)
   detail::BlockLayout cells{{depth - 1, height - 1, width - 1}, std::vector<std::int32_t>(mesh.element_count())};
   for (Index element = 0; element < mesh.element_count(); ++element) {
     Index first = depth * height * width;
-    for (const Index node : std::span(mesh.elements).subspan(8 * element, 8)) {
+    for (const Index node : mesh.nodes_of(element)) {
       first = std::min<Index>(first, nodes.points[node]);
     }
     const Index row = first / (height * width) * (height - 1) + first / width % height;
@@ -35,7 +35,7 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
 
   State(Engine& engine, const Mesh& mesh, Located located, double spacing)
       : engine(engine), mesh(mesh), is_nodal(located == Located::at_nodes), block(detail::find_block(mesh)) {
-    if (!block) background.emplace(mesh, spacing);
+    if (!block) background.emplace(mesh, is_nodal, spacing);
     if (block && !is_nodal) block = cells_of(*block, mesh);
     extents = block ? block->extents : background->extents();
     is_identity = block && item_count() == point_count() && std::is_sorted(block->points.begin(), block->points.end());
@@ -65,10 +65,10 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
       if (block) {
         if (block->points[item] >= 0) add(block->points[item], 1);
       } else if (!is_nodal) {
-        background->spread_element(detail::element_shape(mesh, item), 1, add);
+        background->spread_element(item, 1, add);
       } else if (route == inward) {
         for (Index k = lists.offsets[item]; k < lists.offsets[item + 1]; ++k) {
-          background->spread_corner(detail::element_shape(mesh, lists.corners[k] / 8), lists.corners[k] % 8, add);
+          background->spread_node(mesh.element_at(lists.corners[k]), lists.corners[k] % mesh.width, add);
         }
       } else if (lists.offsets[item] < lists.offsets[item + 1]) {
         background->spread(detail::position(mesh, item), 1, add);
@@ -114,7 +114,7 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
   }
 
   std::size_t matrix_scratch_bytes() const {
-    const Index incidence = background && is_nodal ? mesh.node_count() + 1 + 8 * mesh.element_count() : 0;
+    const Index incidence = background && is_nodal ? mesh.node_count() + 1 + std::ssize(mesh.elements) : 0;
     return (incidence + point_count()) * sizeof(std::int32_t) + std::max(point_count(), item_count()) * sizeof(double);
   }
 
@@ -167,8 +167,7 @@ struct LatticeMap::State : std::enable_shared_from_this<State> {
     }
     const double cell = background->cell_volume();
     for (Index element = 0; element < mesh.element_count(); ++element) {
-      background->spread_element(detail::element_shape(mesh, element), 2,
-                                 [&](Index point, double volume) { shares[point] += volume / cell; });
+      background->spread_element(element, 2, [&](Index point, double volume) { shares[point] += volume / cell; });
     }
     return shares;
   }

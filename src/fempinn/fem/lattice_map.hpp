@@ -14,12 +14,12 @@ enum class Located { at_nodes, in_elements };
 /// Carries fields between a mesh and the lattice [B, D, H, W, C] on which convolutions work. Both ways are linear and
 /// differentiable. Their tables are made as a Body's are, and copies share them.
 ///
-/// A mesh that is a block by its connectivity is its own lattice, of nodes or of elements. Any other lies in a
-/// background lattice: weighted averages go in, and trilinear interpolation comes out.
+/// A mesh of eight-node hexahedra that is a block by its connectivity is its own lattice, of nodes or of elements. Any
+/// other lies in a background lattice: weighted averages go in, and trilinear interpolation comes out.
 class LatticeMap {
  public:
   /// The mesh is borrowed: it has to outlive the map and Engine::bind. A background lattice has a point about every
-  /// `spacing` elements.
+  /// `spacing` elements or, for a field at the nodes, about every `spacing` nodes.
   LatticeMap(Engine& engine, const Mesh& mesh, Located located = Located::at_nodes, double spacing = 1);
   LatticeMap(Engine&, Mesh&&, Located = Located::at_nodes, double = 1) = delete;
 

@@ -1,42 +1,29 @@
 #include <fempinn/fem/total_variation.hpp>
 
+#include <cmath>
 #include <numeric>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/topology.hpp>
+#include <fempinn/fem/faces.hpp>
 
 namespace fempinn {
-namespace {
-
-/// From the diagonals, which is exact for a flat face.
-double area_of_face(const Mesh& mesh, const detail::ElementFace& face) {
-  const auto corner = [&](int i, int j) {
-    const int bits = face.side << face.axis | i << (face.axis + 1) % 3 | j << (face.axis + 2) % 3;
-    return detail::position(mesh, mesh.elements[8 * face.element + detail::lexicographic(bits)]);
-  };
-  return detail::norm(cross(corner(1, 1) - corner(0, 0), corner(0, 1) - corner(1, 0))) / 2;
-}
-
-}  // namespace
 
 TotalVariation::TotalVariation(const Body& body) : element_count_(body.element_count()) {
   const Mesh& mesh = body.mesh();
   const std::vector<double> volumes = detail::element_volumes(mesh);
   const double unit = std::pow(std::accumulate(volumes.begin(), volumes.end(), 0.0), 2.0 / 3);
-  const detail::FaceNeighbours neighbours(mesh);
+  const detail::Incidence at = detail::incidence(mesh);
   std::vector<std::int32_t> first, second;
   std::vector<double> areas;
-  for (Index element = 0; element < mesh.element_count(); ++element) {
-    for (int k = 0; k < 6; ++k) {
-      const detail::ElementFace face{element, k / 2, k % 2};
-      const auto other = neighbours.across(face);
-      if (!other || other->element < element) continue;
-      first.push_back(static_cast<std::int32_t>(element));
-      second.push_back(static_cast<std::int32_t>(other->element));
-      areas.push_back(area_of_face(mesh, face) / unit);
-    }
+  for (detail::Face face = 0; face < detail::element_sides * mesh.element_count(); ++face) {
+    const std::int32_t element = face / detail::element_sides;
+    const Index other = detail::has_face(mesh, face) ? detail::element_across(mesh, at, face) : -1;
+    if (other < element) continue;
+    const auto [x, y, z] = detail::inward_area(mesh, face);
+    first.push_back(element);
+    second.push_back(static_cast<std::int32_t>(other));
+    areas.push_back(std::hypot(x, y, z) / unit);
   }
   if (areas.empty()) return;
 

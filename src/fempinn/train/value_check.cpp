@@ -30,6 +30,9 @@ const char* ValueCheck::fault_of(Quantity quantity, Index position, double value
   if (quantity == Quantity::prescribed && (problem_.fixed.empty() || problem_.fixed[position] == 0)) {
     return "/supports/fixed leaves that displacement free";
   }
+  if (quantity == Quantity::pressure && !has_face(problem_.mesh, static_cast<Face>(position))) {
+    return "the element has no such face";
+  }
   if (quantity == Quantity::force && !used_nodes_[position / 3]) {
     return "no element uses that node, so nothing could carry the force";
   }

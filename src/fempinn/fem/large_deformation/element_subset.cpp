@@ -11,15 +11,14 @@ Tensor element_mean(const Body& body, const Tensor& field) {
          body.volumes(tape, field.dtype());
 }
 
-ElementSubset::ElementSubset(const Body& body, bool (*has)(ElementKind)) : body_(body) {
+ElementSubset::ElementSubset(const Body& body, const std::function<bool(Index element)>& has) : body_(body) {
   const Index elements = body.element_count();
-  for (Index element = 0; element < elements; ++element) count_ += has(body.kind(element)) ? 1 : 0;
+  for (Index element = 0; element < elements; ++element) count_ += has(element) ? 1 : 0;
   if (count_ == 0 || count_ == elements) return;
   mask_ = body.engine().variable("element kinds", Role::mesh, {elements}, DType::float32);
   const auto fill = [body, has, mask = mask_] {
     std::vector<float> values(body.element_count());
-    for (Index element = 0; element < body.element_count(); ++element)
-      values[element] = has(body.kind(element)) ? 1 : 0;
+    for (Index element = 0; element < body.element_count(); ++element) values[element] = has(element) ? 1 : 0;
     mask.write(values);
   };
   body.engine().defer(fill, mask_.type().bytes());

@@ -1,6 +1,6 @@
 #include <fempinn/fem/large_deformation/follower_pressure.hpp>
 
-#include <numbers>
+#include <map>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/element_geometry.hpp>
@@ -9,19 +9,19 @@
 namespace fempinn::detail {
 namespace {
 
-enum QuadrilateralTable { face_values, face_slopes_xi, face_slopes_eta };
+enum FacetTable { face_values, face_slopes_xi, face_slopes_eta, face_table_count };
 
-/// Of the bilinear quadrilateral at its 2 x 2 Gauss points, whose weights are 1.
-std::vector<double> quadrilateral_tables() {
-  constexpr double xi[4] = {-1, 1, 1, -1}, eta[4] = {-1, -1, 1, 1};
-  std::vector<double> tables(48);
-  for (int k = 0; k < 16; ++k) {
-    const int corner = k / 4, point = k % 4;
-    const double along_xi = (1 + std::numbers::inv_sqrt3 * xi[point] * xi[corner]) / 2;
-    const double along_eta = (1 + std::numbers::inv_sqrt3 * eta[point] * eta[corner]) / 2;
-    tables[16 * face_values + k] = along_xi * along_eta;
-    tables[16 * face_slopes_xi + k] = xi[corner] / 2 * along_eta;
-    tables[16 * face_slopes_eta + k] = along_xi * eta[corner] / 2;
+std::vector<double> facet_tables(const Facet& facet) {
+  std::vector<double> tables;
+  for (const bool is_weighted : {false, true}) {
+    for (int which = 0; which < face_table_count; ++which) {
+      for (std::size_t node = 0; node < facet.nodes.size(); ++node) {
+        for (const Facet::Sample& sample : facet.samples) {
+          const double value = which == face_values ? sample.values[node] : sample.slopes[node][which - face_slopes_xi];
+          tables.push_back(is_weighted ? sample.weight * value : value);
+        }
+      }
+    }
   }
   return tables;
 }
@@ -36,67 +36,16 @@ Tensor cross_product(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-/// The slopes of a vector field at the Gauss points, [B, 3, F, 4].
-struct FollowerPressure::Tangents {
-  Tensor xi, eta;
-};
-
-FollowerPressure::FollowerPressure(const Body& body, std::span<const Face> faces)
-    : count_(std::ssize(faces)), node_count_(body.node_count()) {
-  if (faces.empty()) return;
-  Engine& engine = body.engine();
-  tables_ = engine.variable("face's shape functions", Role::mesh, {3, 4, 4}, DType::float64);
-  tables_.write(quadrilateral_tables());
-  nodes_ = engine.variable("pressed faces", Role::mesh, {4 * count_}, DType::int32);
-  positions_ = engine.variable("pressed faces' corners", Role::mesh, {1, 3, count_, 4}, DType::float64);
-  const auto fill = [body, faces, nodes = nodes_, positions = positions_] {
-    std::vector<std::int32_t> corners;
-    corners.reserve(4 * faces.size());
-    std::vector<double> offsets(12 * faces.size());
-    for (const Face face : faces) {
-      const Quad quad = face_nodes(body.mesh(), face);
-      for (const std::int32_t node : quad) {
-        const Point offset = position(body.mesh(), node) - position(body.mesh(), quad[0]);
-        for (int axis = 0; axis < 3; ++axis) offsets[4 * faces.size() * axis + corners.size()] = offset[axis];
-        corners.push_back(node);
-      }
-    }
-    nodes.write(corners);
-    positions.write(offsets);
-  };
-  engine.defer(fill, nodes_.type().bytes() + positions_.type().bytes());
-}
-
-Tensor FollowerPressure::at_corners(const Tensor& nodal) const {
-  return reshape(transpose(gather(nodal, 1, nodal.tape().read(nodes_))), {-1, 3, count_, 4});
-}
-
-Tensor FollowerPressure::table(int which, const Tensor& like) const {
-  return reshape(slice(cast(like.tape().read(tables_), like.dtype()), 0, which, which + 1), {4, 4});
-}
-
-FollowerPressure::Tangents FollowerPressure::tangents(const Tensor& corners) const {
-  return {matmul(corners, table(face_slopes_xi, corners)), matmul(corners, table(face_slopes_eta, corners))};
-}
-
-FollowerPressure::Tangents FollowerPressure::deformed_tangents(const Tensor& u) const {
-  const Tensor corners = at_corners(u);
-  return tangents(cast(u.tape().read(positions_), u.dtype()) + (corners - slice(corners, 3, 0, 1)));
-}
-
-/// The integral of a field times each corner's entry of a table.
-Tensor FollowerPressure::tested(const Tensor& at_points, int which) const {
-  return matmul(at_points, transpose(table(which, at_points)));
-}
-
-Tensor FollowerPressure::assemble(const Tensor& pressure, const Tensor& corners) const {
-  const Tensor forces = reshape(reshape(pressure, {-1, 1, count_, 1}) * corners, {-1, 3, 4 * count_});
-  return scatter_add(transpose(forces), 1, corners.tape().read(nodes_), node_count_);
+FollowerPressure::FollowerPressure(const Body& body, std::span<const Face> faces) : count_(std::ssize(faces)) {
+  std::map<std::size_t, std::vector<std::int32_t>> by_node_count;
+  for (std::int32_t k = 0; k < count_; ++k) by_node_count[facet_of(body.mesh(), faces[k]).nodes.size()].push_back(k);
+  for (const auto& [node_count, own] : by_node_count) blocks_.emplace_back(body, faces, own);
 }
 
 Tensor FollowerPressure::forces(const Tensor& pressure, const Tensor& u) const {
-  const Tangents x = deformed_tangents(u);
-  return assemble(pressure, tested(cross_product(x.xi, x.eta), face_values));
+  Tensor total = blocks_[0].forces(pressure, u);
+  for (const FacetBlock& block : std::span(blocks_).subspan(1)) total = total + block.forces(pressure, u);
+  return total;
 }
 
 /// The forces are quadratic in the displacement, so Simpson's rule is exact.
@@ -107,6 +56,85 @@ Tensor FollowerPressure::work(const Tensor& pressure, const Tensor& from, const 
 }
 
 Tensor FollowerPressure::rate(Part part, const Tensor& pressure, const Tensor& u, const Tensor& v) const {
+  Tensor total = blocks_[0].rate(part, pressure, u, v);
+  for (const FacetBlock& block : std::span(blocks_).subspan(1)) total = total + block.rate(part, pressure, u, v);
+  return total;
+}
+
+/// The slopes of a vector field at the Gauss points, [B, 3, F, S].
+struct FollowerPressure::FacetBlock::Tangents {
+  Tensor xi, eta;
+};
+
+FollowerPressure::FacetBlock::FacetBlock(const Body& body, std::span<const Face> faces,
+                                         const std::vector<std::int32_t>& own)
+    : count_(std::ssize(own)), node_count_(body.node_count()) {
+  Engine& engine = body.engine();
+  const Facet& facet = facet_of(body.mesh(), faces[own[0]]);
+  const Index width = std::ssize(facet.nodes), corners = count_ * width;
+  tables_ = engine.variable("face's shape functions", Role::mesh,
+                            {Index{2} * face_table_count, width, std::ssize(facet.samples)}, DType::float64);
+  tables_.write(facet_tables(facet));
+  if (own.size() < faces.size()) {
+    own_ = engine.variable("pressed faces of a block", Role::mesh, {count_}, DType::int32);
+    own_.write(own);
+  }
+  nodes_ = engine.variable("pressed faces", Role::mesh, {corners}, DType::int32);
+  positions_ = engine.variable("pressed faces' corners", Role::mesh, {1, 3, count_, width}, DType::float64);
+  const auto fill = [body, faces, own, corners, nodes = nodes_, positions = positions_] {
+    const Mesh& mesh = body.mesh();
+    std::vector<std::int32_t> numbers;
+    numbers.reserve(corners);
+    std::vector<double> offsets(3 * corners);
+    for (const std::int32_t k : own) {
+      const auto of_element = mesh.nodes_of(faces[k] / element_sides);
+      const std::vector<int>& places = facet_of(mesh, faces[k]).nodes;
+      for (const int place : places) {
+        const Point offset = position(mesh, of_element[place]) - position(mesh, of_element[places[0]]);
+        for (int axis = 0; axis < 3; ++axis) offsets[corners * axis + std::ssize(numbers)] = offset[axis];
+        numbers.push_back(of_element[place]);
+      }
+    }
+    nodes.write(numbers);
+    positions.write(offsets);
+  };
+  engine.defer(fill, nodes_.type().bytes() + positions_.type().bytes());
+}
+
+Tensor FollowerPressure::FacetBlock::at_corners(const Tensor& nodal) const {
+  return reshape(transpose(gather(nodal, 1, nodal.tape().read(nodes_))), {-1, 3, count_, tables_.shape()[1]});
+}
+
+Tensor FollowerPressure::FacetBlock::table(int which, const Tensor& like) const {
+  return reshape(slice(cast(like.tape().read(tables_), like.dtype()), 0, which, which + 1), {tables_.shape()[1], -1});
+}
+
+FollowerPressure::FacetBlock::Tangents FollowerPressure::FacetBlock::tangents(const Tensor& corners) const {
+  return {matmul(corners, table(face_slopes_xi, corners)), matmul(corners, table(face_slopes_eta, corners))};
+}
+
+FollowerPressure::FacetBlock::Tangents FollowerPressure::FacetBlock::deformed_tangents(const Tensor& u) const {
+  const Tensor corners = at_corners(u);
+  return tangents(cast(u.tape().read(positions_), u.dtype()) + (corners - slice(corners, 3, 0, 1)));
+}
+
+/// The integral of a field times each corner's entry of a table.
+Tensor FollowerPressure::FacetBlock::tested(const Tensor& at_points, int which) const {
+  return matmul(at_points, transpose(table(face_table_count + which, at_points)));
+}
+
+Tensor FollowerPressure::FacetBlock::assemble(const Tensor& pressure, const Tensor& corners) const {
+  const Tensor own = own_ ? gather(pressure, 1, pressure.tape().read(own_)) : pressure;
+  const Tensor forces = reshape(reshape(own, {-1, 1, count_, 1}) * corners, {-1, 3, nodes_.shape()[0]});
+  return scatter_add(transpose(forces), 1, corners.tape().read(nodes_), node_count_);
+}
+
+Tensor FollowerPressure::FacetBlock::forces(const Tensor& pressure, const Tensor& u) const {
+  const Tangents x = deformed_tangents(u);
+  return assemble(pressure, tested(cross_product(x.xi, x.eta), face_values));
+}
+
+Tensor FollowerPressure::FacetBlock::rate(Part part, const Tensor& pressure, const Tensor& u, const Tensor& v) const {
   const Tensor corners = at_corners(v), values = matmul(corners, table(face_values, v));
   const Tangents x = deformed_tangents(u), slopes = tangents(corners);
   const Tensor whole = tested(cross_product(slopes.xi, x.eta) + cross_product(x.xi, slopes.eta), face_values);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include <fempinn/fem/body.hpp>
 #include <fempinn/fem/faces.hpp>
@@ -27,18 +28,34 @@ class FollowerPressure {
   Tensor rate(Part part, const Tensor& pressure, const Tensor& u, const Tensor& v) const;
 
  private:
-  struct Tangents;
-  Tensor at_corners(const Tensor& nodal) const;
-  Tensor table(int which, const Tensor& like) const;
-  Tangents tangents(const Tensor& corners) const;
-  Tangents deformed_tangents(const Tensor& u) const;
-  Tensor tested(const Tensor& at_points, int which) const;
-  Tensor assemble(const Tensor& pressure, const Tensor& corners) const;
+  /// The faces that have one number of nodes, n, and so one rule of S points.
+  class FacetBlock {
+   public:
+    /// `own` are places in `faces`.
+    FacetBlock(const Body& body, std::span<const Face> faces, const std::vector<std::int32_t>& own);
 
-  Index count_, node_count_;
-  Variable nodes_;      ///< [4 F]
-  Variable positions_;  ///< [1, 3, F, 4], from each face's first corner.
-  Variable tables_;     ///< [3, corners, Gauss points]: the shape functions, and their slopes along xi and eta.
+    Tensor forces(const Tensor& pressure, const Tensor& u) const;
+    Tensor rate(Part part, const Tensor& pressure, const Tensor& u, const Tensor& v) const;
+
+   private:
+    struct Tangents;
+    Tensor at_corners(const Tensor& nodal) const;
+    Tensor table(int which, const Tensor& like) const;
+    Tangents tangents(const Tensor& corners) const;
+    Tangents deformed_tangents(const Tensor& u) const;
+    Tensor tested(const Tensor& at_points, int which) const;
+    Tensor assemble(const Tensor& pressure, const Tensor& corners) const;
+
+    Index count_, node_count_;
+    Variable own_;        ///< [F], or empty if it has all faces.
+    Variable nodes_;      ///< [F n]
+    Variable positions_;  ///< [1, 3, F, n], from each face's first node.
+    /// [6, n, S]: the shape functions and their slopes along xi and eta, and then the same times the points' weights.
+    Variable tables_;
+  };
+
+  Index count_;
+  std::vector<FacetBlock> blocks_;
 };
 
 }  // namespace fempinn::detail

@@ -10,30 +10,39 @@ namespace {
 
 constexpr int element_corners = 8;
 
-/// Corner c of element e is node c E + e.
-Mesh detached_elements(const Mesh& mesh) {
+/// Corner c of element e is node c E + e. The nodes that stand for other cells are unused.
+Mesh detached_elements(const Body& body) {
+  const Mesh& mesh = body.mesh();
   const Index elements = mesh.element_count();
-  Mesh detached{.nodes = std::vector<double>(3 * mesh.elements.size()),
-                .elements = std::vector<std::int32_t>(mesh.elements.size()),
-                .element_kinds = mesh.element_kinds};
-  for (Index k = 0; k < std::ssize(mesh.elements); ++k) {
-    const Index node = k % element_corners * elements + k / element_corners;
-    detached.elements[k] = static_cast<std::int32_t>(node);
-    std::copy_n(&mesh.nodes[Index{3} * mesh.elements[k]], 3, &detached.nodes[3 * node]);
+  Mesh detached{.nodes = std::vector<double>(3 * elements * element_corners)};
+  detached.elements.reserve(element_corners * elements);
+  for (Index element = 0; element < elements; ++element) {
+    if (!is_hex8(mesh, element)) continue;
+    if (body.rule().kind == ElementKind::listed) detached.element_kinds.push_back(body.kind(element));
+    for (int corner = 0; corner < element_corners; ++corner) {
+      const Index node = corner * elements + element;
+      detached.elements.push_back(static_cast<std::int32_t>(node));
+      std::copy_n(position(mesh, mesh.nodes_of(element)[corner]).values, 3, &detached.nodes[3 * node]);
+    }
   }
   return detached;
 }
 
 std::vector<double> poisson_ratios(const Body& body) {
-  std::vector<double> ratios(body.element_count());
-  for (Index element = 0; element < body.element_count(); ++element) ratios[element] = body.poisson(element);
+  std::vector<double> ratios;
+  for (Index element = 0; element < body.element_count(); ++element) {
+    if (is_hex8(body.mesh(), element)) ratios.push_back(body.poisson(element));
+  }
   return ratios;
 }
 
-std::vector<double> shape_functions(const Quadrature<double>& rule) {
-  std::vector<double> values;
-  for (int corner = 0; corner < element_corners; ++corner) {
-    for (const auto& point : rule) values.push_back(to_corners(monomials(point.at))[corner]);
+std::vector<double> shape_functions(const Body& body) {
+  std::vector<double> values(Index{element_corners} * body.point_count());
+  for (Index corner = 0; corner < element_corners; ++corner) {
+    Index k = corner * body.point_count();
+    for (const auto& point : gauss_rule(body.rule().gauss_order)) {
+      values[k++] = to_corners(monomials(point.at)).values[corner];
+    }
   }
   return values;
 }
@@ -45,23 +54,23 @@ Tensor as_detached_nodes(const Tensor& values) { return transpose(reshape(values
 
 Hourglass::Hourglass(const Body& body)
     : body_(body),
-      detached_mesh_(std::make_shared<const Mesh>(detached_elements(body.mesh()))),
+      detached_mesh_(std::make_shared<const Mesh>(detached_elements(body))),
       detached_(body.engine(), *detached_mesh_, body.rule(), poisson_ratios(body)) {
   Engine& engine = body.engine();
   const Index elements = body.element_count(), count = element_corners * elements;
-  const Quadrature<double>& rule = gauss_rule(body.rule().gauss_order);
-  interpolation_ = engine.variable("shape functions", Role::mesh, {element_corners, rule.count}, DType::float64);
-  interpolation_.write(shape_functions(rule));
+  interpolation_ =
+      engine.variable("shape functions", Role::mesh, {element_corners, body.point_count()}, DType::float64);
+  interpolation_.write(shape_functions(body));
   corners_ = engine.variable("element corners", Role::mesh, {count}, DType::int32);
   offsets_ = engine.variable("corner offsets", Role::mesh, {1, 3, 1, element_corners, elements}, DType::float64);
   const auto fill = [count, body, detached = detached_mesh_, corners = corners_, offsets = offsets_] {
     const Mesh& mesh = body.mesh();
     std::vector<std::int32_t> nodes(count);
     std::vector<double> values(3 * count);
-    for (Index k = 0; k < count; ++k) {
-      const Index copy = detached->elements[k];
-      const Point offset = position(mesh, mesh.elements[k]) - element_shape(mesh, k / element_corners)[0];
-      nodes[copy] = mesh.elements[k];
+    for (const Index copy : detached->elements) {
+      const Index element = copy % mesh.element_count();
+      nodes[copy] = mesh.nodes_of(element)[copy / mesh.element_count()];
+      const Point offset = position(mesh, nodes[copy]) - centroid(mesh, element);
       for (int axis = 0; axis < 3; ++axis) values[axis * count + copy] = offset[axis];
     }
     corners.write(nodes);
@@ -81,7 +90,7 @@ Tensor Hourglass::remainder(const Tensor& u, const Tensor& mean_gradient) const 
 }
 
 Tensor Hourglass::force_density(const Tensor& h) const {
-  return at_corners(stiffness_product(detached_, as_detached_nodes(h), 1 / body_.volumes(h.tape(), h.dtype())));
+  return at_corners(stiffness_product(detached_, as_detached_nodes(h), 1 / detached_.volumes(h.tape(), h.dtype())));
 }
 
 Tensor Hourglass::stress(const Tensor& h) const {

@@ -1,7 +1,8 @@
 // The part of an element's displacement that its mean gradient H does not see. With F = I + H, a corner at X from the
 // element's centre moves to F (X + h). A rotation leaves h as it is, and the linear element gives its energy.
 //
-// Values at the corners are [B, 3, 1, corners, E], so that a matrix field multiplies them.
+// Values at the corners are [B, 3, 1, corners, E], so that a matrix field multiplies them. Only eight-node
+// hexahedra have such a part, and it is zero in the other elements of a mixed mesh.
 #pragma once
 
 #include <memory>
@@ -27,7 +28,7 @@ class Hourglass {
   Tensor at_corners(const Tensor& nodal) const;
 
   Body body_;
-  /// The same elements, each with nodes of its own, so that the linear kernels assemble nothing.
+  /// The same hexahedra, each with nodes of its own, so that the linear kernels assemble nothing.
   std::shared_ptr<const Mesh> detached_mesh_;
   Body detached_;
   Variable corners_;        ///< [corners E]: the node of the body that each detached node copies.

@@ -2,23 +2,12 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/fem/large_deformation/matrix_field.hpp>
 #include <fempinn/fem/large_deformation/rates.hpp>
 
 namespace fempinn::detail {
 namespace {
-
-/// The least-squares fit of a trilinear field to values at the Gauss points, taken at the corners.
-std::vector<double> corner_extrapolation(const Quadrature<double>& rule) {
-  std::vector<double> weights;
-  for (const auto& point : rule) {
-    const Octet<double> corners = to_corners(monomials(rule.extrapolation * point.at));
-    for (int corner = 0; corner < 8; ++corner) weights.push_back(8 * corners[corner] / rule.count);
-  }
-  return weights;
-}
 
 std::vector<double> lame_constants(const Body& body) {
   const Index elements = body.element_count();
@@ -90,23 +79,16 @@ struct Solid::Response {
 Solid::Solid(const Body& body, Material material)
     : body_(body),
       material_(std::move(material)),
-      mean_volume_(body, [](ElementKind kind) { return kind != ElementKind::full; }),
-      mean_gradient_(body, has_incompatible_modes) {
+      mean_volume_(body),
+      mean_gradient_(body, [body](Index element) { return has_incompatible_modes(body.kind(element)); }),
+      extrapolation_(body) {
   if (mean_gradient_) hourglass_.emplace(body);
   Engine& engine = body.engine();
   const Index elements = body.element_count();
-  const Quadrature<double>& rule = gauss_rule(body.rule().gauss_order);
   identity_ = engine.variable("identity", Role::mesh, {1, 3, 3, 1, 1}, DType::float64);
   identity_.write(std::vector<double>{1, 0, 0, 0, 1, 0, 0, 0, 1});
-  extrapolation_ = engine.variable("extrapolation", Role::mesh, {rule.count, 8}, DType::float64);
-  extrapolation_.write(corner_extrapolation(rule));
   lame_ = engine.variable("Lame's constants", Role::mesh, {2, 1, 1, 1, elements}, DType::float64);
-  corners_ = engine.variable("element corners", Role::mesh, {8 * elements}, DType::int32);
-  const auto fill = [body, lame = lame_, corners = corners_] {
-    lame.write(lame_constants(body));
-    corners.write(body.mesh().elements);
-  };
-  engine.defer(fill, lame_.type().bytes());
+  engine.defer([body, lame = lame_] { lame.write(lame_constants(body)); }, lame_.type().bytes());
 }
 
 Tensor Solid::identity(const Tensor& like) const { return cast(like.tape().read(identity_), like.dtype()); }
@@ -119,7 +101,7 @@ Tensor Solid::lame(int which, const Tensor& like) const {
 Deformation Solid::deformation(const Tensor& u, const Tensor& gradient) const {
   using namespace matrix;
   const Tensor one = identity(gradient), h = mean_gradient_.averaged(gradient);
-  const Tensor point_change = clamped_volume_change(gradient), change = mean_volume_.averaged(point_change);
+  const Tensor point_change = clamped_volume_change(gradient), change = mean_volume_(point_change);
   const Tensor unscaled_change = hourglass_ ? clamped_volume_change(h) : point_change, j = 1 + change;
   Deformation state{.strain = h + transposed(h) + product(h, transposed(h)),
                     .log_j = log(j) + (change - (j - 1)) / j,  // The second term is what rounding took from j.
@@ -151,7 +133,9 @@ Solid::Motion Solid::motion(const Deformation& state, const Tensor& gradient_rat
   motion.point_l = hourglass_ ? product(gradient_rate, transposed(state.point_inverse_transpose)) : motion.l;
   Tensor dilatation = trace(motion.point_l);
   if (mean_volume_) {
-    dilatation = mean_volume_.averaged(state.volume_ratio * dilatation);
+    // The law's J cancels where it is the same all over the element.
+    const Folded j = mean_volume_.is_partial() ? Folded(exp(state.log_j)) : Folded(1);
+    dilatation = (Folded(mean_volume_((j * Folded(state.volume_ratio * dilatation)).tensor())) / j).tensor();
     motion.volume_ratio.first = state.volume_ratio * (trace(motion.point_l) - dilatation);
     motion.scaled_l = motion.l + (dilatation - trace(motion.l)) / 3 * identity(rate);
   }
@@ -220,6 +204,12 @@ Tensor Solid::energy(const Deformation& state, const Tensor& young) const {
   return reshape(sum(cast(element_energy(state, young), DType::float64), 1), {-1, 1, 1});
 }
 
+/// The law's mean stress does work on the law's ln J. This one does the same work on each point's own J over the law's.
+HyperDual Solid::volume_conjugate(const HyperDual& mean_stress, const Motion& motion) const {
+  const HyperDual j = mean_volume_.is_partial() ? exp(motion.log_j) : HyperDual(1);
+  return j * mapped(mean_stress / j, mean_volume_);
+}
+
 Solid::Response Solid::response(const Deformation& state, const Motion& motion) const {
   HyperDual kirchhoff = kirchhoff_stress(motion);
   if (!mean_volume_) return {piola_stress(kirchhoff, state.inverse_transpose, motion.l)};
@@ -227,16 +217,15 @@ Solid::Response Solid::response(const Deformation& state, const Motion& motion) 
   // The deviator does work on the F before it is scaled, and the mean stress on the element's volume.
   const Tensor& like = state.strain;
   if (hourglass_) kirchhoff = stiffening(motion.hourglass_energy(), like) * kirchhoff;
-  const auto averaged = [&](const Tensor& field) { return mean_volume_.averaged(field); };
   const HyperDual one(identity(like)), mean_stress = mapped(kirchhoff, matrix::trace) * (1.0 / 3);
-  HyperDual volume_stress = mapped(mean_stress, averaged) * motion.volume_ratio;
+  HyperDual volume_stress = volume_conjugate(mean_stress, motion) * motion.volume_ratio;
   if (!hourglass_) {
     return {piola_stress(kirchhoff + (volume_stress - mean_stress) * one, state.inverse_transpose, motion.l)};
   }
 
   const HyperDual swelling = log(motion.volume_ratio);
   const HyperDual barrier = HyperDual(mean_gradient_.masked(lame(1, like))) * swelling * swelling * swelling;
-  volume_stress = volume_stress + barrier - mapped(barrier, averaged) * motion.volume_ratio;
+  volume_stress = volume_stress + barrier - mapped(barrier, mean_volume_) * motion.volume_ratio;
   const HyperDual push =
       stiffening(law_energy(motion), like) * moving_inverse(of_element(state.inverse_transpose), of_element(motion.l));
   const HyperDual corner_force = mapped(push, motion.hourglass_force, matrix::product);
@@ -287,6 +276,10 @@ Tensor Solid::point_stress(const Deformation& state, const Tensor& young) const 
   using namespace matrix;
   const Motion still = motion(state);
   HyperDual kirchhoff = kirchhoff_stress(still);
+  if (mean_volume_.is_partial()) {
+    const HyperDual mean_stress = mapped(kirchhoff, matrix::trace) * (1.0 / 3);
+    kirchhoff = kirchhoff + (volume_conjugate(mean_stress, still) - mean_stress) * HyperDual(identity(young));
+  }
   if (hourglass_) {
     const Tensor a = of_element(state.inverse_transpose), cofactors = cofactor(a, identity(a));
     const Tensor f = cofactors * (3 / contraction(cofactors, a));
@@ -302,27 +295,15 @@ Tensor Solid::cauchy_stress(const Deformation& state, const Tensor& young) const
 }
 
 Tensor Solid::corner_stress(const Deformation& state, const Tensor& young) const {
-  const Index elements = body_.element_count();
-  const Tensor corners = reshape(extrapolated(point_stress(state, young)), {-1, 6, 8 * elements});
-  return reshape(transpose(corners), {-1, elements, 8, 6});
+  const Index elements = body_.element_count(), width = body_.mesh().width;
+  const Tensor corners = reshape(extrapolation_.to_corners(point_stress(state, young)), {-1, 6, width * elements});
+  return reshape(transpose(corners), {-1, elements, width, 6});
 }
 
 Tensor Solid::element_stress(const Deformation& state, const Tensor& young) const {
   const Tensor volumes = exp(state.log_j) * body_.point_volumes(Internal(), young.tape(), young.dtype());
   const Tensor means = sum(volumes * point_stress(state, young), 3) / sum(volumes, 3);
   return transpose(reshape(means, {-1, 6, body_.element_count()}));
-}
-
-Tensor Solid::extrapolated(const Tensor& field) const {
-  return matmul(transpose(field), cast(field.tape().read(extrapolation_), field.dtype()));
-}
-
-Tensor Solid::to_nodes(const Tensor& field) const {
-  Tape& tape = field.tape();
-  const Index nodes = body_.node_count();
-  const Tensor corners = reshape(extrapolated(field), field.shape().with(3, 1).with(4, 8 * body_.element_count()));
-  const Tensor sums = scatter_add(corners, 4, tape.read(corners_), nodes);
-  return sums * reshape(body_.corner_shares(Internal(), tape, field.dtype()), {nodes});
 }
 
 }  // namespace fempinn::detail

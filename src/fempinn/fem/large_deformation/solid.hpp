@@ -3,13 +3,16 @@
 //
 // Each kind of element has an energy, and is the linear element of that kind at small strain. `full` gives the law F at
 // each Gauss point. `bbar` first scales that F to the element's mean J. An element with incompatible modes gives the
-// law its mean F, scaled likewise, and adds the energy of hourglass.hpp. docs/large-deformation.md has the formulas.
+// law its mean F, scaled likewise, and adds the energy of hourglass.hpp. mean_volume.hpp says how other cells avoid
+// locking, and docs/large-deformation.md has the formulas.
 #pragma once
 
 #include <optional>
 
 #include <fempinn/fem/large_deformation/element_subset.hpp>
+#include <fempinn/fem/large_deformation/extrapolation.hpp>
 #include <fempinn/fem/large_deformation/hourglass.hpp>
+#include <fempinn/fem/large_deformation/mean_volume.hpp>
 #include <fempinn/fem/material.hpp>
 
 namespace fempinn::detail {
@@ -70,33 +73,31 @@ class Solid {
   /// The integral of young times a field [B, 1, 1, G or 1, E] over the undeformed body, [B, 1, 1] in float64.
   Tensor integral(const Tensor& field, const Tensor& young) const;
   /// [B, ..., G, E] to [B, ..., 1, N]: extrapolated to the corners, and averaged over the elements at each node.
-  Tensor to_nodes(const Tensor& field) const;
+  Tensor to_nodes(const Tensor& field) const { return extrapolation_.to_nodes(field); }
 
  private:
   struct Motion;
   struct Response;
   /// The Cauchy stress at the Gauss points, [B, 6, 1, G, E].
   Tensor point_stress(const Deformation& state, const Tensor& young) const;
-  /// [..., G, E] to [..., E, 8]: from the Gauss points to the corners.
-  Tensor extrapolated(const Tensor& field) const;
   Motion motion(const Deformation& state, const Tensor& gradient_rate = {}, const Tensor& v = {}) const;
   Tensor lame(int which, const Tensor& like) const;
   HyperDual law(const Invariants<HyperDual>& invariants, const Tensor& like) const;
   HyperDual law_energy(const Motion& motion) const;
   HyperDual kirchhoff_stress(const Motion& motion) const;
   HyperDual stiffening(const HyperDual& energy, const Tensor& like) const;
+  HyperDual volume_conjugate(const HyperDual& mean_stress, const Motion& motion) const;
   Response response(const Deformation& state, const Motion& motion) const;
   Tensor nodal_force(const Response& response, Folded HyperDual::*part, const Tensor& young) const;
 
   Body body_;
   Material material_;
-  ElementSubset mean_volume_;    ///< The elements whose law is given their mean J.
-  ElementSubset mean_gradient_;  ///< Those of them whose law is given their mean F.
+  MeanVolume mean_volume_;
+  ElementSubset mean_gradient_;  ///< The elements whose law is given their mean F.
+  Extrapolation extrapolation_;
   std::optional<Hourglass> hourglass_;
   Variable identity_;
-  Variable lame_;           ///< [2, 1, 1, 1, E]: lambda and mu for a Young's modulus of one.
-  Variable extrapolation_;  ///< [G, 8]
-  Variable corners_;        ///< [8 E]: Mesh::elements.
+  Variable lame_;  ///< [2, 1, 1, 1, E]: lambda and mu for a Young's modulus of one.
 };
 
 }  // namespace fempinn::detail

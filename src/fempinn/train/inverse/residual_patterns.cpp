@@ -18,7 +18,7 @@ using MarkerPair = std::pair<std::int32_t, std::int32_t>;
 template <class Visit>
 void visit_nodes_around(const Mesh& mesh, const Incidence& at, Index node, const Visit& visit) {
   for (Index k = at.offsets[node]; k < at.offsets[node + 1]; ++k) {
-    for (const std::int32_t other : mesh.nodes_of(at.corners[k] / 8)) visit(other);
+    for (const std::int32_t other : mesh.nodes_of(mesh.element_at(at.corners[k]))) visit(other);
   }
 }
 
@@ -40,7 +40,7 @@ std::vector<std::int32_t> nearest_markers(const Mesh& mesh, std::span<const doub
   return nearest;
 }
 
-/// Two markers are neighbours if they are the nearest to two successive corners of an element.
+/// Two markers are neighbours if they are the nearest to two successive nodes of an element.
 std::vector<MarkerPair> neighbouring_markers(const Mesh& mesh, std::span<const double> residual) {
   const std::vector<std::int32_t> nearest = nearest_markers(mesh, residual);
   std::vector<MarkerPair> pairs;
