@@ -22,7 +22,7 @@ TEST_CASE("Model data that would change the answer is refused by keyword and lin
       {"*BOUNDRY\nLEFT, 1\n", "line 27: *BOUNDRY is unknown"},
       {"*INITIAL CONDITIONS, TYPE=STRESS\nBAR, 1.\n", "line 27: *INITIAL CONDITIONS with 'TYPE=STRESS'"},
       {"*NODE, SYSTEM=C\n20, 1, 90, 0\n", "line 27: *NODE with 'SYSTEM=C'"},
-      {"*ELEMENT, TYPE=C3D4\n3, 1, 2, 3, 5\n", "line 27: *ELEMENT of type 'C3D4'"},
+      {"*ELEMENT, TYPE=C3D5\n3, 1, 2, 4, 3, 5\n", "line 27: *ELEMENT of type 'C3D5'"},
       {"*ELEMENT, TYPE=S4R, ELSET=A\n3, 1, 2, 4, 3\n*SHELL SECTION, ELSET=A\n", "line 29: *SHELL SECTION"},
       {"*ELEMENT, TYPE=T3D2, ELSET=BAR\n3, 1, 12\n", "line 26: *SOLID SECTION gives stiffness to element 3"},
       {"*ELEMENT, TYPE=SPRINGA\n3, 1, 12\n", "line 27: *ELEMENT of type 'SPRINGA'"},
@@ -44,7 +44,7 @@ TEST_CASE("Model data that would change the answer is refused by keyword and lin
       {"*NSET, NSET=A, GENERATE\n1, 9, 0\n", "line 28: GENERATE cannot count"},
       {"*NSET, NSET=A\n1 2\n", "line 28: there is no node set named '1 2'"},
       {"*NSET, NSET=A, INSTANCE=B\n1\n", "line 27: there is no *INSTANCE named 'B'"},
-      {"*SURFACE, NAME=A\n1, S7\n", "line 28: a hexahedron has the faces S1 to S6"},
+      {"*SURFACE, NAME=A\n1, S7\n", "line 28: a solid has at most the faces S1 to S6"},
       {"*SOLID SECTION, ELSET=BAR, MATERIAL=STEAL\n", "did you mean 'STEEL'?"},
       {"*PART, NAME=P\n", "line 28: *STEP cannot stand inside the *PART of line 27"},
       {"*INSTANCE, NAME=I, PART=P\n*END INSTANCE\n", "line 27: there is no *PART named 'P'"},
@@ -111,7 +111,7 @@ TEST_CASE("Every unsupported keyword is listed at once") {
 TEST_CASE("What is not a whole deck is refused") {
   CHECK_THROWS_WITH(read_deck_text(""), mentions("no keyword lines"));
   CHECK_THROWS_WITH(read_deck_text(bar_mesh), mentions("name it in a problem file"));
-  CHECK_THROWS_WITH(read_deck_text("*STEP\n*STATIC\n*END STEP"), mentions("no 8-node hexahedra"));
+  CHECK_THROWS_WITH(read_deck_text("*STEP\n*STATIC\n*END STEP"), mentions("no solid elements"));
   CHECK_THROWS_WITH(read_deck_text(std::string("\xFF\xFE*\0N\0", 6)), mentions("UTF-16"));
   CHECK_THROWS_WITH(detail::read_deck(std::filesystem::temp_directory_path()), mentions("not a regular file"));
 }

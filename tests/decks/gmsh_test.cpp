@@ -117,8 +117,7 @@ TEST_CASE("A Gmsh file that is cut short is refused, wherever the cut is") {
 
 TEST_CASE("Faults in a Gmsh file are named") {
   const auto changed = [](const char* from, const char* to) { return read_gmsh_text(replaced(bar_gmsh, from, to)); };
-  CHECK_THROWS_WITH(changed("2 5 2 2 2", "2 4 2 2 2"), mentions("line 37: the mesh has 4-node tetrahedra"));
-  CHECK_THROWS_WITH(changed("2 5 2 2 2", "2 12 2 2 2"), mentions("27-node hexahedra"));
+  CHECK_THROWS_WITH(changed("2 5 2 2 2", "2 7 2 2 2"), mentions("line 37: the mesh has pyramids"));
   CHECK_THROWS_WITH(changed("2 5 2 2 2", "2 92 2 2 2"), mentions("element type 92"));
   CHECK_THROWS_WITH(changed("10 12 8\n$", "10 13 8\n$"), mentions("line 37: element 2 has node 13"));
   CHECK_THROWS_WITH(changed("12 2 3 4", "11 2 3 4"), mentions("node 11 is defined twice"));
@@ -130,7 +129,7 @@ TEST_CASE("Faults in a Gmsh file are named") {
       mentions("the file ends inside $Nodes"));
   CHECK_THROWS_WITH(changed("2.2 0 8", "4 0 8"), mentions("format '4' is not supported"));
   CHECK_THROWS_WITH(changed("$MeshFormat", "(0 \"Fluent\")"), mentions("not a Gmsh file"));
-  CHECK_THROWS_WITH(read_gmsh_text(bar_gmsh.substr(0, bar_gmsh.find("$Elements"))), mentions("no hexahedra"));
+  CHECK_THROWS_WITH(read_gmsh_text(bar_gmsh.substr(0, bar_gmsh.find("$Elements"))), mentions("no volume elements"));
 }
 
 }  // namespace fempinn::test

@@ -103,7 +103,7 @@ TEST_CASE("A problem file takes the mesh and the sets of any deck") {
   CHECK(nearly(total_force(bar_with_load("on = 'B'\nbody_force = [1, 0, 0]", rig, "p.inp")), {24, 0, 0}));
   CHECK_THROWS_WITH(bar_with_load("on = 'End'\npressure = 1", rig, "p.inp"),
                     mentions("ambiguous") && mentions("'A.End', 'B.End'"));
-  CHECK_THROWS_WITH(bar_with_load("", deck + "*ELEMENT, TYPE=C3D6\n", "p.inp"), mentions("'C3D6'"));
+  CHECK_THROWS_WITH(bar_with_load("", deck + "*ELEMENT, TYPE=C3D5\n", "p.inp"), mentions("'C3D5'"));
   CHECK_THROWS_WITH(bar_with_load("", deck + "*NMAP, NSET=ALL\n", "p.inp"), mentions("*NMAP"));
 }
 
@@ -198,7 +198,7 @@ TEST_CASE("Faults in a problem file are refused with their line") {
   CHECK_THROWS_WITH(read_problem_text(replaced(steel_table, "0.25", "0.5")), mentions("line 4: Poisson's ratio"));
   CHECK_THROWS_WITH(read_problem_text(steel_table, "", "bar.med"), mentions("meshio convert ") && mentions("bar.vtu"));
   CHECK_THROWS_WITH(bar_with_load("on = 'right'\nforce = [1, 0, 0]", replaced(bar_gmsh, "9 10 12 11", "9 10 4 3")),
-                    mentions("not faces of hexahedra"));
+                    mentions("not faces of volume elements"));
   CHECK_THROWS_WITH(bar_with_load("on = 3\nforce = [1, 0, 0]", replaced(bar_gmsh, "11 1 2 7", "11 1 2 3")),
                     mentions("'3' is ambiguous") && mentions("'curve 3', 'right'"));
 }

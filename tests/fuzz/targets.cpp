@@ -74,6 +74,8 @@ void check_groups(const detail::GroupedMesh& source, const fs::path& file) {
     demand(is_set_below(group.nodes, mesh.node_count()) && is_set_below(group.faces, 6 * mesh.element_count()) &&
                is_set_below(group.elements, mesh.element_count()),
            "a group holds sorted members of its mesh: " + group.name);
+    demand(std::ranges::all_of(group.faces, [&](detail::Face face) { return detail::has_face(mesh, face); }),
+           "a group holds only faces that its cells have: " + group.name);
   }
   validate(mesh, file.string());
 }

@@ -28,7 +28,11 @@ def solve(source, folder, *flags):
     assert done.returncode == 0, done.stderr
     with h5py.File(output) as results:
         fields = {name: results[name][0] for name in ("displacement", "reaction", "stress")}
-        return fields | {"nodes": results["mesh/nodes"][:], "ids": results["mesh/node_ids"][:]}
+        return fields | {
+            "nodes": results["mesh/nodes"][:],
+            "elements": results["mesh/elements"][:],
+            "ids": results["mesh/node_ids"][:],
+        }
 
 
 def solve_problem(mesh, tables, folder):
@@ -39,3 +43,17 @@ def solve_problem(mesh, tables, folder):
 
 def relative_error(values, expected):
     return np.abs(values - expected).max() / np.abs(expected).max()
+
+
+def compare_with_calculix(ours, theirs, folder, *flags):
+    """Solves one deck with each program. CalculiX's must print the displacement of every node."""
+    (folder / "ours.inp").write_text(ours)
+    (folder / "theirs.inp").write_text(theirs)
+    done = subprocess.run(["ccx", "theirs"], cwd=folder, capture_output=True, text=True)
+    assert "*ERROR" not in done.stdout, done.stdout
+    table = np.loadtxt(folder / "theirs.dat", skiprows=2)
+    fields = solve(folder / "ours.inp", folder, *flags)
+    printed = {int(row[0]): row[1:] for row in table}
+    used = np.setdiff1d(fields["elements"], [-1])
+    expected = np.array([printed[node] for node in fields["ids"][used]])
+    assert relative_error(fields["displacement"][used], expected) < 1e-5

@@ -1,15 +1,14 @@
 """Decks on a distorted block with shuffled ids must give the displacements that CalculiX gives."""
 
-import subprocess
-
 import numpy as np
 import pytest
-from peers import needs, relative_error, solve
+from peers import compare_with_calculix as compare
+from peers import needs
+from solid_blocks import BLOCKS, CORNERS, FACES, VERTICES, deck_of, solid_block
 
 pytestmark = needs("ccx")
 
 CELLS = (4, 3, 2)
-CORNERS = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)]
 RANDOM = np.random.default_rng(6)
 GRID = np.indices(np.add(CELLS, 1)).transpose(1, 2, 3, 0)
 POINTS = GRID + RANDOM.uniform(-0.2, 0.2, GRID.shape)
@@ -56,17 +55,6 @@ def step(history):
     return f"*STEP\n*STATIC\n{history}\n*NODE PRINT, NSET=ALL\nU\n*END STEP\n"
 
 
-def compare(ours, theirs, folder, *flags):
-    (folder / "ours.inp").write_text(ours)
-    (folder / "theirs.inp").write_text(theirs)
-    done = subprocess.run(["ccx", "theirs"], cwd=folder, capture_output=True, text=True)
-    assert "*ERROR" not in done.stdout, done.stdout
-    table = np.loadtxt(folder / "theirs.dat", skiprows=2)
-    fields = solve(folder / "ours.inp", folder, *flags)
-    expected = table[np.argsort(table[:, 0]), 1:]
-    assert relative_error(fields["displacement"][np.argsort(fields["ids"])], expected) < 1e-5
-
-
 CLAMP = "*BOUNDARY\nX0, 1, 3\n"
 PULL = "*CLOAD\nX1, 1, 1.\nX1, 2, -0.3\nZ1, 3, 0.2"
 
@@ -95,6 +83,17 @@ DECKS = {
 def test_same_deck(name, tmp_path):
     model, history = DECKS[name]
     deck = block() + MATERIALS + model + step(history)
+    compare(deck, deck, tmp_path)
+
+
+@pytest.mark.parametrize(("cells", "suffix"), [*((cells, "") for cells in BLOCKS), ((20,), "R")], ids=str)
+def test_every_cell(cells, suffix, tmp_path):
+    # The cells are skew and their faces flat, since CalculiX integrates loads with fewer points than would be exact.
+    nodes, rows = solid_block(cells, (3, 2, 2))
+    clamp = "*BOUNDARY\n" + "".join(f"{node + 1}, 1, 3\n" for node in np.flatnonzero(nodes[:, 0] == 0))
+    pressures = [f"E{n}, P{face + 1}, {1 + face}." for n in cells for face in range(FACES[VERTICES[n]])]
+    loads = "\n".join(["*DLOAD", "BODY, GRAV, 1., 0., 0.6, 0.8", *pressures])
+    deck = deck_of(nodes @ [[1, 0.2, 0], [0.1, 1, 0.3], [-0.2, 0, 1]], rows, suffix) + clamp + step(loads)
     compare(deck, deck, tmp_path)
 
 

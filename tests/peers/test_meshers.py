@@ -57,31 +57,50 @@ def by_position(fields):
     return fields["displacement"][np.lexsort(fields["nodes"].round(9).T)]
 
 
+PRISMS = GEOMETRY.replace("Recombine Surface{1};", "")
+TETRAHEDRA = PRISMS.replace(" Recombine;", "")
+INCOMPLETE = "Mesh.SecondOrderIncomplete = 1;\n"
+
+
 @needs("gmsh")
-def test_gmsh_formats(tmp_path):
+@pytest.mark.parametrize("order", ["1", "2"])
+@pytest.mark.parametrize("geometry", [GEOMETRY, PRISMS, TETRAHEDRA], ids=["hexahedra", "prisms", "tetrahedra"])
+def test_gmsh_formats(geometry, order, tmp_path):
+    def answer(name, *options, top=77, more=""):
+        mesh = gmsh(tmp_path, name, "-order", order, *options, geometry=geometry + more)
+        return solve_problem(mesh, TABLES.format(top=top), tmp_path)
+
     forms = [("-format", version, *binary) for version in ("msh41", "msh22") for binary in ((), ("-bin",))]
     forms.append(("-format", "msh41", "-save_all", "-save_parametric"))
-    answers = [solve_problem(gmsh(tmp_path, "bar.msh", *form), TABLES.format(top=77), tmp_path) for form in forms]
-    answers.append(solve_problem(gmsh(tmp_path, "bar.inp"), TABLES.format(top="'PhysicalSurface77'"), tmp_path))
+    answers = [answer("bar.msh", *form) for form in forms]
+    answers += [answer("bar.msh", more=INCOMPLETE), answer("bar.inp", top="'PhysicalSurface77'", more=INCOMPLETE)]
     for fields in answers:
         assert fields["reaction"].sum(0) == pytest.approx([-3e6, -7.5e4, 5e5], rel=1e-6)
         assert relative_error(by_position(fields), by_position(answers[0])) < 1e-7
 
 
+CAPPED_BOX = """
+SetFactory("OpenCASCADE");
+Box(1) = {0, 0, 0, 1, 1, 1};
+Transfinite Curve{:} = 3; Transfinite Surface{1};
+Recombine Surface{1};
+"""
+
+
 @needs("gmsh")
 @pytest.mark.parametrize(
-    ("options", "geometry", "cause"),
-    [
-        (["-order", "2"], GEOMETRY, "27-node hexahedra"),
-        (["-format", "msh22", "-bin"], GEOMETRY.replace("Recombine Surface{1};", ""), "6-node prisms"),
-    ],
-    ids=["second order", "prisms"],
+    ("order", "geometry", "advice", "mended"),
+    [("1", CAPPED_BOX, "take Recombine off", CAPPED_BOX.replace("Recombine", "//")), ("3", PRISMS, "-order 2", PRISMS)],
+    ids=["pyramids", "third order"],
 )
-def test_other_volumes_are_refused(options, geometry, cause, tmp_path):
-    (tmp_path / "bar.toml").write_text(f"mesh = '{gmsh(tmp_path, 'bar.msh', *options, geometry=geometry)}'\n{STEEL}")
+def test_other_volumes_are_refused_with_advice_that_works(order, geometry, advice, mended, tmp_path):
+    tables = STEEL + "[[support]]\non = { x = 0 }\n[[load]]\nbody_force = [1, 0, 0]"
+    mesh = gmsh(tmp_path, "bar.msh", "-order", order, geometry=geometry)
+    (tmp_path / "bar.toml").write_text(f"mesh = '{mesh}'\n{tables}")
     done = fempinn("solve", tmp_path / "bar.toml")
     assert done.returncode == 2
-    assert cause in done.stderr
+    assert advice in done.stderr
+    solve_problem(gmsh(tmp_path, "bar.msh", "-order", "2", geometry=mended), tables, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Decks and meshes from other projects. They are kept outside the repository, in ../shared/meshes."""
 
+import re
+
 import numpy as np
 import pytest
 from peers import SHARED_MESHES, STEEL, fempinn, solve, solve_problem
@@ -8,14 +10,18 @@ pytestmark = pytest.mark.skipif(not SHARED_MESHES.is_dir(), reason=f"{SHARED_MES
 
 # Where each is held, and where it is loaded.
 MESHES = {
+    "block-hex20.msh": ("{ x = 'min' }", "{ x = 'max' }"),
     "cae-extruded.inp": ("'temp_left'", "'Surf-1'"),
     "cae-two-instances.inp": ("{ z = 'min' }", "{ z = 'max' }"),
+    "cylinder-tet10.inp": ("{ z = 'min' }", "{ z = 'max' }"),
     "gmsh22-periodic-cube.msh": ("{ x = 0 }", "1"),
     "gmsh41-box-groups.msh": ("'boundary_zneg'", "['boundary_zpos', 'fault']"),
     "gmsh41-example.msh": ("{ z = 0 }", "{ z = -0.5 }"),
     "gmsh41bin-sphere-cut.msh": ("'horizontal'", "'curved'"),
     "gmsh41bin-truncated-cube.msh": ("'bottom'", "'top'"),
     "plate-hole.vtu": ("{ x = 0 }", "{ x = 100 }"),
+    "sphere-tet10.msh": ("{ z = ['min', -0.3] }", "{ z = [0.3, 'max'] }"),
+    "tet4.inp": ("['LOWER_BOTTOM', 'UPPER_TO_LOWER']", "'UPPER_TOP'"),
 }
 
 
@@ -23,9 +29,10 @@ MESHES = {
 def test_mesh_solves(name, tmp_path):
     mesh = SHARED_MESHES / name
     held, loaded = MESHES[name]
-    fields = solve_problem(
-        mesh, f"{STEEL}[[support]]\non = {held}\n[[load]]\non = {loaded}\nforce = [3, 2, 1]", tmp_path
-    )
+    tables = f"{STEEL}[[support]]\non = {held}\n[[load]]\non = {loaded}\nforce = [3, 2, 1]\n"
+    if name == "tet4.inp":  # Its two blocks were meshed apart, for contact.
+        tables += "[settings]\ntouching = 'separate'"
+    fields = solve_problem(mesh, tables, tmp_path)
     assert fields["reaction"].sum(0) == pytest.approx([-3, -2, -1], rel=1e-4)
 
 
@@ -46,3 +53,10 @@ def test_contact_is_refused():
     assert done.returncode == 2
     for cause in ["555: *RIGID BODY", "610: *INITIAL CONDITIONS", "616: *CONTACT PAIR", "642: a second *STEP"]:
         assert f"cae-soil-shear.inp, line {cause}" in done.stderr
+
+
+def test_mesh_of_the_contact_deck_is_read_as_the_refusal_advises(tmp_path):
+    deck = (SHARED_MESHES / "cae-soil-shear.inp").read_text()
+    (tmp_path / "copy.inp").write_text(re.sub(r"(?m)^\*(Rigid Body|Contact Pair)[^*]*", "", deck))
+    tables = "[[support]]\non = { z = 'min' }\n[[support]]\non = { z = 'max' }\n[[load]]\nbody_force = [1, 0, 0]\n"
+    assert len(solve_problem("copy.inp", f"{STEEL}{tables}[settings]\ntouching = 'separate'", tmp_path)["nodes"]) == 281

@@ -15,15 +15,13 @@ namespace {
 /// Each element gets the kind that the deck's own solver would use, or else one that stands in for it.
 void choose_deck_elements(const DeckAssembly& assembly, Case& problem) {
   const Dialect dialect = assembly.outline().dialect;
-  // Only quadratic tetrahedra can stand in for hybrid linear ones, and their neighbours must be raised with them.
-  const bool is_raised = problem.mesh.width == 4 && assembly.solids_by_type.contains("C3D4H");
   std::vector<ElementKind> kinds(problem.mesh.element_count());
   std::vector<std::string> choices;
   for (const auto& [name, elements] : assembly.solids_by_type) {
     const StressType& type = *stress_type(name);
-    const ElementKind kind = is_raised ? ElementKind::enhanced : type.kind(dialect);
+    const ElementKind kind = type.kind(dialect);
     for (const std::int32_t element : elements) kinds[element] = kind;
-    const char* remark = is_raised || type.is_stand_in ? " (a stand-in)" : "";
+    const char* remark = type.is_stand_in ? " (a stand-in)" : "";
     choices.push_back(fmt::format("{} {} to '{}'{}", elements.size(), name, name_of(kind), remark));
   }
   const bool is_uniform = std::ranges::count(kinds, kinds.front()) == std::ssize(kinds);

@@ -8,8 +8,14 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr std::string_view gmsh_blanks = " \t\r\n\x1a";
 constexpr std::size_t heading_bytes = 1 << 16;  ///< How much of another kind of file is searched to tell what it is.
+
+/// Where the first character that is not blank lies, from `position` on; the size of the text if there is none.
+std::size_t skip_gmsh_blanks(std::string_view text, std::size_t position) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t' || c == '\x1a'; };
+  while (position < text.size() && is_blank(text[position])) ++position;
+  return position;
+}
 
 }  // namespace
 
@@ -54,7 +60,7 @@ GmshStream::GmshStream(const std::filesystem::path& path) : name_(path.string())
 }
 
 std::string_view GmshStream::next_section() {
-  if (bytes_.find_first_not_of(gmsh_blanks, position_) == std::string::npos) return {};
+  if (skip_gmsh_blanks(bytes_, position_) == bytes_.size()) return {};
   const std::string_view heading = word();
   if (heading.size() < 2 || heading.front() != '$') {
     reject(fmt::format("expected a section such as $Nodes, but found {}", excerpt(heading)));
@@ -88,8 +94,8 @@ std::string_view GmshStream::line() {
 }
 
 std::string_view GmshStream::word() {
-  const std::size_t start = bytes_.find_first_not_of(gmsh_blanks, position_);
-  if (start == std::string::npos) reject(fmt::format("the file ends inside ${}", section_));
+  const std::size_t start = skip_gmsh_blanks(bytes_, position_);
+  if (start == bytes_.size()) reject(fmt::format("the file ends inside ${}", section_));
   last_ = start;
   position_ = start + 1;  // Even past a control character, so that every read makes progress.
   while (position_ < bytes_.size() && static_cast<unsigned char>(bytes_[position_]) > ' ') ++position_;
