@@ -36,8 +36,8 @@ def test_every_example_trains():
     assert {"cantilever", "equilibrium"} <= names.keys()
     for name in names:
         assert name in fempinn("example").stdout
-        written = summary("example", name, "case.h5", "--cells", 4, 2, 2, "--samples", 8, *TINY)
-        assert (written["nodes"], written["elements"], written["samples"]) == (45, 16, 8)
+        written = summary("example", name, "case.h5", "--cells", 4, 3, 3, "--samples", 8, *TINY)
+        assert (written["nodes"], written["elements"], written["samples"]) == (80, 36, 8)
         assert summary("run", "case.h5")["steps"] == 3
 
 
@@ -70,9 +70,9 @@ def test_solve():
 
 def test_a_deck_solves_as_its_import_does():
     Path("bar.INP").write_text(BAR)
-    done = fempinn("solve", "bar.INP")
-    assert "1 C3D8R to 'enhanced'" in done.stderr
-    assert re.search(r"Total load +\(0, 0, 10\)\nTotal reaction +\(0, 0, -10\)", done.stdout)
+    text = fempinn("solve", "bar.INP").stdout
+    assert "1 C3D8R to 'enhanced'" in text
+    assert re.search(r"Total load +\(0, 0, 10\)\nTotal reaction +\(0, 0, -10\)", text)
     direct = read("bar.solution.h5")
     np.testing.assert_allclose(direct["displacement"][0, 4:, 2], 10 * 2 / 1000)
     assert list(direct["mesh/node_ids"]) == list(range(11, 19))

@@ -104,10 +104,15 @@ def test_a_failure_on_any_rank_is_one_error():
     data = beam(samples=6)
     forces = changed(np.zeros_like(data["loads/forces"]), (3, -1), 1e9)
     write(data | {"loads/forces": forces, "material@model": "neo-hookean"})
-    errors = [line for line in on_ranks(2, "solve", "case.h5", status=1).stderr.splitlines() if "error:" in line]
-    assert len(errors) == 1 and "rank 1" in errors[0] and "sample 3" in errors[0]
+    absent_on_one = script_on_two_ranks("fempinn solve $(test $R = 0 && echo case || echo absent).h5", status=2)
+    (error,) = (line for line in absent_on_one.stderr.splitlines() if "error:" in line)
+    assert "rank 1" in error and "absent.h5" in error
     assert on_ranks(2, *RUN, "--chanels", 4, status=2).stderr.count("unknown flag") == 1
     assert os.listdir() == ["case.h5"]
+
+    (error,) = (line for line in on_ranks(2, "solve", "case.h5", status=1).stderr.splitlines() if "error:" in line)
+    assert "sample 3" in error
+    assert read("case.solution.h5")["samples"].tolist() == [0, 1, 2, 4, 5]
 
 
 def test_a_rank_names_samples_as_the_case_does():
