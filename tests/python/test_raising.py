@@ -60,7 +60,7 @@ def solved(source, field, *options):
 @pytest.mark.parametrize("options", [(), ("--element", "full")])
 def test_tractions_on_all_faces_give_a_uniform_stress(options):
     problem(TRACTIONS)
-    command("import", "cube.toml", "-o", "cube.h5")
+    command("import", "cube.toml", "cube.h5")
     for source in ("cube.toml", "cube.h5"):
         np.testing.assert_allclose(solved(source, "stress", *options)[0], np.tile(VOIGT, (27, 1)), atol=1e-9)
 
@@ -69,7 +69,7 @@ def test_tractions_on_all_faces_give_a_uniform_stress(options):
 def test_a_column_under_its_weight_is_exact_in_every_sample(on_top):
     loads = f"[[load]]\nbody_force = [0, 0, -1]\n[[load]]\non = {{ z = 1 }}\n{on_top}\n"
     height = problem(FLOOR + loads + "[family]\nsamples = 3\nload_variation = 0.5\n", poisson=0)[:, 2]
-    command("import", "cube.toml", "-o", "cube.h5")
+    command("import", "cube.toml", "cube.h5")
     for source in ("cube.toml", "cube.h5"):
         stress = solved(source, "stress")[..., 2]
         top, bottom = stress[:, -1:], stress[:, :1]
