@@ -150,6 +150,20 @@ TEST_CASE("the nodal forces of uniform tractions give a uniform stress on a rais
   }
 }
 
+TEST_CASE("the nodal forces of a pressure on a curved surface give a uniform stress on a raised mesh") {
+  Case body = cut_block({4}, {3, 3, 3}, {1, 1, 1});
+  Random random(2);
+  for (double& x : body.mesh.nodes) x += random.uniform(-0.05, 0.05);
+  Values forces(body.mesh.nodes.size());
+  for (const detail::Face face : detail::free_faces(body.mesh)) {
+    const detail::Quad nodes = detail::face_nodes(body.mesh, face);
+    for (int k = 0; k < 9; ++k) forces[3 * nodes[k / 3] + k % 3] += detail::inward_area(body.mesh, face)[k % 3] / 3;
+  }
+  body.forces = SampleField(forces);
+  const Values stress = solution_of(body).stress;
+  for (std::size_t k = 0; k < stress.size(); ++k) REQUIRE(stress[k] == Approx(k % 6 < 3 ? -1 : 0).margin(1e-8));
+}
+
 TEST_CASE("the nodal forces of its weight, and of a load on top, give a raised column its exact displacement") {
   const Index across = GENERATE(1, 2);
   Case column = cut_block(GENERATE(values(linear_cuts)), {across, across, 4}, {1, 1, 4}, 0);

@@ -28,6 +28,7 @@ EdgeForces::EdgeForces(const Mesh& raised, Index first, std::span<const Face> su
       is_on_surface_(first),
       rest_(3 * first),
       density_(first),
+      areas_(first),
       loaded_(std::max(raised.element_count(), std::ssize(surface))),
       is_marked_(first) {
   const auto was_raised = [&](Index element) { return std::ranges::max(raised.nodes_of(element)) >= first; };
@@ -43,6 +44,8 @@ EdgeForces::EdgeForces(const Mesh& raised, Index first, std::span<const Face> su
     if (!was_raised(face / element_sides)) continue;
     add_carrier(faces_, raised, face / element_sides, facet_of(raised, face).nodes, integrals_over_face(raised, face));
     for (const Index vertex : face_nodes(raised, face)) is_on_surface_[vertex] = true;
+    const auto [x, y, z] = inward_area(raised, face);
+    normals_.push_back(1 / std::hypot(x, y, z) * Point{x, y, z});
   }
 }
 
@@ -83,13 +86,10 @@ void EdgeForces::take(const Carriers& carriers, Index carrier, int axis, double 
   for (const auto& [node, measure] : carriers.edges(carrier)) forces[3 * Index{node} + axis] += density * measure;
 }
 
-/// A carrier with the same density at all its vertices shows a uniform load, which its neighbours then have too.
-void EdgeForces::take_uniform_loads(const Carriers& carriers, int axis, std::span<double> forces) {
-  const auto force_at = [&](const Share& vertex) { return rest_[3 * Index{vertex.node} + axis]; };
-  find_densities(carriers, axis, [&](std::span<const Share> vertices) {
-    const double sign = std::copysign(1.0, force_at(vertices[0]));
-    return std::ranges::all_of(vertices, [&](const Share& vertex) { return sign * force_at(vertex) > 0; });
-  });
+/// A carrier with the same density at all its vertices shows a uniform load, which its neighbours then have too. This
+/// calls `visit(carrier, density)` for each of them.
+template <class Visit>
+void EdgeForces::for_each_uniform(const Carriers& carriers, const Visit& visit) {
   std::fill(is_marked_.begin(), is_marked_.end(), false);
   for (const Index carrier : loaded_) {
     const std::span vertices = carriers.vertices(carrier);
@@ -103,16 +103,44 @@ void EdgeForces::take_uniform_loads(const Carriers& carriers, int axis, std::spa
   for (const Index carrier : loaded_) {
     const std::span vertices = carriers.vertices(carrier);
     const auto known = std::ranges::find_if(vertices, [&](const Share& vertex) { return is_marked_[vertex.node]; });
-    if (known != vertices.end()) take(carriers, carrier, axis, density_[known->node], forces);
+    if (known != vertices.end()) visit(carrier, density_[known->node]);
   }
+}
+
+void EdgeForces::take_uniform_loads(const Carriers& carriers, int axis, std::span<double> forces) {
+  const auto force_at = [&](const Share& vertex) { return rest_at(vertex.node)[axis]; };
+  find_densities(carriers, axis, [&](std::span<const Share> vertices) {
+    const double sign = std::copysign(1.0, force_at(vertices[0]));
+    return std::ranges::all_of(vertices, [&](const Share& vertex) { return sign * force_at(vertex) > 0; });
+  });
+  for_each_uniform(carriers, [&](Index carrier, double density) { take(carriers, carrier, axis, density, forces); });
+  drop_rounding(forces);
+}
+
+/// A vertex has the density of a pressure only if its force is along the normal of the loaded faces around it.
+void EdgeForces::take_uniform_pressures(std::span<double> forces) {
+  loaded_.clear();
+  std::ranges::fill(areas_, Point{});
+  for (Index face = 0; face < faces_.count(); ++face) {
+    const std::span vertices = faces_.vertices(face);
+    if (!std::ranges::all_of(vertices, [&](const Share& vertex) { return has_rest(vertex.node); })) continue;
+    loaded_.push_back(face);
+    for (const auto& [node, measure] : vertices) areas_[node] += measure * normals_[face];
+  }
+  for (Index node = 0; node < first_; ++node) {
+    const Point force = rest_at(node), &area = areas_[node];
+    const bool is_normal = norm(cross(force, area)) < force_rounding * norm(force) * norm(area);
+    density_[node] = is_normal ? dot(force, area) / dot(area, area) : std::nan("");
+  }
+  for_each_uniform(faces_, [&](Index face, double pressure) {
+    for (int axis = 0; axis < 3; ++axis) take(faces_, face, axis, pressure * normals_[face][axis], forces);
+  });
   drop_rounding(forces);
 }
 
 /// Only the vertices inside the body tell a body force, since those on its surface may bear a traction.
 void EdgeForces::take_varying_loads(const Carriers& carriers, std::span<double> forces) {
-  for (Index node = 0; node < first_; ++node) {
-    is_marked_[node] = rest_[3 * node] != 0 || rest_[3 * node + 1] != 0 || rest_[3 * node + 2] != 0;
-  }
+  for (Index node = 0; node < first_; ++node) is_marked_[node] = has_rest(node);
   for (int axis = 0; axis < 3; ++axis) {
     find_densities(carriers, axis, [&](std::span<const Share> vertices) {
       return std::ranges::all_of(vertices, [&](const Share& vertex) { return is_marked_[vertex.node]; });
@@ -145,6 +173,7 @@ void EdgeForces::estimate(std::span<double> forces) {
   for (const Carriers* carriers : {&elements_, &faces_}) {
     for (int axis = 0; axis < 3; ++axis) take_uniform_loads(*carriers, axis, forces);
   }
+  take_uniform_pressures(forces);
   for (const Carriers* carriers : {&elements_, &faces_}) take_varying_loads(*carriers, forces);
 }
 
