@@ -8,6 +8,9 @@
 #include <numbers>
 #include <string>
 
+#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/fem/split_hexahedra.hpp>
 #include <fempinn/fempinn.hpp>
 #include <fempinn/tensors.hpp>
 
@@ -15,6 +18,9 @@ namespace {
 
 using fempinn::ElementKind;
 using fempinn::Index;
+using fempinn::detail::Cell;
+using fempinn::detail::ElementNodes;
+using fempinn::detail::Point;
 using Vector = std::array<double, 3>;
 using Stress = std::array<double, 6>;
 using Cells = std::array<Index, 3>;
@@ -38,23 +44,40 @@ struct Elasticity {
   }
 };
 
+/// A mesh of the unit cube: so many bricks along each axis, each cut into elements with this number of nodes.
+struct Grid {
+  Cells cells;
+  int cell_nodes = 8;
+
+  const Cell& cell() const { return *Cell::with_nodes(cell_nodes); }
+  fempinn::Mesh mesh() const {
+    const auto linear =
+        fempinn::detail::split_hexahedra(fempinn::block_mesh(cells, {1, 1, 1}), std::array{cell().vertex_count()});
+    return cell().is_quadratic() ? fempinn::detail::quadratic_mesh(linear) : linear;
+  }
+};
+
 /// A mesh of the unit cube, mapped to the shape of a part. Supports and loads are placed by where they were on the
 /// cube.
 class Part {
  public:
   Part(fempinn::Mesh cube, const Elasticity& material, const VectorField& shape)
-      : material_(material), cube_(cube.nodes), fixed_(cube_.size()), prescribed_(cube_.size()), forces_(cube_.size()) {
+      : material_(material),
+        cube_(cube),
+        fixed_(cube.nodes.size()),
+        prescribed_(fixed_.size()),
+        forces_(fixed_.size()) {
     for (Index node = 0; node < cube.node_count(); ++node) {
       std::ranges::copy(shape(on_cube(node)), &cube.nodes[3 * node]);
     }
     mesh_ = std::move(cube);
   }
-  Part(const Cells& cells, const Elasticity& material, const VectorField& shape)
-      : Part(fempinn::block_mesh(cells, {1, 1, 1}), material, shape) {}
+  Part(const Grid& grid, const Elasticity& material, const VectorField& shape) : Part(grid.mesh(), material, shape) {}
 
   const Elasticity& material() const { return material_; }
+  const fempinn::Mesh& cube() const { return cube_; }
   Index nodes() const { return mesh_.node_count(); }
-  Vector on_cube(Index node) const { return {cube_[3 * node], cube_[3 * node + 1], cube_[3 * node + 2]}; }
+  Vector on_cube(Index node) const { return std::to_array(fempinn::detail::position(cube_, node).values); }
   Vector position(Index node) const {
     return {mesh_.nodes[3 * node], mesh_.nodes[3 * node + 1], mesh_.nodes[3 * node + 2]};
   }
@@ -78,34 +101,36 @@ class Part {
     for (Index k = 0; k < 3 * nodes(); ++k) prescribed_[k] = fixed_[k] ? displacement(position(k / 3))[k % 3] : 0;
   }
 
-  void add_force(Index node, const Vector& force) {
-    for (int k = 0; k < 3; ++k) forces_[3 * node + k] += force[k];
+  /// The consistent nodal forces of a force on each unit of volume.
+  void load_volume(const VectorField& force) {
+    for (Index element = 0; element < mesh_.element_count(); ++element) {
+      const ElementNodes shape(mesh_, element);
+      for (const auto& point : shape.cell().points()) {
+        const Vector here = force(std::to_array(shape.position_at(point).values));
+        const double volume = point.weight * shape.frame_at(point).jacobian;
+        for (int k = 0; k < mesh_.width; ++k) {
+          add_force(mesh_.nodes_of(element)[k], volume * point.values[k] * Point{here[x], here[y], here[z]});
+        }
+      }
+    }
   }
 
-  /// The consistent nodal forces of a stress's traction on one plane or ruled face of the cube.
+  /// The consistent nodal forces of a stress's traction on one face of the cube.
   void load_face(int axis, double side, const Stress& s) {
-    constexpr int faces[3][4] = {{0, 3, 7, 4}, {0, 4, 5, 1}, {0, 1, 2, 3}};
-    constexpr int opposite[3][4] = {{1, 2, 6, 5}, {3, 7, 6, 2}, {4, 5, 6, 7}};
     for (Index element = 0; element < mesh_.element_count(); ++element) {
-      const auto node = [&](int k) {
-        return mesh_.elements[8 * element + (side == 0 ? faces : opposite)[axis][k % 4]];
-      };
-      if (on_cube(node(0))[axis] != side) continue;
-      for (int corner = 0; corner < 4; ++corner) {
-        // The area vector is linear over a bilinear face, so this mean of its corner values is the exact integral.
-        const Vector here = position(node(corner)), next = position(node(corner + 1)),
-                     last = position(node(corner + 3));
-        Vector n;
-        for (int k = 0; k < 3; ++k) {
-          const int i = (k + 1) % 3, j = (k + 2) % 3;
-          n[k] =
-              (2 * side - 1) * ((next[i] - here[i]) * (last[j] - here[j]) - (next[j] - here[j]) * (last[i] - here[i]));
-        }
-        for (int k = 0; k < 4; ++k) {
-          const double share = std::array{4, 2, 1, 2}[k] / 36.0;
-          add_force(node(corner + k), {share * (s[0] * n[0] + s[3] * n[1] + s[5] * n[2]),
-                                       share * (s[3] * n[0] + s[1] * n[1] + s[4] * n[2]),
-                                       share * (s[5] * n[0] + s[4] * n[1] + s[2] * n[2])});
+      const auto nodes = mesh_.nodes_of(element);
+      const ElementNodes shape(mesh_, element);
+      for (const auto& facet : shape.cell().facets()) {
+        if (std::ranges::any_of(facet.nodes, [&](int k) { return on_cube(nodes[k])[axis] != side; })) continue;
+        for (const auto& [weight, values, slopes] : facet.samples) {
+          Point first{}, second{};
+          for (std::size_t k = 0; k < facet.nodes.size(); ++k) {
+            first += slopes[k][0] * shape.offset(facet.nodes[k]);
+            second += slopes[k][1] * shape.offset(facet.nodes[k]);
+          }
+          const Point force =
+              fempinn::detail::traction({s[0], s[1], s[2], s[3], s[4], s[5]}, weight * cross(second, first));
+          for (std::size_t k = 0; k < facet.nodes.size(); ++k) add_force(nodes[facet.nodes[k]], values[k] * force);
         }
       }
     }
@@ -124,26 +149,48 @@ class Part {
     return results.samples[0];
   }
 
-  /// The elements' volumes [E], and their own stresses at their corners [E, 8, 6].
-  std::array<std::vector<double>, 2> volumes_and_stresses(ElementKind element, const Solution& solution) const {
+  double volume(Index element) const { return fempinn::detail::element_volume(mesh_, element); }
+
+  /// The stress of a displacement at a point of an element that has no modes but those of its nodes.
+  Stress plain_stress(const std::vector<double>& u, Index element, const Point& natural) const {
+    const ElementNodes shape(mesh_, element);
+    const auto point = shape.cell().shapes_at(natural);
+    const auto [normals, jacobian] = shape.frame_at(point);
+    fempinn::detail::Triad<double> slopes{};
+    for (int k = 0; k < mesh_.width; ++k) {
+      const double* own = &u[3 * Index{mesh_.nodes_of(element)[k]}];
+      for (int axis = 0; axis < 3; ++axis)
+        slopes[axis] += point.slopes[k][axis] / jacobian * Point{own[x], own[y], own[z]};
+    }
+    const auto strain = symmetric_product(slopes, normals);
+    const auto [young, nu] = material_;
+    const double mu = young / (2 + 2 * nu), lambda = 2 * mu * nu / (1 - 2 * nu);
+    Stress stress;
+    for (int k = 0; k < 6; ++k) stress[k] = k < 3 ? 2 * mu * strain[k] + lambda * trace(strain) : mu * strain[k];
+    return stress;
+  }
+
+  /// The elements' own stresses at their nodes [E, width, 6].
+  std::vector<double> corner_stresses(ElementKind element, const Solution& solution) const {
     using namespace fempinn;
     Engine engine(open_backend({.device = Device::cpu}));
     const Body body(engine, mesh_, {element}, std::span(&material_.poisson, 1));
     const auto variable = [&](const Shape& shape) { return engine.variable("", Role::data, shape, DType::float64); };
-    const Variable u = variable({1, nodes(), 3}), volumes = variable({1, body.element_count()});
-    const Variable stresses = variable({1, body.element_count(), 8, 6});
+    const Variable u = variable({1, nodes(), 3});
+    const Variable stresses = variable({1, body.element_count(), mesh_.width, 6});
     u.write(solution.displacement);
-    engine.step([&](Tape& tape) {
-      tape.assign(volumes, body.volumes(tape, DType::float64));
-      tape.assign(stresses, material_.young * corner_stress(body, tape.read(u)));
-    });
-    return {volumes.values(), stresses.values()};
+    engine.step([&](Tape& tape) { tape.assign(stresses, material_.young * corner_stress(body, tape.read(u))); });
+    return stresses.values();
   }
 
  private:
+  void add_force(Index node, const Point& force) {
+    for (int k = 0; k < 3; ++k) forces_[3 * node + k] += force[k];
+  }
+
   Elasticity material_;
   fempinn::Mesh mesh_;
-  std::vector<double> cube_;
+  fempinn::Mesh cube_;
   std::vector<std::uint8_t> fixed_;
   std::vector<double> prescribed_, forces_;
 };
@@ -200,8 +247,8 @@ void patch_test(Table& table) {
   }
 }
 
-Part beam(const Cells& cells, Axis load) {
-  Part part(cells, {1e7, 0.3}, [](const Vector& p) { return Vector{6 * p[0], 0.2 * p[1], 0.1 * p[2]}; });
+Part beam(const Grid& grid, Axis load) {
+  Part part(grid, {1e7, 0.3}, [](const Vector& p) { return Vector{6 * p[0], 0.2 * p[1], 0.1 * p[2]}; });
   for (const Axis component : {x, y, z}) part.hold_face(component, 0, 0);
   part.load_face(0, 1, {0, 0, 0, load == y ? 50.0 : 0, 0, load == z ? 50.0 : 0});
   return part;
@@ -209,7 +256,7 @@ Part beam(const Cells& cells, Axis load) {
 
 void cantilever(Table& table) {
   for (const Axis axis : {y, z}) {
-    const Part part = beam({6, 1, 1}, axis);
+    const Part part = beam({{6, 1, 1}}, axis);
     for (const ElementKind element : {ElementKind::full, ElementKind::incompatible, ElementKind::enhanced}) {
       const double tip = part.solve(element).displacement[3 * part.node_at({1, 0, 0}) + axis];
       table.add(axis == y ? "Cantilever: tip deflection, in plane" : "Cantilever: tip deflection, out of plane",
@@ -219,8 +266,8 @@ void cantilever(Table& table) {
 }
 
 /// A quarter of a ring in plane strain, with its elements thinnest at the bore.
-Part quarter_ring(const Cells& cells, const Elasticity& material, double inner, double outer) {
-  Part ring(cells, material, [=](const Vector& p) {
+Part quarter_ring(const Grid& grid, const Elasticity& material, double inner, double outer) {
+  Part ring(grid, material, [=](const Vector& p) {
     const double radius = inner * std::pow(outer / inner, p[0] * (0.2 + 0.8 * p[0]));
     return Vector{radius * std::cos(pi / 2 * p[1]), radius * std::sin(pi / 2 * p[1]), p[2]};
   });
@@ -232,14 +279,14 @@ Part quarter_ring(const Cells& cells, const Elasticity& material, double inner, 
 
 constexpr double bore_radius = 3, rim_radius = 9;
 
-Part pressed_cylinder(const Cells& cells) {
-  Part cylinder = quarter_ring(cells, {1000, 0.4999}, bore_radius, rim_radius);
+Part pressed_cylinder(const Grid& grid) {
+  Part cylinder = quarter_ring(grid, {1000, 0.4999}, bore_radius, rim_radius);
   cylinder.load_face(0, 0, {-1, -1, -1});
   return cylinder;
 }
 
 void lame_cylinder(Table& table) {
-  const Part cylinder = pressed_cylinder({8, 12, 1});
+  const Part cylinder = pressed_cylinder({{8, 12, 1}});
   const auto [young, poisson] = cylinder.material();
   constexpr double a = bore_radius, b = rim_radius;
   const double exact = a * (1 + poisson) * ((1 - 2 * poisson) * a * a + b * b) / (young * (b * b - a * a));
@@ -249,8 +296,8 @@ void lame_cylinder(Table& table) {
   }
 }
 
-Part elliptic_plate(const Cells& cells) {
-  Part plate(cells, {210e3, 0.3}, [](const Vector& p) {
+Part elliptic_plate(const Grid& grid) {
+  Part plate(grid, {210e3, 0.3}, [](const Vector& p) {
     const double out = (1 - std::cos(pi * p[0])) / 2, angle = pi / 2 * p[1] * (0.25 + 0.75 * p[1]);  // Finest at D.
     return Vector{(2 + 1.25 * out) * std::cos(angle), (1 + 1.75 * out) * std::sin(angle), -0.3 * std::cos(pi * p[2])};
   });
@@ -266,14 +313,14 @@ Part elliptic_plate(const Cells& cells) {
 void nafems_le10(Table& table) {
   for (const Index level : {1, 2, 4, 8}) {
     const Cells cells{6 * level, 5 * level, 2 * level};
-    const Part plate = elliptic_plate(cells);
+    const Part plate = elliptic_plate({cells});
     const double stress = plate.solve(ElementKind::enhanced).stress[6 * plate.node_at({0, 0, 1}) + y];
     table.add(named("NAFEMS LE10: stress at D", cells), ElementKind::enhanced, stress, -5.38, level == 8 ? 0.01 : 0);
   }
 }
 
-Part holed_plate(const Cells& cells) {
-  Part plate = quarter_ring(cells, {1000, 0.3}, 1, 50);
+Part holed_plate(const Grid& grid) {
+  Part plate = quarter_ring(grid, {1000, 0.3}, 1, 50);
   plate.load_face(0, 1, {1});
   return plate;
 }
@@ -281,7 +328,7 @@ Part holed_plate(const Cells& cells) {
 void kirsch_hole(Table& table) {
   for (const Index level : {1, 2, 4}) {
     const Cells cells{16 * level, 8 * level, 1};
-    const Part plate = holed_plate(cells);
+    const Part plate = holed_plate({cells});
     const double stress = plate.solve(ElementKind::full).stress[6 * plate.node_at({0, 1, 0}) + x];
     table.add(named("Kirsch's hole: stress concentration", cells), ElementKind::full, stress, 3, level == 4 ? 0.01 : 0);
   }
@@ -297,25 +344,23 @@ Vector wave(const Vector& p, const Vector& amplitude = wave_amplitude) {
   return {amplitude[0] * height, amplitude[1] * height, amplitude[2] * height};
 }
 
-Part warped_cube(const Cells& cells) {
+Part warped_cube(const Grid& grid) {
   constexpr double lambda = 0.4, mu = 0.4;
-  // Three shears keep volumes, so each inner node carries the body force of one cell.
-  Part cube(cells, {1, 0.25}, [](Vector p) {
+  Part cube(grid, {1, 0.25}, [](Vector p) {
     for (int axis = 0; axis < 3; ++axis) p[axis] += 0.1 * std::sin(pi * p[(axis + 1) % 3]);
     return p;
   });
   const Vector &a = wave_amplitude, &k = wave_vector;
-  const auto count = static_cast<double>(cells[0] * cells[1] * cells[2]);
   Vector force;
-  for (int i = 0; i < 3; ++i) force[i] = (mu * dot(k, k) * a[i] + (lambda + mu) * dot(a, k) * k[i]) / count;
-  for (Index node = 0; node < cube.nodes(); ++node) cube.add_force(node, wave(cube.position(node), force));
+  for (int i = 0; i < 3; ++i) force[i] = mu * dot(k, k) * a[i] + (lambda + mu) * dot(a, k) * k[i];
+  cube.load_volume([&](const Vector& p) { return wave(p, force); });
   cube.displace_surface([](const Vector& p) { return wave(p); });
   return cube;
 }
 
 /// The root-mean-square nodal error, with n cells a side.
 double manufactured_error(ElementKind element, Index n) {
-  const Part cube = warped_cube({n, n, n});
+  const Part cube = warped_cube({{n, n, n}});
   const std::vector<double> u = cube.solve(element).displacement;
   double squares = 0;
   for (Index i = 0; i < 3 * cube.nodes(); ++i) squares += std::pow(u[i] - wave(cube.position(i / 3))[i % 3], 2);
@@ -329,68 +374,105 @@ void manufactured_solution(Table& table) {
   }
 }
 
-/// Interpolates the corner stresses [E, 8, 6] of a mesh of the unit cube at a place in that cube.
-Stress stress_at(const Cells& cells, const std::vector<double>& corner_stress, const Vector& place) {
-  constexpr int corners[8][3] = {{0, 0, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0},
-                                 {0, 0, 1}, {1, 0, 1}, {1, 1, 1}, {0, 1, 1}};
-  Index element = 0;
-  Vector within;
+/// The element of a grid that holds a place in the unit cube, and the natural coordinates there.
+std::pair<Index, Point> locate(const Grid& grid, const fempinn::Mesh& cube, const Point& place) {
+  Index brick = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    double cell = 0;
-    within[axis] = std::modf(place[axis] * static_cast<double>(cells[axis]), &cell);
-    element = element * cells[axis] + static_cast<Index>(cell);
+    brick = brick * grid.cells[axis] + static_cast<Index>(place[axis] * static_cast<double>(grid.cells[axis]));
   }
-  Stress stress{};
-  for (int corner = 0; corner < 8; ++corner) {
-    double weight = 1;
-    for (int axis = 0; axis < 3; ++axis) weight *= corners[corner][axis] == 1 ? within[axis] : 1 - within[axis];
-    for (int k = 0; k < 6; ++k) stress[k] += weight * corner_stress[48 * element + Index{6} * corner + k];
+  const Cell& linear = grid.cell().linear();
+  for (Index element = brick * cube.element_count() / (grid.cells[0] * grid.cells[1] * grid.cells[2]);; ++element) {
+    const ElementNodes shape(cube, element);
+    const auto [normals, jacobian] = shape.frame_at(grid.cell().centre());
+    const Point offset = place - fempinn::detail::position(cube, cube.nodes_of(element)[0]);
+    const Point natural =
+        linear.positions()[0] +
+        1 / jacobian * Point{dot(normals[0], offset), dot(normals[1], offset), dot(normals[2], offset)};
+    if (std::ranges::min(linear.shapes_at(natural).values) > -1e-9) return {element, natural};
   }
-  return stress;
 }
 
-/// Compares the estimate of each element's discretisation error with its distance from a much finer mesh's solution.
-bool check_estimates(const char* name, const std::function<Part(const Cells&)>& make, const Cells& cells,
-                     const Cells& fine_cells) {
-  const Part coarse = make(cells), fine = make(fine_cells);
-  const Solution reference = fine.solve(ElementKind::enhanced);
-  const std::vector<double> volumes = fine.volumes_and_stresses(ElementKind::enhanced, reference)[0];
-  const std::vector<std::int32_t> fine_corners = fempinn::block_mesh(fine_cells, {1, 1, 1}).elements;
+/// A problem's solution on a fine mesh of bricks, whose stresses stand for the true ones.
+class Reference {
+ public:
+  using Problem = std::function<Part(const Grid&)>;
 
-  bool passed = true;
-  for (const ElementKind element : {ElementKind::enhanced, ElementKind::full}) {
-    const Solution solution = coarse.solve(element);
-    const std::vector<double> stresses = coarse.volumes_and_stresses(element, solution)[1];
-    double error = 0, size = 0;
-    for (Index cell = 0; cell < std::ssize(volumes); ++cell) {
-      const Vector low = fine.on_cube(fine_corners[8 * cell]), high = fine.on_cube(fine_corners[8 * cell + 6]);
-      Stress gap = stress_at(cells, stresses, {(low[x] + high[x]) / 2, (low[y] + high[y]) / 2, (low[z] + high[z]) / 2});
-      for (int k = 0; k < 6; ++k) gap[k] -= reference.element_stress[6 * cell + k];
-      error += volumes[cell] * fine.material().energy(gap);
-      size += 2 * reference.element_energy[cell];
-    }
-    const double truth = std::sqrt(error / size), estimate = solution.discretization_estimate.value_or(0);
+  Reference(const char* name, Problem make, const Cells& cells)
+      : name_(name), make_(std::move(make)), fine_(make_({cells})), solution_(fine_.solve(ElementKind::enhanced)) {}
+
+  /// Compares the estimate of the discretisation error on a coarse grid with the distance from this solution.
+  bool check_estimate(const Grid& grid, ElementKind kind) const {
+    const Part coarse = make_(grid);
+    const Solution solution = coarse.solve(kind);
+    const double truth = true_error(grid, coarse, kind, solution),
+                 estimate = solution.discretization_estimate.value_or(0);
     const bool is_close = estimate >= truth / 2 && estimate <= 2 * truth;
-    std::printf("| %s | `%s` | %.3g%% | %.3g%% | %.2f %s|\n", named(name, cells).c_str(), name_of(element),
+    const std::string element =
+        grid.cell_nodes == 8 ? "`" + std::string(name_of(kind)) + "`" : std::string(grid.cell().name());
+    std::printf("| %s | %s | %.3g%% | %.3g%% | %.2f %s|\n", named(name_, grid.cells).c_str(), element.c_str(),
                 100 * estimate, 100 * truth, estimate / truth, is_close ? "" : "FAILED ");
-    passed = passed && is_close;
+    return is_close;
   }
-  return passed;
-}
+
+ private:
+  double true_error(const Grid& grid, const Part& coarse, ElementKind kind, const Solution& solution) const {
+    const std::vector<double> corners = coarse.corner_stresses(kind, solution);
+    const auto stress_at = [&](Index element, const Point& natural) {
+      if (kind == ElementKind::full && grid.cell_nodes != 8)
+        return coarse.plain_stress(solution.displacement, element, natural);
+      const auto shares = grid.cell().shapes_at(natural).values;
+      Stress stress{};
+      for (int k = 0; k < 6 * grid.cell_nodes; ++k)
+        stress[k % 6] += shares[k / 6] * corners[6 * element * grid.cell_nodes + k];
+      return stress;
+    };
+    double error = 0, size = 0;
+    for (Index brick = 0; brick < fine_.cube().element_count(); ++brick) {
+      const auto [element, natural] = locate(grid, coarse.cube(), fempinn::detail::centroid(fine_.cube(), brick));
+      Stress gap = stress_at(element, natural);
+      for (int k = 0; k < 6; ++k) gap[k] -= solution_.element_stress[6 * brick + k];
+      error += fine_.volume(brick) * fine_.material().energy(gap);
+      size += 2 * solution_.element_energy[brick];
+    }
+    return std::sqrt(error / size);
+  }
+
+  const char* name_;
+  Problem make_;
+  Part fine_;
+  Solution solution_;
+};
 
 bool discretization_estimates() {
   std::puts("\n| Problem | Element | Estimate | True error | Ratio |\n|---|---|--:|--:|--:|");
-  const auto in_plane = [](const Cells& cells) { return beam(cells, y); };
-  const auto out_of_plane = [](const Cells& cells) { return beam(cells, z); };
-  const std::array passed{check_estimates("Cantilever, in plane", in_plane, {6, 1, 1}, {96, 8, 4}),
-                          check_estimates("Cantilever, out of plane", out_of_plane, {6, 1, 1}, {96, 4, 8}),
-                          check_estimates("Lame's cylinder", pressed_cylinder, {8, 12, 1}, {48, 72, 1}),
-                          check_estimates("NAFEMS LE10", elliptic_plate, {6, 5, 2}, {24, 20, 8}),
-                          check_estimates("NAFEMS LE10", elliptic_plate, {12, 10, 4}, {36, 30, 12}),
-                          check_estimates("Kirsch's hole", holed_plate, {16, 8, 1}, {96, 48, 1}),
-                          check_estimates("Manufactured solution", warped_cube, {4, 4, 4}, {16, 16, 16}),
-                          check_estimates("Manufactured solution", warped_cube, {8, 8, 8}, {24, 24, 24})};
-  return std::ranges::count(passed, false) == 0;
+  bool passed = true;
+  const auto check_bricks = [&](const Reference& reference, const Cells& cells) {
+    for (const ElementKind kind : {ElementKind::enhanced, ElementKind::full}) {
+      passed = reference.check_estimate({cells}, kind) && passed;
+    }
+  };
+  const auto check_other_cells = [&](const Reference& reference, const Cells& cells) {
+    for (const int nodes : {4, 6, 10, 15, 20})
+      passed = reference.check_estimate({cells, nodes}, ElementKind::full) && passed;
+  };
+
+  const Reference in_plane("Cantilever, in plane", [](const Grid& grid) { return beam(grid, y); }, {96, 8, 4});
+  check_bricks(in_plane, {6, 1, 1});
+  check_other_cells(in_plane, {6, 1, 1});
+  check_bricks({"Cantilever, out of plane", [](const Grid& grid) { return beam(grid, z); }, {96, 4, 8}}, {6, 1, 1});
+  check_bricks({"Lame's cylinder", pressed_cylinder, {48, 72, 1}}, {8, 12, 1});
+  const Reference le10("NAFEMS LE10", elliptic_plate, {24, 20, 8});
+  check_bricks(le10, {6, 5, 2});
+  check_other_cells(le10, {6, 5, 2});
+  check_bricks({"NAFEMS LE10", elliptic_plate, {36, 30, 12}}, {12, 10, 4});
+  const Reference hole("Kirsch's hole", holed_plate, {96, 48, 1});
+  check_bricks(hole, {16, 8, 1});
+  check_other_cells(hole, {16, 8, 1});
+  const Reference wavy("Manufactured solution", warped_cube, {24, 24, 24});
+  check_bricks(wavy, {4, 4, 4});
+  check_bricks(wavy, {8, 8, 8});
+  check_other_cells(wavy, {6, 6, 6});
+  return passed;
 }
 
 }  // namespace

@@ -14,6 +14,16 @@ constexpr double jump_share = 1.0 / 12;
 /// length, and a mean square of K^2 / 720.
 constexpr double kink_share = 1.0 / 720;
 
+/// A force under this share of the largest on its face is only the rounding of another.
+constexpr double negligible_force = 1e-9;
+
+/// A cell with fewer vertices than a brick is longer for its volume, and so has more error for the same jumps. The
+/// power is fitted to the tetrahedra and wedges of examples/verification.cpp.
+double shape_weight(const Cell& cell) {
+  const double ratio = 8.0 / cell.vertex_count();
+  return ratio * std::sqrt(ratio);
+}
+
 inline Voigt<FaceValues> face_stress(const Voigt<float>* vertices, const FaceTable::Corners& corners) {
   const Voigt<float>&a = vertices[corners[0]], &b = vertices[corners[1]], &c = vertices[corners[2]],
         &d = vertices[corners[3]];
@@ -25,9 +35,10 @@ inline Voigt<FaceValues> face_stress(const Voigt<float>* vertices, const FaceTab
 
 /// Of unit length, or zero.
 Vec3<float> direction_of(const Point& vector) {
-  const double scale = dot(vector, vector) > 0 ? 1 / norm(vector) : 0;
-  return {static_cast<float>(scale * vector[0]), static_cast<float>(scale * vector[1]),
-          static_cast<float>(scale * vector[2])};
+  const Vec3<float> rounded{static_cast<float>(vector[0]), static_cast<float>(vector[1]),
+                            static_cast<float>(vector[2])};
+  const float square = dot(rounded, rounded);
+  return (square > 0 ? 1 / std::sqrt(square) : 0) * rounded;
 }
 
 /// The most vertices of any cell in a mesh, and whether any is quadratic.
@@ -55,7 +66,7 @@ DiscretizationError::DiscretizationError(const Mesh& mesh, const FaceTable& face
       volumes_(mesh.element_count()),
       mask_(static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(faces.bandwidth()) + 1)) - 1) {
   for (Index element = 0; element < std::ssize(volumes_); ++element) {
-    volumes_[element] = static_cast<float>(element_volume(mesh, element));
+    volumes_[element] = static_cast<float>(shape_weight(cell_of(mesh, element)) * element_volume(mesh, element));
   }
   const CellNeeds needs(mesh);
   const Index places = std::min(mask_ + 1, mesh.element_count());
@@ -77,7 +88,7 @@ void DiscretizationError::start(const Sample& sample) {
   squared_error_ = 0;
 }
 
-void DiscretizationError::add(std::span<const double> corner_stress) {
+[[gnu::flatten]] void DiscretizationError::add(std::span<const double> corner_stress) {
   for (Index row = 0; row < std::ssize(corner_stress); row += Index{6} * mesh_.width) {
     const Index element = next_++;
     remember(element, &corner_stress[row]);
@@ -97,9 +108,10 @@ double DiscretizationError::estimate(double strain_energy) const {
 void DiscretizationError::remember(Index element, const double* corner_stress) {
   const Index slot = element & mask_;
   for (Index vertex = 0; vertex < vertices_; ++vertex, corner_stress += 6) {
-    Voigt<float>& stress = stresses_[vertices_ * slot + vertex];
+    Voigt<float> stress;
     FEMPINN_UNROLL
     for (int k = 0; k < 6; ++k) stress[k] = static_cast<float>(corner_stress[k]);
+    stresses_[vertices_ * slot + vertex] = stress;
   }
   const bool is_as_before =
       element > 0 && sample_.young[element] == sample_.young[element - 1] && poisson_[element] == poisson_[element - 1];
@@ -163,14 +175,18 @@ float DiscretizationError::excess_energy(Index element, int side) const {
   Vec3<FaceValues> excess = traction(face_stress(stresses_of(element), faces_[element][side].corners()), n);
   const auto nodes = mesh_.nodes_of(element);
   const Facet& facet = cell_of(mesh_, element).facets()[side];
-  for (int axis = 0; axis < 3; ++axis) {
-    bool is_loaded = false, is_held = !fixed_.empty();
-    for (const int node : facet.nodes) {
+  Point loads{};
+  std::array<bool, 3> is_held;
+  is_held.fill(!fixed_.empty());
+  for (const int node : facet.nodes) {
+    for (int axis = 0; axis < 3; ++axis) {
       const Index dof = 3 * Index{nodes[node]} + axis;
-      is_loaded = is_loaded || sample_.forces[dof] != 0;
-      is_held = is_held && fixed_[dof] != 0;
+      loads[axis] += std::abs(sample_.forces[dof]);
+      is_held[axis] = is_held[axis] && fixed_[dof] != 0;
     }
-    if (is_loaded || is_held) excess[axis] = FaceValues{};
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (is_held[axis] || loads[axis] > negligible_force * std::ranges::max(loads.values)) excess[axis] = FaceValues{};
   }
   const ElasticConstants& own = constants_[element & mask_];
   return FaceEnergy<corners>::of_traction(excess, n, own.shear, own.longitudinal);

@@ -63,7 +63,7 @@ class DiscretizationError {
   const FaceTable& faces_;
   std::span<const double> poisson_;
   std::span<const std::uint8_t> fixed_;
-  std::vector<float> volumes_;
+  std::vector<float> volumes_;  ///< Each is weighted for its cell.
 
   // These are rings, in which an element has the place `element & mask_`.
   Index mask_, vertices_;

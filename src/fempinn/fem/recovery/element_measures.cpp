@@ -8,6 +8,11 @@ namespace fempinn::detail {
 
 namespace {
 
+/// A hexahedron whose scaled Jacobian is under the first is badly shaped, which is the usual limit of their meshers.
+/// The second is for cells with triangular faces: Gmsh's optimised tetrahedra go down to about 0.2 as a matter of
+/// course.
+constexpr double least_of_hexahedron = 0.2, least_of_other_cell = 0.05;
+
 /// The edges at one vertex of a cell, in natural coordinates.
 struct VertexEdges {
   Triad<double> edges;
@@ -75,10 +80,12 @@ double scaled_jacobian(const Mesh& mesh, Index element) {
   return least * squarest;
 }
 
-Extreme worst_shaped_element(const Mesh& mesh) {
-  Extreme worst{0, 1};
+std::optional<Extreme> worst_shaped_element(const Mesh& mesh) {
+  std::optional<Extreme> worst;
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    if (const double quality = scaled_jacobian(mesh, element); quality < worst.value) worst = {element, quality};
+    const double quality = scaled_jacobian(mesh, element);
+    const double limit = cell_of(mesh, element).vertex_count() == 8 ? least_of_hexahedron : least_of_other_cell;
+    if (quality < limit && (!worst || quality < worst->value)) worst = {element, quality};
   }
   return worst;
 }

@@ -1,6 +1,7 @@
 // How well elements are shaped, and how far they are deformed.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include <fempinn/fem/element_geometry.hpp>
@@ -22,8 +23,8 @@ inline Point natural_normal(const Cell& cell, const Facet& facet) {
 /// The least Jacobian at the Gauss points, over the one that the element would have if the edges at its squarest vertex
 /// met at right angles. Skew, taper and flatness take it from 1 towards 0, and mere length does not.
 double scaled_jacobian(const Mesh& mesh, Index element);
-/// The element with the least scaled Jacobian.
-Extreme worst_shaped_element(const Mesh& mesh);
+/// Of the elements that are badly shaped, if any is, the one with the least scaled Jacobian.
+std::optional<Extreme> worst_shaped_element(const Mesh& mesh);
 /// The least distance from a face to the face or vertex that lies opposite, by the element's shape at its centre.
 double element_thickness(const Mesh& mesh, Index element);
 /// No displacement that is nowhere longer than 1 has a centre_gradient with a longer row than this.

@@ -9,11 +9,16 @@ namespace {
 
 /// The distinct nodes in ascending order, and then -1 for each that was repeated.
 Quad face_key(Quad nodes) {
-  for (const auto [i, j] : {std::array{0, 1}, {2, 3}, {0, 2}, {1, 3}, {1, 2}}) {
-    const std::int32_t low = std::min(nodes[i], nodes[j]), high = std::max(nodes[i], nodes[j]);
+  const auto order = [&](int i, int j) {
+    const std::int32_t low = std::min(nodes[i], nodes[j]);
+    nodes[j] = std::max(nodes[i], nodes[j]);
     nodes[i] = low;
-    nodes[j] = high;
-  }
+  };
+  order(0, 1);
+  order(2, 3);
+  order(0, 2);
+  order(1, 3);
+  order(1, 2);
   std::fill(std::unique(nodes.begin(), nodes.end()), nodes.end(), -1);
   return nodes;
 }
@@ -56,7 +61,7 @@ class OpenFaces {
 
 }  // namespace
 
-FaceTable::FaceTable(const Mesh& mesh) {
+[[gnu::flatten]] FaceTable::FaceTable(const Mesh& mesh) {
   std::array<Links, most_cell_nodes + 1> lone;
   for (const Cell& cell : Cell::all()) lone[cell.node_count()] = links_of_lone(cell);
 
@@ -76,6 +81,18 @@ FaceTable::FaceTable(const Mesh& mesh) {
       }
     }
   }
+}
+
+std::vector<Face> FaceTable::surface() const {
+  std::vector<Face> faces;
+  Face face = 0;
+  for (const Links& links : links_) {
+    for (const Link& link : links) {
+      if (link.neighbour() == none) faces.push_back(face);
+      ++face;
+    }
+  }
+  return faces;
 }
 
 FaceTable::Links FaceTable::links_of_lone(const Cell& cell) {

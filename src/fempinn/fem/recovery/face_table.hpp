@@ -47,6 +47,8 @@ class FaceTable {
   static std::size_t bytes(const Mesh& mesh) { return sizeof(Links) * mesh.element_count(); }
 
   const Links& operator[](Index element) const { return links_[element]; }
+  /// The faces that have no neighbour, in ascending order.
+  std::vector<Face> surface() const;
   /// The most by which the numbers of two neighbours differ.
   Index bandwidth() const { return bandwidth_; }
 

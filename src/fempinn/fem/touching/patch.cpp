@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fempinn/fem/recovery/element_measures.hpp>
+#include <fempinn/fem/recovery/face_table.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -123,7 +124,7 @@ Tolerance::Tolerance(const Mesh& mesh) {
 
 std::vector<Patch> free_patches(const Mesh& mesh) {
   const Tolerance tolerance(mesh);
-  const std::vector<Face> faces = free_faces(mesh);
+  const std::vector<Face> faces = FaceTable(mesh).surface();
   std::vector<Patch> patches;
   patches.reserve(faces.size());
   for (const Face face : faces) {

@@ -11,10 +11,9 @@
 namespace fempinn::detail {
 namespace {
 
-/// An element whose scaled Jacobian is under this is badly shaped. It is the usual limit of hexahedral meshers.
-constexpr double least_scaled_jacobian = 0.2;
-/// A peak stands alone if three quarters of the nodes that share an element with it are under this share of it.
-/// Point loads on blocks of bricks leave them at 0.26 to 0.49, and the corners of a clamped end at 0.67 or more.
+/// A peak stands alone if three quarters of the vertices that share an element with it are under this share of it.
+/// Point loads at the corners of blocks leave them at 0.1 to 0.54 in bricks and tetrahedra, and the corners of a
+/// clamped end at 0.67 or more.
 constexpr double lone_peak_share = 0.55;
 
 bool exceeds(const std::optional<Finding>& found, const std::optional<Finding>& record) {
@@ -28,6 +27,15 @@ std::vector<Index> elements_at(const Mesh& mesh, Index node) {
     if (mesh.elements[corner] == node) elements.push_back(corner / mesh.width);
   }
   return elements;
+}
+
+/// A node itself or, if it lies on an edge, the more stressed end of that.
+Index nearest_vertex(const Mesh& mesh, Index node, std::span<const double> von_mises) {
+  const Index corner = std::ranges::find(mesh.elements, node) - mesh.elements.begin(), element = corner / mesh.width;
+  if (element == mesh.element_count()) return node;
+  const auto nodes = mesh.nodes_of(element);
+  const auto [a, b] = cell_of(mesh, element).ends_of(static_cast<int>(corner % mesh.width));
+  return von_mises[nodes[a]] >= von_mises[nodes[b]] ? nodes[a] : nodes[b];
 }
 
 }  // namespace
@@ -68,8 +76,8 @@ Finding Survey::at_element(double value, Index sample, Index element) const {
 }
 
 void Survey::find_distorted_element(Index sample) {
-  const auto [element, quality] = worst_shaped_element(problem_.mesh);
-  if (quality < least_scaled_jacobian) findings_.distorted_element = at_element(quality, sample, element);
+  if (const auto worst = worst_shaped_element(problem_.mesh))
+    findings_.distorted_element = at_element(worst->value, sample, worst->place);
 }
 
 void Survey::find_peak(const SampleResult& result, Index sample) {
@@ -84,7 +92,8 @@ void Survey::find_peak(const SampleResult& result, Index sample) {
 std::optional<Finding> Survey::lone_peak(const SampleResult& result, Index sample, Index peak) const {
   const Mesh& mesh = problem_.mesh;
   const std::span von_mises = result.von_mises;
-  std::vector<Index> elements = elements_at(mesh, peak);
+  const Index summit = nearest_vertex(mesh, peak, von_mises);
+  std::vector<Index> elements = elements_at(mesh, summit);
   if (!result.modulus.empty()) {  // A softer material beside the peak is less stressed as a matter of course.
     double stiffest = 0;
     for (const Index element : elements) stiffest = std::max(stiffest, result.modulus[element]);
@@ -93,7 +102,7 @@ std::optional<Finding> Survey::lone_peak(const SampleResult& result, Index sampl
   std::vector<double> around;
   for (const Index element : elements) {
     for (const Index node : vertices_of(mesh, element)) {
-      if (node != peak) around.push_back(von_mises[node]);
+      if (node != summit) around.push_back(von_mises[node]);
     }
   }
   if (around.empty() || !std::isfinite(von_mises[peak])) return {};

@@ -1,0 +1,24 @@
+// NAFEMS LE10: a quarter of a thick elliptic plate with an elliptic hole, meshed most finely at the point D.
+SetFactory("OpenCASCADE");
+Disk(1) = {0, 0, -0.3, 3.25, 2.75}; Disk(2) = {0, 0, -0.3, 2, 1}; Rectangle(3) = {0, 0, -0.3, 4, 4};
+BooleanDifference(4) = { Surface{1}; Delete; }{ Surface{2}; Delete; };
+BooleanIntersection(5) = { Surface{4}; Delete; }{ Surface{3}; Delete; };
+lower[] = Extrude {0, 0, 0.3} { Surface{5}; };
+upper[] = Extrude {0, 0, 0.3} { Surface{lower[0]}; };
+e = 1e-3;
+outer() = Surface{:};
+outer() -= Surface In BoundingBox{-e, -e, -1, 2 + e, 1 + e, 1};
+outer() -= Surface In BoundingBox{-e, -e, -1, e, 4, 1};
+outer() -= Surface In BoundingBox{-e, -e, -1, 4, e, 1};
+outer() -= {5, lower[0], upper[0]};
+middle() = Curve In BoundingBox{-e, -e, -e, 4, 4, e};
+middle() -= Curve In BoundingBox{-e, -e, -e, 2 + e, 1 + e, e};
+middle() -= Curve In BoundingBox{-e, -e, -e, e, 4, e};
+middle() -= Curve In BoundingBox{-e, -e, -e, 4, e, e};
+Physical Volume("plate") = {lower[1], upper[1]};
+Physical Surface("outer") = {outer()};
+Physical Curve("middle") = {middle()};
+Field[1] = MathEval;
+Field[1].F = "0.03 + 0.2 * Sqrt((x - 2)^2 + y^2 + (z - 0.3)^2)";
+Background Field = 1;
+Mesh.MeshSizeMax = 0.2; Mesh.MeshSizeExtendFromBoundary = 0;
