@@ -28,7 +28,8 @@ fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp)
 fuzz_unit(vtu io/vtu/*.cpp)
 fuzz_unit(problem io/problem_file.cpp io/problem/*.cpp)
 fuzz_unit(core core/*.cpp)
-fuzz_unit(fem fem/mesh*.cpp fem/element_geometry.cpp fem/topology.cpp fem/material.cpp fem/large_deformation/dual.cpp)
+fuzz_unit(fem fem/mesh*.cpp fem/cells/*.cpp fem/element_geometry.cpp fem/faces.cpp fem/mirrored.cpp fem/topology.cpp
+  fem/material.cpp fem/large_deformation/dual.cpp)
 fuzz_unit(train train/case.cpp train/value_check.cpp train/settings.cpp train/random_field.cpp)
 
 # With its assertions, libstdc++ checks the indices that stay within an allocation, which AddressSanitizer cannot.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <optional>
 
 #include <fempinn/core/wording.hpp>
@@ -42,6 +43,8 @@ class VtuReader {
   GroupedMesh read() {
     mesh_.nodes =
         document_.values(piece_.child("Points").child("DataArray"), 3 * count("NumberOfPoints"), "the array of points");
+    mesh_.node_ids.resize(mesh_.node_count());
+    std::iota(mesh_.node_ids.begin(), mesh_.node_ids.end(), 0);
     gather_elements();
     orient_wedges(mesh_);
     reorder_mirrored(mesh_, notes_);
@@ -97,7 +100,6 @@ class VtuReader {
     if (const Index repeats = std::ssize(merged) - mesh_.element_count(); repeats > 0) {
       notes_.push_back(fmt::format("the mesh is read without {} of earlier cells", counted(repeats, "repetition")));
     }
-    if (mesh_.element_count() == cells_.size()) mesh_.element_ids.clear();
   }
 
   std::optional<CellLabels> read_labels(pugi::xml_node array) {
