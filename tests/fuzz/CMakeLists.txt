@@ -9,7 +9,8 @@ if(NOT FEMPINN_FUZZ)
   return()
 endif()
 
-# The parsers and what they call are compiled again here, so that a fuzzer does not wait for the whole library.
+# The parsers and the checks that they call are compiled again here, with coverage and sanitizers. Whatever else they
+# need comes from the library as it is.
 set(source ${PROJECT_SOURCE_DIR}/src/fempinn)
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -28,7 +29,7 @@ fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp)
 fuzz_unit(vtu io/vtu/*.cpp)
 fuzz_unit(problem io/problem_file.cpp io/problem/*.cpp)
 fuzz_unit(core core/*.cpp)
-fuzz_unit(fem fem/mesh*.cpp fem/cells/*.cpp fem/element_geometry.cpp fem/faces.cpp fem/mirrored.cpp fem/topology.cpp
+fuzz_unit(fem fem/mesh*.cpp fem/element_geometry.cpp fem/faces.cpp fem/mirrored.cpp fem/topology.cpp
   fem/material.cpp fem/large_deformation/dual.cpp)
 fuzz_unit(train train/case.cpp train/value_check.cpp train/settings.cpp train/random_field.cpp)
 
@@ -36,7 +37,7 @@ fuzz_unit(train train/case.cpp train/value_check.cpp train/settings.cpp train/ra
 target_compile_options(fuzz_parsers PUBLIC -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzz_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzz_parsers PUBLIC fempinn_autodiff pugixml::pugixml tomlplusplus::tomlplusplus ZLIB::ZLIB)
+target_link_libraries(fuzz_parsers PUBLIC fempinn_train pugixml::pugixml tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 foreach(target deck gmsh vtu problem)
   add_executable(fuzz_${target} libfuzzer.cpp)
