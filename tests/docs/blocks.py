@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 FENCED = r"(?:<!-- (?P<marker>not run|file): (?P<detail>.+?) -->\n *)?```(?P<language>\w*)\n(?P<code>(?s:.*?))^ *```$"
 INDENTED = r"(?<=\n\n)(?P<commands>    fempinn .*\n(?:    .*\n)*)"
+NOT_CODE = ("text", "json", "math")
 DEFINITION = re.compile(r"^(?:struct|class) \w+ \{.*\n(?s:.*?)^\};$", re.MULTILINE)
 
 
@@ -37,7 +38,7 @@ def blocks_to_run(page):
         text = path.read_text()
         for found in re.finditer(f"{FENCED}|{INDENTED}", text, re.MULTILINE):
             part, language = ("commands", "sh") if found["commands"] else ("code", found["language"])
-            if found["marker"] != "not run" and (found["marker"] or language not in ("text", "json")):
+            if found["marker"] != "not run" and (found["marker"] or language not in NOT_CODE):
                 line = text.count("\n", 0, found.start(part)) + 1
                 blocks.append(Block(path, line, language, textwrap.dedent(found[part]), found["detail"]))
     return blocks
