@@ -22,17 +22,14 @@ def fempinn(*arguments):
 
 
 def solve(source, folder, *flags):
-    """The first sample's fields, with the nodes and their ids."""
+    """The first sample's fields, with the mesh, and the ids of its nodes if it has any."""
     output = folder / "solution.h5"
     done = fempinn("solve", source, "--output", output, "--device", "cpu", "--threads", 1, *flags)
     assert done.returncode == 0, done.stderr
     with h5py.File(output) as results:
         fields = {name: results[name][0] for name in ("displacement", "reaction", "stress")}
-        return fields | {
-            "nodes": results["mesh/nodes"][:],
-            "elements": results["mesh/elements"][:],
-            "ids": results["mesh/node_ids"][:],
-        }
+        mesh = {"nodes": "mesh/nodes", "elements": "mesh/elements", "ids": "mesh/node_ids"}
+        return fields | {name: results[path][:] for name, path in mesh.items() if path in results}
 
 
 def solve_problem(mesh, tables, folder):
