@@ -10,7 +10,7 @@ if(NOT FEMPINN_FUZZ)
 endif()
 
 # The parsers and the checks that they call are compiled again here, with coverage and sanitizers. Whatever else they
-# need comes from the library as it is.
+# need comes from the library, which has to be built file by file so that nothing is defined twice.
 set(source ${PROJECT_SOURCE_DIR}/src/fempinn)
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
