@@ -4,6 +4,7 @@
 #include <support/test.hpp>
 
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/reports.hpp>
 
 #include "problems.hpp"
 
@@ -16,7 +17,8 @@ struct Solutions final : ResultSink {
     double bound;
   };
 
-  explicit Solutions(const Case& problem) : report(detail::solve(problem, cpu_backend({.threads = 1}), *this, {})) {}
+  explicit Solutions(const Case& problem)
+      : report(detail::require_all_samples(detail::solve(problem, cpu_backend({.threads = 1}), *this, {}))) {}
 
   void add_sample(const SampleResult& result) override {
     const auto copy = [](std::span<const double> values) { return Values(values.begin(), values.end()); };
