@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(fempinn VERSION 0.1.0 LANGUAGES C CXX
-  DESCRIPTION "Neural networks trained on the finite-element equations of a hexahedral mesh")
+  DESCRIPTION "Neural networks trained on the finite-element equations of a solid mesh")
 
 # As a part of another project, only the library is built.
 if(PROJECT_IS_TOP_LEVEL)
@@ -29,8 +29,9 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
 endif()
 find_package(hwy REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
-set(modules core autodiff fem nn cpu cuda train io check api)
+set(modules core autodiff mesh linalg fem physics nn cpu cuda case solve train surrogates io check api)
 foreach(module ${modules})
   add_subdirectory(src/fempinn/${module})
 endforeach()

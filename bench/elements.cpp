@@ -11,8 +11,8 @@
 #include <fempinn/api/device.hpp>
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/random.hpp>
-#include <fempinn/fem/block_matrix.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/linalg/block_matrix.hpp>
 
 #include "peak.hpp"
 

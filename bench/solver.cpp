@@ -8,10 +8,10 @@
 
 #include <cstdlib>
 
+#include <fempinn/case/random_field.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/fempinn.hpp>
-#include <fempinn/train/random_field.hpp>
 
 namespace {
 

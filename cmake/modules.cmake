@@ -22,7 +22,7 @@ function(fempinn_module name)
   add_library(fempinn_${name} STATIC ${sources})
   target_link_libraries(fempinn_${name} PUBLIC fempinn_options ${ARGN})
   # Sanitized code is slow to optimise, and the tests spend their time in these few modules.
-  if(FEMPINN_SANITIZERS AND NOT name MATCHES "^(core|autodiff|fem|cpu)$")
+  if(FEMPINN_SANITIZERS AND NOT name MATCHES "^(core|autodiff|mesh|linalg|fem|solve|cpu)$")
     target_compile_options(fempinn_${name} PRIVATE -O0)
   endif()
   # Highway includes a *_simd.cpp again for each instruction set, so it has to be a translation unit of its own.
@@ -43,7 +43,7 @@ function(fempinn_gather)
   add_library(fempinn::fempinn ALIAS fempinn_library)
   set_target_properties(fempinn_library PROPERTIES
     OUTPUT_NAME fempinn EXPORT_NAME fempinn LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    VERSION 1.${PROJECT_VERSION} SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   # CMake refuses a feature of C++ in a parent project that has only C or Fortran.
   target_compile_features(fempinn_library INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
@@ -51,6 +51,15 @@ function(fempinn_gather)
   target_link_libraries(fempinn_library PRIVATE ${modules})
   # Calls within the library are direct, and its copy of the CUDA runtime stays apart from the caller's.
   target_link_options(fempinn_library PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL)
+
+  # The soname is that of the C interface, which keeps its binary form. The C++ symbols carry the release as their
+  # version, so the loader refuses a C++ program that was linked with another. Nothing else is exported.
+  set(exports ${PROJECT_BINARY_DIR}/exports.map)
+  file(CONFIGURE OUTPUT ${exports} @ONLY CONTENT [[
+FEMPINN_C_1 { global: fempinn_*; };
+FEMPINN_@PROJECT_VERSION_MAJOR@.@PROJECT_VERSION_MINOR@ { global: _Z*7fempinn*; local: *; };
+]])
+  target_link_options(fempinn_library PRIVATE LINKER:--version-script=${exports})
 
   # For this project's own programs.
   add_library(fempinn_internal INTERFACE)

@@ -8,10 +8,10 @@
 #include <numbers>
 #include <string>
 
-#include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
-#include <fempinn/fem/split_hexahedra.hpp>
 #include <fempinn/fempinn.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/split_hexahedra.hpp>
 #include <fempinn/tensors.hpp>
 
 namespace {

@@ -2,7 +2,7 @@
 #include <mutex>
 
 #include <fempinn/cpu/strided_assembly.hpp>
-#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 #include "binding.hpp"
 

@@ -1,7 +1,7 @@
 #include <fempinn/core/limits.hpp>
-#include <fempinn/fem/mirrored.hpp>
-#include <fempinn/io/stored_mesh.hpp>
+#include <fempinn/io/hdf5/stored_mesh.hpp>
 #include <fempinn/io/vtu/wedge_orientation.hpp>
+#include <fempinn/mesh/mirrored.hpp>
 
 #include "binding.hpp"
 

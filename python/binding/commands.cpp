@@ -1,6 +1,6 @@
 #include <cli/summary.hpp>
 #include <fempinn/api/file_jobs.hpp>
-#include <fempinn/train/reports.hpp>
+#include <fempinn/solve/results/reports.hpp>
 
 #include "callbacks.hpp"
 #include "results.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <fempinn/io/hdf5.hpp>
+#include <fempinn/io/hdf5/hdf5.hpp>
 
 namespace fempinn::python {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/train/results/fields.hpp>
+#include <fempinn/case/result_fields.hpp>
 
 #include "binding.hpp"
 

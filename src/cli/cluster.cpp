@@ -7,7 +7,7 @@
 #endif
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/solve/budget.hpp>
 
 namespace fempinn::cli {
 

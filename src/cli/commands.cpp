@@ -5,12 +5,12 @@
 
 #include <cli/signals.hpp>
 #include <fempinn/api/file_jobs.hpp>
+#include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/io/checkpoint_file.hpp>
+#include <fempinn/io/checkpoint/file.hpp>
 #include <fempinn/io/staged_file.hpp>
-#include <fempinn/train/scaled_case.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <cli/arguments.hpp>
+#include <fempinn/case/report.hpp>
 #include <fempinn/core/stopwatch.hpp>
-#include <fempinn/train/report.hpp>
 
 namespace fempinn::cli {
 

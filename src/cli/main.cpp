@@ -10,8 +10,8 @@
 #include <cli/signals.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
-#include <fempinn/train/budget.hpp>
-#include <fempinn/train/reports.hpp>
+#include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/results/reports.hpp>
 
 namespace fempinn::cli {
 namespace {

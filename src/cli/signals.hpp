@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn::cli {
 

@@ -8,8 +8,8 @@
 #include <fempinn/api/predictor.hpp>
 #include <fempinn/api/results.hpp>
 #include <fempinn/core/error.hpp>
-#include <fempinn/fem/materials/neo_hookean.hpp>
-#include <fempinn/fem/materials/st_venant_kirchhoff.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/results_file.hpp>
-#include <fempinn/io/vtu_export.hpp>
+#include <fempinn/io/vtu/export.hpp>
+#include <fempinn/physics/laws/neo_hookean.hpp>
+#include <fempinn/physics/laws/st_venant_kirchhoff.hpp>

@@ -5,9 +5,8 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/error.hpp>
 #include <fempinn/core/random.hpp>
-#include <fempinn/fem/differentiable_solve.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/lattice_map.hpp>
+#include <fempinn/fem/lattice/lattice_map.hpp>
 #include <fempinn/fem/total_variation.hpp>
 #include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_layer.hpp>
@@ -19,3 +18,4 @@
 #include <fempinn/nn/optimizer.hpp>
 #include <fempinn/nn/schedule.hpp>
 #include <fempinn/nn/upsample.hpp>
+#include <fempinn/solve/differentiable_solve.hpp>

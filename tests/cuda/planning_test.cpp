@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <fempinn/nn/network.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/solve/budget.hpp>
 
 #include "support.hpp"
 

@@ -1,4 +1,4 @@
-#include <fempinn/io/deck.hpp>
+#include <fempinn/io/abaqus/deck.hpp>
 
 #include "sources.hpp"
 

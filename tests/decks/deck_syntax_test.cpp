@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include <fempinn/io/deck.hpp>
+#include <fempinn/io/abaqus/deck.hpp>
 
 #include "sources.hpp"
 

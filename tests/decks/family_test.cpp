@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fempinn/train/random_field.hpp>
+#include <fempinn/case/random_field.hpp>
 
 #include "sources.hpp"
 

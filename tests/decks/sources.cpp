@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/io/deck.hpp>
-#include <fempinn/io/problem_file.hpp>
+#include <fempinn/io/abaqus/deck.hpp>
+#include <fempinn/io/problem/problem_file.hpp>
 
 namespace fempinn::test {
 namespace {

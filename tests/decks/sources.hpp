@@ -9,7 +9,7 @@
 
 #include <support/test.hpp>
 
-#include <fempinn/train/case.hpp>
+#include <fempinn/case/case.hpp>
 
 namespace fempinn::test {
 

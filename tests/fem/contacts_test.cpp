@@ -2,7 +2,7 @@
 
 #include <support/test.hpp>
 
-#include <fempinn/fem/touching/contacts.hpp>
+#include <fempinn/mesh/touching/contacts.hpp>
 
 #include "meshes.hpp"
 

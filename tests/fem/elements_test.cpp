@@ -1,8 +1,8 @@
 #include <support/test.hpp>
 
-#include <fempinn/fem/block_summaries.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/hex8/block_summaries.hpp>
+#include <fempinn/fem/hex8/element_matrix.hpp>
 
 #include "meshes.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <support/test.hpp>
 
-#include <fempinn/fem/lattice_map.hpp>
+#include <fempinn/fem/lattice/lattice_map.hpp>
 
 #include "meshes.hpp"
 

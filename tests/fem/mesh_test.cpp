@@ -2,8 +2,8 @@
 
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/fem/body.hpp>
-#include <fempinn/fem/lattice_map.hpp>
-#include <fempinn/fem/locking.hpp>
+#include <fempinn/fem/hex8/locking.hpp>
+#include <fempinn/fem/lattice/lattice_map.hpp>
 
 #include "meshes.hpp"
 

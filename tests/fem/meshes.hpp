@@ -10,7 +10,7 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
-#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::test {
 

@@ -2,8 +2,8 @@
 
 #include <fempinn/cpu/strided_assembly.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
-#include <fempinn/fem/split_hexahedra.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/split_hexahedra.hpp>
 
 #include "meshes.hpp"
 

@@ -24,14 +24,12 @@ function(fuzz_unit name)
   target_sources(fuzz_parsers PRIVATE ${files})
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${name})
 endfunction()
-fuzz_unit(deck io/deck.cpp io/abaqus/*.cpp)
-fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp)
-fuzz_unit(vtu io/vtu/*.cpp)
-fuzz_unit(problem io/problem_file.cpp io/problem/*.cpp)
+fuzz_unit(deck io/abaqus/*.cpp)
+fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp io/vtu/*.cpp)
+fuzz_unit(problem io/problem/*.cpp)
 fuzz_unit(core core/*.cpp)
-fuzz_unit(fem fem/mesh*.cpp fem/element_geometry.cpp fem/faces.cpp fem/mirrored.cpp fem/topology.cpp
-  fem/material.cpp fem/large_deformation/dual.cpp)
-fuzz_unit(train train/case.cpp train/value_check.cpp train/settings.cpp train/random_field.cpp)
+fuzz_unit(mesh mesh/*.cpp mesh/*/*.cpp)
+fuzz_unit(case case/*.cpp)
 
 # With its assertions, libstdc++ checks the indices that stay within an allocation, which AddressSanitizer cannot.
 target_compile_options(fuzz_parsers PUBLIC -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS

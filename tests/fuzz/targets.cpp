@@ -7,11 +7,11 @@
 #include <sstream>
 #include <stdexcept>
 
+#include <fempinn/io/abaqus/deck.hpp>
 #include <fempinn/io/abaqus/deck_mesh.hpp>
-#include <fempinn/io/deck.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
 #include <fempinn/io/model/source_text.hpp>
-#include <fempinn/io/problem_file.hpp>
+#include <fempinn/io/problem/problem_file.hpp>
 #include <fempinn/io/vtu/vtu.hpp>
 
 namespace fempinn::fuzz {

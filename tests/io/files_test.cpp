@@ -5,7 +5,7 @@
 
 #include <fempinn/core/random.hpp>
 #include <fempinn/fempinn.hpp>
-#include <fempinn/io/stored_array.hpp>
+#include <fempinn/io/hdf5/stored_array.hpp>
 
 #include "scratch_folder.hpp"
 

@@ -1,7 +1,7 @@
 #include <support/test.hpp>
 
+#include <fempinn/case/settings.hpp>
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/train/settings.hpp>
 
 namespace fempinn::test {
 namespace {

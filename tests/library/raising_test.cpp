@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include <fempinn/core/random.hpp>
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/fem/split_hexahedra.hpp>
+#include <fempinn/mesh/faces.hpp>
+#include <fempinn/mesh/split_hexahedra.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 
 namespace fempinn::test {

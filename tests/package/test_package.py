@@ -40,6 +40,14 @@ def test_the_moved_command_loads_the_moved_library(prefix):
     assert "cantilever" in call(prefix / "bin/fempinn", "example")
 
 
+def test_only_the_symbols_of_cpp_carry_the_release(prefix):
+    (library,) = prefix.rglob("libfempinn.so.1")
+    symbols = [line.split()[-1] for line in call("nm", "-D", "--defined-only", library).splitlines()]
+    assert "fempinn_open@@FEMPINN_C_1" in symbols
+    assert all("fempinn" in symbol.lower().split("@")[0] for symbol in symbols)
+    assert not [symbol for symbol in symbols if symbol.startswith("_Z") and symbol.endswith("FEMPINN_C_1")]
+
+
 def test_a_project_trains_a_model_with_the_moved_package(prefix, tmp_path):
     (words,) = configure(HERE / "consumer", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}").values()
     assert_only_the_standard_is_handed_on(words)

@@ -4,9 +4,9 @@
 #include <support/test.hpp>
 
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
-#include <fempinn/fem/split_hexahedra.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/split_hexahedra.hpp>
 
 #include "problems.hpp"
 

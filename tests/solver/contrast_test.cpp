@@ -3,8 +3,8 @@
 
 #include <support/test.hpp>
 
-#include <fempinn/fem/element_matrix.hpp>
-#include <fempinn/fem/solver/load_paths.hpp>
+#include <fempinn/fem/hex8/element_matrix.hpp>
+#include <fempinn/solve/bound/load_paths.hpp>
 
 #include "problems.hpp"
 

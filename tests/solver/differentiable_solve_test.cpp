@@ -6,9 +6,9 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/cpu/backend.hpp>
-#include <fempinn/fem/differentiable_solve.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/total_variation.hpp>
+#include <fempinn/solve/differentiable_solve.hpp>
 
 namespace fempinn::test {
 namespace {

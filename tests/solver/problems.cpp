@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include <fempinn/fem/element_matrices.hpp>
-#include <fempinn/fem/solver/stiffness_rows.hpp>
+#include <fempinn/solve/reference/stiffness_rows.hpp>
 
 namespace fempinn::test {
 

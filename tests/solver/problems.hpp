@@ -7,7 +7,7 @@
 #include <support/values.hpp>
 
 #include <fempinn/cpu/backend.hpp>
-#include <fempinn/fem/solver/solver.hpp>
+#include <fempinn/solve/solver.hpp>
 
 namespace fempinn::test {
 

@@ -3,8 +3,8 @@
 
 #include <support/test.hpp>
 
+#include <fempinn/solve/results/reports.hpp>
 #include <fempinn/train/commands.hpp>
-#include <fempinn/train/reports.hpp>
 
 #include "problems.hpp"
 

@@ -1,6 +1,6 @@
 #include <support/test.hpp>
 
-#include <fempinn/fem/solver/supports.hpp>
+#include <fempinn/fem/supports/supports.hpp>
 
 #include "problems.hpp"
 

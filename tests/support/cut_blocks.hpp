@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <vector>
 
-#include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/materials/neo_hookean.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
-#include <fempinn/fem/split_hexahedra.hpp>
+#include <fempinn/case/random_field.hpp>
 #include <fempinn/fempinn.hpp>
-#include <fempinn/train/random_field.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/split_hexahedra.hpp>
+#include <fempinn/physics/laws/neo_hookean.hpp>
 
 namespace fempinn::test {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include <fempinn/io/checkpoint_seal.hpp>
+#include <fempinn/io/checkpoint/seal.hpp>
 #include "small_cases.hpp"
 
 namespace fempinn::test {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/core/random.hpp>
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/hex8/element_matrix.hpp>
 #include "small_cases.hpp"
 
 namespace fempinn::test {

@@ -5,9 +5,9 @@
 #include <fempinn/api/inclusion_example.hpp>
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/lattice_map.hpp>
-#include <fempinn/fem/solver/reference_solve.hpp>
+#include <fempinn/fem/lattice/lattice_map.hpp>
 #include <fempinn/fem/total_variation.hpp>
+#include <fempinn/solve/reference/reference_solve.hpp>
 
 #include "small_cases.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/large_deformation/follower_pressure.hpp>
-#include <fempinn/fem/large_deformation/solid.hpp>
+#include <fempinn/physics/large_deformation/follower_pressure.hpp>
+#include <fempinn/physics/large_deformation/solid.hpp>
 
 #include "small_cases.hpp"
 

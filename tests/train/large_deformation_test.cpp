@@ -4,10 +4,10 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/large_deformation/solid.hpp>
-#include <fempinn/fem/materials/neo_hookean.hpp>
-#include <fempinn/fem/materials/st_venant_kirchhoff.hpp>
-#include <fempinn/fem/solver/reference_solve.hpp>
+#include <fempinn/physics/large_deformation/solid.hpp>
+#include <fempinn/physics/laws/neo_hookean.hpp>
+#include <fempinn/physics/laws/st_venant_kirchhoff.hpp>
+#include <fempinn/solve/reference/reference_solve.hpp>
 
 #include "small_cases.hpp"
 

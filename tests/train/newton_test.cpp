@@ -6,8 +6,8 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/large_deformation/newton.hpp>
-#include <fempinn/fem/materials/neo_hookean.hpp>
+#include <fempinn/physics/laws/neo_hookean.hpp>
+#include <fempinn/solve/newton/newton.hpp>
 
 #include "small_cases.hpp"
 

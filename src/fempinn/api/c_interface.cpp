@@ -6,10 +6,10 @@
 
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/predictor.hpp>
+#include <fempinn/case/result_fields.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
 #include <fempinn/io/results_file.hpp>
-#include <fempinn/train/results/fields.hpp>
 
 struct fempinn_predictor {
   fempinn::Predictor predictor;

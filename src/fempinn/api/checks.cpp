@@ -4,10 +4,10 @@
 
 #include <fempinn/api/touching.hpp>
 #include <fempinn/autodiff/lent_arena.hpp>
+#include <fempinn/case/mirrored_case.hpp>
+#include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/mirrored.hpp>
-#include <fempinn/train/mapping/mirrored_case.hpp>
-#include <fempinn/train/scaled_case.hpp>
+#include <fempinn/mesh/mirrored.hpp>
 
 namespace fempinn::detail {
 namespace {

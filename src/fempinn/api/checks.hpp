@@ -2,9 +2,9 @@
 #pragma once
 
 #include <fempinn/api/resources.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 #include <fempinn/core/function_ref.hpp>
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
 
 namespace fempinn::detail {
 

@@ -1,8 +1,8 @@
 // Settings that a user gave to one command, as against those that came with the case.
 #pragma once
 
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn::detail {
 

@@ -6,9 +6,9 @@
 #include <fempinn/api/device.hpp>
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/float_environment.hpp>
+#include <fempinn/solve/results/reports.hpp>
+#include <fempinn/solve/results/survey.hpp>
 #include <fempinn/train/commands.hpp>
-#include <fempinn/train/reports.hpp>
-#include <fempinn/train/results/survey.hpp>
 
 namespace fempinn {
 namespace {

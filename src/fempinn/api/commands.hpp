@@ -3,9 +3,9 @@
 #pragma once
 
 #include <fempinn/api/resources.hpp>
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
-#include <fempinn/train/results.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
+#include <fempinn/case/results.hpp>
 
 namespace fempinn {
 

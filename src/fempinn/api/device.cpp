@@ -10,7 +10,7 @@
 #include <fempinn/nn/loss.hpp>
 #include <fempinn/nn/network.hpp>
 #include <fempinn/nn/optimizer.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/solve/budget.hpp>
 
 namespace fempinn {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <fempinn/api/resources.hpp>
 #include <fempinn/autodiff/backend.hpp>
-#include <fempinn/train/report.hpp>
-#include <fempinn/train/settings.hpp>
+#include <fempinn/case/report.hpp>
+#include <fempinn/case/settings.hpp>
 
 namespace fempinn {
 

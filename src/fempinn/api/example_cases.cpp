@@ -5,12 +5,12 @@
 #include <memory>
 
 #include <fempinn/api/inclusion_example.hpp>
+#include <fempinn/case/random_field.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/fem/hex8.hpp>
-#include <fempinn/fem/materials/neo_hookean.hpp>
-#include <fempinn/train/random_field.hpp>
+#include <fempinn/mesh/cells/trilinear.hpp>
+#include <fempinn/physics/laws/neo_hookean.hpp>
 
 namespace fempinn {
 namespace {

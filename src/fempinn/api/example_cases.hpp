@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <fempinn/train/case.hpp>
+#include <fempinn/case/case.hpp>
 
 namespace fempinn {
 

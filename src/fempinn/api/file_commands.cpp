@@ -11,12 +11,12 @@
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/cuda/backend.hpp>
-#include <fempinn/io/checkpoint_file.hpp>
+#include <fempinn/io/checkpoint/file.hpp>
 #include <fempinn/io/staged_file.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/results/reports.hpp>
+#include <fempinn/solve/results/survey.hpp>
 #include <fempinn/train/commands.hpp>
-#include <fempinn/train/reports.hpp>
-#include <fempinn/train/results/survey.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
 namespace fempinn::detail {

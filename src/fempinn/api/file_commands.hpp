@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include <fempinn/api/resources.hpp>
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn {
 

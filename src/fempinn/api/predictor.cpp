@@ -6,14 +6,14 @@
 
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/device.hpp>
+#include <fempinn/case/value_check.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/mesh/faces.hpp>
+#include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/results/reports.hpp>
 #include <fempinn/train/inference.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
-#include <fempinn/train/reports.hpp>
-#include <fempinn/train/value_check.hpp>
 
 namespace fempinn {
 namespace {
@@ -92,7 +92,7 @@ struct Predictor::State final : ResultSink {
     detail::formulation_of(model).check_fit(solved.get(), solved.model());
     const std::shared_ptr<Backend> backend = open_backend(problem.settings, observer, resources);
     const detail::MemoryBudget budget(*backend, std::nullopt);
-    inference.emplace(solved.get(), solved.model(), backend, std::nullopt, detail::Supply::one_changing_sample);
+    inference.emplace(solved.get(), solved.model(), backend, std::nullopt, detail::SampleSource::caller);
     if (!budget.fits(inference->plan())) budget.reject(problem.name, inference->plan());
     inference->bind();
   }

@@ -7,8 +7,8 @@
 #include <string>
 
 #include <fempinn/api/resources.hpp>
-#include <fempinn/fem/material.hpp>
-#include <fempinn/train/results.hpp>
+#include <fempinn/case/results.hpp>
+#include <fempinn/physics/material.hpp>
 
 namespace fempinn {
 

@@ -1,7 +1,7 @@
 #include <fempinn/api/results.hpp>
 
+#include <fempinn/case/result_fields.hpp>
 #include <fempinn/io/results_file.hpp>
-#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn {
 

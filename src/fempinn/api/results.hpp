@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn {
 

@@ -4,8 +4,8 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/io/checkpoint_contents.hpp>
-#include <fempinn/io/checkpoint_seal.hpp>
+#include <fempinn/io/checkpoint/contents.hpp>
+#include <fempinn/io/checkpoint/seal.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include <fempinn/train/case.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/results.hpp>
 #include <fempinn/train/ranks.hpp>
-#include <fempinn/train/results.hpp>
 
 namespace fempinn::detail {
 

@@ -2,7 +2,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/wording.hpp>
-#include <fempinn/fem/touching/contacts.hpp>
+#include <fempinn/mesh/touching/contacts.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 #include <fempinn/train/mapping/joined_nodes.hpp>
 

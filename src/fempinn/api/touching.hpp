@@ -1,8 +1,8 @@
 // The setting `touching`: what a command does with faces that touch without sharing nodes.
 #pragma once
 
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn::detail {
 

@@ -1,1 +1,1 @@
-fempinn_module(check fempinn_cpu)
+fempinn_module(check fempinn_cpu fempinn_physics)

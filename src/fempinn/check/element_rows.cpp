@@ -3,10 +3,10 @@
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/large_deformation/solid.hpp>
-#include <fempinn/fem/materials/neo_hookean.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
-#include <fempinn/fem/split_hexahedra.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/split_hexahedra.hpp>
+#include <fempinn/physics/large_deformation/solid.hpp>
+#include <fempinn/physics/laws/neo_hookean.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <fempinn/core/random.hpp>
-#include <fempinn/fem/block_matrix.hpp>
-#include <fempinn/fem/sparse.hpp>
+#include <fempinn/linalg/block_matrix.hpp>
+#include <fempinn/linalg/sparse.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -18,7 +18,7 @@
 #include <cstring>
 
 #include <fempinn/cpu/node_lanes.hpp>
-#include <fempinn/fem/element_call.hpp>
+#include <fempinn/fem/hex8/element_call.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace fempinn::detail::cpu::HWY_NAMESPACE {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include <fempinn/cpu/element_kernels.hpp>
-#include <fempinn/fem/element_call.hpp>
+#include <fempinn/fem/hex8/element_call.hpp>
 
 namespace fempinn::detail::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include <fempinn/cpu/element_kernels.hpp>
-#include <fempinn/fem/special_elements.hpp>
+#include <fempinn/fem/hex8/special_elements.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fempinn/cpu/element_simd.cpp"

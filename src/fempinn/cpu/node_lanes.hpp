@@ -14,7 +14,7 @@
 #include <cstdint>
 
 #include <fempinn/core/shape.hpp>
-#include <fempinn/fem/small_vector.hpp>
+#include <fempinn/core/small_vector.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace fempinn::detail::cpu::HWY_NAMESPACE {

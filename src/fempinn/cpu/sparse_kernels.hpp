@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/fem/sparse_row.hpp>
+#include <fempinn/linalg/sparse_row.hpp>
 
 namespace fempinn::detail::cpu {
 

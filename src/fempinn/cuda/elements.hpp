@@ -3,7 +3,7 @@
 #pragma once
 
 #include <fempinn/cuda/pack.hpp>
-#include <fempinn/fem/special_elements.hpp>
+#include <fempinn/fem/hex8/special_elements.hpp>
 
 namespace fempinn::detail::cuda {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <fempinn/cuda/pack.hpp>
-#include <fempinn/fem/sparse_row.hpp>
+#include <fempinn/linalg/sparse_row.hpp>
 
 namespace fempinn::detail::cuda {
 

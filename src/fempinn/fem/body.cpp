@@ -6,8 +6,8 @@
 #include <map>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/fem/element_tables.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn {
 

@@ -6,7 +6,7 @@
 
 #include <fempinn/autodiff/engine.hpp>
 #include <fempinn/core/internal.hpp>
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/element_matrix.hpp>
+#include <fempinn/fem/hex8/element_matrix.hpp>
 #include <fempinn/fem/isotropic.hpp>
-#include <fempinn/fem/solver/lanes.hpp>
+#include <fempinn/linalg/lanes.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
 namespace {

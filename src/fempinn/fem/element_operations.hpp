@@ -12,7 +12,7 @@
 #include <fempinn/autodiff/operation.hpp>
 #include <fempinn/core/portable.hpp>
 #include <fempinn/fem/isotropic.hpp>
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include <fempinn/autodiff/variable.hpp>
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
 

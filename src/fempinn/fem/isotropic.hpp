@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/fem/small_vector.hpp>
+#include <fempinn/core/small_vector.hpp>
 
 namespace fempinn::detail {
 

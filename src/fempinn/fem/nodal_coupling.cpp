@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fempinn/fem/bisection.hpp>
-#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/core/bisection.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <vector>
 
-#include <fempinn/fem/mesh.hpp>
-#include <fempinn/fem/small_vector.hpp>
+#include <fempinn/core/small_vector.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
 

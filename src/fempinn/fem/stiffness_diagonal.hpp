@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fempinn/fem/body.hpp>
-#include <fempinn/fem/sparse.hpp>
+#include <fempinn/linalg/sparse.hpp>
 
 namespace fempinn::detail {
 

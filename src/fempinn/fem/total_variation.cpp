@@ -5,7 +5,7 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/faces.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn {
 

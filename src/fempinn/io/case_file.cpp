@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
+#include <fempinn/case/case_fields.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/io/deck.hpp>
-#include <fempinn/io/problem_file.hpp>
+#include <fempinn/io/abaqus/deck.hpp>
+#include <fempinn/io/hdf5/stored_mesh.hpp>
+#include <fempinn/io/hdf5/stored_settings.hpp>
+#include <fempinn/io/problem/problem_file.hpp>
 #include <fempinn/io/staged_file.hpp>
-#include <fempinn/io/stored_mesh.hpp>
-#include <fempinn/io/stored_settings.hpp>
-#include <fempinn/train/case_fields.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn {
 namespace {

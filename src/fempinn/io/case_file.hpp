@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 #include <fempinn/io/read_options.hpp>
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
 
 namespace fempinn {
 

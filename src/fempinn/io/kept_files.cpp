@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/io/checkpoint_seal.hpp>
-#include <fempinn/io/hdf5.hpp>
+#include <fempinn/io/checkpoint/seal.hpp>
+#include <fempinn/io/hdf5/hdf5.hpp>
 
 namespace fempinn::detail {
 namespace {

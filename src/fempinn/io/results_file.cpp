@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
+#include <fempinn/case/result_fields.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
-#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/case_file.hpp>
+#include <fempinn/io/hdf5/stored_history.hpp>
+#include <fempinn/io/hdf5/stored_mesh.hpp>
+#include <fempinn/io/hdf5/stored_settings.hpp>
+#include <fempinn/io/hdf5/stored_sides.hpp>
 #include <fempinn/io/staged_file.hpp>
-#include <fempinn/io/stored_history.hpp>
-#include <fempinn/io/stored_mesh.hpp>
-#include <fempinn/io/stored_settings.hpp>
-#include <fempinn/io/stored_sides.hpp>
-#include <fempinn/train/results/fields.hpp>
+#include <fempinn/mesh/mirrored.hpp>
 
 namespace fempinn {
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
+#include <fempinn/case/report.hpp>
 #include <fempinn/io/read_options.hpp>
-#include <fempinn/train/report.hpp>
 
 namespace fempinn {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn::detail {
 

@@ -1,1 +1,3 @@
-fempinn_module(train fempinn_fem fempinn_nn)
+fempinn_module(train fempinn_solve)
+# The one list of formulations, formulation_of, is there.
+target_link_libraries(fempinn_train PUBLIC fempinn_surrogates)

@@ -14,8 +14,8 @@ struct RunRecord {
   std::string device;
   int ranks = 1;
   StepLayout layout;
-  std::size_t arena_budget = 0;  ///< That activations were recomputed to meet; 0 if none were.
-  bool is_economised = false;    ///< By FormulationParts::economise.
+  std::size_t arena_budget = 0;   ///< That activations were recomputed to meet; 0 if none were.
+  bool uses_less_memory = false;  ///< By FormulationParts::use_less_memory.
 };
 
 /// How far a run has come.

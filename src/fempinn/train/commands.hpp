@@ -24,8 +24,6 @@ SolveReport predict(const Model& model, const Case& problem, const std::shared_p
 PlanReport plan_solid(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer);
 RunReport run_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                     const Observer& observer, const RunContext& context);
-SolveReport solve_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
-                        const Observer& observer);
 SolveReport predict_solid(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
                           ResultSink& results, const Observer& observer);
 

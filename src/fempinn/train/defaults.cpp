@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/solver/difficulty.hpp>
-#include <fempinn/train/scaled_case.hpp>
+#include <fempinn/solve/reference/difficulty.hpp>
 
 namespace fempinn::detail {
 namespace {

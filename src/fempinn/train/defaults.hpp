@@ -1,7 +1,7 @@
 #pragma once
 
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 
 namespace fempinn::detail {
 

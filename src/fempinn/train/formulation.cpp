@@ -4,11 +4,6 @@
 
 namespace fempinn::detail {
 
-const FormulationParts& formulation_of(const Model& model) {
-  if (model.settings.formulation == Formulation::inverse) return inverse_formulation;
-  return model.settings.formulation == Formulation::energy ? energy_formulation : equilibrium_formulation;
-}
-
 NetworkOptions network_options(const Model& model, Index inputs, Index outputs) {
   const Settings& settings = model.settings;
   if (!settings.network || !settings.channels || !settings.depth) refuse("the model does not say what network it has");

@@ -3,26 +3,27 @@
 
 #include <memory>
 
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
+#include <fempinn/case/sample_range.hpp>
 #include <fempinn/nn/network.hpp>
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/report.hpp>
 #include <fempinn/train/sample_table.hpp>
 
 namespace fempinn::detail {
 
 /// How samples come to a prediction.
-enum class Supply {
+enum class SampleSource {
   whole_case,
-  one_changing_sample,  ///< The case has one sample, whose values differ from one prediction to the next.
+  caller,  ///< The case has one sample, whose values the caller changes from one prediction to the next.
 };
 
 /// What a formulation builds on. All of it outlives what is built.
-struct Site {
+struct ModelContext {
   const Case& problem;
   const Model& model;
   Engine& engine;
   Parameters& parameters;
-  Supply supply = Supply::whole_case;
+  SampleSource source = SampleSource::whole_case;
 };
 
 /// Sums over a batch's samples, as float64 scalars.
@@ -35,13 +36,6 @@ class Objective {
  public:
   virtual ~Objective() = default;
   virtual BatchLoss loss(const Batch& batch) const = 0;
-};
-
-/// The samples from `first` to the one before `end`.
-struct SampleRange {
-  Index first;
-  Index end;
-  Index size() const { return end - first; }
 };
 
 /// Its constructor records its programs, and its methods run them. Only the first sample makes `predict` allocate.
@@ -85,19 +79,16 @@ struct FormulationParts {
   /// Refuses a case, on the model's mesh, that the model was not made for.
   void (*check_fit)(const Case& problem, const Model& model);
   /// Null where there is nothing to learn.
-  std::unique_ptr<Objective> (*objective)(const Site& site, SampleTable& samples);
-  std::unique_ptr<Prediction> (*prediction)(const Site& site);
+  std::unique_ptr<Objective> (*objective)(const ModelContext& context, SampleTable& samples);
+  std::unique_ptr<Prediction> (*prediction)(const ModelContext& context);
   /// If there is a slower method that may take less memory: changes the model to it, and returns a line that says so.
-  const char* (*economise)(Model& model) = nullptr;
+  const char* (*use_less_memory)(Model& model) = nullptr;
   /// For one that does not go by batches: takes the place of `objective` and of the usual training loop.
   std::unique_ptr<Training> (*training)(const Case& problem, const Model& model,
                                         const std::shared_ptr<Backend>& backend) = nullptr;
 };
 
-extern const FormulationParts energy_formulation;
-extern const FormulationParts equilibrium_formulation;
-extern const FormulationParts inverse_formulation;
-
+/// It is defined in surrogates/list.cpp.
 const FormulationParts& formulation_of(const Model& model);
 
 /// The network that the model's settings ask for.
@@ -109,7 +100,7 @@ std::span<const double> model_array(const Model& model, std::string_view name, I
 /// Gives the model the case's supports, Poisson's ratios and material, so that it can predict without the case.
 void keep_body(const Case& problem, Model& model);
 
-/// Those that a model of `equilibrium` was trained on; otherwise 0.
+/// The number of input channels that the model was trained on, or 0 if it takes none.
 Index input_channels(const Model& model);
 
 /// Copies the weights into the model, or out of it.

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <fempinn/autodiff/backend.hpp>
+#include <fempinn/case/results.hpp>
 #include <fempinn/core/random.hpp>
-#include <fempinn/train/results.hpp>
 
 namespace fempinn::detail {
 

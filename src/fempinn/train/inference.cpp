@@ -5,10 +5,10 @@
 namespace fempinn::detail {
 
 Inference::Inference(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend,
-                     std::optional<double> tolerance, Supply supply)
+                     std::optional<double> tolerance, SampleSource source)
     : engine_(backend, {.workspace_cap = problem.settings.workspace.value_or(unlimited)}),
       parameters_(engine_, model.settings.precision, 0),
-      prediction_(formulation_of(model).prediction({problem, model, engine_, parameters_, supply})),
+      prediction_(formulation_of(model).prediction({problem, model, engine_, parameters_, source})),
       plan_(&engine_.fit()),
       tolerance_(tolerance) {
   engine_.defer([this, &model] { load_weights(model, parameters_); });

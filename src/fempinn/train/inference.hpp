@@ -9,7 +9,7 @@ namespace fempinn::detail {
 class Inference {
  public:
   Inference(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend,
-            std::optional<double> tolerance, Supply supply = Supply::whole_case);
+            std::optional<double> tolerance, SampleSource source = SampleSource::whole_case);
 
   const MemoryPlan& plan() const { return *plan_; }
   /// Allocates the arena, and loads the weights. `predict` does so if need be.

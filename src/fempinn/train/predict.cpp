@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/inference.hpp>
-#include <fempinn/train/solve/case_solve.hpp>
 
 namespace fempinn::detail {
 

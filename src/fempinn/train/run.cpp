@@ -5,12 +5,12 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
-#include <fempinn/train/budget.hpp>
+#include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/calibration.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/inference.hpp>
-#include <fempinn/train/solve/case_solve.hpp>
 #include <fempinn/train/trainer.hpp>
 
 namespace fempinn::detail {
@@ -49,11 +49,11 @@ class Job {
     if (results) budget_.count_results(problem, written_samples().size(), *results);
     reject_vast_network(problem.name, model_.settings, budget_.limit());
     const Resumption* earlier = context.resumption();
-    const auto economise = formulation_of(model_).economise;
-    if (economise && earlier && earlier->record.is_economised) economy_ = economise(model_);
+    const auto use_less_memory = formulation_of(model_).use_less_memory;
+    if (use_less_memory && earlier && earlier->record.uses_less_memory) memory_note_ = use_less_memory(model_);
     if (arrange()) return;
-    if (economise && !earlier) {
-      economy_ = economise(model_);
+    if (use_less_memory && !earlier) {
+      memory_note_ = use_less_memory(model_);
       if (arrange()) return;
     }
     budget_.reject(problem.name, least_, least_peak_);
@@ -100,7 +100,7 @@ class Job {
             .ranks = ranks_.count(),
             .layout = trainer_->layout(),
             .arena_budget = training_->recomputed_calls > 0 ? training_->arena_bytes : 0,
-            .is_economised = economy_ != nullptr};
+            .uses_less_memory = memory_note_ != nullptr};
   }
 
   void warn_of_idle_ranks(const Observer& observer) const {
@@ -225,7 +225,7 @@ class Job {
       notes.push_back(fmt::format("to fit the budget, {} activations are recomputed, for {:.0f}% more arithmetic",
                                   training.recomputed_calls, 100 * training.recomputed_share));
     }
-    if (economy_) notes.push_back(fmt::format("to fit the budget, {}", economy_));
+    if (memory_note_) notes.push_back(fmt::format("to fit the budget, {}", memory_note_));
     if (trains && prediction.arena_bytes > training.arena_bytes) {
       notes.push_back(fmt::format("the predictions after training take the place of this arena with one of {}",
                                   bytes_text(prediction.arena_bytes)));
@@ -238,7 +238,7 @@ class Job {
   Ranks& ranks_;
   MemoryBudget budget_;
   Model model_;
-  const char* economy_ = nullptr;  ///< What FormulationParts::economise did, if it was called.
+  const char* memory_note_ = nullptr;  ///< What FormulationParts::use_less_memory did, if it was called.
   std::optional<Inference> inference_;
   std::unique_ptr<Training> trainer_;
   const MemoryPlan* training_ = nullptr;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <fempinn/autodiff/engine.hpp>
-#include <fempinn/train/case.hpp>
+#include <fempinn/case/case.hpp>
 
 namespace fempinn::detail {
 

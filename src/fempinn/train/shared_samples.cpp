@@ -5,10 +5,10 @@
 #include <set>
 #include <tuple>
 
+#include <fempinn/case/case_fields.hpp>
+#include <fempinn/case/result_fields.hpp>
 #include <fempinn/core/stopwatch.hpp>
-#include <fempinn/train/case_fields.hpp>
-#include <fempinn/train/reports.hpp>
-#include <fempinn/train/results/fields.hpp>
+#include <fempinn/solve/results/reports.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/report.hpp>
 #include <fempinn/core/function_ref.hpp>
-#include <fempinn/train/case.hpp>
 #include <fempinn/train/ranks.hpp>
-#include <fempinn/train/report.hpp>
 
 namespace fempinn::detail {
 

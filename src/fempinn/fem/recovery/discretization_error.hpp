@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <fempinn/fem/recovery/face_energy.hpp>
-#include <fempinn/fem/recovery/face_table.hpp>
+#include <fempinn/mesh/face_table.hpp>
 
 namespace fempinn::detail {
 

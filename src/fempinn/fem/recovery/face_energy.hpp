@@ -1,7 +1,7 @@
 // The mean energy density, times two, of fields that are interpolated between the corners of a face.
 #pragma once
 
-#include <fempinn/fem/small_vector.hpp>
+#include <fempinn/core/small_vector.hpp>
 
 namespace fempinn::detail {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <fempinn/fem/recovery/face_table.hpp>
+#include <fempinn/mesh/face_table.hpp>
 
 namespace fempinn::detail {
 

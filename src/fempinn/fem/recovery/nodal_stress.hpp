@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <fempinn/core/small_vector.hpp>
 #include <fempinn/fem/recovery/jumps.hpp>
-#include <fempinn/fem/small_vector.hpp>
 
 namespace fempinn::detail {
 

@@ -1,8 +1,8 @@
 // The element operations for any cell, from a table of its basis, for the host and for a GPU.
 #pragma once
 
-#include <fempinn/fem/cells/cell.hpp>
 #include <fempinn/fem/tabulated/cell_call.hpp>
+#include <fempinn/mesh/cells/cell.hpp>
 
 namespace fempinn::detail {
 

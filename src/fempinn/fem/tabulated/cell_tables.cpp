@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fempinn/fem/bisection.hpp>
-#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/core/bisection.hpp>
+#include <fempinn/core/pattern.hpp>
 #include <fempinn/fem/element_tables.hpp>
-#include <fempinn/fem/pattern.hpp>
 #include <fempinn/fem/tabulated/cell_call.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <numbers>
 #include <utility>
 
-#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/abaqus/element_types.hpp>
 #include <fempinn/io/model/element_rows.hpp>
+#include <fempinn/mesh/mirrored.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/fem/faces.hpp>
 #include <fempinn/io/abaqus/outline.hpp>
 #include <fempinn/io/model/id_table.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
 

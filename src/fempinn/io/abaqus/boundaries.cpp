@@ -4,8 +4,8 @@
 #include <utility>
 
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/fem/topology.hpp>
 #include <fempinn/io/model/case_values.hpp>
+#include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {
 namespace {

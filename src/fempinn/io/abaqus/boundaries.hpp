@@ -1,8 +1,8 @@
 #pragma once
 
+#include <fempinn/case/case.hpp>
 #include <fempinn/io/abaqus/sets.hpp>
 #include <fempinn/io/abaqus/step.hpp>
-#include <fempinn/train/case.hpp>
 
 namespace fempinn::detail {
 

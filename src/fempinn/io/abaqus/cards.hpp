@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include <fempinn/fem/element_geometry.hpp>
 #include <fempinn/io/model/source_text.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
 

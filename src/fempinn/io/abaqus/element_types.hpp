@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include <fempinn/fem/cells/cell.hpp>
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/mesh/cells/cell.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
 

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <set>
 
-#include <fempinn/fem/topology.hpp>
 #include <fempinn/io/model/nodal_loads.hpp>
+#include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -66,7 +66,7 @@ Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& set
   for (const Scope& scope : assembly.outline().scopes) {
     for (const Card* card : scope.cards) {
       if (card->keyword != "SOLIDSECTION") continue;
-      Material& material = material_of(*card);
+      MaterialCards& material = material_of(*card);
       for (const std::int32_t element :
            sets.resolve(Item::element, scope, card->required("ELSET"), card->place).members) {
         if (element < 0) continue;
@@ -88,7 +88,7 @@ Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& set
 }
 
 void Sections::find_materials(const Deck& deck) {
-  Material* latest = nullptr;
+  MaterialCards* latest = nullptr;
   for (const Card& card : deck.cards()) {
     if (card.keyword == "MATERIAL") {
       latest = &materials_[label_key(card.required("NAME"))];
@@ -101,7 +101,7 @@ void Sections::find_materials(const Deck& deck) {
   }
 }
 
-Sections::Material& Sections::material_of(const Card& section) {
+Sections::MaterialCards& Sections::material_of(const Card& section) {
   const std::string_view name = section.required("MATERIAL");
   const auto found = materials_.find(label_key(name));
   if (found == materials_.end()) {
@@ -110,7 +110,7 @@ Sections::Material& Sections::material_of(const Card& section) {
     for (const auto& [key, other] : materials_) names.push_back(label_text(other.card->value("NAME")));
     refuse_at(section.place, "there is no *MATERIAL named {}; {}", excerpt(name), names_there_are(name, names));
   }
-  Material& material = found->second;
+  MaterialCards& material = found->second;
   if (material.is_read) return material;
 
   for (const Card* option : material.options) {
@@ -129,7 +129,7 @@ Sections::Material& Sections::material_of(const Card& section) {
 }
 
 double Sections::density(Index element, const Place& needed_at) {
-  Material& material = *of_element_[element];
+  MaterialCards& material = *of_element_[element];
   if (material.density) return *material.density;
   const DataLine* line = constants_of(material.options, "DENSITY");
   if (!line) {

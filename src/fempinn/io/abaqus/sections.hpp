@@ -19,7 +19,7 @@ class Sections {
   double density(Index element, const Place& needed_at);
 
  private:
-  struct Material {
+  struct MaterialCards {
     const Card* card = nullptr;
     std::vector<const Card*> options;
     bool is_read = false;
@@ -29,10 +29,10 @@ class Sections {
   };
 
   void find_materials(const Deck& deck);
-  Material& material_of(const Card& section);
+  MaterialCards& material_of(const Card& section);
 
-  std::map<std::string, Material> materials_;
-  std::vector<Material*> of_element_;
+  std::map<std::string, MaterialCards> materials_;
+  std::vector<MaterialCards*> of_element_;
 };
 
 /// Refuses a *SOLID SECTION that makes a truss or a plane element of a marker, and notes the markers that have none.

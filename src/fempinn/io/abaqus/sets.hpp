@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/fem/faces.hpp>
 #include <fempinn/io/abaqus/assembly.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
 

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include <fempinn/core/wording.hpp>
-#include <fempinn/fem/mirrored.hpp>
-#include <fempinn/fem/topology.hpp>
 #include <fempinn/io/gmsh/stream.hpp>
 #include <fempinn/io/model/element_rows.hpp>
 #include <fempinn/io/model/id_table.hpp>
+#include <fempinn/mesh/mirrored.hpp>
+#include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {
 namespace {

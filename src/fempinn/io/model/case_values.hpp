@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include <fempinn/case/case.hpp>
 #include <fempinn/io/model/source_text.hpp>
-#include <fempinn/train/case.hpp>
 
 namespace fempinn::detail {
 

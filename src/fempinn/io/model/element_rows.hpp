@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/fem/faces.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
 

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include <fempinn/fem/element_geometry.hpp>
-#include <fempinn/fem/faces.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <fempinn/train/random_field.hpp>
+#include <fempinn/case/random_field.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include <fempinn/case/case.hpp>
 #include <fempinn/io/problem/toml_value.hpp>
-#include <fempinn/train/case.hpp>
 
 namespace fempinn::detail {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/fem/topology.hpp>
+#include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {
 namespace {

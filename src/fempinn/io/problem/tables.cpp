@@ -135,15 +135,15 @@ std::optional<Material> shared_model(const TomlValue& tables) {
 }  // namespace
 
 void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {
-  struct Material {
+  struct Elasticity {
     const TomlValue* table = nullptr;
     double young = 0, poisson = 0;
   };
-  std::vector<Material> of_element(mesh.element_count());
-  Material elsewhere;
+  std::vector<Elasticity> of_element(mesh.element_count());
+  Elasticity elsewhere;
   for (const TomlValue& table : tables.each()) {
     table.allow_keys({"region", "model", "young", "poisson"});
-    const Material material{&table, table.at("young").real(), table.at("poisson").real()};
+    const Elasticity material{&table, table.at("young").real(), table.at("poisson").real()};
     check_elastic_constants(material.young, material.poisson,
                             table.at(material.young >= 0 ? "poisson" : "young").place);
     const TomlValue* region = table.find("region");
@@ -164,7 +164,7 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
     }
   }
 
-  const auto is_bare = [](const Material& material) { return !material.table; };
+  const auto is_bare = [](const Elasticity& material) { return !material.table; };
   const auto bare = std::count_if(of_element.begin(), of_element.end(), is_bare);
   if (bare > 0 && !elsewhere.table) {
     refuse_at(tables.place, "element {} has no material ({} of {} have none); one with no 'region' would take them",
@@ -176,7 +176,7 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
                                         elsewhere.table->place.line, counted(bare, "element")));
   }
   std::vector<double> young;
-  for (const Material& own : of_element) {
+  for (const Elasticity& own : of_element) {
     young.push_back((own.table ? own : elsewhere).young);
     problem.poisson.push_back((own.table ? own : elsewhere).poisson);
   }

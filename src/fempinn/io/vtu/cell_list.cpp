@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fempinn/fem/cells/cell.hpp>
+#include <fempinn/mesh/cells/cell.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include <fempinn/core/wording.hpp>
-#include <fempinn/fem/mirrored.hpp>
 #include <fempinn/io/model/element_rows.hpp>
 #include <fempinn/io/vtu/cell_list.hpp>
 #include <fempinn/io/vtu/wedge_orientation.hpp>
+#include <fempinn/mesh/mirrored.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fempinn/fem/element_geometry.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/fem/mesh.hpp>
+#include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
 

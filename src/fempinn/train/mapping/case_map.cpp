@@ -8,8 +8,8 @@
 #include <utility>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/mesh/faces.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/train/formulation.hpp>
 #include <fempinn/train/mapping/raised_case.hpp>
 

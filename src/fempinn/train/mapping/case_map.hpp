@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include <fempinn/train/case.hpp>
-#include <fempinn/train/results.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/case/results.hpp>
 
 namespace fempinn::detail {
 

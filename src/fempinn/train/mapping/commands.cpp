@@ -6,8 +6,9 @@
 
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/core/wording.hpp>
+#include <fempinn/solve/results/reports.hpp>
+#include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
-#include <fempinn/train/reports.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
 namespace fempinn::detail {

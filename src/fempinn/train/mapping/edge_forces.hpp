@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <fempinn/fem/faces.hpp>
+#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fempinn/fem/topology.hpp>
+#include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/mesh/faces.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
 
 namespace fempinn::detail {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include <fempinn/fem/touching/contacts.hpp>
-#include <fempinn/train/case.hpp>
+#include <fempinn/case/case.hpp>
+#include <fempinn/mesh/touching/contacts.hpp>
 
 namespace fempinn::detail {
 

@@ -6,11 +6,11 @@
 #include <optional>
 #include <utility>
 
-#include <fempinn/fem/locking.hpp>
-#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/case/scaled_case.hpp>
+#include <fempinn/fem/hex8/locking.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/train/mapping/edge_forces.hpp>
 #include <fempinn/train/mapping/edge_supports.hpp>
-#include <fempinn/train/scaled_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -108,18 +108,6 @@ bool needs_raising(const Case& problem) {
     if (kind == ElementKind::enhanced && always_locks(mesh, element)) return true;
   }
   return false;
-}
-
-void adopt_quadratic_forces(Case& problem, const Mesh& raised) {
-  const SampleField quadratic = problem.forces;
-  const auto edges = std::make_shared<const EdgeNodes>(raised, problem.mesh.node_count());
-  problem.quadratic_forces = quadratic;
-  problem.forces = {quadratic.samples(), 3 * edges->first(),
-                    [=, all = std::vector<double>(quadratic.size())](Index sample, std::span<double> forces) mutable {
-                      quadratic.read(sample, all);
-                      edges->lump(all);
-                      std::copy_n(all.begin(), forces.size(), forces.begin());
-                    }};
 }
 
 Case raised_case(Case linear, const Case& users, const CaseMap& map) {

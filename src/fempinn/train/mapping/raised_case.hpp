@@ -7,10 +7,6 @@ namespace fempinn::detail {
 /// Whether a case is solved on its `quadratic_mesh`: that is what `enhanced` means for a linear cell that locks.
 bool needs_raising(const Case& problem);
 
-/// For a reader that has integrated Case::forces on `raised`, the case's quadratic mesh. They become
-/// Case::quadratic_forces, and the forces on the case's own mesh follow from them.
-void adopt_quadratic_forces(Case& problem, const Mesh& raised);
-
 /// Puts a case on its quadratic mesh, with its supports, loads and observations. `linear` is what the rest of the map
 /// has made of the user's case. The result reads their fields when its own are read, and allocates nothing then.
 Case raised_case(Case linear, const Case& users, const CaseMap& map);

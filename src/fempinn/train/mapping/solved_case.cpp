@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include <fempinn/core/fail.hpp>
-#include <fempinn/fem/faces.hpp>
-#include <fempinn/fem/topology.hpp>
+#include <fempinn/mesh/faces.hpp>
+#include <fempinn/mesh/topology.hpp>
 #include <fempinn/train/mapping/joined_nodes.hpp>
 #include <fempinn/train/mapping/raised_case.hpp>
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/fem/solver/body_motions.hpp>
-#include <fempinn/fem/solver/hinge_motions.hpp>
-#include <fempinn/fem/solver/supports.hpp>
+#include <fempinn/fem/supports/body_motions.hpp>
+#include <fempinn/fem/supports/hinge_motions.hpp>
+#include <fempinn/fem/supports/supports.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 
 namespace fempinn::detail {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include <fempinn/fem/quadratic_mesh.hpp>
+#include <fempinn/case/result_fields.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
-#include <fempinn/train/results/fields.hpp>
 
 namespace fempinn::detail {
 

@@ -1,0 +1,1 @@
+fempinn_module(case fempinn_physics fempinn_nn)

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fempinn/case/settings.hpp>
+#include <fempinn/core/sample_numbers.hpp>
+#include <fempinn/mesh/mesh.hpp>
+#include <fempinn/physics/material.hpp>
+
+namespace fempinn {
+
+/// Values that may differ from sample to sample. They are fetched one sample at a time, so a case may be far larger
+/// than memory. Copies share their source.
+class SampleField {
+ public:
+  using Reader = std::function<void(Index sample, std::span<double> values)>;
+
+  SampleField() = default;
+  /// `size` values for each of `samples`. With one sample, they serve every sample of the case.
+  SampleField(Index samples, Index size, Reader reader);
+  /// From an array of [samples, size].
+  explicit SampleField(std::vector<double> values, Index samples = 1);
+  /// The same without a copy. The array has to outlive the field, and may change between commands.
+  static SampleField view(std::span<const double> values, Index samples = 1);
+  static SampleField view(std::span<const float> values, Index samples = 1);
+  template <class Real>
+  static SampleField view(std::vector<Real>&& temporary, Index samples = 1) = delete;
+
+  explicit operator bool() const { return samples_ > 0; }
+  Index samples() const { return samples_; }
+  Index size() const { return size_; }
+  bool varies() const { return samples_ > 1; }
+  void read(Index sample, std::span<double> values) const;
+
+ private:
+  Index samples_ = 0;
+  Index size_ = 0;
+  Reader reader_;
+};
+
+/// A support that its source names, so that summaries can give its reaction.
+struct NamedSupport {
+  std::string name;
+  std::vector<Index> dofs;  ///< Positions in Case::fixed.
+};
+
+/// A family of problems on one mesh, in any consistent units. Stresses are ordered xx, yy, zz, xy, yz, xz.
+struct Case {
+  std::string name = "the case";  ///< What messages call it: its file.
+  Mesh mesh;
+
+  SampleField young;                 ///< [E], and 0 in a void. Absent if the case has no material.
+  std::vector<double> poisson;       ///< [E]
+  std::optional<Material> material;  ///< For large deformation; without it the case is linear.
+  std::vector<std::uint8_t> fixed;   ///< [N, 3], non-zero where the displacement is prescribed; may be empty.
+  SampleField prescribed;            ///< [N, 3]; zero if absent, and wherever nothing is fixed.
+  SampleField forces;                ///< [N, 3]; zero if absent.
+
+  SampleField inputs;                 ///< [C, N], optional.
+  SampleField observed_displacement;  ///< [N, 3], optional; NaN where there is no measurement.
+  SampleField observed_stress;        ///< [N, 6], likewise.
+
+  Settings settings;
+  /// What the reader has to tell the user about how it understood the source, a line each.
+  std::vector<std::string> notes;
+  /// Every file that it was read from, so that no output takes the place of one.
+  std::vector<std::string> sources;
+  /// What reading a sample takes for a moment, as to expand a compressed chunk. The predicted peak includes it.
+  std::size_t reading_bytes = 0;
+  /// For the library's own use: what messages call the samples, if these are a share of a larger case.
+  detail::SampleNumbers numbers;
+  /// Optional. A dof that several have counts for the last, and held dofs that none has are grouped by the mesh.
+  std::vector<NamedSupport> supports;
+  /// [E, 6], optional, and only with a `material`: the pressure on each element's faces S1 to S6, which follows the
+  /// face as it turns and stretches. A positive one pushes into the element.
+  SampleField pressure;
+  /// For the library's own use: the user's elements that this case lacks, and that its results have all the same.
+  Index elements_left_out = 0;
+  /// For the library's own use: the nodes at the end of this case's mesh that its results do not have.
+  Index nodes_added = 0;
+  /// [Q, 3], optional: the same loads as `forces`, on the quadratic mesh that linear tetrahedra and wedges are solved
+  /// on. Problem files give it. In a sample whose `forces` are no multiple of these, it is not used.
+  SampleField quadratic_forces;
+
+  /// The most samples that any field has.
+  Index samples() const;
+};
+
+/// Refuses a case whose sizes disagree, or that holds a value or a setting with no meaning, naming the dataset and the
+/// sample, node or element. It reads every sample once.
+void validate(const Case& problem);
+
+}  // namespace fempinn

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fempinn/case/settings.hpp>
+#include <fempinn/mesh/mesh.hpp>
+
+namespace fempinn {
+
+/// The fields of one sample, in the case's units and order. Those that a formulation does not have are empty.
+struct SampleResult {
+  Index sample = 0;
+  std::span<const double> displacement;    ///< [N, 3]
+  std::span<const double> reaction;        ///< [N, 3]
+  std::span<const double> internal_force;  ///< [N, 3]
+  std::span<const double> stress;          ///< [N, 6]
+  std::span<const double> von_mises;       ///< [N]
+  std::span<const double> modulus;         ///< [E], the sample's Young's modulus.
+  std::span<const double> error_density;   ///< [E], each element's part of error_bound squared, over its volume.
+  std::optional<double> error_bound;
+  /// For large deformation, where nothing is guaranteed, this takes the place of error_bound.
+  std::optional<double> error_estimate;
+  std::span<const double> element_stress;  ///< [E, 6], the mean over each element's volume.
+  std::span<const double> element_energy;  ///< [E], each element's strain energy.
+  /// [E, 8, 6]: at each corner, the nodal stress on that element's side. It is empty unless materials meet.
+  std::span<const double> side_stress;
+  /// An estimate, not a bound, of the mesh's own relative error in the energy norm.
+  std::optional<double> discretization_estimate;
+};
+
+/// A SampleResult that owns its values.
+struct OwnedSample {
+  Index sample = 0;
+  std::vector<double> displacement, reaction, internal_force, stress, von_mises, modulus, error_density;
+  std::optional<double> error_bound, error_estimate;
+  std::vector<double> element_stress, element_energy;
+  std::optional<double> discretization_estimate;
+};
+
+struct HistoryRow {
+  double loss;
+  std::size_t resident_bytes;
+  std::size_t device_bytes;  ///< 0 on the CPU.
+  /// In `energy`, whose loss hides its progress: the relative size of the residual that the stages leave.
+  std::optional<double> residual;
+};
+
+/// All that `predict` needs, as plain data.
+struct Model {
+  struct Array {
+    Shape shape;
+    std::vector<double> values;
+  };
+
+  Settings settings;  ///< Those that shape the network and the elements, with their defaults filled in.
+  Mesh mesh;
+  std::map<std::string, Array> arrays;  ///< Weights, scales and the reference body. Names may hold slashes.
+  std::string material = "linear";      ///< The name of the one that it was trained with.
+  std::vector<std::string> sources;     ///< The files that it was read from, which no prediction may replace.
+};
+
+namespace detail {
+/// The arrays of an inverse model that are results too, where the model has them.
+inline constexpr std::array inverse_results{"young", "young_uncertainty", "poisson"};
+}  // namespace detail
+
+/// Takes results as they are made, so that no command holds more than a batch of them.
+class ResultSink {
+ public:
+  virtual ~ResultSink() = default;
+  virtual void add_sample(const SampleResult& result) = 0;
+  /// The next steps, in order.
+  virtual void add_history(std::span<const HistoryRow> /*rows*/) {}
+  virtual void set_model(const Model& /*model*/) {}
+  /// Before any work, with the number of samples to come. A sink that keeps their fields in memory returns true, and
+  /// the budget then counts them.
+  virtual bool will_keep(Index /*samples*/) { return false; }
+};
+
+}  // namespace fempinn

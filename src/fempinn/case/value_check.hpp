@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <fempinn/case/case.hpp>
+
+namespace fempinn::detail {
+
+enum class Quantity {
+  young,
+  poisson,
+  prescribed,
+  force,
+  quadratic_force,
+  pressure,
+  input,
+  observed_displacement,
+  observed_stress
+};
+
+/// Refuses a value that has no meaning on a case's mesh and supports, naming its node or element.
+class ValueCheck {
+ public:
+  /// The case is borrowed. Its mesh is valid, and its supports have the mesh's size.
+  explicit ValueCheck(const Case& problem);
+
+  /// For one sample's values, which messages call `name`. It allocates only to refuse.
+  void operator()(const char* name, Quantity quantity, std::span<const double> values,
+                  std::optional<Index> sample = {}) const;
+
+ private:
+  /// Null if there is none.
+  const char* fault_of(Quantity quantity, Index position, double value) const;
+  std::string place_of(Quantity quantity, Index position) const;
+
+  const Case& problem_;
+  std::vector<bool> used_nodes_;
+};
+
+}  // namespace fempinn::detail

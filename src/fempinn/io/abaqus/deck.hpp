@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include <fempinn/case/case.hpp>
+
+namespace fempinn::detail {
+
+/// Reads an Abaqus or CalculiX deck that holds one linear static step on solid elements. Whatever would change
+/// the answer and is not supported is refused, with its keyword, file and line.
+Case read_deck(const std::filesystem::path& path);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include <fempinn/mesh/mesh.hpp>
+
+namespace fempinn::detail {
+
+/// Two positions in Mesh::elements that hold different nodes, though they lie on edges with the same ends.
+using SplitEdge = std::array<std::int32_t, 2>;
+
+/// There is one for each node on an edge to which an earlier element gave another.
+std::vector<SplitEdge> split_edges(const Mesh& mesh);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,1 @@
+fempinn_module(physics fempinn_fem)

@@ -1,0 +1,1 @@
+fempinn_module(solve fempinn_case)

@@ -1,0 +1,210 @@
+#include <fempinn/solve/bound/load_paths.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include <fempinn/core/thread_pool.hpp>
+#include <fempinn/fem/element_matrices.hpp>
+#include <fempinn/mesh/topology.hpp>
+#include <fempinn/solve/bound/softest_mode.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr double no_path = std::numeric_limits<double>::infinity();
+
+float rounded_up(double value) { return static_cast<float>(value * (1 + 1e-6)); }
+
+/// The least forces at some points that make a moment M have the squared norm M . inv(I) M, where I is the points'
+/// moment of inertia about their centroid. This is the root of the trace of inv(I), and infinite for points in a line.
+double couple_of(std::span<const Point> points) {
+  Point centroid{};
+  for (const Point& point : points) centroid += 1 / static_cast<double>(points.size()) * point;
+  Triad<double> inertia{};
+  for (const Point& point : points) {
+    const Point arm = point - centroid;
+    for (int axis = 0; axis < 3; ++axis) {
+      inertia[axis] += -arm[axis] * arm;
+      inertia[axis][axis] += dot(arm, arm);
+    }
+  }
+  const auto [cofactors, determinant] = frame_of(inertia);
+  const double minors = cofactors[0][0] + cofactors[1][1] + cofactors[2][2];
+  const bool is_regular = determinant > 1e-13 * minors * (inertia[0][0] + inertia[1][1] + inertia[2][2]);
+  return is_regular ? std::sqrt(minors / determinant) : no_path;
+}
+
+}  // namespace
+
+LoadPaths::LoadPaths(const Body& body, std::span<const std::uint8_t> fixed, int threads)
+    : body_(body),
+      threads_(threads),
+      at_(incidence(body.mesh())),
+      neighbours_(face_neighbours(body.mesh(), at_)),
+      pieces_(body.mesh(), fixed, at_, neighbours_),
+      is_clamped_(body.node_count()),
+      is_anchored_(pieces_.count()),
+      flexibilities_(body.element_count()),
+      links_(body.element_count()),
+      stiffest_(pieces_.count()),
+      order_(body.element_count()),
+      carriers_(body.node_count()),
+      spring_carriers_(pieces_.springs().size()),
+      resultants_(body.element_count()),
+      frontier_(body.element_count()),
+      piece_loads_(pieces_.count()),
+      spring_forces_(pieces_.springs().size()) {
+  for (Index node = 0; node < body.node_count() && !fixed.empty(); ++node) {
+    is_clamped_[node] = fixed[3 * node] != 0 && fixed[3 * node + 1] != 0 && fixed[3 * node + 2] != 0;
+  }
+}
+
+void LoadPaths::measure_flexibilities() {
+  ThreadPool(threads_).for_ranges(body_.element_count(), 256, [&](Index begin, Index end) {
+    ElementMatrices matrices(body_);
+    SoftestMode softest;
+    for (Index element = begin; element < end; ++element) {
+      flexibilities_[element] = matrices.load(element)
+                                    ? rounded_up(1 / softest.lower_bound(matrices, ElementNodes(body_.mesh(), element)))
+                                    : flexibilities_[element - 1];
+    }
+  });
+  is_measured_ = true;
+}
+
+/// With no parent it is the link to the clamped nodes, and an element that is its own parent links to all its nodes.
+LoadPaths::Link LoadPaths::link_through(Index element, std::int32_t parent) const {
+  const Mesh& mesh = body_.mesh();
+  const auto is_shared = [&](std::int32_t node) {
+    return parent == Link::none ? is_clamped_[node] : std::ranges::count(mesh.nodes_of(parent), node) > 0;
+  };
+  Link link{parent == element ? Link::none : parent};
+  std::array<Point, most_cell_nodes> points;
+  std::size_t count = 0;
+  for (const std::int32_t node : mesh.nodes_of(element)) {
+    if (is_shared(node)) points[count++] = position(mesh, link.node = node);
+  }
+  link.couple = rounded_up(count < 3 ? no_path : couple_of({points.data(), count}));
+  return link;
+}
+
+/// Dijkstra's search from the frontier, where the length of a path is the compliance of its elements. That is the same
+/// by whichever face an element is entered, so the first path to reach it is the shortest.
+void LoadPaths::grow(std::span<const double> young) {
+  std::ranges::make_heap(frontier_, std::greater());
+  while (!frontier_.empty()) {
+    std::ranges::pop_heap(frontier_, std::greater());
+    const auto [length, element] = frontier_.back();
+    frontier_.pop_back();
+    order_.push_back(element);
+    for (const std::int32_t next : neighbours_[element]) {
+      if (links_[next].couple > 0) continue;
+      links_[next] = link_through(next, element);
+      frontier_.emplace_back(length + flexibilities_[next] / young[next], next);
+      std::ranges::push_heap(frontier_, std::greater());
+    }
+  }
+}
+
+/// Of any piece, if `piece` is negative.
+std::int32_t LoadPaths::stiffest_at(Index node, std::int32_t piece, std::span<const double> young) const {
+  std::int32_t best = -1;
+  for (Index k = at_.offsets[node]; k < at_.offsets[node + 1]; ++k) {
+    const std::int32_t element = body_.mesh().element_at(at_.corners[k]);
+    if ((piece < 0 || pieces_.piece_of(element) == piece) && (best < 0 || young[element] > young[best])) best = element;
+  }
+  return best;
+}
+
+void LoadPaths::route(std::span<const double> young) {
+  if (!is_measured_) measure_flexibilities();
+  const auto elements = static_cast<std::int32_t>(body_.element_count());
+  order_.clear();
+  frontier_.clear();
+  for (std::int32_t element = 0; element < elements; ++element) {
+    links_[element] = link_through(element, Link::none);
+    if (std::isinf(links_[element].couple)) {
+      links_[element] = {};
+      continue;
+    }
+    frontier_.emplace_back(flexibilities_[element] / young[element], element);
+    is_anchored_[pieces_.piece_of(element)] = true;
+  }
+  grow(young);
+
+  // In any other piece the reactions balance the forces, so its root has nothing to hand on.
+  std::ranges::fill(stiffest_, -1);
+  for (std::int32_t element = 0; element < elements; ++element) {
+    std::int32_t& stiffest = stiffest_[pieces_.piece_of(element)];
+    if (stiffest < 0 || young[element] > young[stiffest]) stiffest = element;
+  }
+  for (const std::int32_t root : stiffest_) {
+    if (links_[root].couple > 0) continue;
+    links_[root] = link_through(root, root);
+    frontier_.emplace_back(0, root);
+  }
+  grow(young);
+
+  for (Index node = 0; node < body_.node_count(); ++node) carriers_[node] = stiffest_at(node, -1, young);
+  std::ranges::transform(pieces_.springs(), spring_carriers_.begin(), [&](const RigidPieces::Spring& spring) {
+    return std::array{stiffest_at(spring.node, spring.piece, young), stiffest_at(spring.node, spring.other, young)};
+  });
+}
+
+void LoadPaths::add_force(Index element, Index node, const Point& force) {
+  const Mesh& mesh = body_.mesh();
+  Resultant& resultant = resultants_[element];
+  resultant.force += force;
+  resultant.moment += cross(position(mesh, node) - position(mesh, links_[element].node), force);
+  resultant.size += norm(force);
+}
+
+/// Those of the supports and of the other pieces, on the pieces that have no clamped face.
+void LoadPaths::add_reactions(std::span<const double> forces) {
+  std::ranges::fill(piece_loads_, RigidPieces::Motion{});
+  for (Index node = 0; node < body_.node_count(); ++node) {
+    if (carriers_[node] < 0) continue;
+    const Index piece = pieces_.piece_of(carriers_[node]);
+    pieces_.add_force(piece_loads_[piece], piece, node, {forces[3 * node], forces[3 * node + 1], forces[3 * node + 2]});
+  }
+  pieces_.balance(piece_loads_, spring_forces_);
+  for (std::size_t k = 0; k < spring_forces_.size(); ++k) {
+    const RigidPieces::Spring& spring = pieces_.springs()[k];
+    const bool is_support = spring.other == RigidPieces::Spring::ground;
+    if (is_support && is_anchored_[spring.piece]) continue;
+    Point force{};
+    force[spring.axis] = spring_forces_[k];
+    add_force(spring_carriers_[k][0], spring.node, force);
+    if (!is_support) add_force(spring_carriers_[k][1], spring.node, -1 * force);
+  }
+}
+
+double LoadPaths::bound(std::span<const double> forces, std::span<const double> young) {
+  const Mesh& mesh = body_.mesh();
+  std::ranges::fill(resultants_, Resultant{});
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    if (carriers_[node] < 0) continue;
+    add_force(carriers_[node], node, {forces[3 * node], forces[3 * node + 1], forces[3 * node + 2]});
+  }
+  if (std::count(is_anchored_.begin(), is_anchored_.end(), false) > 0) add_reactions(forces);
+
+  double energy = 0;
+  for (auto element = order_.rbegin(); element != order_.rend(); ++element) {
+    const Resultant& own = resultants_[*element];
+    const Link& link = links_[*element];
+    if (own.size == 0) continue;
+    const double handed_on = norm(own.force) + link.couple * norm(own.moment);
+    energy += flexibilities_[*element] / young[*element] * (own.size + handed_on) * (own.size + handed_on);
+    if (link.parent == Link::none) continue;
+    Resultant& parent = resultants_[link.parent];
+    parent.force += own.force;
+    parent.moment +=
+        own.moment + cross(position(mesh, link.node) - position(mesh, links_[link.parent].node), own.force);
+    parent.size += handed_on;
+  }
+  return std::sqrt(energy);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <fempinn/fem/body.hpp>
+#include <fempinn/fem/supports/rigid_pieces.hpp>
+
+namespace fempinn::detail {
+
+/// Carries any nodal forces f to the supports by statics alone, along a tree of elements. Each element then has forces
+/// of its own that are in equilibrium, and the sum of their complementary energies is at least f . inv(K) f. That holds
+/// whatever the mesh and the moduli, with no solve. It is loose by orders of magnitude, so it serves for the little
+/// that a solve leaves over. docs/error-bound.md has the proof.
+class LoadPaths {
+ public:
+  /// It takes all its memory here. `fixed` is [N, 3], and has passed `check_supports`.
+  LoadPaths(const Body& body, std::span<const std::uint8_t> fixed, int threads);
+
+  /// Lays the paths through the stiffest elements that these moduli [E] offer. Only the first call allocates.
+  void route(std::span<const double> young);
+  /// Bounds the root of f . inv(K) f, for forces [N, 3] and any moduli [E].
+  double bound(std::span<const double> forces, std::span<const double> young);
+
+ private:
+  /// An element hands its resultant to its parent, or to the supports, through the nodes that they share.
+  struct Link {
+    static constexpr std::int32_t none = -1;
+    std::int32_t parent = none;
+    std::int32_t node = 0;  ///< One of those, about which the element's moments are taken.
+    float couple = 0;       ///< Bounds the norm of the forces at those nodes that make a unit moment.
+  };
+  struct Resultant {
+    Point force, moment;
+    double size;  ///< Bounds the norm of the nodal forces that it sums.
+  };
+
+  void measure_flexibilities();
+  Link link_through(Index element, std::int32_t parent) const;
+  void grow(std::span<const double> young);
+  std::int32_t stiffest_at(Index node, std::int32_t piece, std::span<const double> young) const;
+  void add_force(Index element, Index node, const Point& force);
+  void add_reactions(std::span<const double> forces);
+
+  Body body_;
+  int threads_;
+  Incidence at_;
+  Pattern neighbours_;
+  RigidPieces pieces_;
+  std::vector<bool> is_clamped_;   ///< By node.
+  std::vector<bool> is_anchored_;  ///< By piece: whether one of its elements has a clamped face.
+  /// By element: bounds f . inv(K_e) f over |f|^2, for forces in equilibrium and a modulus of one.
+  std::vector<float> flexibilities_;
+  std::vector<Link> links_;
+  std::vector<std::int32_t> stiffest_;  ///< By piece: an element.
+  std::vector<std::int32_t> order_;     ///< Of the elements, each after its parent.
+  std::vector<std::int32_t> carriers_;  ///< By node: the element that takes its force, or -1.
+  std::vector<std::array<std::int32_t, 2>> spring_carriers_;
+  std::vector<Resultant> resultants_;
+  std::vector<std::pair<double, std::int32_t>> frontier_;
+  std::vector<RigidPieces::Motion> piece_loads_;
+  std::vector<double> spring_forces_;
+  bool is_measured_ = false;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,77 @@
+#include <fempinn/solve/bound/softest_mode.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/linalg/lanes.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Whether the matrix [size, size] whose lower triangle this holds is positive definite. Rows are `stride` apart, which
+/// is a multiple of 4, and what lies above the diagonal is of no account. It eliminates from the last row up, so that
+/// every update starts at the beginning of a row.
+FEMPINN_FMA_CLONES bool is_positive_definite(double* matrix, int size, int stride) {
+  for (int pivot = size - 1; pivot >= 0; --pivot) {
+    const double* source = matrix + pivot * stride;
+    if (!(source[pivot] > 0)) return false;
+    const double reciprocal = 1 / source[pivot];
+    for (int row = 0; row < pivot; ++row) {
+      double* target = matrix + row * stride;
+      const double factor = source[row] * reciprocal;
+      for (int k = 0; k <= row; k += 4) {
+        store_lanes(load_lanes<FourDoubles>(target + k) - factor * load_lanes<FourDoubles>(source + k), target + k);
+      }
+    }
+  }
+  return true;
+}
+
+/// Six degrees of freedom that stop every rigid motion, as far apart as the element allows: all of the first node, two
+/// of the farthest, and one of the node that is farthest from the line through both.
+std::array<int, 6> determinate_supports(const ElementNodes& nodes) {
+  const auto farthest = [&](const auto& arm) {
+    int best = 1;
+    for (int node = 2; node < nodes.cell().vertex_count(); ++node) {
+      if (dot(arm(node), arm(node)) > dot(arm(best), arm(best))) best = node;
+    }
+    const Point vector = arm(best);
+    const auto axis = std::ranges::max_element(vector.values, {}, [](double value) { return std::abs(value); });
+    return std::pair(best, static_cast<int>(axis - vector.values));
+  };
+  const auto [second, along] = farthest([&](int node) { return nodes.offset(node); });
+  const Point line = nodes.offset(second);
+  const auto [third, across] = farthest([&](int node) { return cross(line, nodes.offset(node)); });
+  return {0, 1, 2, 3 * second + (along + 1) % 3, 3 * second + (along + 2) % 3, 3 * third + across};
+}
+
+}  // namespace
+
+/// Holding six degrees of freedom can only lower that eigenvalue, and leaves a regular matrix.
+double SoftestMode::lower_bound(const ElementMatrices& stiffness, const ElementNodes& nodes) {
+  const std::array<int, 6> held = determinate_supports(nodes);
+  std::array<int, 3 * most_cell_nodes> rows{}, columns{};
+  int size = 0;
+  double diagonal = 0;
+  for (int dof = 0; dof < 3 * stiffness.node_count(); ++dof) {
+    if (std::ranges::count(held, dof) > 0) continue;
+    diagonal += stiffness(dof, dof);
+    rows[size] = static_cast<int>(stiffness.row(dof / 3) - stiffness.row(0)) + 3 * (dof % 3);
+    columns[size++] = 9 * (dof / 3) + dof % 3;
+  }
+  diagonal /= size;
+
+  const int stride = round_up(size, 4);
+  for (; share_ > 1e-15; share_ /= 4) {
+    factor_.assign(size * stride, 0);
+    for (int i = 0; i < size; ++i) {
+      for (int j = 0; j <= i; ++j) factor_[i * stride + j] = stiffness.row(0)[rows[i] + columns[j]];
+      factor_[i * stride + i] -= share_ * diagonal;
+    }
+    if (is_positive_definite(factor_.data(), size, stride)) return share_ * diagonal;
+  }
+  *this = {};
+  return 0;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include <fempinn/fem/element_matrices.hpp>
+#include <fempinn/mesh/element_geometry.hpp>
+
+namespace fempinn::detail {
+
+/// Bounds from below the least eigenvalue of an element's stiffness, its rigid motions aside. A Cholesky factorisation
+/// proves a guess, and the guess for one element starts from what held for those before.
+class SoftestMode {
+ public:
+  /// It is 0 for an element whose stiffness is singular in float64.
+  double lower_bound(const ElementMatrices& stiffness, const ElementNodes& nodes);
+
+ private:
+  double share_ = 0.125;  ///< Of the mean of the diagonal.
+  std::vector<double> factor_;
+};
+
+}  // namespace fempinn::detail

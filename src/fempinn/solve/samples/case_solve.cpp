@@ -1,0 +1,267 @@
+#include <fempinn/solve/samples/case_solve.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/stopwatch.hpp>
+#include <fempinn/solve/reference/regions.hpp>
+#include <fempinn/solve/results/reports.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Multigrid that suits its moduli takes 10 to 50 iterations. After this many it is taken to have stalled.
+constexpr double least_patience = 100;
+
+/// The most, over the samples, of the largest modulus over the smallest.
+struct Contrasts {
+  double absolute = 1;
+  double relative = 1;  ///< With each modulus over the element's mean: the condition number under a shared factor.
+};
+
+Contrasts contrasts_of(const SampleField& field, std::span<const double> mean) {
+  const auto spread = [](const std::vector<double>& values) {
+    const auto [least, largest] = std::ranges::minmax(values);
+    return largest / least;
+  };
+  Contrasts contrasts;
+  std::vector<double> young(mean.size());
+  for (Index sample = 0; sample < field.samples(); ++sample) {
+    field.read(sample, young);
+    contrasts.absolute = std::max(contrasts.absolute, spread(young));
+    for (std::size_t k = 0; k < young.size(); ++k) young[k] /= mean[k];
+    contrasts.relative = std::max(contrasts.relative, spread(young));
+  }
+  return contrasts;
+}
+
+/// Whose moduli the preconditioner has.
+enum class Moduli {
+  mean,      ///< One factorisation serves all samples, and a batch shares each pass over it.
+  own,       ///< Each sample's, in one structure.
+  followed,  ///< Each sample's, in a multigrid that is coarsened anew along their jumps.
+};
+
+struct Strategy {
+  ReferenceOptions options;
+  Moduli moduli = Moduli::mean;
+  Index batch = 1;
+  bool is_last = false;  ///< Whether there is no stronger one to try.
+};
+
+/// A preconditioner and a solver, on an engine of their own.
+struct SolverStack {
+  SolverStack(const ScaledCase& problem, const std::shared_ptr<Backend>& backend, const ReferenceOptions& options)
+      : engine(backend, {.workspace_cap = problem.source().settings.workspace.value_or(unlimited)}),
+        reference(Body(engine, problem.mesh(), element_rule(problem.source()), problem.source().poisson),
+                  problem.source().fixed, options) {}
+
+  bool is_direct() const { return reference.method() == SolveMethod::direct; }
+
+  Engine engine;
+  ReferenceSolve reference;
+  std::unique_ptr<SampleSolver> solver;
+};
+
+class CaseSolve {
+ public:
+  CaseSolve(const Case& problem, const Goal& goal, const std::shared_ptr<Backend>& backend, const MemoryBudget& budget)
+      : problem_(problem),
+        goal_(goal),
+        backend_(backend),
+        budget_(budget),
+        scaled_(problem),
+        mean_(scaled_.mean_young(problem.samples())),
+        contrasts_(contrasts_of(problem.young, mean_)) {}
+
+  SolveReport run(SampleRange samples, ResultSink& results, const Observer& observer) && {
+    choose_first_strategy(samples.size());
+    fit_and_bind();
+    for (Index first = samples.first; first < samples.end;) {
+      const Index count = std::min(stack_->solver->batch(), samples.end - first);
+      if (!attempt(first, count, observer) && !strategy_.is_last) {
+        switch_to(stronger_strategy(), first);
+        continue;
+      }
+      stack_->solver->write(results);
+      merge(report_, stack_->solver->take_report());
+      first += count;
+      if (observer.sample_done) observer.sample_done(first - samples.first, samples.size());
+      if (strategy_.moduli == Moduli::followed && first < samples.end) switch_to(strategy_, first);
+    }
+    return std::move(report_);
+  }
+
+ private:
+  double digits() const { return std::max(1.0, -std::log10(std::max(goal_.tolerance, goal_.error))); }
+  /// Roughly the applications of a preconditioner that one sample takes, if that has its moduli.
+  double applications() const { return problem_.material ? 50 : 2 + digits() / 2; }
+  /// The factor on the iterations under the mean moduli.
+  double slowdown() const { return std::sqrt(contrasts_.relative); }
+
+  void choose_first_strategy(Index samples) {
+    const bool varies = problem_.young.varies(), may_share = !varies || !problem_.material;
+    strategy_.options = {.factor_bytes = budget_.limit() / 2,
+                         .applications = applications() * (may_share ? slowdown() * static_cast<double>(samples) : 1),
+                         .contrast = contrasts_.absolute,
+                         .refactorises = varies,
+                         .threads = problem_.settings.threads,
+                         .followed_young = varies ? std::span<const double>() : mean_};
+    stack_.emplace(scaled_, backend_, strategy_.options);
+    const double extra_iterations = (stack_->is_direct() ? 1.2 : 2.5) * digits() * (slowdown() - 1);
+    if (!varies || (may_share && extra_iterations <= stack_->reference.factorisation_cost())) {
+      strategy_.batch = std::min<Index>(samples, problem_.mesh.node_count() < 100'000 ? 4 : 1);
+      return;
+    }
+    strategy_.moduli = Moduli::own;
+    strategy_.options.applications = applications();
+    if (may_share && stack_->is_direct()) stack_.emplace(scaled_, backend_, strategy_.options);
+  }
+
+  /// First a preconditioner that is made for each sample, and then any factor that fits, in float64.
+  Strategy stronger_strategy() const {
+    Strategy next{strategy_.options, problem_.young.varies() ? Moduli::followed : Moduli::mean};
+    if (problem_.young.varies()) next.options.applications = applications();
+    next.is_last = next.moduli == strategy_.moduli || stack_->is_direct();
+    if (!next.is_last) return next;
+    next.options.multigrid_stalls = true;
+    next.options.dtype = DType::float64;
+    next.options.factor_bytes = budget_.limit();
+    return next;
+  }
+
+  /// Keeps the present strategy, to the end, if the next does not fit.
+  void switch_to(const Strategy& next, Index sample) {
+    const Strategy present = std::exchange(strategy_, next);
+    if (next.moduli == Moduli::followed) {
+      scaled_.read(sample, followed_);
+      strategy_.options.followed_young = followed_.young;
+    }
+    try {
+      stack_.emplace(scaled_, backend_, strategy_.options);
+      fit_and_bind();
+    } catch (const Error& error) {
+      if (error.failure() != Failure::memory) throw;
+      strategy_ = {present.options, std::min(present.moduli, Moduli::own), 1, true};
+      if (problem_.young.varies()) strategy_.options.followed_young = {};
+      stack_.emplace(scaled_, backend_, strategy_.options);
+      fit_and_bind();
+    }
+    if (stack_->is_direct()) strategy_.moduli = std::min(strategy_.moduli, Moduli::own);
+  }
+
+  MemoryPlan plan() {
+    stack_->solver = make_sample_solver(scaled_, stack_->reference, strategy_.batch);
+    MemoryPlan plan = stack_->engine.fit();
+    // The buffers of results come after a first factorisation, but are there during later ones.
+    const std::size_t buffers = SampleSolver::host_bytes(problem_);
+    plan.setup_bytes = problem_.young.varies() ? plan.setup_bytes + buffers : std::max(plan.setup_bytes, buffers);
+    report_.arena_bytes = std::max(bound_arena_bytes_, plan.arena_bytes);
+    return plan;
+  }
+
+  void fit_and_bind() {
+    const auto replan = [&] {
+      stack_.emplace(scaled_, backend_, strategy_.options);
+      return plan();
+    };
+    budget_.fit_factor(problem_.name, plan(), [&](std::size_t factor_bytes) {
+      strategy_.batch = 1;
+      strategy_.options.factor_bytes = factor_bytes;
+      MemoryPlan smaller = replan();
+      if (factor_bytes > 0 || budget_.fits(smaller) || strategy_.options.followed_young.empty()) return smaller;
+      strategy_.options.followed_young = {};
+      return replan();
+    });
+    stack_->engine.bind();
+    bound_arena_bytes_ = report_.arena_bytes;
+    if (strategy_.moduli == Moduli::mean) stack_->reference.factorise(mean_);
+  }
+
+  /// The iterations after which a stronger strategy is likely to be faster.
+  double patience() const {
+    if (strategy_.is_last || stack_->is_direct()) return Solver::endless;
+    const double usual = least_patience * (strategy_.moduli == Moduli::mean ? slowdown() : 1);
+    const bool may_follow = problem_.young.varies() && strategy_.moduli != Moduli::followed;
+    if (may_follow && contrasts_.absolute >= least_region_jump) return usual;
+    return std::max(usual, stack_->reference.cost_of_a_factor().value_or(Solver::endless));
+  }
+
+  bool attempt(Index first, Index count, const Observer& observer) {
+    SampleSolver& solver = *stack_->solver;
+    solver.load(first, count);
+    if (strategy_.moduli != Moduli::mean) stack_->reference.factorise(solver.latest().young);
+    solver.reset();
+    return solver.refine(goal_, patience(), observer);
+  }
+
+  const Case& problem_;
+  Goal goal_;
+  const std::shared_ptr<Backend>& backend_;
+  const MemoryBudget& budget_;
+  ScaledCase scaled_;
+  std::vector<double> mean_;
+  Contrasts contrasts_;
+  ScaledSample followed_;
+  Strategy strategy_;
+  std::optional<SolverStack> stack_;
+  std::size_t bound_arena_bytes_ = 0;  ///< The largest so far.
+  SolveReport report_;
+};
+
+}  // namespace
+
+SolveReport solve_samples(const Case& problem, SampleRange samples, const Goal& goal,
+                          const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,
+                          const Observer& observer) {
+  const Stopwatch stopwatch;
+  SolveReport report = CaseSolve(problem, goal, backend, budget).run(samples, results, observer);
+  report.device = backend->name();
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+void solve_the_rest(const Case& problem, const Model& model, SampleRange samples,
+                    const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,
+                    const Observer& observer, SolveReport& report) {
+  const Index done = report.samples + std::ssize(report.failed_samples);
+  const SampleRange rest{samples.first + done, samples.end};
+  if (rest.size() == 0) return;
+  observer.warn(fmt::format("the model is too far from sample {} to be worth iterating on, so the solver takes over",
+                            problem.numbers[rest.first]));
+  Observer counting_on = observer;
+  if (observer.sample_done) {
+    counting_on.sample_done = [&](Index more, Index) { observer.sample_done(done + more, samples.size()); };
+  }
+  Case with_element = problem;
+  with_element.settings.element = model.settings.element;
+  const std::optional<double> tolerance = problem.settings.tolerance;
+  const Goal goal = model.settings.stages ? Goal::of_prediction(tolerance) : Goal::of_solve(tolerance);
+  try {
+    const SolveReport solved = solve_samples(with_element, rest, goal, backend, budget, results, counting_on);
+    merge(report, solved);
+    report.seconds += solved.seconds;
+  } catch (const Error& error) {
+    if (error.failure() != Failure::memory) throw;
+    for (Index sample = rest.first; sample < rest.end; ++sample) {
+      const Index number = problem.numbers[sample];
+      report.failed_samples.push_back(
+          {number, fmt::format("sample {} needs the solver, but {}", number, error.what())});
+    }
+  }
+}
+
+SolveReport solve_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                        const Observer& observer) {
+  const MemoryBudget budget(*backend, problem, results);
+  backend->stop_requested = observer.stop_requested;
+  warn_of_locking(problem, observer);
+  return solve_samples(problem, {0, problem.samples()}, Goal::of_solve(problem.settings.tolerance), backend, budget,
+                       results, observer);
+}
+
+}  // namespace fempinn::detail

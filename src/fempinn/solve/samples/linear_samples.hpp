@@ -1,0 +1,29 @@
+#pragma once
+
+#include <fempinn/solve/samples/sample_solver.hpp>
+
+namespace fempinn::detail {
+
+/// Conjugate gradients, with the error bound.
+class LinearSamples final : public SampleSolver {
+ public:
+  LinearSamples(const ScaledCase& problem, const ReferenceSolve& reference, Index batch)
+      : SampleSolver(problem, batch), solver_(reference, batch) {}
+
+  const Solver::Samples& samples() const override { return solver_.samples(); }
+  void reset() override { solver_.reset(); }
+  void assess(double patience) override { solver_.bound(patience); }
+  bool refine(const Goal& goal, double patience, const Observer& observer) override;
+  double error(Index slot) const override { return solver_.accuracy()[slot].bound; }
+
+ private:
+  void upload(Index slot, const ScaledSample& sample) override;
+  const Solver::Fields& recover() override;
+  const Variable& applied_forces() const override { return samples().forces; }
+  double describe(Index slot, SolveReport& report) const override;
+
+  Solver solver_;
+  bool has_warned_ = false;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,1 @@
+fempinn_module(surrogates fempinn_train)

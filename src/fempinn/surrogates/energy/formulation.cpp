@@ -1,0 +1,149 @@
+// The `energy` formulation: stages.cpp gives a displacement, and the loss is its potential energy, which is least at
+// the finite-element solution and needs no labels.
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/elasticity.hpp>
+#include <fempinn/surrogates/energy/rotating_stages.hpp>
+#include <fempinn/surrogates/energy/staged_prediction.hpp>
+#include <fempinn/surrogates/list.hpp>
+#include <fempinn/surrogates/observations.hpp>
+#include <fempinn/train/defaults.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// Whether every sample is a multiple of the first, to the precision of a file in float32.
+bool is_uniform(const SampleField& field) {
+  std::vector<double> first(field.size());
+  std::vector<double> other(field.size());
+  field.read(0, first);
+  for (Index sample = 1; sample < field.samples(); ++sample) {
+    field.read(sample, other);
+    const double factor = first[0] / other[0];
+    const auto agree = [factor](double a, double b) { return std::abs(factor * b / a - 1) < 1e-6; };
+    if (!std::equal(first.begin(), first.end(), other.begin(), agree)) return false;
+  }
+  return true;
+}
+
+void calibrate_energy(const Case& problem, Model& model, const Observer& observer) {
+  warn_of_locking(problem, observer);
+  if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
+  ReferenceBody::describe(problem, model);
+  if (problem.material) {
+    if (problem.samples() > 1) return;
+    observer.warn("there is one sample, and so nothing to learn: the results are the finite-element solution");
+    model.settings.stages.reset();
+  } else if (is_uniform(problem.young)) {
+    observer.warn(
+        "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
+        "learn: the results are the finite-element solution");
+    model.settings.stages.reset();
+  }
+}
+
+void check_energy_fit(const Case& problem, const Model& model) {
+  if (!problem.young) refuse("{}: the model predicts from /material/young, which is missing", problem.name);
+  ReferenceBody::check_fit(problem, model);
+}
+
+class EnergyObjective final : public Objective {
+ public:
+  EnergyObjective(const ModelContext& context, SampleTable& table)
+      : reference_(context),
+        stages_(context, reference_),
+        displacement_(
+            table, "observed displacement", context.problem.observed_displacement, 3,
+            training_samples(context.problem, context.model.settings),
+            scaled_by(context.problem.observed_displacement, [](const Units& unit) { return unit.displacement; })),
+        stress_(table, "observed stress", context.problem.observed_stress, 6,
+                training_samples(context.problem, context.model.settings),
+                scaled_by(context.problem.observed_stress, [](const Units& unit) { return unit.stress(); })) {
+    const Case& problem = context.problem;
+    const Shape nodal{problem.mesh.node_count(), 3};
+    // A measurement belongs to one sample's moduli under that sample's loads. Without any, all pairs are problems.
+    const bool loads_vary = problem.forces.varies() || problem.prescribed.varies() || problem.pressure.varies();
+    const Draw loads = !loads_vary ? Draw::shared : displacement_ || stress_ ? Draw::sample : Draw::partner;
+    young_ = table.add("moduli", {problem.mesh.element_count()}, Draw::sample, member(&ScaledSample::young));
+    forces_ = table.add("forces", nodal, loads, member(&ScaledSample::forces));
+    if (problem.prescribed)
+      prescribed_ = table.add("prescribed displacements", nodal, loads, member(&ScaledSample::prescribed));
+    if (problem.material) {
+      solid_.emplace(reference_.body(), *problem.material);
+      follower_.emplace(reference_.body(), reference_.scaled().pressed_faces());
+      rotating_.emplace(context, reference_, stages_, *solid_, *follower_);
+      if (*follower_)
+        pressure_ = table.add("pressure", {follower_->face_count()}, loads, member(&ScaledSample::pressure));
+    }
+    scaled(0);  // Its buffers count in the plan.
+  }
+
+  BatchLoss loss(const Batch& batch) const override {
+    const Tensor young = batch[young_];
+    const Loading loading{young, batch[forces_], prescribed_ ? batch[*prescribed_] : Tensor(),
+                          pressure_ ? batch[*pressure_] : Tensor()};
+    const Estimate estimate = rotating_ ? (*rotating_)(loading) : stages_(loading);
+    Tensor misfit = displacement_.misfit(batch, estimate.displacement);
+    if (stress_) misfit = misfit + stress_.misfit(batch, stress_of(estimate.displacement, young));
+    // The value is the plain sum. In the gradient the misfit, like the energy, counts relative to what is left of it,
+    // so the noisier the measurements, the less they pull.
+    const Tensor weighted = sum(estimate.weighted_energy + 0.5 * misfit / detach(misfit + 1e-10));
+    return {detach(sum(estimate.energy + 0.5 * misfit)) + (weighted - detach(weighted)), sum(estimate.residual)};
+  }
+
+ private:
+  Tensor stress_of(const Tensor& u, const Tensor& young) const {
+    if (!solid_) return recovered_stress(reference_.body(), u, young);
+    return solid_->cauchy_stress(solid_->deformation(u, point_gradient(reference_.body(), u)), young);
+  }
+
+  /// The table asks for the fields of one sample in a row, so the latest one is kept.
+  const ScaledSample& scaled(Index sample) {
+    if (sample != latest_) reference_.scaled().read(sample, sample_);
+    latest_ = sample;
+    return sample_;
+  }
+
+  SampleTable::Source member(std::vector<double> ScaledSample::*field) {
+    return [this, field](Index sample, std::span<double> values) {
+      std::copy_n((scaled(sample).*field).begin(), values.size(), values.begin());
+    };
+  }
+
+  SampleTable::Source scaled_by(const SampleField& field, double (*unit_of)(const Units&)) {
+    return [this, &field, unit_of](Index sample, std::span<double> values) {
+      const double unit = unit_of(scaled(sample).units);
+      field.read(sample, values);
+      for (double& value : values) value /= unit;
+    };
+  }
+
+  ReferenceBody reference_;
+  Stages stages_;
+  std::optional<Solid> solid_;
+  std::optional<FollowerPressure> follower_;
+  std::optional<RotatingStages> rotating_;
+  ScaledSample sample_;
+  Index latest_ = -1;
+  Observations displacement_;
+  Observations stress_;
+  SampleTable::Field young_{};
+  SampleTable::Field forces_{};
+  std::optional<SampleTable::Field> prescribed_, pressure_;
+};
+
+std::unique_ptr<Objective> energy_objective(const ModelContext& context, SampleTable& samples) {
+  if (!context.model.settings.stages) return nullptr;
+  return std::make_unique<EnergyObjective>(context, samples);
+}
+
+}  // namespace
+
+const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, staged_prediction,
+                                          ReferenceBody::avoid_factor};
+
+}  // namespace fempinn::detail
