@@ -58,6 +58,7 @@ std::vector<nb::str> notes_of_writing(const Write& write) {
 
 void bind_cases(nb::module_& module);
 void bind_commands(nb::module_& module);
+void bind_parametric(nb::module_& module);
 void bind_assembly(nb::module_& module);
 
 }  // namespace fempinn::python

@@ -26,5 +26,6 @@ NB_MODULE(_core, module) {
   module.def("version", fempinn::version);
   bind_cases(module);
   bind_commands(module);
+  bind_parametric(module);
   bind_assembly(module);
 }

@@ -77,9 +77,12 @@ Outcome read_outcome(const std::filesystem::path& path, bool allow_external_file
   const detail::Hdf5Object root = detail::open_results(path, {allow_external_files});
   NamedArrays arrays;
   add_datasets(arrays, root, "");
-  if (root.has_member("history")) add_datasets(arrays, root.member("history"), "history/");
+  for (const std::string group : {"history", "parameters", "outputs"}) {
+    if (root.has_member(group)) add_datasets(arrays, root.member(group), group + "/");
+  }
   std::optional<Model> model;
-  if (root.has_member("model")) model = read_model(path, {allow_external_files});
+  if (root.has_member("model") && !root.member("model").has_member("problem"))
+    model = read_model(path, {allow_external_files});
   return {detail::read_results_mesh(root), std::move(arrays), std::move(model)};
 }
 

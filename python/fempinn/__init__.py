@@ -8,6 +8,7 @@ from ._case import Case, example, read_case, write_case
 from ._commands import Progress, plan, predict, run, solve
 from ._errors import ComputationError, DeviceError, Error, FempinnWarning, InputError, OutOfMemoryError
 from ._mesh import Mesh
+from ._predictor import Predictor
 from ._results import Model, Results, read_model, read_results, write_model
 from ._settings import Settings
 
@@ -23,6 +24,7 @@ __all__ = [
     "Mesh",
     "Model",
     "OutOfMemoryError",
+    "Predictor",
     "Progress",
     "Results",
     "Settings",

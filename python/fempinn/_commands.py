@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from . import _core
 from ._case import Case, to_native
 from ._errors import ComputationError, FempinnWarning, InputError
-from ._results import Model, Results, native_model, read_model, to_results
+from ._results import Model, Results, model_of, read_model, to_results
 from ._settings import Path, Settings, checked_path, to_texts
 
 
@@ -58,6 +58,8 @@ def run(
         answer = progress(Progress(**figures))
         return answer is None or bool(answer)
 
+    if isinstance(case, str | PathLike) and _core.is_parametric(case, allow_external_files):
+        return _reduce(_core.ParametricModel(case, allow_external_files), output, settings)
     job = _job(case, output, allow_external_files, settings)
     return _results(job, job.run(bool(resume), None if progress is None else goes_on))
 
@@ -82,9 +84,20 @@ def predict(
     source = model if isinstance(model, str | PathLike) else None
     if isinstance(model, str | PathLike):
         model = read_model(model, allow_external_files=allow_external_files)
-    native = native_model(model)
+    native = model_of(model)._native
+    if not isinstance(native, _core.Model):
+        raise InputError("a reduced model takes parameters and not a case; give it to fempinn.Predictor")
     job = _job(case, output, allow_external_files, settings)
     return _results(job, job.predict(native, source))
+
+
+def _reduce(model: _core.ParametricModel, output: Path | None, settings: Settings) -> Results:
+    for name, text in to_texts(settings):
+        model.set(name, text)
+    for note in model.notes():
+        warnings.warn(note, FempinnWarning, stacklevel=3)
+    summary = model.train(output, lambda line: warnings.warn(line, FempinnWarning, stacklevel=3))
+    return to_results(model.mesh(), {}, model, summary=json.loads(summary))
 
 
 def _job(case: Case | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:

@@ -16,9 +16,9 @@ Floats: TypeAlias = NDArray[np.float64]
 
 
 class Model:
-    """A trained network, with all that `predict` needs. It comes with the results of `run`, or from `read_model`."""
+    """A trained network or a reduced model. It comes with the results of `run`, or from `read_model`."""
 
-    _native: _core.Model
+    _native: _core.Model | _core.ParametricModel
 
     def __init__(self, *_: Never) -> None:
         raise TypeError("a fempinn.Model comes from run(...).model or read_model(path)")
@@ -29,7 +29,7 @@ class Model:
         return from_texts(self._native.settings())
 
     @classmethod
-    def _wrap(cls, native: _core.Model) -> Self:
+    def _wrap(cls, native: _core.Model | _core.ParametricModel) -> Self:
         model = cls.__new__(cls)
         model._native = native
         return model
@@ -42,7 +42,7 @@ class Model:
     def __setstate__(self, state: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
             pathlib.Path(folder, "model.h5").write_bytes(state)
-            self._native = _core.read_model(f"{folder}/model.h5", False)
+            self._native = read_model(f"{folder}/model.h5")._native
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -87,6 +87,10 @@ class Results:
     """[]: the Poisson's ratio that an inverse run found."""
     history: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Of `run`: "loss", "resident_bytes" and others, each [steps]."""
+    parameters: dict[str, Floats] = field(default_factory=dict)
+    """Of a problem that has them: each [P]."""
+    outputs: dict[str, Floats] = field(default_factory=dict)
+    """Likewise."""
     model: Model | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     """What the command prints with --json. It is empty in results that were read from a file."""
@@ -98,31 +102,40 @@ class Results:
 
 def read_results(path: Path, *, allow_external_files: bool = False) -> Results:
     """Reads all that `run`, `solve` or `predict` wrote to a file."""
-    return to_results(*_core.read_results(checked_path("path", path), allow_external_files), summary={})
+    mesh, arrays, model = _core.read_results(checked_path("path", path), allow_external_files)
+    if _core.is_parametric(path, allow_external_files):
+        return to_results(mesh, arrays, _core.ParametricModel(path, allow_external_files), summary={})
+    return to_results(mesh, arrays, model, summary={})
 
 
 def read_model(path: Path, *, allow_external_files: bool = False) -> Model:
     """Reads only the model from a file that `run` or `write_model` wrote."""
-    return Model._wrap(_core.read_model(checked_path("path", path), allow_external_files))
+    if _core.is_parametric(checked_path("path", path), allow_external_files):
+        return Model._wrap(_core.ParametricModel(path, allow_external_files))
+    return Model._wrap(_core.read_model(path, allow_external_files))
 
 
 def write_model(model: Model | Results, path: Path) -> None:
     """Writes a file that `predict` takes, in Python, on the command line and in C. An earlier model is kept."""
-    for note in _core.write_model(native_model(model), checked_path("path", path)):
+    native, path = model_of(model)._native, checked_path("path", path)
+    for note in _core.write_model(native, path) if isinstance(native, _core.Model) else native.write(path):
         warnings.warn(note, FempinnWarning, stacklevel=2)
 
 
-def native_model(model: Model | Results) -> _core.Model:
+def model_of(model: Model | Results) -> Model:
     found = model.model if isinstance(model, Results) else model
     if found is None:
         raise InputError("there is no model: only the results of run have one")
     if not isinstance(found, Model):
         raise TypeError(f"model must be a fempinn.Model or the results of run, not a {type(found).__name__}")
-    return found._native
+    return found
 
 
 def to_results(
-    mesh: _core.Mesh, arrays: dict[str, NDArray[Any]], model: _core.Model | None, summary: dict[str, Any]
+    mesh: _core.Mesh,
+    arrays: dict[str, NDArray[Any]],
+    model: _core.Model | _core.ParametricModel | None,
+    summary: dict[str, Any],
 ) -> Results:
     """`arrays` has the datasets by their paths."""
     nodes = len((wrapped := Mesh._wrap(mesh)).nodes)
@@ -139,4 +152,6 @@ def to_results(
         for path, values in arrays.items()
         if path.startswith("history/")
     }
+    for group in ("parameters", "outputs"):
+        given[group] = {path.split("/")[1]: values for path, values in arrays.items() if path.startswith(f"{group}/")}
     return Results(mesh=wrapped, model=Model._wrap(model) if model else None, summary=summary, **given)

@@ -57,13 +57,20 @@ class Grammar {
     CLI::App& solve = add(Command::solve, "solve", "Solve every sample by ordinary finite elements");
     add_file(solve, "CASE", arguments.case_path, case_help);
     add_output(solve, "solution");
+    solve.add_option("--points", arguments.points, "A table (.csv) of values for the problem's parameters")
+        ->type_name("FILE");
     add_settings(solve, {element, solving, resources});
 
     CLI::App& predict = add(Command::predict, "predict", "Apply a trained model to every sample");
     add_file(predict, "RESULTS", arguments.results_path, "What run wrote");
-    add_file(predict, "CASE", arguments.case_path, case_help);
+    add_file(predict, "CASE", arguments.case_path, "A case, or for a reduced model a table (.csv) of points");
     add_output(predict, "prediction");
     add_settings(predict, {solving, resources});
+
+    CLI::App& calibrate = add(Command::calibrate, "calibrate", "Fit a problem's parameters to measured outputs");
+    add_file(calibrate, "RESULTS", arguments.results_path, "A reduced model that run wrote, or a problem file");
+    add_file(calibrate, "MEASURED", arguments.case_path, "A table (.csv) with a row for each experiment");
+    add_settings(calibrate, {solving, resources});
 
     CLI::App& import = add(Command::import_case, "import", "Write an HDF5 case from a deck or a problem file");
     add_file(import, "SOURCE", arguments.case_path, case_help);
@@ -77,7 +84,7 @@ class Grammar {
         ->type_name("K")
         ->transform(without_leading_zeros);
 
-    for (CLI::App* reader : {&run, &plan, &solve, &predict, &import, &fields}) {
+    for (CLI::App* reader : {&run, &plan, &solve, &predict, &calibrate, &import, &fields}) {
       reader->add_flag("--allow-external-files", arguments.read_options.allow_external_files,
                        "Let an HDF5 input take data from other files");
     }

@@ -10,7 +10,18 @@
 
 namespace fempinn::cli {
 
-enum class Command { run, plan, solve, predict, import_case, export_fields, example, selftest, describe_device };
+enum class Command {
+  run,
+  plan,
+  solve,
+  predict,
+  calibrate,
+  import_case,
+  export_fields,
+  example,
+  selftest,
+  describe_device
+};
 
 struct Arguments {
   Command command = Command::run;
@@ -18,6 +29,7 @@ struct Arguments {
   std::string results_path;  ///< That `predict` and `export` read.
   std::string output;        ///< Empty for the default.
   std::string log;
+  std::string points;
   std::vector<std::pair<std::string, std::string>> settings;  ///< Flags without their dashes, and their values.
   std::optional<Index> sample;
   std::string example;

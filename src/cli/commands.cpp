@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <ostream>
 
+#include <cli/parametric_commands.hpp>
 #include <cli/signals.hpp>
 #include <fempinn/api/file_jobs.hpp>
 #include <fempinn/case/scaled_case.hpp>
@@ -146,6 +147,8 @@ Summary describe_device_command(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) {
+  if (std::optional<Summary> summary = execute_parametric(arguments, console, cluster.leads()))
+    return std::move(*summary);
   switch (arguments.command) {
     case Command::run:
       return run_command(arguments, console, cluster);
@@ -163,6 +166,7 @@ Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) 
       return example_command(arguments, console);
     case Command::selftest:
       return selftest_command(arguments, console);
+    case Command::calibrate:
     case Command::describe_device:
       break;
   }

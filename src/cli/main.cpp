@@ -27,6 +27,10 @@ void print_summary(const Summary& summary, const Arguments& arguments, const Con
   }
   if (const auto* solve = std::get_if<SolveReport>(&summary.report)) detail::require_all_samples(*solve);
   if (const auto* run = std::get_if<RunReport>(&summary.report)) detail::require_all_samples(*run);
+  if (const auto* table = std::get_if<TableReport>(&summary.report); table && !table->failed_samples.empty()) {
+    const std::vector<FailedSample>& failed = table->failed_samples;
+    throw Error(Failure::computation, detail::failure_text(failed, table->points - std::ssize(failed)));
+  }
 }
 
 /// A launch may start MPI only once, so only the commands that share their work do.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <variant>
@@ -32,11 +33,18 @@ struct DeviceDescribed {
 
 struct Summary {
   std::variant<PlanReport, RunReport, SolveReport, SelftestReport, CaseWritten, FieldsExported, DeviceDescribed,
-               std::vector<ExampleDescription>>
+               std::vector<ExampleDescription>, ReductionReport, TableReport, Calibration>
       report;
   std::optional<CaseSize> size;
   std::string output;  ///< Empty if no file was written.
 };
+
+/// The samples after which a network has paid for its training beside `solve`, if it ever does.
+inline std::optional<double> break_even_samples(const RunReport& run) {
+  if (run.methods.size() < 2) return std::nullopt;
+  const double gain = run.methods.back().seconds_per_sample - run.methods.front().seconds_per_sample;
+  return gain > 0 ? std::optional(std::ceil(run.training_seconds / gain)) : std::nullopt;
+}
 
 std::string summary_text(const Summary& summary);
 std::string summary_json(const Summary& summary, const std::vector<std::string>& notes,

@@ -39,6 +39,7 @@ class JsonSummary {
     object["loss"] = run.loss;
     object["training_seconds"] = run.training_seconds;
     object["peak_resident_bytes"] = detail::peak_resident_bytes();
+    object["break_even_samples"] = break_even_samples(run) ? Json(*break_even_samples(run)) : Json();
     object["samples_written"] = run.samples_written;
     object["samples_were_held_out"] = run.samples_were_held_out;
     if (run.residual) object["residual"] = *run.residual;
@@ -80,6 +81,39 @@ class JsonSummary {
     if (!solve.error_bound && !solve.newton) return;
     object["total_load"] = solve.total_load;
     object["total_reaction"] = solve.total_reaction;
+  }
+
+  void operator()(const ReductionReport& reduction) {
+    object["settings"] = {{"formulation", "reduced"}, {"tolerance", reduction.tolerance}};
+    object["device"] = reduction.device;
+    object["unknowns"] = reduction.unknowns;
+    object["modes"] = reduction.modes;
+    object["error_bound"] = reduction.error_bound;
+    object["solved_share"] = reduction.solved_share;
+    object["training_seconds"] = reduction.training_seconds;
+    object["methods"].push_back({{"method", "reduced"}, {"seconds_per_sample", reduction.predict_seconds}});
+    object["methods"].push_back({{"method", "solve"}, {"seconds_per_sample", reduction.solve_seconds}});
+    object["break_even_samples"] = reduction.break_even_samples ? Json(*reduction.break_even_samples) : Json();
+    object["predicted_peak_bytes"] = reduction.predicted_peak_bytes;
+    object["peak_resident_bytes"] = detail::peak_resident_bytes();
+  }
+
+  void operator()(const TableReport& table) {
+    add_failures(table.failed_samples);
+    object["solved_samples"] = table.solved_points;
+    object[table.errors_are_estimates ? "error_estimate" : "error_bound"] = table.largest_error;
+    object["seconds"] = table.seconds;
+    object["peak_resident_bytes"] = detail::peak_resident_bytes();
+    for (const auto& [name, least, largest] : table.outputs)
+      object["outputs"][name] = {{"min", least}, {"max", largest}};
+  }
+
+  void operator()(const Calibration& calibration) {
+    object["measurements"] = calibration.measurements;
+    object["residual"] = calibration.residual;
+    for (const auto& [name, value, error] : calibration.parameters) {
+      object["parameters"][name] = {{"value", value}, {"standard_error", error ? Json(*error) : Json()}};
+    }
   }
 
   void operator()(const SelftestReport& selftest) {

@@ -83,6 +83,7 @@ class TextSummary {
            duration_text(method.seconds_per_sample));
     }
     line("");
+    if (run.steps > 0) add_break_even(break_even_samples(run), "sample");
   }
 
   void operator()(const SolveReport& solve) {
@@ -100,6 +101,41 @@ class TextSummary {
     }
     add_findings(solve.findings, solve.samples > 1);
     if (solve.error_bound || solve.newton) add_totals(solve);
+  }
+
+  void operator()(const ReductionReport& reduction) {
+    row("Model",
+        fmt::format("reduced: {} for {}", counted(reduction.modes, "mode"), counted(reduction.unknowns, "unknown")));
+    row("Training", fmt::format("{} on the {}", duration_text(reduction.training_seconds),
+                                reduction.device == "cpu" ? "CPU" : "GPU"));
+    row("Error bound", fmt::format("at most {} at fresh points, for a tolerance of {}",
+                                   bound_text(reduction.error_bound), bound_text(reduction.tolerance)));
+    row("A point takes", fmt::format("{}, and {} by solve", duration_text(reduction.predict_seconds),
+                                     duration_text(reduction.solve_seconds)));
+    add_break_even(reduction.break_even_samples, "point");
+    row("Peak memory", bytes_text(detail::peak_resident_bytes()));
+  }
+
+  void operator()(const TableReport& table) {
+    row("By the solver", fmt::format("{} of {}", table.solved_points, counted(table.points, "point")));
+    row(table.errors_are_estimates ? "Error estimate" : "Error bound", "at most " + bound_text(table.largest_error));
+    row("Time", duration_text(table.seconds));
+    for (const auto& [name, least, largest] : table.outputs) {
+      line("  {:<16} {:.6g}{}", name, least, least < largest ? fmt::format(" to {:.6g}", largest) : "");
+    }
+  }
+
+  void operator()(const Calibration& calibration) {
+    row("Measurements", fmt::format("{}, fitted to {}", calibration.measurements, bound_text(calibration.residual)));
+    for (const auto& [name, value, error] : calibration.parameters) {
+      line("  {:<16} {:.6g}{}", name, value,
+           error ? fmt::format(" +- {:.2g}", *error) : ", but the measurements do not determine it");
+    }
+  }
+
+  void add_break_even(std::optional<double> count, const char* noun) {
+    row("Training pays",
+        count ? "after " + counted(static_cast<Index>(std::min(*count, 1e18)), noun) : "never: solve is as fast");
   }
 
   void operator()(const SelftestReport& selftest) {

@@ -57,11 +57,57 @@ module fempinn
       real(c_double), intent(out) :: values(*)
       integer(c_int64_t), value :: count
     end function
+
+    subroutine fempinn_parametric_close(model) bind(c)
+      import
+      type(c_ptr), value :: model
+    end subroutine
+
+    integer(c_int64_t) function fempinn_parameter_count(model) bind(c)
+      import
+      type(c_ptr), value :: model
+    end function
+
+    integer(c_int64_t) function fempinn_output_count(model) bind(c)
+      import
+      type(c_ptr), value :: model
+    end function
+
+    integer(c_int) function fempinn_parametric_predict(model, count, points, outputs, errors) bind(c)
+      import
+      type(c_ptr), value :: model
+      integer(c_int64_t), value :: count
+      real(c_double), intent(in) :: points(*)
+      real(c_double), intent(out) :: outputs(*), errors(*)
+    end function
+
+    integer(c_int) function fempinn_parametric_derivatives(model, count, points, derivatives) bind(c)
+      import
+      type(c_ptr), value :: model
+      integer(c_int64_t), value :: count
+      real(c_double), intent(in) :: points(*)
+      real(c_double), intent(out) :: derivatives(*)
+    end function
   end interface
 
   private :: with_size
 
 contains
+
+  integer(c_int) function fempinn_parametric_open(path, options, model)
+    character(*), intent(in) :: path
+    type(fempinn_options), intent(in) :: options
+    type(c_ptr), intent(out) :: model
+    interface
+      integer(c_int) function c_open(path, options, model) bind(c, name="fempinn_parametric_open")
+        import
+        character(kind=c_char), intent(in) :: path(*)
+        type(fempinn_options), intent(in) :: options
+        type(c_ptr), intent(out) :: model
+      end function
+    end interface
+    fempinn_parametric_open = c_open(trim(path)//c_null_char, with_size(options), model)
+  end function
 
   integer(c_int) function fempinn_open(path, options, predictor)
     character(*), intent(in) :: path

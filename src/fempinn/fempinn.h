@@ -97,6 +97,25 @@ int fempinn_predict(fempinn_predictor* predictor, double tolerance);
 /* Copies a field out. There are no results before a prediction, or after one that failed. */
 int fempinn_get(const fempinn_predictor* predictor, int field, double* values, int64_t count);
 
+/* A problem with named parameters. A point has one value for each, in their order, and arrays have a row a point. */
+typedef struct fempinn_parametric fempinn_parametric; /* NOLINT(modernize-use-using) */
+
+/* Loads a reduced model, or a problem file, whose points all go to the solver. It takes no arena and no stream. */
+int fempinn_parametric_open(const char* path, const fempinn_options* options, fempinn_parametric** model);
+void fempinn_parametric_close(fempinn_parametric* model);
+
+int64_t fempinn_parameter_count(const fempinn_parametric* model);
+int64_t fempinn_output_count(const fempinn_parametric* model);
+/* From 0. A name lasts as long as the model, and is NULL for an index that is out of range. */
+const char* fempinn_parameter_name(const fempinn_parametric* model, int64_t index);
+const char* fempinn_output_name(const fempinn_parametric* model, int64_t index);
+
+/* Fills in [count, outputs], and each point's error bound or estimate. */
+int fempinn_parametric_predict(fempinn_parametric* model, int64_t count, const double* points, double* outputs,
+                               double* errors);
+/* Fills in [count, outputs, parameters]. */
+int fempinn_parametric_derivatives(fempinn_parametric* model, int64_t count, const double* points, double* derivatives);
+
 #ifdef __cplusplus
 }
 #endif

@@ -11,5 +11,6 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/vtu/export.hpp>
+#include <fempinn/parametric/model.hpp>
 #include <fempinn/physics/laws/neo_hookean.hpp>
 #include <fempinn/physics/laws/st_venant_kirchhoff.hpp>

@@ -4,6 +4,7 @@
 #include <support/kept_results.hpp>
 #include <support/test.hpp>
 #include <support/tiny_models.hpp>
+#include <support/tiny_study.hpp>
 #include <support/values.hpp>
 
 #include <atomic>
@@ -65,6 +66,19 @@ TEST_CASE("the count sees the heap") {
   const long after = allocations;
   CHECK(after > before);
   CHECK(text.size() > 100);
+}
+
+TEST_CASE("a reduced model allocates nothing after its first point") {
+  const TinyStudy study;
+  ParametricModel model(study.problem.path);
+  model.train();
+  std::array<double, 2> outputs{};
+  model.predict_point(std::array{1.0, 2.0, 3.0}, outputs);
+  const long before = allocations;
+  const double bound = model.predict_point(std::array{4.0, 1.0, 2.0}, outputs);
+  const long after = allocations;
+  CHECK(after == before);
+  CHECK(bound < 0.01);
 }
 
 TEST_CASE("a training step allocates nothing") {

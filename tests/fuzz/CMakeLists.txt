@@ -29,7 +29,7 @@ fuzz_unit(gmsh io/gmsh/*.cpp io/model/*.cpp io/vtu/*.cpp)
 fuzz_unit(problem io/problem/*.cpp)
 fuzz_unit(core core/*.cpp)
 fuzz_unit(mesh mesh/*.cpp mesh/*/*.cpp)
-fuzz_unit(case case/*.cpp)
+fuzz_unit(case case/*.cpp case/*/*.cpp)
 
 # With its assertions, libstdc++ checks the indices that stay within an allocation, which AddressSanitizer cannot.
 target_compile_options(fuzz_parsers PUBLIC -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include <fempinn/case/problem/instances.hpp>
 #include <fempinn/io/abaqus/deck.hpp>
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
@@ -136,7 +137,13 @@ bool problem(std::string_view input) {
   for (int count = 0; count < 8 && std::getline(lines, line); ++count) try_setting(line);
   const std::string mesh = input.starts_with("# deck") ? "mesh = 'mesh.inp'\n" : "mesh = 'mesh.msh'\n";
   const fs::path file = input_folder().write("input.toml", mesh + std::string(input));
-  return is_accepted([&] { check_first_samples(detail::read_problem(file)); });
+  return is_accepted([&] {
+    if (!detail::outline_of_problem(file).has_parameters) return check_first_samples(detail::read_problem(file));
+    const detail::Problem problem = detail::read_parametric_problem(file);
+    const std::vector<double> centre = problem.centre();
+    validate(detail::case_of(problem, {detail::Instance::of(problem, centre)}));
+    for (const detail::MaterialRule& rule : problem.materials) rule.young.separated(detail::variable::parameters);
+  });
 }
 
 }  // namespace fempinn::fuzz

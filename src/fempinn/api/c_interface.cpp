@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 
+#include <fempinn/api/c_status.hpp>
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/predictor.hpp>
 #include <fempinn/case/result_fields.hpp>
@@ -24,6 +25,10 @@ namespace {
 
 thread_local std::array<char, 2048> last_c_error{};
 
+constexpr std::array devices{Device::automatic, Device::cpu, Device::cuda};
+
+}  // namespace
+
 int status_of(FunctionRef<void()> call) noexcept {
   const auto failure = [](int status, const char* message) {
     std::snprintf(last_c_error.data(), last_c_error.size(), "%s", message);
@@ -43,21 +48,21 @@ int status_of(FunctionRef<void()> call) noexcept {
   }
 }
 
-template <class T>
-T& not_null(T* pointer, const char* name) {
-  if (!pointer) refuse("{} is NULL", name);
-  return *pointer;
+fempinn_options checked_options(const fempinn_options* chosen) {
+  if (chosen && chosen->size != sizeof *chosen) {
+    refuse("options.size is {}, and sizeof(fempinn_options) is {} in this library", chosen->size, sizeof *chosen);
+  }
+  const fempinn_options given = chosen ? *chosen : fempinn_options{};
+  if (given.device < 0 || given.device >= std::ssize(devices)) refuse("options.device {} is no device", given.device);
+  return given;
 }
+
+namespace {
 
 /// The arguments of fempinn_open, as the C++ interface takes them.
 struct Opening {
   Opening(const char* path, const fempinn_options* chosen) {
-    if (chosen && chosen->size != sizeof *chosen) {
-      refuse("options.size is {}, and sizeof(fempinn_options) is {} in this library", chosen->size, sizeof *chosen);
-    }
-    const fempinn_options given = chosen ? *chosen : fempinn_options{};
-    constexpr std::array devices{Device::automatic, Device::cpu, Device::cuda};
-    if (given.device < 0 || given.device >= std::ssize(devices)) refuse("options.device {} is no device", given.device);
+    const fempinn_options given = checked_options(chosen);
     if ((given.arena == nullptr) != (given.arena_bytes == 0)) refuse("options.arena and arena_bytes go together");
     options = {.device = devices[given.device], .threads = given.threads, .tf32 = given.no_tf32 == 0};
     if (given.warning)

@@ -106,6 +106,9 @@ std::optional<Case> reordered_if_mirrored(const Case& problem, const Observer& o
 }
 
 void check_for_training(const Case& problem, const Observer& observer) {
+  if (problem.settings.formulation == Formulation::reduced) {
+    refuse("{}: the reduced formulation needs a problem file that has [parameters]", problem.name);
+  }
   validate(problem);
   check_touching(problem, observer);
   const Formulation usual = problem.young ? Formulation::energy : Formulation::equilibrium;

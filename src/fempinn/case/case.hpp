@@ -85,6 +85,9 @@ struct Case {
   /// [Q, 3], optional: the same loads as `forces`, on the quadratic mesh that linear tetrahedra and wedges are solved
   /// on. Problem files give it. In a sample whose `forces` are no multiple of these, it is not used.
   SampleField quadratic_forces;
+  /// For the library's own use: displacements of the mesh that is solved, which `solve` only bounds and recovers the
+  /// other fields of. A sample that starts with NaN is solved as usual.
+  SampleField known_displacement;
 
   /// The most samples that any field has.
   Index samples() const;

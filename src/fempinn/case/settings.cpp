@@ -20,7 +20,7 @@ using detail::canonical_name;
 using detail::refuse;
 
 // In the order of their enumerations.
-constexpr std::array formulation_words{"energy", "equilibrium", "inverse"};
+constexpr std::array formulation_words{"energy", "equilibrium", "inverse", "reduced"};
 constexpr std::array network_words{"unet", "cnn"};
 constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
 constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "reduced", "listed"};

@@ -14,7 +14,7 @@
 
 namespace fempinn {
 
-enum class Formulation { energy, equilibrium, inverse };
+enum class Formulation { energy, equilibrium, inverse, reduced };
 enum class OptimizerKind { adam, soap, lbfgs };
 /// What to do where bodies touch without sharing nodes.
 enum class Touching { join, separate };

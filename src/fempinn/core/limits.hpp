@@ -47,6 +47,9 @@ inline constexpr std::size_t keyword_parameters = 64;
 inline constexpr std::size_t problem_bytes = std::size_t{4} << 20;
 inline constexpr int problem_depth = 8;
 inline constexpr std::size_t selections = 20'000;
+inline constexpr int expression_depth = 64;
+inline constexpr std::size_t parameters = 256;
+inline constexpr std::size_t outputs = 4096;
 
 }  // namespace limits
 

@@ -24,11 +24,13 @@ bool is_name_taken(const fs::path& name) {
   return exists(fs::symlink_status(name, absent));
 }
 
-/// Exports are XML. Logs and descriptions are JSON.
+/// Exports are XML, logs and descriptions are JSON, and the header of a table of answers ends in the same way.
 bool is_text_output(const fs::path& file) {
-  std::string start(5, '\0');
-  std::ifstream(file).read(start.data(), std::ssize(start));
-  return start == "<?xml" || start.starts_with('{');
+  std::string start(1 << 16, '\0');
+  std::ifstream(file).getline(start.data(), std::ssize(start));
+  start.resize(start.find('\0'));
+  return start.starts_with("<?xml") || start.starts_with('{') || start.ends_with(",error_bound,solved") ||
+         start.ends_with(",error_estimate,solved");
 }
 
 /// A user may have made a case of a results file, by adding to it.

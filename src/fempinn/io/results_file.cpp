@@ -85,7 +85,11 @@ void ResultsFile::add_history(std::span<const HistoryRow> rows) {
   state().history->append(rows);
 }
 
-const Hdf5Object& ResultsFile::root() const { return state().root; }
+const Hdf5Object& ResultsFile::root(detail::Internal) const { return state().root; }
+
+void ResultsFile::append(detail::Internal, const std::string& path, const Shape& shape, std::span<const double> row) {
+  state().append_field(path.c_str(), shape, row);
+}
 
 void ResultsFile::set_model(const Model& model) {
   add_history({});  // A run of no steps has a history too.
@@ -148,6 +152,12 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   const Hdf5Object root = detail::open_results(path, options);
   if (!root.has_member("model")) detail::refuse("{} has no /model: only run writes one", path.string());
   const Hdf5Object group = root.member("model");
+  if (group.has_member("problem")) {
+    detail::refuse(
+        "{} holds a reduced model, which predicts from a table of points and not from a case; in a program, open it as "
+        "a ParametricModel",
+        path.string());
+  }
   Model model{detail::read_stored_settings(group.member("settings")), detail::read_results_mesh(root)};
   if (const auto material = group.attribute("material")) model.material = material->text();
   visit_datasets(group.member("arrays"), "", [&](const std::string& name, const Hdf5Object& array) {

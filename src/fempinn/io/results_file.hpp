@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <fempinn/case/report.hpp>
+#include <fempinn/core/internal.hpp>
 #include <fempinn/io/read_options.hpp>
 
 namespace fempinn {
@@ -28,9 +29,12 @@ class ResultsFile final : public ResultSink {
   /// The last call. An earlier model or case of that name becomes NAME.1.h5, or .2 and so on, with a note.
   void commit(const Observer& observer = {});
 
+  const detail::Hdf5Object& root(detail::Internal) const;
+  /// Adds a row to a dataset that has one for each sample.
+  void append(detail::Internal, const std::string& path, const Shape& shape, std::span<const double> row);
+
  private:
   friend class detail::CheckpointFile;
-  const detail::Hdf5Object& root() const;
   /// Closes the file, which then waits to be put in place.
   std::shared_ptr<detail::StagedFile> close();
 

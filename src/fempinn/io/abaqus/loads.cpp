@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include <fempinn/io/model/nodal_loads.hpp>
+#include <fempinn/case/nodal_loads.hpp>
 #include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/io/abaqus/keywords.hpp>
-#include <fempinn/io/model/case_values.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -123,7 +123,7 @@ Sections::MaterialCards& Sections::material_of(const Card& section) {
   check_modulus_is_whole(fields);
   material.young = fields.real(0, "Young's modulus");
   material.poisson = fields.size() == 1 ? 0 : last_constant(fields, 1, "Poisson's ratio");
-  check_elastic_constants(material.young, material.poisson, line->place);
+  check_elastic_constants(material.young, material.poisson, line->place.text());
   material.is_read = true;
   return material;
 }

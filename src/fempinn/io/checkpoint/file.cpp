@@ -69,7 +69,7 @@ Seal CheckpointFile::write(const std::filesystem::path& file, const Milestone& m
     write_state(root, state);
     // Not by H5Ocopy, which crashes when the disk fills.
     StoredHistory history(root);
-    read_history(results_->root(), [&](std::span<const HistoryRow> rows) { history.append(rows); });
+    read_history(results_->root({}), [&](std::span<const HistoryRow> rows) { history.append(rows); });
     root.flush();
   }
   const Seal seal{

@@ -1,15 +1,11 @@
 #include <fempinn/io/problem/problem_file.hpp>
 
-#include <optional>
-
-#include <fempinn/case/quadratic_forces.hpp>
-#include <fempinn/fem/hex8/locking.hpp>
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
 #include <fempinn/io/model/conversion_advice.hpp>
+#include <fempinn/io/problem/family.hpp>
 #include <fempinn/io/problem/tables.hpp>
 #include <fempinn/io/vtu/vtu.hpp>
-#include <fempinn/mesh/quadratic_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -37,7 +33,7 @@ void check_selection_count(const TomlValue& file) {
   for (const TomlValue& kind : file.items) {
     for (const TomlValue& table : kind.each()) {
       const TomlValue* where = table.find(kind.key == "material" ? "region" : "on");
-      count += where ? where->each().size() : kind.key == "load" ? 1 : 0;
+      count += where ? where->each().size() : kind.key == "load" || kind.key == "output" ? 1 : 0;
       if (count > limits::selections) {
         refuse_at(table.place, "the file selects more than {} groups, planes and boxes", limits::selections);
       }
@@ -65,41 +61,65 @@ GroupedMesh read_named_mesh(const TomlValue& name, const std::filesystem::path& 
   return source;
 }
 
+Problem problem_of(const TomlValue& file, const std::filesystem::path& path) {
+  file.allow_keys({"mesh", "parameters", "shape", "material", "support", "load", "output", "family", "settings"});
+  check_selection_count(file);
+
+  Problem problem;
+  Case& base = problem.base;
+  base.name = path.string();
+  if (const TomlValue* table = file.find("settings")) base.settings = read_settings_table(*table);
+  if (const TomlValue* table = file.find("parameters")) read_parameters_table(*table, problem);
+  if (const TomlValue* table = file.find("shape")) read_shape_table(*table, problem);
+  GroupedMesh source = read_named_mesh(file.at("mesh"), path.parent_path());
+  base.notes = source.notes;
+  base.sources = source.sources;
+  base.sources.push_back(base.name);
+
+  Selector selector(source);
+  if (const TomlValue* tables = file.find("material")) {
+    read_material_tables(*tables, source.mesh, selector, problem);
+  } else if (base.settings.formulation != Formulation::equilibrium) {
+    refuse_at(file.place, "there is no [[material]]; only formulation = \"equilibrium\" in [settings] needs none");
+  }
+  if (const TomlValue* tables = file.find("support")) read_support_tables(*tables, selector, problem);
+  if (const TomlValue* tables = file.find("load")) read_load_tables(*tables, source.mesh, selector, problem);
+  if (const TomlValue* tables = file.find("output")) read_output_tables(*tables, source.mesh, selector, problem);
+  base.mesh = std::move(source.mesh);
+  return problem;
+}
+
 }  // namespace
 
 Case read_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
   const TomlValue file = read_toml(name);
-  file.allow_keys({"mesh", "material", "support", "load", "family", "settings"});
-  check_selection_count(file);
-
-  Case problem;
-  problem.name = name;
-  if (const TomlValue* table = file.find("settings")) problem.settings = read_settings_table(*table);
-  GroupedMesh source = read_named_mesh(file.at("mesh"), path.parent_path());
-  problem.notes = source.notes;
-  problem.sources = source.sources;
-  problem.sources.push_back(name);
-
-  Selector selector(source);
-  if (const TomlValue* tables = file.find("material")) {
-    read_material_tables(*tables, source.mesh, selector, problem);
-  } else if (problem.settings.formulation != Formulation::equilibrium) {
-    refuse_at(file.place, "there is no [[material]]; only formulation = \"equilibrium\" in [settings] needs none");
+  if (const TomlValue* table = file.find("parameters"); table && !table->items.empty()) {
+    refuse_at(table->place,
+              "a problem with [parameters] is not one case. Give it to run, or to solve with a table of --points; in a "
+              "program, open it as a ParametricModel");
   }
-  if (const TomlValue* tables = file.find("support")) read_support_tables(*tables, source.mesh, selector, problem);
-  std::vector<SparseLoad> loads;
-  // The element may still be chosen after reading, so loads are integrated for the quadratic cells that may be solved.
-  std::optional<Mesh> raised;
-  if (const TomlValue* tables = file.find("load")) {
-    if (has_locking_cells(source.mesh)) raised = quadratic_mesh(source.mesh);
-    loads = read_load_tables(*tables, raised ? *raised : source.mesh, selector, problem);
-  }
+  Problem problem = problem_of(file, path);
+  if (!problem.outputs.empty()) problem.base.notes.emplace_back("a case has no outputs, so [[output]] is left out");
+  return case_of(problem, {Instance::of(problem, {})}, [&](std::vector<SparseLoad> loads, Case& made) {
+    if (const TomlValue* table = file.find("family")) make_family(*table, std::move(loads), made);
+  });
+}
 
-  problem.mesh = std::move(source.mesh);
-  if (const TomlValue* table = file.find("family")) make_family(*table, std::move(loads), problem);
-  if (raised) adopt_quadratic_forces(problem, *raised);
-  return problem;
+ProblemOutline outline_of_problem(const std::filesystem::path& path) {
+  const std::string name = path.string();
+  const TomlValue file = read_toml(name);
+  const TomlValue* parameters = file.find("parameters");
+  return {parameters && !parameters->items.empty(), file.find("output") && !file.find("family")};
+}
+
+Problem read_parametric_problem(const std::filesystem::path& path) {
+  const std::string name = path.string();
+  const TomlValue file = read_toml(name);
+  if (const TomlValue* table = file.find("family")) {
+    refuse_at(table->place, "a [family] draws its own samples, so it cannot be used with [parameters] or with points");
+  }
+  return problem_of(file, path);
 }
 
 }  // namespace fempinn::detail

@@ -2,12 +2,19 @@
 
 #include <filesystem>
 
-#include <fempinn/case/case.hpp>
+#include <fempinn/case/problem/problem.hpp>
 
 namespace fempinn::detail {
 
 /// Reads a TOML problem file and the mesh that it names (Gmsh, or a deck). The samples of a [family] are made as they
 /// are read.
 Case read_problem(const std::filesystem::path& path);
+
+struct ProblemOutline {
+  bool has_parameters, has_outputs;
+};
+/// It does not read the mesh.
+ProblemOutline outline_of_problem(const std::filesystem::path& path);
+Problem read_parametric_problem(const std::filesystem::path& path);
 
 }  // namespace fempinn::detail

@@ -1,10 +1,10 @@
 #include <fempinn/io/problem/tables.hpp>
 
 #include <numeric>
+#include <utility>
 
+#include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/wording.hpp>
-#include <fempinn/io/model/case_values.hpp>
-#include <fempinn/io/model/nodal_loads.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -26,95 +26,69 @@ std::array<bool, 3> held_components(const TomlValue& support) {
   return held;
 }
 
-Point support_displacement(const TomlValue& support, const std::array<bool, 3>& held) {
+std::array<Expression, 3> vector_of(const TomlValue& value, const Problem& problem) {
+  if (value.kind != TomlValue::Kind::list || value.items.size() != 3) {
+    refuse_at(value.place, "'{}' must be three numbers, as [0, 0, -1]", value.key);
+  }
+  const std::vector<TomlValue>& items = value.items;
+  return {expression_of(items[0], problem), expression_of(items[1], problem), expression_of(items[2], problem)};
+}
+
+std::array<Expression, 3> support_displacement(const TomlValue& support, const std::array<bool, 3>& held,
+                                               const Problem& problem) {
   const TomlValue* given = support.find("displacement");
   if (!given) return {};
-  if (given->kind == TomlValue::Kind::scalar &&
-      (std::count(held.begin(), held.end(), true) == 1 || given->real() == 0)) {
-    return {held[0] ? given->real() : 0, held[1] ? given->real() : 0, held[2] ? given->real() : 0};
+  if (given->kind == TomlValue::Kind::scalar) {
+    const Expression value = expression_of(*given, problem), zero;
+    if (std::ranges::count(held, true) == 1 || value.is_zero()) {
+      return {held[0] ? value : zero, held[1] ? value : zero, held[2] ? value : zero};
+    }
   }
-  const Point displacement = given->vector();
+  std::array displacement = vector_of(*given, problem);
   for (int axis = 0; axis < 3; ++axis) {
-    if (held[axis] || displacement[axis] == 0) continue;
+    if (held[axis] || displacement[axis].is_zero()) continue;
     refuse_at(given->place, "the displacement along {} is {}, but 'components' leaves {} free", "xyz"[axis],
-              displacement[axis], "xyz"[axis]);
+              displacement[axis].text(), "xyz"[axis]);
   }
   return displacement;
 }
 
-// Each of these adds one load, and says what it acts on.
-
-std::string add_pressure_table(const TomlValue& on, double pressure, const Mesh& mesh, Selector& selector,
-                               NodalLoads& loads) {
-  const std::vector<Face> faces = selector.faces(on);
-  for (const Face face : faces) {
-    if (!selector.on_boundary(face)) {
-      refuse_at(on.place,
-                "a pressure has no inward direction on an interior face, and face S{} of element {} is one; give a "
-                "traction instead",
-                face % element_sides + 1, mesh.element_name(face / element_sides));
-    }
-    loads.add_pressure(face, pressure);
+void check_load_target(const LoadRule& rule, const TomlValue& on, const Mesh& mesh, Selector& selector) {
+  for (const Face face : rule.on.faces) {
+    if (rule.kind != LoadRule::Kind::pressure || selector.on_boundary(face)) continue;
+    refuse_at(on.place,
+              "a pressure has no inward direction on an interior face, and face S{} of element {} is one; give a "
+              "traction instead",
+              face % element_sides + 1, mesh.element_name(face / element_sides));
   }
-  return counted(std::ssize(faces), "face");
-}
-
-std::string add_traction_table(const TomlValue& on, const Point& load, bool is_total, Selector& selector,
-                               NodalLoads& loads) {
-  const std::vector<Face> faces = selector.faces(on);
-  double area = 0;
-  for (const Face face : faces) area += loads.add_traction(face, load);
-  if (area == 0) refuse_at(on.place, "these faces have no area");
-  if (is_total) loads.scale(1 / area);
-  return counted(std::ssize(faces), "face");
-}
-
-std::string add_body_table(const TomlValue* on, const Point& load, bool is_total, const Mesh& mesh, Selector& selector,
-                           NodalLoads& loads) {
-  std::vector<std::int32_t> elements(mesh.element_count());
-  std::iota(elements.begin(), elements.end(), 0);
-  if (on) elements = selector.elements(*on);
-  double volume = 0;
-  for (const std::int32_t element : elements) volume += loads.add_body_force(element, load);
-  if (is_total) loads.scale(1 / volume);
-  return counted(std::ssize(elements), "element");
-}
-
-std::string add_force_table(const TomlValue& on, const Point& force, const Mesh& mesh, Selector& selector,
-                            NodalLoads& loads) {
-  const Selector::Kind kind = selector.kind_of(on);
-  if (kind == Selector::Kind::faces) return add_traction_table(on, force, true, selector, loads);
-  if (kind == Selector::Kind::elements) return add_body_table(&on, force, true, mesh, selector, loads);
-  const std::vector<std::int32_t> nodes = selector.nodes(on);
-  for (const std::int32_t node : nodes) {
-    if (!selector.is_used(node))
-      refuse_at(on.place, "the force acts on node {}, which no element uses", mesh.node_name(node));
-    loads.add_force(node, 1 / static_cast<double>(nodes.size()) * force);
+  for (const std::int32_t node : rule.on.nodes) {
+    if (selector.is_used(node)) continue;
+    refuse_at(on.place, "the force acts on node {}, which no element uses", mesh.node_name(node));
   }
-  return counted(std::ssize(nodes), "node");
 }
 
-std::string add_load_table(const TomlValue& table, const Mesh& mesh, Selector& selector, NodalLoads& loads) {
+LoadRule load_rule(const TomlValue& table, const Mesh& mesh, Selector& selector, const Problem& problem) {
+  using Kind = LoadRule::Kind;
   table.allow_keys({"on", "traction", "pressure", "force", "body_force"});
   if (table.items.size() != (table.find("on") ? 2U : 1U)) {
     refuse_at(table.place, "a [[load]] takes exactly one of 'traction', 'pressure', 'force' and 'body_force'");
   }
   const TomlValue& load = table.items[table.items[0].key == "on" ? 1 : 0];
-  const std::string target =
-      load.key == "body_force" ? add_body_table(table.find("on"), load.vector(), false, mesh, selector, loads)
-      : load.key == "pressure" ? add_pressure_table(table.at("on"), load.real(), mesh, selector, loads)
-      : load.key == "traction" ? add_traction_table(table.at("on"), load.vector(), false, selector, loads)
-                               : add_force_table(table.at("on"), load.vector(), mesh, selector, loads);
-  return fmt::format("the {} of line {} acts on {} and sums to {}", load.key, load.place.line, target, loads.total());
-}
-
-SampleField sum_of_loads(std::span<const SparseLoad> loads, SampleField Case::*field, Index size) {
-  std::vector<double> sum(size);
-  for (const SparseLoad& load : loads) {
-    if (load.field != field) continue;
-    for (const auto& [position, value] : load.values) sum[position] += value;
+  const auto& names = LoadRule::kind_names;
+  LoadRule rule{origin_of(load), static_cast<Kind>(std::find(names.begin(), names.end(), load.key) - names.begin())};
+  const TomlValue* on = rule.kind == Kind::body_force ? table.find("on") : &table.at("on");
+  rule.value = rule.kind == Kind::pressure ? std::array<Expression, 3>{expression_of(load, problem), 0, 0}
+                                           : vector_of(load, problem);
+  for (const Expression& part : rule.value) {
+    if (rule.kind != Kind::force || !part.uses(variable::position, variable::displacement)) continue;
+    refuse_at(load.place, "a force is a total, so it cannot depend on x, y or z; give a traction or a body_force");
   }
-  return SampleField(std::move(sum));
+  const Selector::Kind target = rule.kind == Kind::body_force ? Selector::Kind::elements
+                                : rule.kind == Kind::force    ? selector.kind_of(*on)
+                                                              : Selector::Kind::faces;
+  rule.on = selection_of(on, target, mesh, selector);
+  if (on) check_load_target(rule, *on, mesh, selector);
+  return rule;
 }
 
 /// Regions differ in their constants, and share one model.
@@ -134,109 +108,102 @@ std::optional<Material> shared_model(const TomlValue& tables) {
 
 }  // namespace
 
-void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {
-  struct Elasticity {
-    const TomlValue* table = nullptr;
-    double young = 0, poisson = 0;
-  };
-  std::vector<Elasticity> of_element(mesh.element_count());
-  Elasticity elsewhere;
+Expression expression_of(const TomlValue& value, const Problem& problem, bool with_results) {
+  // Fortran's 1.5+3 is a sum here, but its 1.5d3 is a number.
+  const std::string& text = value.text();
+  const bool may_be_a_sum = text.find_first_of("+-", 1) < text.find_first_of("dDeE");
+  if (const std::optional<double> number = parse_real(text); number && !may_be_a_sum) return *number;
+  return {text, variable_names(problem.parameters, with_results),
+          fmt::format("{}: '{}'", value.place.text(), value.key)};
+}
+
+Selection selection_of(const TomlValue* where, Selector::Kind kind, const Mesh& mesh, Selector& selector) {
+  Selection selection;
+  if (!where) {
+    selection.elements.resize(mesh.element_count());
+    std::iota(selection.elements.begin(), selection.elements.end(), 0);
+  } else if (kind == Selector::Kind::elements) {
+    selection.elements = selector.elements(*where);
+  } else if (kind == Selector::Kind::faces) {
+    selection.faces = selector.faces(*where);
+  } else {
+    selection.nodes = selector.nodes(*where);
+  }
+  return selection;
+}
+
+void read_shape_table(const TomlValue& table, Problem& problem) {
+  table.allow_keys({"displacement"});
+  const TomlValue& displacement = table.at("displacement");
+  problem.shape = {origin_of(displacement), vector_of(displacement, problem)};
+}
+
+void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Problem& problem) {
+  std::vector<const TomlValue*> owners(mesh.element_count());
+  const TomlValue* elsewhere = nullptr;
   for (const TomlValue& table : tables.each()) {
     table.allow_keys({"region", "model", "young", "poisson"});
-    const Elasticity material{&table, table.at("young").real(), table.at("poisson").real()};
-    check_elastic_constants(material.young, material.poisson,
-                            table.at(material.young >= 0 ? "poisson" : "young").place);
+    MaterialRule& rule = problem.materials.emplace_back(MaterialRule{
+        origin_of(table), {}, expression_of(table.at("young"), problem), expression_of(table.at("poisson"), problem)});
+    if (!rule.young.uses(0)) check_elastic_constants(rule.young({}), 0, table.at("young").place.text());
+    if (!rule.poisson.uses(0)) check_elastic_constants(1, rule.poisson({}), table.at("poisson").place.text());
     const TomlValue* region = table.find("region");
-    if (!region && elsewhere.table) {
+    if (!region && elsewhere) {
       refuse_at(table.place, "this material and that of line {} both have no 'region', so elements would have two",
-                elsewhere.table->place.line);
+                elsewhere->place.line);
     }
     if (!region) {
-      elsewhere = material;
+      elsewhere = &table;
       continue;
     }
-    for (const std::int32_t element : selector.elements(*region)) {
-      if (const TomlValue* earlier = of_element[element].table) {
+    rule.elements = selector.elements(*region);
+    for (const std::int32_t element : rule.elements) {
+      if (const TomlValue* earlier = std::exchange(owners[element], &table)) {
         refuse_at(region->place, "element {} has two materials: this one and that of line {}",
                   mesh.element_name(element), earlier->place.line);
       }
-      of_element[element] = material;
     }
   }
 
-  const auto is_bare = [](const Elasticity& material) { return !material.table; };
-  const auto bare = std::count_if(of_element.begin(), of_element.end(), is_bare);
-  if (bare > 0 && !elsewhere.table) {
+  std::vector<std::int32_t> bare;
+  for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    if (!owners[element]) bare.push_back(element);
+  }
+  if (!bare.empty() && !elsewhere) {
     refuse_at(tables.place, "element {} has no material ({} of {} have none); one with no 'region' would take them",
-              mesh.element_name(std::find_if(of_element.begin(), of_element.end(), is_bare) - of_element.begin()), bare,
-              of_element.size());
+              mesh.element_name(bare[0]), bare.size(), owners.size());
   }
-  if (elsewhere.table && bare < mesh.element_count()) {
-    problem.notes.push_back(fmt::format("the material of line {} takes the {} outside every region",
-                                        elsewhere.table->place.line, counted(bare, "element")));
+  if (elsewhere && bare.size() < owners.size()) {
+    problem.base.notes.push_back(fmt::format("the material of line {} takes the {} outside every region",
+                                             elsewhere->place.line, counted(std::ssize(bare), "element")));
   }
-  std::vector<double> young;
-  for (const Elasticity& own : of_element) {
-    young.push_back((own.table ? own : elsewhere).young);
-    problem.poisson.push_back((own.table ? own : elsewhere).poisson);
-  }
-  problem.young = SampleField(std::move(young));
-  problem.material = shared_model(tables);
+  if (elsewhere) problem.materials[elsewhere - tables.each().data()].elements = std::move(bare);
+  problem.base.material = shared_model(tables);
 }
 
-void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {
-  problem.fixed.assign(3 * mesh.node_count(), 0);
-  std::vector<double> values(problem.fixed.size());
-  std::vector<Index> lines(values.size());
+void read_support_tables(const TomlValue& tables, Selector& selector, Problem& problem) {
   for (const TomlValue& table : tables.each()) {
     table.allow_keys({"on", "components", "displacement"});
     const std::array<bool, 3> held = held_components(table);
-    const Point displacement = support_displacement(table, held);
+    SupportRule rule{.origin = origin_of(table), .displacement = support_displacement(table, held, problem)};
     const TomlValue& on = table.at("on");
-    NamedSupport& named = problem.supports.emplace_back(
-        NamedSupport{on.kind == TomlValue::Kind::scalar ? on.text() : fmt::format("line {}", table.place.line)});
-    for (const Index node : selector.nodes(on)) {
+    rule.name = on.kind == TomlValue::Kind::scalar ? on.text() : fmt::format("line {}", table.place.line);
+    for (const std::int32_t node : selector.nodes(on)) {
       for (int axis = 0; axis < 3 && selector.is_used(node); ++axis) {
-        if (!held[axis]) continue;
-        const Index i = 3 * node + axis;
-        if (problem.fixed[i] && values[i] != displacement[axis]) {
-          refuse_at(table.place, "supports conflict: this one moves node {} by {} along {}, and that of line {} by {}",
-                    mesh.node_name(node), displacement[axis], "xyz"[axis], lines[i], values[i]);
-        }
-        problem.fixed[i] = 1;
-        named.dofs.push_back(i);
-        values[i] = displacement[axis];
-        lines[i] = table.place.line;
+        if (held[axis]) rule.dofs.push_back(3 * node + axis);
       }
     }
+    problem.supports.push_back(std::move(rule));
   }
-  problem.prescribed = prescribed_field(std::move(values));
 }
 
-std::vector<SparseLoad> read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem) {
-  std::vector<SparseLoad> each;
-  NodalLoads sum(mesh);
+void read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Problem& problem) {
   Allowance allowance;
   allowance.earn(sizeof(double) * mesh.nodes.size());
   for (const TomlValue& table : tables.each()) {
-    NodalLoads loads(mesh);
-    problem.notes.push_back(add_load_table(table, mesh, selector, loads));
-    const std::vector<double>& forces = loads.forces();
-    const bool follows = problem.material && !loads.pressures().empty();
-    auto& sparse = each.emplace_back(SparseLoad{follows ? &Case::pressure : &Case::forces, {}}).values;
-    for (Index i = 0; i < std::ssize(forces); ++i) {
-      if (forces[i] != 0 && !follows) sparse.emplace_back(i, forces[i]);
-      if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
-    }
-    if (follows) sparse = loads.pressures();
-    allowance.spend(2 * sparse.size(), table.place);
+    const Selection& on = problem.loads.emplace_back(load_rule(table, mesh, selector, problem)).on;
+    allowance.spend(6 * (on.nodes.size() + on.faces.size() + on.elements.size()), table.place);
   }
-  problem.forces = sum_of_loads(each, &Case::forces, 3 * mesh.node_count());
-  if (std::any_of(each.begin(), each.end(), [](const SparseLoad& load) { return load.field == &Case::pressure; })) {
-    problem.pressure = sum_of_loads(each, &Case::pressure, element_sides * mesh.element_count());
-  }
-  problem.notes.push_back("the total load is " + sum.total());
-  return each;
 }
 
 }  // namespace fempinn::detail

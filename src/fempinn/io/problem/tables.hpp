@@ -1,16 +1,24 @@
-// The [[material]], [[support]] and [[load]] tables of a problem file. Each takes all the tables of its kind.
+// The tables of a problem file that give its rules. Each function takes all the tables of its kind.
 #pragma once
 
-#include <fempinn/io/problem/family.hpp>
+#include <fempinn/case/problem/problem.hpp>
 #include <fempinn/io/problem/selector.hpp>
 
 namespace fempinn::detail {
 
-void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem);
+/// The parameters come first, since the other tables' expressions name them.
+void read_parameters_table(const TomlValue& table, Problem& problem);
+void read_shape_table(const TomlValue& table, Problem& problem);
 
-void read_support_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem);
+void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Problem& problem);
+void read_support_tables(const TomlValue& tables, Selector& selector, Problem& problem);
+void read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Problem& problem);
+void read_output_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Problem& problem);
 
-/// Sets the forces to the sum of the loads, and returns each by itself.
-std::vector<SparseLoad> read_load_tables(const TomlValue& tables, const Mesh& mesh, Selector& selector, Case& problem);
+/// A number, or an expression in quotes.
+Expression expression_of(const TomlValue& value, const Problem& problem, bool with_results = false);
+inline Origin origin_of(const TomlValue& value) { return {value.place.text(), value.place.line}; }
+/// Without `where`, it is every element.
+Selection selection_of(const TomlValue* where, Selector::Kind kind, const Mesh& mesh, Selector& selector);
 
 }  // namespace fempinn::detail

@@ -29,8 +29,8 @@ TomlValue toml_value_of(const toml::node& node, const std::string& key, std::str
         refuse_at({file, name.source().begin.line}, "the key {} is longer than {} bytes", excerpt(name.str()),
                   limits::name_bytes);
       }
-      const TomlValue& item =
-          entry.items.emplace_back(toml_value_of(value, canonical_name(name.str()), file, depth + 1));
+      TomlValue& item = entry.items.emplace_back(toml_value_of(value, canonical_name(name.str()), file, depth + 1));
+      item.spelling = name.str();
       if (!keys.insert(item.key).second) refuse_at(item.place, "{} is given in two spellings", excerpt(item.key));
     }
     std::stable_sort(entry.items.begin(), entry.items.end(),

@@ -19,6 +19,7 @@ struct TomlValue {
   Kind kind = Kind::scalar;
   std::string scalar;            ///< A string, or a number or a truth value as text.
   std::vector<TomlValue> items;  ///< Of a list or a table, in the order of the file.
+  std::string spelling;          ///< The key as it was typed, in a table.
 
   /// Refuses anything but a table, and a table with any other key.
   void allow_keys(std::initializer_list<const char*> keys) const;

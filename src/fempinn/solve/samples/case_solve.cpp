@@ -114,7 +114,8 @@ class CaseSolve {
     stack_.emplace(scaled_, backend_, strategy_.options);
     const double extra_iterations = (stack_->is_direct() ? 1.2 : 2.5) * digits() * (slowdown() - 1);
     if (!varies || (may_share && extra_iterations <= stack_->reference.factorisation_cost())) {
-      strategy_.batch = std::min<Index>(samples, problem_.mesh.node_count() < 100'000 ? 4 : 1);
+      const bool in_batches = problem_.mesh.node_count() < 100'000 && !problem_.known_displacement;
+      strategy_.batch = std::min<Index>(samples, in_batches ? 4 : 1);
       return;
     }
     strategy_.moduli = Moduli::own;
@@ -195,8 +196,21 @@ class CaseSolve {
     SampleSolver& solver = *stack_->solver;
     solver.load(first, count);
     if (strategy_.moduli != Moduli::mean) stack_->reference.factorise(solver.latest().young);
+    if (start_from_known_displacement(first)) return true;
     solver.reset();
     return solver.refine(goal_, patience(), observer);
+  }
+
+  bool start_from_known_displacement(Index sample) {
+    if (!problem_.known_displacement) return false;
+    std::vector<double> displacement(problem_.known_displacement.size());
+    problem_.known_displacement.read(problem_.numbers[sample], displacement);
+    if (std::isnan(displacement[0])) return false;
+    SampleSolver& solver = *stack_->solver;
+    for (double& value : displacement) value /= solver.latest().units.displacement;
+    solver.samples().displacement.write(displacement);
+    solver.assess(Solver::endless);
+    return true;
   }
 
   const Case& problem_;

@@ -4,10 +4,17 @@
 #include <utility>
 #include <vector>
 
+#include <fempinn/core/function_ref.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 #include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
+
+/// A load that depends on the position in another mesh, which has the same elements: the mesh before a change of shape.
+struct LoadField {
+  const Mesh& mesh;
+  FunctionRef<Point(const Point& position)> value;
+};
 
 /// Sums loads into consistent nodal forces: each node takes the integral of its shape function times the load.
 class NodalLoads {
@@ -20,8 +27,12 @@ class NodalLoads {
   double add_body_force(Index element, const Point& per_volume);
   /// A positive pressure pushes into the face's element.
   void add_pressure(Face face, double pressure);
+  /// These evaluate the load at each point of the rule. A pressure is the field's first component.
+  double add_traction(Face face, const LoadField& traction);
+  double add_body_force(Index element, const LoadField& per_volume);
+  void add_pressure(Face face, const LoadField& pressure);
 
-  /// Each pressure that was added, after its face.
+  /// Each pressure that was added, after its face. One that varies is given by its mean.
   const std::vector<std::pair<Index, double>>& pressures() const { return pressures_; }
 
   void scale(double factor);

@@ -1,4 +1,4 @@
-#include <fempinn/io/model/nodal_loads.hpp>
+#include <fempinn/case/nodal_loads.hpp>
 
 #include <cmath>
 #include <numbers>
@@ -43,6 +43,21 @@ void integrate_face(const Mesh& mesh, Face face, const Visit& visit) {
   }
 }
 
+/// Calls `visit(node, shape, normal, load)` in the same way, with the field's value at the point.
+template <class Visit>
+void integrate_face(const Mesh& mesh, Face face, const LoadField& field, const Visit& visit) {
+  const auto nodes = mesh.nodes_of(face / element_sides);
+  const Facet& facet = facet_of(mesh, face);
+  for (const Facet::Sample& sample : facet.samples) {
+    Point at{};
+    for (std::size_t k = 0; k < facet.nodes.size(); ++k) {
+      at += sample.values[k] * position(field.mesh, nodes[facet.nodes[k]]);
+    }
+    const Point normal = inward_normal(mesh, face, sample), load = field.value(at);
+    for (std::size_t k = 0; k < facet.nodes.size(); ++k) visit(nodes[facet.nodes[k]], sample.values[k], normal, load);
+  }
+}
+
 }  // namespace
 
 void NodalLoads::add_force(Index node, const Point& force) {
@@ -72,6 +87,38 @@ double NodalLoads::add_body_force(Index element, const Point& per_volume) {
   for (std::size_t corner = 0; corner < nodes.size(); ++corner) {
     add_force(nodes[corner], shares[corner] * per_volume);
     volume += shares[corner];
+  }
+  return volume;
+}
+
+double NodalLoads::add_traction(Face face, const LoadField& traction) {
+  double area = 0;
+  integrate_face(mesh_, face, traction, [&](Index node, double shape, const Point& normal, const Point& load) {
+    add_force(node, shape * norm(normal) * load);
+    area += shape * norm(normal);
+  });
+  return area;
+}
+
+void NodalLoads::add_pressure(Face face, const LoadField& pressure) {
+  double area = 0, total = 0;
+  integrate_face(mesh_, face, pressure, [&](Index node, double shape, const Point& normal, const Point& load) {
+    add_force(node, shape * load[0] * normal);
+    area += shape * norm(normal);
+    total += shape * norm(normal) * load[0];
+  });
+  pressures_.emplace_back(face, area > 0 ? total / area : 0);
+}
+
+double NodalLoads::add_body_force(Index element, const LoadField& per_volume) {
+  const ElementNodes shape(mesh_, element), source(per_volume.mesh, element);
+  const auto nodes = mesh_.nodes_of(element);
+  double volume = 0;
+  for (const CellPoint& point : shape.cell().points()) {
+    const double share = point.weight * shape.frame_at(point).jacobian;
+    const Point load = per_volume.value(source.position_at(point));
+    for (std::size_t k = 0; k < nodes.size(); ++k) add_force(nodes[k], share * point.values[k] * load);
+    volume += share;
   }
   return volume;
 }

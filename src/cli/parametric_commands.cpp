@@ -1,0 +1,60 @@
+#include <cli/parametric_commands.hpp>
+
+#include <filesystem>
+
+#include <cli/signals.hpp>
+
+namespace fempinn::cli {
+namespace {
+
+bool is_parametric(const Arguments& arguments) {
+  const auto kind_of = [&](const std::string& path) { return kind_of_parametric_file(path, arguments.read_options); };
+  switch (arguments.command) {
+    case Command::run:
+      return kind_of(arguments.case_path) == ParametricFile::parameters;
+    case Command::solve: {
+      const ParametricFile kind = kind_of(arguments.case_path);
+      return !arguments.points.empty() || kind == ParametricFile::parameters || kind == ParametricFile::outputs_alone;
+    }
+    case Command::predict:
+      return kind_of(arguments.results_path) == ParametricFile::trained;
+    default:
+      return arguments.command == Command::calibrate;
+  }
+}
+
+}  // namespace
+
+std::optional<Summary> execute_parametric(const Arguments& arguments, Console& console, bool leads) {
+  if (!is_parametric(arguments)) return std::nullopt;
+  if (!leads) return Summary{};
+  const bool starts_from_results = arguments.command == Command::predict || arguments.command == Command::calibrate;
+  const std::string& source = starts_from_results ? arguments.results_path : arguments.case_path;
+  if (arguments.command == Command::solve &&
+      kind_of_parametric_file(source, arguments.read_options) == ParametricFile::trained) {
+    throw Error(Failure::input, source + " is a trained model. Give it to predict, or give solve its problem file");
+  }
+  ParametricModel model(source, arguments.read_options);
+  for (const auto& [name, text] : arguments.settings) model.set(name, text);
+  console.add_notes(model.notes());
+  const Observer observer = watching_signals(console.observer("point"));
+  const auto output_for = [&](std::filesystem::path input, const char* ending) {
+    return arguments.output.empty() ? input.replace_extension(ending).string() : arguments.output;
+  };
+
+  if (arguments.command == Command::calibrate) return Summary{model.calibrate(arguments.case_path, observer)};
+  if (arguments.command == Command::run) {
+    if (arguments.resume || !arguments.log.empty())
+      console.warn("a reduced model keeps no checkpoint and writes no log");
+    const std::string output = output_for(source, "results.h5");
+    return Summary{.report = model.train(output, observer), .output = output};
+  }
+  const bool predicts = arguments.command == Command::predict;
+  const std::string& points = predicts ? arguments.case_path : arguments.points;
+  const std::string output = points.empty() ? output_for(source, "solution.h5")
+                                            : output_for(points, predicts ? "prediction.csv" : "solution.csv");
+  const TableReport report = model.predict_table(points, output, observer);
+  return Summary{report, CaseSize{model.mesh().node_count(), model.mesh().element_count(), report.points}, output};
+}
+
+}  // namespace fempinn::cli

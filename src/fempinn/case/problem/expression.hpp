@@ -1,0 +1,57 @@
+// The small language in which a problem gives its materials, supports, loads, shape and outputs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace fempinn::detail {
+
+/// A formula of some numbered variables. Evaluating it allocates nothing.
+class Expression {
+ public:
+  Expression(double constant = 0);
+  /// `variables` are in lower case, and match in any case. A mistake is refused, with a message that starts with
+  /// `place`.
+  Expression(std::string text, std::span<const std::string> variables, const std::string& place);
+
+  /// The names that the language has for its functions and constants.
+  static std::vector<std::string> reserved_names();
+
+  double operator()(std::span<const double> variables) const;
+  /// The source, which is empty for the factors that `separated` makes.
+  const std::string& text() const { return text_; }
+  /// Whether it reads any variable from `first` to the one before `end`.
+  bool uses(int first, int end = INT32_MAX) const;
+  bool is_zero() const { return !uses(0) && (*this)({}) == 0; }
+  bool operator==(const Expression& other) const { return steps_ == other.steps_; }
+
+  struct Product;
+  /// The same value as a short sum of products, if it can be written so. Each has a factor of the variables before
+  /// `split` alone, and a factor of the others, which no two products share.
+  std::optional<std::vector<Product>> separated(int split) const;
+
+ private:
+  friend class ExpressionParser;
+  friend class ExpressionSeparator;
+
+  enum class Operation : std::uint8_t { constant, variable, negate, add, subtract, multiply, divide, unary, binary };
+  /// One step of a stack machine. `index` is that of a variable, or of a function in its table.
+  struct Step {
+    Operation operation;
+    int index = 0;
+    double value = 0;
+    bool operator==(const Step&) const = default;
+  };
+
+  std::string text_;
+  std::vector<Step> steps_;
+};
+
+struct Expression::Product {
+  Expression early, late;
+};
+
+}  // namespace fempinn::detail

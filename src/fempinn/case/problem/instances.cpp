@@ -1,0 +1,259 @@
+#include <fempinn/case/problem/instances.hpp>
+
+#include <algorithm>
+#include <memory>
+
+#include <fempinn/case/nodal_loads.hpp>
+#include <fempinn/case/quadratic_forces.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/wording.hpp>
+#include <fempinn/fem/hex8/locking.hpp>
+#include <fempinn/mesh/quadratic_mesh.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+bool uses_position(const Expression& expression) { return expression.uses(variable::position, variable::displacement); }
+
+/// Calls visit(element, young, poisson) with the constants at each element's centroid.
+template <class Visit>
+void for_each_material(const Problem& problem, std::span<const double> point, const Visit& visit) {
+  PointScope scope(point);
+  for (const MaterialRule& rule : problem.materials) {
+    const bool varies = uses_position(rule.young) || uses_position(rule.poisson);
+    double young = 0, poisson = 0;
+    for (const std::int32_t element : rule.elements) {
+      if (varies) scope.set_position(centroid(problem.base.mesh, element));
+      if (varies || element == rule.elements.front()) {
+        young = scope(rule.young, rule.origin);
+        poisson = scope(rule.poisson, rule.origin);
+        check_elastic_constants(young, poisson, rule.origin.place);
+      }
+      visit(element, young, poisson);
+    }
+  }
+}
+
+void fill_prescribed(const Mesh& mesh, const Instance& instance, std::span<double> values) {
+  std::ranges::fill(values, 0);
+  std::vector<const SupportRule*> holders(values.size());
+  PointScope scope(instance.point);
+  for (const SupportRule& rule : instance.supports) {
+    for (const std::int32_t dof : rule.dofs) {
+      scope.set_position(position(mesh, dof / 3));
+      const double value = scope(rule.displacement[dof % 3], rule.origin);
+      if (holders[dof] && !instance.is_term && std::abs(value - values[dof]) > 1e-12 * std::abs(value)) {
+        refuse("{}: supports conflict: this one moves node {} by {} along {}, and that of line {} by {}",
+               rule.origin.place, mesh.node_name(dof / 3), value, "xyz"[dof % 3], holders[dof] -> origin.line,
+               values[dof]);
+      }
+      values[dof] = value;
+      holders[dof] = &rule;
+    }
+  }
+}
+
+/// Turns loads into nodal forces on one shape of a mesh.
+class LoadIntegrator {
+ public:
+  LoadIntegrator(const Problem& problem, const Mesh& shaped)
+      : follows_(problem.base.material), as_read_(&problem.base.mesh) {
+    // The element may still be chosen, so loads are integrated for the quadratic cells that may be solved.
+    is_raised_ = has_locking_cells(shaped);
+    if (is_raised_) as_read_ = &raised_as_read_.emplace(quadratic_mesh(problem.base.mesh));
+    if (problem.shape) shaped_ = is_raised_ ? quadratic_mesh(shaped) : shaped;
+  }
+  LoadIntegrator(const LoadIntegrator&) = delete;
+
+  const Mesh& mesh() const { return shaped_ ? *shaped_ : *as_read_; }
+  bool is_raised() const { return is_raised_; }
+  bool follows(const LoadRule& rule) const { return follows_ && rule.kind == LoadRule::Kind::pressure; }
+
+  /// With `notes`, it says what each load acts on, and what they all add up to.
+  std::vector<SparseLoad> loads(const Instance& instance, std::vector<std::string>* notes = nullptr) const {
+    std::vector<SparseLoad> each;
+    NodalLoads sum(mesh());
+    for (const LoadRule& rule : instance.loads) {
+      const NodalLoads loads = integrate(rule, instance.point);
+      const std::vector<double>& forces = loads.forces();
+      auto& sparse = each.emplace_back(SparseLoad{follows(rule) ? &Case::pressure : &Case::forces, {}}).values;
+      for (Index i = 0; i < std::ssize(forces); ++i) {
+        if (forces[i] != 0 && !follows(rule)) sparse.emplace_back(i, forces[i]);
+        if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
+      }
+      if (follows(rule)) sparse = loads.pressures();
+      if (!notes) continue;
+      const auto& [nodes, faces, elements] = rule.on;
+      notes->push_back(
+          fmt::format("the {} of line {} acts on {} and sums to {}", LoadRule::kind_names[static_cast<int>(rule.kind)],
+                      rule.origin.line,
+                      counted(std::ssize(nodes) + std::ssize(faces) + std::ssize(elements), !faces.empty()  ? "face"
+                                                                                            : nodes.empty() ? "element"
+                                                                                                            : "node"),
+                      loads.total()));
+    }
+    if (notes) notes->push_back("the total load is " + sum.total());
+    return each;
+  }
+
+ private:
+  NodalLoads integrate(const LoadRule& rule, std::span<const double> point) const {
+    PointScope scope(point);
+    const auto value_at = [&](const Point& at) {
+      scope.set_position(at);
+      return scope(rule.value, rule.origin);
+    };
+    const bool varies = std::ranges::any_of(rule.value, uses_position);
+    const Point uniform = varies ? Point{} : value_at({});
+    const LoadField field{*as_read_, value_at};
+    NodalLoads loads(mesh());
+    double measure = 0;
+    for (const Face face : rule.on.faces) {
+      if (rule.kind != LoadRule::Kind::pressure) {
+        measure += varies ? loads.add_traction(face, field) : loads.add_traction(face, uniform);
+      } else if (varies) {
+        loads.add_pressure(face, field);
+      } else {
+        loads.add_pressure(face, uniform[0]);
+      }
+    }
+    if (measure == 0 && !rule.on.faces.empty() && rule.kind != LoadRule::Kind::pressure) {
+      refuse("{}: these faces have no area", rule.origin.place);
+    }
+    for (const std::int32_t element : rule.on.elements) {
+      measure += varies ? loads.add_body_force(element, field) : loads.add_body_force(element, uniform);
+    }
+    for (const std::int32_t node : rule.on.nodes) {
+      loads.add_force(node, 1 / static_cast<double>(rule.on.nodes.size()) * uniform);
+    }
+    if (rule.kind == LoadRule::Kind::force && rule.on.nodes.empty()) loads.scale(1 / measure);
+    return loads;
+  }
+
+  bool follows_;
+  bool is_raised_;
+  const Mesh* as_read_;
+  std::optional<Mesh> raised_as_read_, shaped_;
+};
+
+void add_up(std::span<const SparseLoad> loads, SampleField Case::*field, std::span<double> sum) {
+  std::ranges::fill(sum, 0);
+  for (const SparseLoad& load : loads) {
+    if (load.field != field) continue;
+    for (const auto& [position, value] : load.values) sum[position] += value;
+  }
+}
+
+/// Makes the fields of a case from its instances.
+class CaseMaker {
+ public:
+  CaseMaker(const Problem& problem, std::vector<Instance> instances)
+      : problem_(problem), instances_(std::make_shared<const std::vector<Instance>>(std::move(instances))) {}
+
+  void set_materials(Case& made) const {
+    made.poisson.resize(made.mesh.element_count());
+    for_each_material(problem_, first().point, [&](Index element, double, double nu) { made.poisson[element] = nu; });
+    const bool varies = !first().is_term && any(problem_.materials, &MaterialRule::young);
+    made.young =
+        field(made.mesh.element_count(), varies, [&problem = problem_](const Instance& at, std::span<double> values) {
+          for_each_material(problem, at.point, [&](Index element, double young, double) { values[element] = young; });
+        });
+  }
+
+  void set_supports(Case& made) const {
+    made.fixed.assign(made.mesh.nodes.size(), 0);
+    bool moves = false;
+    for (const SupportRule& rule : problem_.supports) {
+      made.supports.push_back({rule.name, {rule.dofs.begin(), rule.dofs.end()}});
+      for (const std::int32_t dof : rule.dofs) made.fixed[dof] = 1;
+      moves = moves || !std::ranges::all_of(rule.displacement, &Expression::is_zero);
+    }
+    if (!moves) return;
+    made.prescribed =
+        field(std::ssize(made.fixed), first().is_term || any(problem_.supports, &SupportRule::displacement),
+              [&mesh = problem_.base.mesh](const Instance& at, std::span<double> values) {
+                fill_prescribed(mesh, at, values);
+              });
+  }
+
+  /// Returns the loads of the first instance.
+  std::vector<SparseLoad> set_loads(const std::shared_ptr<const LoadIntegrator>& integrator, Case& made) const {
+    std::vector<SparseLoad> loads = integrator->loads(first(), &made.notes);
+    const auto set = [&](SampleField Case::*member, Index size) {
+      if (instances_->size() > 1 && (first().is_term || any(problem_.loads, &LoadRule::value))) {
+        made.*member = field(size, true, [=](const Instance& at, std::span<double> values) {
+          add_up(integrator->loads(at), member, values);
+        });
+      } else {
+        made.*member = field(size, false, [&](const Instance&, std::span<double> sum) { add_up(loads, member, sum); });
+      }
+    };
+    set(&Case::forces, 3 * integrator->mesh().node_count());
+    if (std::ranges::any_of(problem_.loads, [&](const LoadRule& rule) { return integrator->follows(rule); })) {
+      set(&Case::pressure, element_sides * made.mesh.element_count());
+    }
+    return loads;
+  }
+
+  const Instance& first() const { return instances_->front(); }
+
+ private:
+  template <class Rule, class Value>
+  static bool any(const std::vector<Rule>& rules, Value Rule::*member) {
+    return std::ranges::any_of(rules, [&](const Rule& rule) { return uses_parameters(rule.*member); });
+  }
+
+  template <class Fill>
+  SampleField field(Index size, bool varies, Fill fill) const {
+    if (varies && instances_->size() > 1) {
+      return {std::ssize(*instances_), size, [instances = instances_, fill](Index sample, std::span<double> values) {
+                fill((*instances)[sample], values);
+              }};
+    }
+    std::vector<double> values(size);
+    fill(first(), values);
+    return SampleField(std::move(values));
+  }
+
+  const Problem& problem_;
+  std::shared_ptr<const std::vector<Instance>> instances_;
+};
+
+}  // namespace
+
+void check_elastic_constants(double young, double poisson, const std::string& place) {
+  if (young < 0) refuse("{}: Young's modulus must not be negative, but is {}", place, young);
+  if (poisson <= -1 || poisson >= 0.5) {
+    refuse("{}: Poisson's ratio must be above -1 and below 0.5, but is {}", place, poisson);
+  }
+}
+
+Mesh shaped_mesh(const Problem& problem, std::span<const double> point) {
+  Mesh mesh = problem.base.mesh;
+  if (!problem.shape) return mesh;
+  PointScope scope(point);
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    scope.set_position(position(mesh, node));
+    const Point move = scope(problem.shape->displacement, problem.shape->origin);
+    for (int axis = 0; axis < 3; ++axis) mesh.nodes[3 * node + axis] += move[axis];
+  }
+  validate(mesh, problem.shape->origin.place + ": after this change of shape");
+  return mesh;
+}
+
+Case case_of(const Problem& problem, std::vector<Instance> instances,
+             const std::function<void(std::vector<SparseLoad>, Case&)>& vary) {
+  const CaseMaker maker(problem, std::move(instances));
+  Case made = problem.base;
+  if (problem.shape) made.mesh = shaped_mesh(problem, maker.first().point);
+  if (!problem.materials.empty()) maker.set_materials(made);
+  if (!problem.supports.empty()) maker.set_supports(made);
+  const auto integrator = problem.loads.empty() ? nullptr : std::make_shared<const LoadIntegrator>(problem, made.mesh);
+  std::vector<SparseLoad> loads;
+  if (integrator) loads = maker.set_loads(integrator, made);
+  if (vary) vary(std::move(loads), made);
+  if (integrator && integrator->is_raised()) adopt_quadratic_forces(made, integrator->mesh());
+  return made;
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,168 @@
+#include <fempinn/io/hdf5/stored_problem.hpp>
+
+#include <cmath>
+
+#include <fempinn/core/fail.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+// One description of the layout serves both directions. An archive has a member for each kind of value.
+
+template <class Archive, class Vector>
+void visit_vector(const Archive& archive, Vector& vector) {
+  for (int axis = 0; axis < 3; ++axis) archive.expression(std::string(1, "xyz"[axis]), vector[axis]);
+}
+
+template <class Archive, class Selected>
+void visit_selection(const Archive& archive, Selected& on, const Mesh& mesh) {
+  archive.indices("nodes", on.nodes, mesh.node_count());
+  archive.indices("faces", on.faces, element_sides * mesh.element_count());
+  archive.indices("elements", on.elements, mesh.element_count());
+}
+
+template <class Archive, class Stored>
+void visit_problem(Archive archive, Stored& problem) {
+  const Mesh& mesh = problem.base.mesh;
+  archive.list("parameters", problem.parameters, [](const Archive& item, auto& parameter) {
+    item.text("name", parameter.name);
+    item.real("low", parameter.low);
+    item.real("high", parameter.high);
+    item.choice("is_logarithmic", parameter.is_logarithmic, 2);
+  });
+  archive.parameters = problem.parameters;
+  const auto rules = [&](const char* name, auto& list, const auto& visit) {
+    archive.list(name, list, [&](const Archive& item, auto& rule) {
+      item.origin(rule.origin);
+      visit(item, rule);
+    });
+  };
+  rules("materials", problem.materials, [&](const Archive& item, auto& rule) {
+    item.indices("elements", rule.elements, mesh.element_count());
+    item.expression("young", rule.young);
+    item.expression("poisson", rule.poisson);
+  });
+  rules("supports", problem.supports, [&](const Archive& item, auto& rule) {
+    item.text("name", rule.name);
+    item.indices("dofs", rule.dofs, 3 * mesh.node_count());
+    visit_vector(item, rule.displacement);
+  });
+  rules("loads", problem.loads, [&](const Archive& item, auto& rule) {
+    item.choice("kind", rule.kind, std::ssize(LoadRule::kind_names));
+    visit_selection(item, rule.on, mesh);
+    visit_vector(item, rule.value);
+  });
+  rules("outputs", problem.outputs, [&](const Archive& item, auto& rule) {
+    item.text("name", rule.name);
+    item.expression("value", rule.value);
+    item.choice("reduction", rule.reduction, std::ssize(OutputRule::reduction_names) + 1);
+    visit_selection(item, rule.on, mesh);
+    item.reals("weights", rule.weights, rule.reduction == OutputRule::Reduction::at ? rule.on.nodes.size() : 0);
+  });
+  archive.optional("shape", problem.shape, [](const Archive& item, auto& rule) {
+    item.origin(rule.origin);
+    visit_vector(item, rule.displacement);
+  });
+}
+
+/// Texts are datasets of bytes, since those have checksums and attributes of text have none.
+struct ProblemWriter {
+  Hdf5Object group;
+  std::span<const Parameter> parameters;
+
+  template <class Value>
+  void array(const std::string& name, const std::vector<Value>& values) const {
+    if (!values.empty()) group.add_dataset(name, {std::ssize(values)}, values.data());
+  }
+  void text(const std::string& name, const std::string& value) const {
+    array(name, std::vector<std::uint8_t>(value.begin(), value.end()));
+  }
+  void real(const char* name, double value) const { group.set_attribute(name, &value); }
+  void choice(const char* name, auto value, Index /*count*/) const { real(name, static_cast<int>(value)); }
+  void origin(const Origin& value) const { real("line", static_cast<double>(value.line)); }
+  void expression(const std::string& name, const Expression& value) const { text(name, value.text()); }
+  void indices(const char* name, const std::vector<std::int32_t>& values, Index /*end*/) const { array(name, values); }
+  void reals(const char* name, const std::vector<double>& values, std::size_t /*size*/) const { array(name, values); }
+  void list(const char* name, const auto& items, const auto& visit) const {
+    for (std::size_t k = 0; k < items.size(); ++k)
+      visit(ProblemWriter{group.add_group(fmt::format("{}/{}", name, k))}, items[k]);
+  }
+  void optional(const char* name, const auto& item, const auto& visit) const {
+    if (item) visit(ProblemWriter{group.add_group(name)}, *item);
+  }
+};
+
+struct ProblemReader {
+  Hdf5Object group;
+  std::span<const Parameter> parameters;
+
+  std::vector<double> array(const std::string& name) const {
+    return group.has_member(name) ? group.member(name).numbers() : std::vector<double>();
+  }
+  template <class Number>
+  Number whole(double value, Index end, const std::string& name) const {
+    if (!(value >= 0 && value < static_cast<double>(end)))
+      refuse("{}: '{}' holds {}, which is out of range", group.place(), name, value);
+    return static_cast<Number>(static_cast<Index>(value));
+  }
+  void text(const std::string& name, std::string& value) const {
+    for (const double byte : array(name)) value += whole<char>(byte, 256, name);
+  }
+  void real(const char* name, double& value) const {
+    const std::optional<Hdf5Object> attribute = group.attribute(name);
+    const std::vector<double> values = attribute ? attribute->numbers() : std::vector<double>();
+    if (values.size() != 1 || !std::isfinite(values[0])) refuse("{} needs the number '{}'", group.place(), name);
+    value = values[0];
+  }
+  template <class Choice>
+  void choice(const char* name, Choice& value, Index count) const {
+    double number = 0;
+    real(name, number);
+    value = whole<Choice>(number, count, name);
+  }
+  void origin(Origin& value) const {
+    choice("line", value.line, INT32_MAX);
+    value.place = fmt::format("{} (line {} of the problem file)", group.place(), value.line);
+  }
+  void expression(const std::string& name, Expression& value) const {
+    std::string source;
+    text(name, source);
+    value = {source, variable_names(parameters, true), group.place() + "/" + name};
+  }
+  void indices(const char* name, std::vector<std::int32_t>& values, Index end) const {
+    for (const double value : array(name)) values.push_back(whole<std::int32_t>(value, end, name));
+  }
+  void reals(const char* name, std::vector<double>& values, std::size_t size) const {
+    values = array(name);
+    if (values.size() != size) refuse("{}: '{}' must have {} values", group.place(), name, size);
+  }
+  void list(const char* name, auto& items, const auto& visit) const {
+    if (!group.has_member(name)) return;
+    const Hdf5Object all = group.member(name);
+    items.resize(all.member_names().size());
+    for (std::size_t k = 0; k < items.size(); ++k)
+      visit(ProblemReader{all.member(std::to_string(k)), parameters}, items[k]);
+  }
+  void optional(const char* name, auto& item, const auto& visit) const {
+    if (group.has_member(name)) visit(ProblemReader{group.member(name), parameters}, item.emplace());
+  }
+};
+
+}  // namespace
+
+void write_stored_problem(const Hdf5Object& group, const Problem& problem) {
+  visit_problem(ProblemWriter{group}, problem);
+}
+
+void read_stored_problem(const Hdf5Object& group, Problem& problem) {
+  visit_problem(ProblemReader{group}, problem);
+  const auto check_faces = [&](const auto& rule) {
+    for (const Face face : rule.on.faces) {
+      if (!has_face(problem.base.mesh, face)) refuse("{}: the mesh has no face {}", rule.origin.place, face);
+    }
+  };
+  std::ranges::for_each(problem.loads, check_faces);
+  std::ranges::for_each(problem.outputs, check_faces);
+}
+
+}  // namespace fempinn::detail

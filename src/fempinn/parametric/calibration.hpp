@@ -1,0 +1,10 @@
+#pragma once
+
+#include <fempinn/parametric/answerer.hpp>
+
+namespace fempinn::detail {
+
+/// ParametricModel::calibrate.
+Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured, const Observer& observer);
+
+}  // namespace fempinn::detail

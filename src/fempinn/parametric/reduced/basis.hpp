@@ -1,0 +1,42 @@
+// A reduced basis, with all that a prediction and its bound need. docs/parameters.md derives them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <Eigen/Core>
+
+#include <fempinn/io/hdf5/hdf5.hpp>
+#include <fempinn/parametric/reduced/affine_terms.hpp>
+
+namespace fempinn::detail {
+
+using DenseMatrix = Eigen::MatrixXd;
+using DenseVector = Eigen::VectorXd;
+
+/// The displacement is a sum of n modes, of which the first carry the prescribed values. The stiffness has Q terms and
+/// the load J, so the residual has T = J + n Q: the loads, and then each stiffness times each mode in turn. Their
+/// solutions in the reference body span Z directions, which are orthonormal in its energy.
+struct ReducedBasis {
+  DenseMatrix modes;                   ///< [3 N, n], on the mesh that is solved.
+  DenseVector reference;               ///< [Q]: the coefficients of the reference body.
+  std::vector<DenseMatrix> stiffness;  ///< Q of [n, n]
+  DenseMatrix work;                    ///< [n, J]: that of each load on each mode.
+  DenseMatrix residual;                ///< [Z, T]: each term's solution in the reference body.
+  DenseVector remainders;              ///< [T]: bounds on the energy norm of what those leave out.
+  std::vector<DenseMatrix> energies;   ///< Q of [Z, Z]: each stiffness between the directions.
+
+  // What the outputs read, at the user's nodes.
+  std::vector<std::int32_t> displacement_dofs, reaction_dofs;
+  DenseMatrix displacement;  ///< [dofs, n]
+  DenseMatrix reaction;      ///< [dofs, T]
+  /// [rows, 3], in ascending order: a node, a material there, and a term of that material's modulus.
+  std::vector<std::int32_t> stress_rows;
+  DenseMatrix stress;  ///< [6 rows, n]
+};
+
+void write_basis(const Hdf5Object& group, const ReducedBasis& basis);
+/// Refuses one whose sizes are not those of the problem.
+ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, Index nodes);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,147 @@
+#include <fempinn/parametric/reduced/full_order.hpp>
+
+#include <fempinn/case/problem/instances.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/mesh/topology.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+std::span<double> span_of(auto&& vector) { return {vector.data(), static_cast<std::size_t>(vector.size())}; }
+
+void write_vector(const Variable& variable, const DenseVector& values) {
+  variable.write(std::span<const double>(values.data(), values.size()));
+}
+
+Case case_of_terms(const Problem& problem, const AffineTerms& terms, std::span<const double> centre) {
+  std::vector<Instance> instances(std::max({terms.loads.size(), terms.lifts.size(), std::size_t{1}}),
+                                  {.point = centre, .is_term = true});
+  for (std::size_t k = 0; k < terms.loads.size(); ++k) instances[k].loads = terms.loads[k].rules;
+  for (std::size_t k = 0; k < terms.lifts.size(); ++k) instances[k].supports = terms.lifts[k].rules;
+  return case_of(problem, std::move(instances));
+}
+
+template <class Rule>
+DenseVector coefficients_of(const std::vector<AffineTerm<Rule>>& terms, std::span<const double> point) {
+  const PointScope scope(point);
+  DenseVector values(terms.size());
+  for (Index k = 0; k < values.size(); ++k) values[k] = scope(terms[k].coefficient, terms[k].rules[0].origin);
+  return values;
+}
+
+}  // namespace
+
+FullOrder::Stack::Stack(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
+                        const ReferenceOptions& options)
+    : engine(backend, {.workspace_cap = problem.source().settings.workspace.value_or(unlimited)}),
+      reference(Body(engine, problem.mesh(), element_rule(problem.source()), problem.source().poisson),
+                problem.source().fixed, options),
+      solver(reference, 1) {}
+
+FullOrder::FullOrder(const Problem& problem, const AffineTerms& terms)
+    : problem_(problem),
+      terms_(terms),
+      centre_(problem.centre()),
+      term_case_(case_of_terms(problem, terms, centre_)),
+      solved_(term_case_, Formulation::energy),
+      scaled_(solved_.get()),
+      reference_(coefficients_of(terms.stiffness, centre_)) {
+  if (!solved_.map().pins.empty()) refuse_to_reduce(problem.base.name + ": the supports leave a motion free");
+  solved_.check_loads();
+  const Case& solved = solved_.get();
+  const std::vector<bool> is_used = used_nodes(solved.mesh);
+  free_.resize(std::ssize(solved.mesh.nodes));
+  for (Index dof = 0; dof < size(); ++dof) free_[dof] = is_used[dof / 3] && solved.fixed[dof] == 0 ? 1 : 0;
+  loads_.resize(size(), std::ssize(terms.loads));
+  for (Index k = 0; k < loads_.cols(); ++k) solved.forces.read(k, span_of(loads_.col(k)));
+  lifts_.resize(size(), std::ssize(terms.lifts));
+  for (Index k = 0; k < lifts_.cols(); ++k) solved.prescribed.read(k, span_of(lifts_.col(k)));
+  read_moduli();
+}
+
+void FullOrder::read_moduli() {
+  const Mesh& mesh = problem_.base.mesh;
+  moduli_.resize(solved_.get().mesh.element_count(), reference_.size());
+  PointScope scope(centre_);
+  for (Index term = 0; term < moduli_.cols(); ++term) {
+    std::vector<double> young(mesh.element_count());
+    for (const MaterialRule& rule : terms_.stiffness[term].rules) {
+      for (const Index element : rule.elements) {
+        scope.set_position(centroid(mesh, element));
+        young[element] = scope(rule.young, rule.origin);
+        if (young[element] * reference_[term] >= 0 && reference_[term] != 0) continue;
+        refuse_to_reduce(rule.origin.place + ": a term of the modulus is not positive at the centre of the ranges");
+      }
+    }
+    for (Index element = 0; element < moduli_.rows(); ++element)
+      moduli_(element, term) = young[solved_.map().element_for(element)];
+  }
+}
+
+MemoryPlan FullOrder::prepare(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget,
+                              std::size_t host_bytes) {
+  DenseVector young = moduli_ * reference_ / scaled_.units().modulus;
+  const auto plan_with = [&](std::size_t factor_bytes) {
+    stack_.emplace(scaled_, backend,
+                   ReferenceOptions{.factor_bytes = factor_bytes,
+                                    .applications = 300,
+                                    .contrast = young.maxCoeff() / young.minCoeff(),
+                                    .threads = problem_.base.settings.threads,
+                                    .followed_young = span_of(young)});
+    MemoryPlan plan = stack_->engine.fit();
+    plan.setup_bytes = std::max(plan.setup_bytes, host_bytes);
+    return plan;
+  };
+  MemoryPlan plan = budget.fit_factor(problem_.base.name, plan_with(budget.limit() / 2), plan_with);
+  stack_->engine.bind();
+  stack_->reference.factorise(span_of(young));
+  return plan;
+}
+
+// The solver's mesh and moduli are scaled, and displacements are not. So its forces are in units of Units::force.
+
+void FullOrder::upload(const DenseVector& young, const DenseVector& displacement) {
+  write_vector(stack_->solver.samples().young, young / scaled_.units().modulus);
+  write_vector(stack_->solver.samples().displacement, displacement);
+}
+
+DenseVector FullOrder::product(const DenseVector& young, const DenseVector& displacement) {
+  upload(young, displacement);
+  stack_->solver.recover();
+  DenseVector forces(size());
+  stack_->solver.fields().internal_force.read(span_of(forces));
+  return scaled_.units().force() * forces;
+}
+
+std::vector<double> FullOrder::corner_stresses(const DenseVector& young, const DenseVector& displacement) {
+  upload(young, scaled_.units().stress() * displacement);
+  const DerivedField& field = stack_->solver.fields().stresses.corner_stress;
+  field.compute();
+  return field.values().values();
+}
+
+FullOrder::Solution FullOrder::solve(const DenseVector& young, const DenseVector& forces, const DenseVector& prescribed,
+                                     double tolerance) {
+  Solver& solver = stack_->solver;
+  const double unit = scaled_.units().force();
+  upload(young, prescribed);
+  write_vector(solver.samples().forces, forces / unit);
+  write_vector(solver.samples().prescribed, prescribed);
+  solver.reset();
+  solver.converge(tolerance);
+  Solution solution{DenseVector(size()), std::sqrt(unit) * solver.accuracy()[0].error};
+  solver.samples().displacement.read(span_of(solution.displacement));
+  return solution;
+}
+
+FullOrder::Solution FullOrder::solve_at(std::span<const double> point, double tolerance) {
+  const DenseVector coefficients = coefficients_of(terms_.stiffness, point);
+  if (!(coefficients.array() / reference_.array() > 0).all()) {
+    refuse_to_reduce(
+        fmt::format("{}: a term of a modulus is not positive at {}", problem_.base.name, problem_.text_of(point)));
+  }
+  return solve(moduli_ * coefficients, loads_ * coefficients_of(terms_.loads, point),
+               lifts_ * coefficients_of(terms_.lifts, point), tolerance);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,106 @@
+#include <fempinn/parametric/reduced/projection.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <Eigen/Cholesky>
+
+#include <fempinn/fem/recovery/nodal_stress.hpp>
+#include <fempinn/solve/bound/error_bound.hpp>
+
+namespace fempinn::detail {
+
+Projection::Projection(const Problem& problem, const AffineTerms& terms, const ReducedBasis& basis)
+    : terms_(terms),
+      basis_(basis),
+      nodes_(problem.base.mesh.node_count()),
+      scope_(problem.centre()),
+      moduli_(terms.stiffness.size()) {}
+
+bool Projection::set_coefficients(std::span<const double> point) {
+  scope_.set_point(point);
+  const Index modes = basis_.work.rows();
+  coordinates_.setZero(modes);
+  weights_.setZero(basis_.remainders.size());
+  const auto evaluate = [&](const auto& terms, DenseVector& values) {
+    for (Index k = 0; k < std::ssize(terms); ++k) values[k] = terms[k].coefficient(scope_.values());
+    return values.allFinite();
+  };
+  return evaluate(terms_.stiffness, moduli_) && evaluate(terms_.loads, weights_) &&
+         evaluate(terms_.lifts, coordinates_) && (moduli_.array() / basis_.reference.array() > 0).all();
+}
+
+double Projection::solve(std::span<const double> point) {
+  if (!set_coefficients(point)) return INFINITY;
+  const Index modes = coordinates_.size(), lifts = std::ssize(terms_.lifts), free = modes - lifts;
+  const Index loads = std::ssize(terms_.loads), terms = moduli_.size();
+  stiffness_.setZero(modes, modes);
+  for (Index term = 0; term < terms; ++term) stiffness_ += moduli_[term] * basis_.stiffness[term];
+  forces_.noalias() = basis_.work * weights_.head(loads);
+  internal_.noalias() = stiffness_ * coordinates_;
+  coordinates_.tail(free) = (forces_ - internal_).tail(free);
+  factor_ = stiffness_.bottomRightCorner(free, free);
+  const Eigen::LLT<Eigen::Ref<DenseMatrix>> cholesky(factor_);
+  if (cholesky.info() != Eigen::Success) return INFINITY;
+  auto unknowns = coordinates_.tail(free);
+  cholesky.solveInPlace(unknowns);
+  for (Index mode = 0; mode < modes; ++mode)
+    weights_.segment(loads + mode * terms, terms) = -coordinates_[mode] * moduli_;
+
+  internal_.noalias() = stiffness_ * coordinates_;
+  const Measures measures{.energy = std::max(coordinates_.dot(internal_), 0.0),
+                          .work = coordinates_.dot(forces_),
+                          .noise_energy = 0,
+                          .largest_force = weights_.head(loads).lpNorm<1>(),
+                          .largest_prescribed = coordinates_.head(lifts).lpNorm<1>()};
+  return relative_bound(measures, error_norm());
+}
+
+/// The reference body's stress balances the residual, and each term of the stiffness carries its own part of it.
+double Projection::error_norm() {
+  direction_.noalias() = basis_.residual * weights_;
+  double energy = 0, largest_ratio = 0;
+  for (Index term = 0; term < moduli_.size(); ++term) {
+    const double ratio = basis_.reference[term] / moduli_[term];
+    product_.noalias() = basis_.energies[term] * direction_;
+    energy += ratio * std::abs(basis_.reference[term] * direction_.dot(product_));
+    largest_ratio = std::max(largest_ratio, ratio);
+  }
+  return std::sqrt(energy) + std::sqrt(largest_ratio) * weights_.cwiseAbs().dot(basis_.remainders);
+}
+
+SampleResult Projection::probe() {
+  const auto scatter = [&](const DenseVector& rows, std::span<const std::int32_t> dofs, std::vector<double>& field) {
+    if (!dofs.empty()) field.resize(3 * nodes_);
+    for (Index row = 0; row < rows.size(); ++row) field[dofs[row]] = rows[row];
+  };
+  displacement_rows_.noalias() = basis_.displacement * coordinates_;
+  scatter(displacement_rows_, basis_.displacement_dofs, displacement_);
+  reaction_rows_.noalias() = basis_.reaction * weights_;
+  scatter(reaction_rows_, basis_.reaction_dofs, reaction_);
+  if (!basis_.stress_rows.empty()) probe_stresses();
+  return {.displacement = displacement_, .reaction = reaction_, .stress = stress_, .von_mises = von_mises_};
+}
+
+/// Where materials meet, a node has the stress of the most stressed one.
+void Projection::probe_stresses() {
+  stress_.resize(6 * nodes_);
+  von_mises_.resize(nodes_);
+  stress_rows_.noalias() = basis_.stress * coordinates_;
+  const std::vector<std::int32_t>& keys = basis_.stress_rows;
+  const Index rows = stress_rows_.size() / 6;
+  for (Index row = 0, latest_node = -1; row < rows;) {
+    const Index node = keys[3 * row], material = keys[3 * row + 1];
+    Voigt<double> side{};
+    for (; row < rows && keys[3 * row] == node && keys[3 * row + 1] == material; ++row) {
+      for (int k = 0; k < 6; ++k) side[k] += moduli_[keys[3 * row + 2]] * stress_rows_[6 * row + k];
+    }
+    const double von_mises = std::sqrt(squared_von_mises(side));
+    if (std::exchange(latest_node, node) == node && von_mises <= von_mises_[node]) continue;
+    von_mises_[node] = von_mises;
+    std::copy_n(side.values, 6, &stress_[6 * node]);
+  }
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,217 @@
+"""Problems with parameters: expressions, outputs, reduced models, tables and calibration."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from studies import OUTPUTS, STUDY, random_points, write_study
+from support import fempinn, read, refusal, summary
+
+BAR = """mesh = "block.inp"
+[[material]]
+young = 50
+poisson = 0
+[[support]]
+on = { x = 0 }
+"""
+
+
+def write_table(columns, path="points.csv"):
+    rows = np.column_stack(list(columns.values())).tolist()
+    Path(path).write_text("\n".join([",".join(columns), *(",".join(map(repr, row)) for row in rows), ""]))
+    return path
+
+
+def read_table(path):
+    with open(path) as file:
+        header, *rows = csv.reader(file)
+    columns = np.array([[float(cell or "nan") for cell in row] for row in rows]).T
+    return dict(zip((name.lstrip("'") for name in header), columns, strict=True))
+
+
+def output(name, value, rest):
+    return f'[[output]]\nname = "{name}"\nvalue = "{value}"\n{rest}\n'
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    study = write_study(folder=tmp_path_factory.mktemp("study"))
+    report = summary("run", study)
+    assert report["error_bound"] <= 0.0025 and report["solved_share"] == 0 and not report["warnings"]
+    study.unlink()
+    study.with_name("block.inp").unlink()
+    return report["output"]
+
+
+@pytest.mark.parametrize("cells", [(8,), (4,), (10,), (15, 20)])
+def test_outputs_of_a_stretched_bar_are_exact(cells):
+    text = BAR + '[parameters]\np = [1, 9]\ngrow = [0, 1]\n[shape]\ndisplacement = ["grow * x", "grow * y", 0]\n'
+    text += '[[load]]\non = { x = 6 }\npressure = "-p"\n'
+    text += output("marker", "ux", "at = [2.3, 0.4, 1.9]") + output("end", "ux", 'on = { x = 6 }\nreduce = "mean"')
+    text += output("area", "1", 'on = { x = 6 }\nreduce = "integral"') + output("held", "rx", 'reduce = "sum"')
+    text += output("energy", "sxx^2 / 100", 'on = { x = [0, 3] }\nreduce = "integral"')
+    write_study(text, cells)
+    p, scale = np.array([2.0, 5.0]), np.array([1.0, 1.5])
+    fempinn("solve", "study.toml", "--points", write_table({"grow": scale - 1, "p": p}))
+    answers = read_table("points.solution.csv")
+    expected = {"marker": 2.3 * scale * p / 50, "end": 6 * scale * p / 50, "area": 4 * scale, "held": -4 * scale * p}
+    for name, values in (expected | {"energy": 12 * scale**2 * p**2 / 100, "solved": 1}).items():
+        np.testing.assert_allclose(answers[name], values, rtol=1e-6, err_msg=name)
+
+
+def test_loads_that_depend_on_position_are_integrated():
+    loads = '[[load]]\non = { z = 2 }\npressure = "x^2"\n[[load]]\nbody_force = ["x * y", 0, 0]\n'
+    write_study(BAR + loads + '[[load]]\non = { x = 6 }\ntraction = [0, "z", 0]\n')
+    np.testing.assert_allclose(summary("solve", "study.toml")["total_load"], [72, 4, -144], rtol=1e-12)
+
+
+def test_a_problem_with_outputs_alone_is_one_point():
+    write_study(BAR + "[[load]]\non = { x = 6 }\nforce = [8, 0, 0]\n" + output("end", "ux", 'reduce = "max"'))
+    fempinn("solve", "study.toml")
+    np.testing.assert_allclose(read("study.solution.h5")["outputs/end"], [0.24], rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("cells", "element"), [((8,), "full"), ((8,), "enhanced"), ((4,), "enhanced"), ((20,), "reduced")]
+)
+@pytest.mark.parametrize("tolerance", [0.1, 1e-3])
+def test_the_bound_holds_and_is_tight(cells, element, tolerance):
+    write_study(STUDY + f'[settings]\nelement = "{element}"\n', cells)
+    fempinn("run", "study.toml", "--tolerance", tolerance)
+    write_table(random_points(8, seed=cells[0]))
+    fempinn("predict", "study.results.h5", "points.csv")
+    fempinn("predict", "study.results.h5", "points.csv", "-o", "fields.h5")
+    fempinn("solve", "study.toml", "--points", "points.csv", "-o", "exact.h5", "--tolerance", 1e-10)
+    table, fields, exact = read_table("points.prediction.csv"), read("fields.h5"), read("exact.h5")
+    assert not table["solved"].any() and not fields["solved"].any() and (table["error_bound"] <= tolerance).all()
+    for name in OUTPUTS:
+        largest = np.abs(exact[f"outputs/{name}"]).max()
+        np.testing.assert_allclose(table[name], fields[f"outputs/{name}"], atol=1e-7 * largest, err_msg=name)
+        np.testing.assert_allclose(table[name], exact[f"outputs/{name}"], atol=tolerance * largest, err_msg=name)
+    if cells == (4,):
+        return  # The results lack the nodes on the edges, which the energy needs.
+
+    def energy(displacement, force):
+        return (displacement * force).sum(axis=(1, 2))
+
+    misses = [fields[name] - exact[name] for name in ("displacement", "internal_force")]
+    error = np.sqrt(energy(*misses) / energy(exact["displacement"], exact["internal_force"]))
+    assert (error <= fields["error_bound"]).all() and (fields["error_bound"] <= table["error_bound"]).all()
+    assert (table["error_bound"] < 5 * error).all()
+
+
+def test_the_solver_takes_what_the_model_cannot(model):
+    points = random_points(3) | {"fx": np.array([0.5, 7, -0.5])}
+    report = summary("predict", model, write_table(points))
+    assert report["solved_samples"] == 1 and read_table(report["output"])["solved"].tolist() == [0, 1, 0]
+    assert summary("predict", model, "points.csv", "--tolerance", "inf")["solved_samples"] == 0
+    assert summary("predict", model, "points.csv", "--tolerance", 1e-7)["solved_samples"] == 3
+    assert sorted(path.name for path in Path().iterdir()) == ["points.csv", "points.prediction.csv"]
+    fempinn("predict", model, "points.csv", "-o", "mixed.h5", "--fields", "reaction")
+    mixed = read("mixed.h5")
+    assert mixed["solved"].tolist() == [0, 1, 0] and "stress" not in mixed
+    np.testing.assert_allclose(mixed["outputs/sag"], read_table(report["output"])["sag"], rtol=0.01)
+
+
+def test_answers_do_not_depend_on_the_threads(model):
+    write_table(random_points(500))
+    for threads in (1, 2):
+        fempinn("predict", model, "points.csv", "-o", f"{threads}.csv", "--threads", threads)
+    text = Path("1.csv").read_text()
+    assert text == Path("2.csv").read_text()
+    assert text.startswith("E,soft,fx,fz,lift,sag,travel,peak,'=held,error_bound,solved\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffLIFT;fz;fx;Soft;e\r\n0,025;-1,5;0;20;150\r\n;;;;\r\n",
+        'Loads of the E series\n\n"E"\t"soft"\t"fx"\t"fz"\t"lift"\n150\t20\t0\t-1.5\t2.5e-2',
+        "sep=,\r,E, soft, fx, fz, lift,\rfirst,150, 20, 0, \u22121.5, 0.025,\r\r",
+        "# E soft fx fz lift\n  1.5e2   20 0 -1.5 0.025\n",
+        'E,soft,fx,fz,lift,sag\n150,20,0,"-1,5","0,025",\n',
+    ],
+)
+def test_a_table_is_read_as_spreadsheets_save_it(model, text):
+    Path("points.csv").write_bytes(text.encode())
+    answers = read_table(summary("predict", model, "points.csv")["output"])
+    assert [answers[name].tolist() for name in ("E", "soft", "fx", "fz", "lift")] == [[150], [20], [0], [-1.5], [0.025]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("E,soft,fx,fz\n1,2,3,4\n", "no column for 'lift'"),
+        ("E,sofr,fx,fz,lift\n1,2,3,4,5\n", "line 1: unknown column 'sofr'; did you mean 'soft'?"),
+        ("E,soft,fx,fz,lift\n150,20,0,,0\n", "line 2: 'fz' needs a finite number"),
+        ("E,soft,fx,fz,lift\n150,20,0,-1,5,0\n", "line 2: this row has 6 cells"),
+        ("E\tsoft\tfx\tfz\tlift\n1,500\t20\t0\t0\t0\n", "line 2: a comma before three digits"),
+        ("E;soft;fx;fz;lift\n1.500;20;0,5;0;0\n", "both points and commas"),
+        ("E,soft,fx,fz,lift\n150,20,1-2,0,0\n", "'fx' must be a number"),
+        ("E,soft,fx,fz,lift\n", "no row"),
+        ("E,soft,fx,fz,lift\n150,20,0,0,0\n-150,20,0,0,0\n", "point 2 (E = -150"),
+    ],
+)
+def test_a_bad_table_is_refused(model, text, message):
+    Path("points.csv").write_text(text)
+    assert message in refusal("predict", model, "points.csv")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"fz * x / 6"', '"fz * exp(-(x - fx)^2)"', 'line 26: "fz * exp(-(x - fx)^2)" is no short sum'),
+        ("poisson = 0.4", 'poisson = "lift"', "Poisson's ratio depends on a parameter"),
+        ('"soft + 0.01 * E"', '"soft + sofr"', "line 13: 'young' must be a finite number or an expression"),
+        ('"soft + 0.01 * E"', '"400 - E"', None),
+        ('"soft + 0.01 * E"', '"E - x"', "not positive"),
+        ('["fx", 0.1, 0]', '["x", 0, 0]', "a force is a total"),
+        ("[3.3, 0.7, 1.6]", "[3.3, 0.7, 2.6]", "outside the mesh"),
+        ("lift = [0, 0.05]", "lift = [0, 0.05]\nx = [0, 1]", "'x' already has a meaning"),
+        ("[2, 200]", "[0, 200]", "must be positive"),
+        ('name = "peak"', 'name = "FX"', "already called"),
+        ("on = { x = 6, z = 0 }", "on = { z = 0 }", "supports conflict"),
+    ],
+)
+def test_a_problem_that_cannot_be_reduced_is_refused(old, new, message):
+    write_study(STUDY.replace(old, new))
+    if message:
+        assert message in refusal("run", "study.toml")
+    else:
+        assert summary("run", "study.toml")["solved_share"] == 0
+
+
+def test_a_shape_that_inverts_an_element_names_its_point():
+    text = BAR + '[parameters]\ncut = [0, 3]\n[shape]\ndisplacement = ["-cut * max(x - 5, 0)", 0, 0]\n'
+    write_study(text + "[[load]]\non = { x = 6 }\nforce = [1, 0, 0]\n")
+    assert "point 2 (cut = 2)" in refusal("solve", "study.toml", "--points", write_table({"cut": [0.5, 2]}))
+    assert "--points" in refusal("solve", "study.toml")
+    assert "shape depends on a parameter" in refusal("run", "study.toml")
+
+
+def test_training_that_ends_early_says_so():
+    report = summary("run", write_study(), "--steps", 2)
+    assert report["modes"] == 3 and "will go to the solver" in report["warnings"][0]
+    answers = read_table(summary("predict", report["output"], write_table(random_points(4)))["output"])
+    assert answers["solved"].all() and (answers["error_bound"] <= 0.01).all()
+
+
+def test_calibration_finds_the_moduli_within_their_errors(model):
+    points = random_points(12) | {"E": np.full(12, 240.0), "soft": np.full(12, 13.0)}
+    fempinn("solve", write_study(), "--points", write_table(points), "-o", "exact.csv")
+    exact, random = read_table("exact.csv"), np.random.default_rng(1)
+    measured = {name: exact[name] + 0.005 * exact[name].std() * random.normal(size=12) for name in ("sag", "travel")}
+    known = {name: points[name] for name in ("fx", "fz", "lift")}
+    for source in (model, "study.toml"):
+        fits = summary("calibrate", source, write_table(known | measured))["parameters"]
+        for name in ("E", "soft"):
+            truth = points[name][0]
+            assert abs(fits[name]["value"] - truth) < 4 * fits[name]["standard_error"] < 0.2 * truth
+
+
+def test_calibration_says_what_the_data_do_not_determine(model):
+    # The supports' total reaction is six times the traction, whatever else the problem has.
+    fits = summary("calibrate", model, write_table({"lift": [0, 0.01, 0.02], "'=held": [9.0] * 3}))["parameters"]
+    assert fits["fz"]["value"] == pytest.approx(-1.5, rel=0.01) and fits["fz"]["standard_error"] is not None
+    assert [fits[name]["standard_error"] for name in ("E", "soft", "fx")] == [None] * 3

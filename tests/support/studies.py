@@ -1,0 +1,64 @@
+"""Small problem files that have parameters."""
+
+from pathlib import Path
+
+import numpy as np
+from solid_blocks import deck_of, solid_block
+
+RANGES = {"E": (100, 300), "soft": (2, 200), "fx": (-1, 1), "fz": (-2, 0), "lift": (0, 0.05)}
+STUDY = """mesh = "block.inp"
+[parameters]
+E = [100, 300]
+soft = { range = [2, 200], scale = "log" }
+fx = [-1, 1]
+fz = [-2, 0]
+lift = [0, 0.05]
+[[material]]
+young = "E * (1 + y / 4)"
+poisson = 0.3
+[[material]]
+region = { x = [2, 4] }
+young = "soft + 0.01 * E"
+poisson = 0.4
+[[support]]
+on = { x = 0 }
+[[support]]
+on = { x = 6, z = 0 }
+components = "z"
+displacement = "lift * (1 + y)"
+[[load]]
+on = { x = 6 }
+force = ["fx", 0.1, 0]
+[[load]]
+on = { z = 2 }
+traction = [0, 0, "fz * x / 6"]
+[[output]]
+name = "sag"
+value = "uz"
+at = [3.3, 0.7, 1.6]
+[[output]]
+name = "travel"
+value = "ux"
+on = { x = 6 }
+reduce = "mean"
+[[output]]
+name = "peak"
+value = "von_mises"
+reduce = "max"
+[[output]]
+name = "=held"
+value = "rz"
+reduce = "sum"
+"""
+OUTPUTS = ["sag", "travel", "peak", "=held"]
+
+
+def write_study(text=STUDY, cells=(8,), folder="."):
+    Path(folder, "block.inp").write_text(deck_of(*solid_block(cells, (6, 2, 2))))
+    Path(folder, "study.toml").write_text(text)
+    return Path(folder, "study.toml")
+
+
+def random_points(count, seed=0):
+    random = np.random.default_rng(seed)
+    return {name: random.uniform(*ends, count) for name, ends in RANGES.items()}
