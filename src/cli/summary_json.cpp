@@ -88,13 +88,13 @@ class JsonSummary {
     object["device"] = reduction.device;
     object["unknowns"] = reduction.unknowns;
     object["modes"] = reduction.modes;
-    object["error_bound"] = reduction.error_bound;
+    object[reduction.errors_are_estimates ? "error_estimate" : "error_bound"] = reduction.error;
     object["solved_share"] = reduction.solved_share;
     object["training_seconds"] = reduction.training_seconds;
     object["methods"].push_back({{"method", "reduced"}, {"seconds_per_sample", reduction.predict_seconds}});
     object["methods"].push_back({{"method", "solve"}, {"seconds_per_sample", reduction.solve_seconds}});
     object["break_even_samples"] = reduction.break_even_samples ? Json(*reduction.break_even_samples) : Json();
-    object["predicted_peak_bytes"] = reduction.predicted_peak_bytes;
+    if (reduction.predicted_peak_bytes) object["predicted_peak_bytes"] = *reduction.predicted_peak_bytes;
     object["peak_resident_bytes"] = detail::peak_resident_bytes();
   }
 

@@ -108,8 +108,9 @@ class TextSummary {
         fmt::format("reduced: {} for {}", counted(reduction.modes, "mode"), counted(reduction.unknowns, "unknown")));
     row("Training", fmt::format("{} on the {}", duration_text(reduction.training_seconds),
                                 reduction.device == "cpu" ? "CPU" : "GPU"));
-    row("Error bound", fmt::format("at most {} at fresh points, for a tolerance of {}",
-                                   bound_text(reduction.error_bound), bound_text(reduction.tolerance)));
+    row(reduction.errors_are_estimates ? "Error estimate" : "Error bound",
+        fmt::format("at most {} at fresh points, for a tolerance of {}", bound_text(reduction.error),
+                    bound_text(reduction.tolerance)));
     row("A point takes", fmt::format("{}, and {} by solve", duration_text(reduction.predict_seconds),
                                      duration_text(reduction.solve_seconds)));
     add_break_even(reduction.break_even_samples, "point");

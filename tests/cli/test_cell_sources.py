@@ -112,7 +112,7 @@ def test_skins_and_markers(width, listed):
     np.testing.assert_array_equal(understood(deck_file(model, "*DLOAD\nSKIN, P, 1."))["loads/forces"], expected)
     tables = "[[support]]\non = 'SKIN'\n[[load]]\non = 'SKIN'\npressure = 1"
     case = understood(problem_file(model.replace("SFM3D", "CPS"), tables))
-    np.testing.assert_array_equal(case["loads/forces"], expected)
+    np.testing.assert_allclose(case["loads/forces"], expected, rtol=0, atol=1e-15)
     assert set(np.flatnonzero(case["supports/fixed"][:, 0])) == {rows[0][k] for k in face}
 
 

@@ -1,11 +1,10 @@
 """Problems with parameters: expressions, outputs, reduced models, tables and calibration."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pytest
-from studies import OUTPUTS, STUDY, random_points, write_study
+from studies import OUTPUTS, STUDY, output, random_points, read_table, write_study, write_table
 from support import fempinn, read, refusal, summary
 
 BAR = """mesh = "block.inp"
@@ -15,23 +14,6 @@ poisson = 0
 [[support]]
 on = { x = 0 }
 """
-
-
-def write_table(columns, path="points.csv"):
-    rows = np.column_stack(list(columns.values())).tolist()
-    Path(path).write_text("\n".join([",".join(columns), *(",".join(map(repr, row)) for row in rows), ""]))
-    return path
-
-
-def read_table(path):
-    with open(path) as file:
-        header, *rows = csv.reader(file)
-    columns = np.array([[float(cell or "nan") for cell in row] for row in rows]).T
-    return dict(zip((name.lstrip("'") for name in header), columns, strict=True))
-
-
-def output(name, value, rest):
-    return f'[[output]]\nname = "{name}"\nvalue = "{value}"\n{rest}\n'
 
 
 @pytest.fixture(scope="module")
@@ -161,11 +143,9 @@ def test_a_bad_table_is_refused(model, text, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"fz * x / 6"', '"fz * exp(-(x - fx)^2)"', 'line 26: "fz * exp(-(x - fx)^2)" is no short sum'),
-        ("poisson = 0.4", 'poisson = "lift"', "Poisson's ratio depends on a parameter"),
         ('"soft + 0.01 * E"', '"soft + sofr"', "line 13: 'young' must be a finite number or an expression"),
         ('"soft + 0.01 * E"', '"400 - E"', None),
-        ('"soft + 0.01 * E"', '"E - x"', "not positive"),
+        ('"soft + 0.01 * E"', '"E - 50 * x"', "must not be negative"),
         ('["fx", 0.1, 0]', '["x", 0, 0]', "a force is a total"),
         ("[3.3, 0.7, 1.6]", "[3.3, 0.7, 2.6]", "outside the mesh"),
         ("lift = [0, 0.05]", "lift = [0, 0.05]\nx = [0, 1]", "'x' already has a meaning"),
@@ -187,7 +167,7 @@ def test_a_shape_that_inverts_an_element_names_its_point():
     write_study(text + "[[load]]\non = { x = 6 }\nforce = [1, 0, 0]\n")
     assert "point 2 (cut = 2)" in refusal("solve", "study.toml", "--points", write_table({"cut": [0.5, 2]}))
     assert "--points" in refusal("solve", "study.toml")
-    assert "shape depends on a parameter" in refusal("run", "study.toml")
+    assert "a point within the ranges (cut = " in refusal("run", "study.toml")
 
 
 def test_training_that_ends_early_says_so():

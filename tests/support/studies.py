@@ -1,5 +1,6 @@
 """Small problem files that have parameters."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +63,20 @@ def write_study(text=STUDY, cells=(8,), folder="."):
 def random_points(count, seed=0):
     random = np.random.default_rng(seed)
     return {name: random.uniform(*ends, count) for name, ends in RANGES.items()}
+
+
+def write_table(columns, path="points.csv"):
+    rows = np.column_stack(list(columns.values())).tolist()
+    Path(path).write_text("\n".join([",".join(columns), *(",".join(map(repr, row)) for row in rows), ""]))
+    return path
+
+
+def read_table(path):
+    with open(path) as file:
+        header, *rows = csv.reader(file)
+    columns = np.array([[float(cell or "nan") for cell in row] for row in rows]).T
+    return dict(zip((name.lstrip("'") for name in header), columns, strict=True))
+
+
+def output(name, value, rest):
+    return f'[[output]]\nname = "{name}"\nvalue = "{value}"\n{rest}\n'

@@ -88,6 +88,8 @@ struct Case {
   /// For the library's own use: displacements of the mesh that is solved, which `solve` only bounds and recovers the
   /// other fields of. A sample that starts with NaN is solved as usual.
   SampleField known_displacement;
+  /// For the library's own use: whether the tolerance at large deformation is that of the error estimate.
+  bool tolerance_is_of_error = false;
 
   /// The most samples that any field has.
   Index samples() const;

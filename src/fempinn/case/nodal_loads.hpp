@@ -36,6 +36,8 @@ class NodalLoads {
   const std::vector<std::pair<Index, double>>& pressures() const { return pressures_; }
 
   void scale(double factor);
+  /// Gives one of the forces, and sets it to zero.
+  double take(Index dof) { return std::exchange(forces_[dof], 0); }
   const std::vector<double>& forces() const { return forces_; }  ///< [N, 3]
   /// The sum, as "(0, 0, -1500)". A component that is only rounding error is shown as 0.
   std::string total() const;

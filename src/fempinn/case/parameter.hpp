@@ -16,6 +16,9 @@ struct Parameter {
     if (share == 1) return high;
     return is_logarithmic ? low * std::pow(high / low, share) : low + share * (high - low);
   }
+  double share_of(double value) const {
+    return is_logarithmic ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);
+  }
   /// The derivative of a value with respect to its share.
   double span_at(double value) const { return is_logarithmic ? value * std::log(high / low) : high - low; }
 };

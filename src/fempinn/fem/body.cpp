@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_tables.hpp>
@@ -23,6 +24,10 @@ struct Body::State : std::enable_shared_from_this<State> {
     std::array<Variable, 2> properties;  ///< In float32 and float64.
   };
 
+  struct Scratch {
+    std::vector<double> poisson, table;
+  };
+
   State(Engine& engine, const Mesh& mesh, const ElementRule& rule) : engine(engine), mesh(mesh), rule(rule) {}
 
   Engine& engine;
@@ -31,6 +36,8 @@ struct Body::State : std::enable_shared_from_this<State> {
   std::vector<double> poisson;  ///< [E], one for all, or empty.
   std::deque<Block> blocks;
   std::array<Variable, 2> volumes, point_volumes, corner_shares;
+  bool has_moved = false;
+  Scratch scratch_for_moves;
 
   ElementKind kind_of(Index element) const { return detail::element_kind_of(mesh, rule, element); }
   const Mesh& mesh_of(const Block& block) const { return block.elements.empty() ? mesh : block.own_mesh; }
@@ -64,11 +71,28 @@ struct Body::State : std::enable_shared_from_this<State> {
     }
   }
 
-  std::vector<double> poisson_of(const Block& block) const {
+  std::span<const double> poisson_of(const Block& block, std::vector<double>& own) const {
     if (poisson.size() <= 1 || block.elements.empty()) return poisson;
-    std::vector<double> own(block.elements.size());
+    own.resize(block.elements.size());
     std::ranges::transform(block.elements, own.begin(), [&](Index element) { return poisson[element]; });
     return own;
+  }
+
+  void fill_properties(const Block& block, const Variable& table, Scratch& scratch) const {
+    block.writer->fill_properties(table, poisson_of(block, scratch.poisson), scratch.table);
+  }
+
+  void fill_connectivity(const Block& block, const Variable& table) const {
+    std::vector<double> own;
+    block.writer->fill_connectivity(table, poisson_of(block, own), has_moved);
+  }
+
+  void refill_properties(Scratch& scratch) const {
+    for (const Block& block : blocks) {
+      for (const Variable& table : block.properties) {
+        if (table) fill_properties(block, table, scratch);
+      }
+    }
   }
 
   /// Makes the table if this is its first use. `fill` gets it when the engine binds.
@@ -89,9 +113,12 @@ struct Body::State : std::enable_shared_from_this<State> {
     detail::ElementBlock result{{}, {}, block.rule, own.width, block.points, own.element_count()};
     result.tables = {
         read(tape, block.properties[dtype == DType::float64], "element properties", {properties, dtype}, scratch,
-             [this, &block](const Variable& table) { block.writer->fill_properties(table, poisson_of(block)); }),
+             [this, &block](const Variable& table) {
+               Scratch passing;
+               fill_properties(block, table, passing);
+             }),
         read(tape, block.connectivity, "element nodes", {connectivity, DType::int32}, scratch,
-             [this, &block](const Variable& table) { block.writer->fill_connectivity(table, poisson_of(block)); }),
+             [this, &block](const Variable& table) { fill_connectivity(block, table); }),
         read(tape, block.incidence, "elements by node", {incidence, DType::int32}, scratch,
              [&block](const Variable& table) { block.writer->fill_incidence(table); })};
     if (block.elements.empty()) return result;
@@ -188,11 +215,18 @@ ElementKind Body::kind(Index element) const { return state_->kind_of(element); }
 
 void Body::set_poisson(detail::Internal, double poisson) const {
   state_->poisson = {poisson};
-  for (const State::Block& block : state_->blocks) {
-    for (const Variable& table : block.properties) {
-      if (table) block.writer->fill_properties(table, state_->poisson);
-    }
+  State::Scratch scratch;
+  state_->refill_properties(scratch);
+}
+
+void Body::follow_mesh(detail::Internal, std::span<const double> poisson) const {
+  state_->poisson.assign(poisson.begin(), poisson.end());
+  const bool is_first = !std::exchange(state_->has_moved, true);
+  for (State::Block& block : state_->blocks) {
+    if (!block.elements.empty()) block.own_mesh.nodes = mesh().nodes;
+    if (is_first && block.connectivity) state_->fill_connectivity(block, block.connectivity);
   }
+  state_->refill_properties(state_->scratch_for_moves);
 }
 
 int Body::point_count() const { return std::ranges::max_element(state_->blocks, {}, &State::Block::points)->points; }

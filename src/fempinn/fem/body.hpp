@@ -42,6 +42,9 @@ class Body {
 
   /// Gives all elements this ratio, in the tables too. They must have had one in common, and the engine must be bound.
   void set_poisson(detail::Internal, double poisson) const;
+  /// Takes the mesh's nodes as they now are, and new ratios [E], for the operations of elasticity.hpp alone. The engine
+  /// must be bound. It allocates only on its first call.
+  void follow_mesh(detail::Internal, std::span<const double> poisson) const;
 
   /// G, the most Gauss points of any element. One that has fewer is filled up with points of no volume.
   int point_count() const;

@@ -53,26 +53,27 @@ FEMPINN_FMA_CLONES void couple_nodes(const double* gradients, int count, int poi
 
 bool ElementMatrices::load(Index element) {
   if (known_ >= 0 && is_shifted_copy(body_, element, known_)) return false;
-  const Mesh& mesh = body_.mesh();
   known_ = element;
+  compute(body_.mesh(), element, body_.rule(), body_.has_material() ? body_.poisson(element) : 0);
+  return true;
+}
+
+void UnitStiffness::compute(const Mesh& mesh, Index element, const ElementRule& rule, double poisson) {
   count_ = static_cast<int>(mesh.nodes_of(element).size());
   blocks_.resize(9 * mesh.width * mesh.width);
-  if (!is_hex8(mesh, element)) {
-    integrate(element);
-    return true;
-  }
-  const ElementMatrix matrix = laplacian_ ? element_laplacian(mesh, element, body_.rule().gauss_order)
-                                          : element_stiffness(mesh, element, body_.poisson(element), body_.rule());
+  if (!is_hex8(mesh, element)) return integrate(mesh, element, rule, poisson);
+  const ElementMatrix matrix =
+      laplacian_ ? element_laplacian(mesh, element, rule.gauss_order) : element_stiffness(mesh, element, poisson, rule);
   for (int row = 0; row < 24; ++row) {
     for (int b = 0; b < 8; ++b)
       std::copy_n(&matrix[24 * row + 3 * b], 3, &blocks_[72 * (row / 3) + 9 * b + 3 * (row % 3)]);
   }
-  return true;
 }
 
-void ElementMatrices::integrate(Index element) {
-  const ElementNodes nodes(body_.mesh(), element);
-  const std::span<const CellPoint> points = nodes.cell().points(body_.kind(element) == ElementKind::reduced);
+void UnitStiffness::integrate(const Mesh& mesh, Index element, const ElementRule& rule, double poisson) {
+  const ElementNodes nodes(mesh, element);
+  const std::span<const CellPoint> points =
+      nodes.cell().points(element_kind_of(mesh, rule, element) == ElementKind::reduced);
   gradients_.resize(4 * points.size() * count_);
   for (std::size_t g = 0; g < points.size(); ++g) {
     const Frame<double> frame = nodes.frame_at(points[g]);
@@ -83,7 +84,7 @@ void ElementMatrices::integrate(Index element) {
       std::copy_n(gradient.values, 3, &gradients_[4 * (a * points.size() + g)]);
     }
   }
-  const auto [lambda, mu] = laplacian_ ? Isotropic<double>{0, 1} : unit_material(body_.poisson(element));
+  const auto [lambda, mu] = laplacian_ ? Isotropic<double>{0, 1} : unit_material(poisson);
   couple_nodes(gradients_.data(), count_, static_cast<int>(points.size()), lambda, mu, laplacian_ ? 0 : mu,
                blocks_.data());
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <fempinn/autodiff/variable.hpp>
 #include <fempinn/mesh/mesh.hpp>
@@ -19,9 +20,11 @@ class TableWriter {
   /// Bounds the host memory that filling any of them takes.
   virtual std::size_t scratch_bytes() const = 0;
 
-  /// `poisson` is [E], one value for all, or empty.
-  virtual void fill_properties(const Variable& table, std::span<const double> poisson) const = 0;
-  virtual void fill_connectivity(const Variable& table, std::span<const double> poisson) const = 0;
+  /// `poisson` is [E], one value for all, or empty. It allocates only to grow `scratch`.
+  virtual void fill_properties(const Variable& table, std::span<const double> poisson,
+                               std::vector<double>& scratch) const = 0;
+  /// If the mesh `may_move`, the table promises the kernels nothing about the elements' shapes.
+  virtual void fill_connectivity(const Variable& table, std::span<const double> poisson, bool may_move) const = 0;
   virtual void fill_incidence(const Variable& table) const = 0;
 };
 

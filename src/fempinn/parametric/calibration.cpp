@@ -7,6 +7,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/random.hpp>
+#include <fempinn/parametric/dense.hpp>
 #include <fempinn/parametric/point_table.hpp>
 
 namespace fempinn::detail {
@@ -84,7 +85,7 @@ class Misfit {
     }
     return points;
   }
-  Answers answer(const DenseVector& shares) { return answerer_.answer(points_at(shares), observer_); }
+  Answers answer(const DenseVector& shares) { return answerer_.answer_smoothly(points_at(shares), observer_); }
 
   Answerer& answerer_;
   const Problem& problem_;
@@ -137,7 +138,8 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
   std::vector<LocalFit> fits{descend(misfit, DenseVector::Constant(unknowns, 0.55))};
   // Further starts cost little with a basis, and show whether another answer fits as well.
   Random random(answerer.problem().base.settings.seed);
-  while (answerer.basis() && fits.size() < 12) {
+  const std::size_t starts = !answerer.model() ? 1 : answerer.errors_are_estimates() ? 4 : 12;
+  while (fits.size() < starts) {
     DenseVector start(unknowns);
     for (double& share : start) share = random.uniform();
     fits.push_back(descend(misfit, start));

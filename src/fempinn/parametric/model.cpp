@@ -10,13 +10,13 @@
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/core/stopwatch.hpp>
+#include <fempinn/core/wording.hpp>
 #include <fempinn/io/hdf5/stored_problem.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>
 #include <fempinn/io/problem/problem_file.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/parametric/calibration.hpp>
 #include <fempinn/parametric/point_table.hpp>
-#include <fempinn/parametric/reduced/greedy.hpp>
 
 namespace fempinn {
 
@@ -65,15 +65,13 @@ struct ParametricModel::State {
     base.settings = detail::read_stored_settings(group.member("settings"));
     trained_tolerance = base.settings.tolerance.value_or(usual_tolerance);
     detail::read_stored_problem(group.member("problem"), problem);
-    detail::AffineTerms terms(problem);
-    detail::ReducedBasis basis = detail::read_basis(group.member("basis"), terms, base.mesh.node_count());
-    answerer.adopt(std::move(terms), std::move(basis));
+    answerer.adopt(detail::read_reduced_model(problem, group));
     base.sources = root.external_files();
     base.sources.push_back(base.name);
   }
 
   void write(ResultsFile& file, const Observer& observer) const {
-    if (!answerer.basis()) refuse("{} has not been trained, so there is no model to write", problem.base.name);
+    if (!answerer.model()) refuse("{} has not been trained, so there is no model to write", problem.base.name);
     const Settings& own = problem.base.settings;
     const detail::Hdf5Object& root = file.root({});
     detail::write_stored_settings(root.add_group("model/settings"), {.formulation = Formulation::reduced,
@@ -82,7 +80,7 @@ struct ParametricModel::State {
                                                                      .tolerance = trained_tolerance,
                                                                      .touching = own.touching});
     detail::write_stored_problem(root.add_group("model/problem"), problem);
-    detail::write_basis(root.add_group("model/basis"), *answerer.basis());
+    answerer.model()->write(root.member("model"));
     file.commit(observer);
   }
 
@@ -99,13 +97,22 @@ struct ParametricModel::State {
     return {points, static_cast<Index>(width)};
   }
 
-  double seconds_to_predict() {
-    constexpr int count = 100;
-    const std::vector<double> point = problem.centre();
-    std::vector<double> outputs(problem.outputs.size());
+  /// Times the model at fresh points, and counts those that it leaves to the solver.
+  void try_out(ReductionReport& report, const Observer& observer) {
+    constexpr Index count = 256;
+    Random random(~problem.base.settings.seed);
+    std::vector<double> points;
+    for (Index k = 0; k < count; ++k) std::ranges::copy(uniform_point(problem, random), std::back_inserter(points));
+    answerer.reduce(rows_of(points).part(0, count / 2), observer);
     const detail::Stopwatch clock;
-    for (int k = 0; k < count; ++k) answerer.project(point, outputs);
-    return clock.seconds() / count;
+    const Answers answers = answerer.reduce(rows_of(points), observer);
+    report.predict_seconds = clock.seconds() / count;
+    if (!report.errors_are_estimates) return;
+    for (const double error : answers.errors) report.error = std::max(report.error, std::min(error, 1.0));
+    report.solved_share = static_cast<double>(std::ranges::count(answers.solved, 1)) / count;
+    if (report.solved_share <= 0.02) return;
+    observer.warn(fmt::format("with {}, about {:.0f}% of the points miss the tolerance, and will go to the solver",
+                              detail::counted(report.modes, "mode"), 100 * report.solved_share));
   }
 };
 
@@ -141,7 +148,7 @@ ParametricModel::~ParametricModel() = default;
 std::span<const Parameter> ParametricModel::parameters() const { return state_->problem.parameters; }
 const Mesh& ParametricModel::mesh() const { return state_->problem.base.mesh; }
 const Settings& ParametricModel::settings() const { return state_->problem.base.settings; }
-bool ParametricModel::errors_are_estimates() const { return state_->problem.base.material.has_value(); }
+bool ParametricModel::errors_are_estimates() const { return state_->answerer.errors_are_estimates(); }
 const std::vector<std::string>& ParametricModel::notes() const { return state_->problem.base.notes; }
 
 std::vector<std::string> ParametricModel::output_names() const {
@@ -157,7 +164,7 @@ void ParametricModel::set(std::string_view name, std::string_view value) {
   const auto elements_of = [](const Settings& own) {
     return std::tuple(own.element, own.gauss_order.value_or(2), own.touching);
   };
-  if (state_->answerer.basis() && elements_of(changed) != elements_of(settings)) {
+  if (state_->answerer.model() && elements_of(changed) != elements_of(settings)) {
     refuse("{} {} contradicts the model in {}, which was trained with another", name, value, state_->problem.base.name);
   }
   settings = std::move(changed);
@@ -173,19 +180,18 @@ ReductionReport ParametricModel::train(const std::filesystem::path& output, cons
   }
   ReductionReport report{.tolerance = settings.tolerance.value_or(usual_tolerance)};
   if (report.tolerance >= 1) refuse("a reduced model needs a tolerance under 1 to be trained to");
-  detail::AffineTerms terms(problem);
   std::optional<ResultsFile> file;
   if (!output.empty()) {
     detail::check_distinct(output, problem.base.sources);
     file.emplace(output, mesh());
   }
   const std::vector<double> centre = problem.centre();
-  settings.element = detail::element_rule(detail::case_of(problem, {detail::Instance::of(problem, centre)})).kind;
-  detail::ReducedBasis basis = detail::build_basis(problem, terms, observer, report);
-  state_->answerer.adopt(std::move(terms), std::move(basis));
+  settings.element = detail::element_rule(detail::case_within_ranges(problem, centre)).kind;
+  state_->answerer.adopt(detail::train_reduced_model(problem, observer, report));
+  report.errors_are_estimates = errors_are_estimates();
   settings.tolerance = state_->trained_tolerance = report.tolerance;
 
-  report.predict_seconds = state_->seconds_to_predict();
+  state_->try_out(report, observer);
   const double gain = (1 - report.solved_share) * report.solve_seconds - report.predict_seconds;
   if (gain > 0) report.break_even_samples = std::ceil(report.training_seconds / gain);
   if (file) state_->write(*file, observer);
@@ -217,7 +223,7 @@ double ParametricModel::predict_point(std::span<const double> point, std::span<d
     refuse("{} has {} parameters and {} outputs, not {} and {}", problem.base.name, problem.parameters.size(),
            problem.outputs.size(), point.size(), outputs.size());
   }
-  if (const std::optional<double> bound = state_->answerer.project(point, outputs)) return *bound;
+  if (const std::optional<double> bound = state_->answerer.reduce(point, outputs)) return *bound;
   const Answers answers = predict(point);
   if (!answers.failed_samples.empty()) detail::fail(Failure::computation, "{}", answers.failed_samples[0].cause);
   std::ranges::copy(answers.outputs, outputs.begin());
@@ -255,7 +261,7 @@ TableReport ParametricModel::predict_table(const std::filesystem::path& points, 
       if (answers.failed_samples.size() == answers.errors.size()) {
         detail::fail(Failure::computation, "{}", answers.failed_samples[0].cause);
       }
-      detail::write_answers(stream, problem, state_->rows_of(values), answers);
+      detail::write_answers(stream, problem, state_->rows_of(values), answers, errors_are_estimates());
     };
     detail::write_staged(output, write, observer);
   } else {

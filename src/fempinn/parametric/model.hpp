@@ -22,20 +22,21 @@ struct ReductionReport {
   Index unknowns = 0;
   Index modes = 0;
   double tolerance = 0;
-  double error_bound = 0;   ///< The largest at the last set of fresh points.
+  bool errors_are_estimates = false;
+  double error = 0;         ///< The largest bound or estimate at the last set of fresh points.
   double solved_share = 0;  ///< Of those points, the share that the solver would have to answer.
   double training_seconds = 0;
   double predict_seconds = 0;
-  double solve_seconds = 0;  ///< To the same tolerance, with its set-up left out.
+  double solve_seconds = 0;  ///< To the same tolerance, without the set-up that points can share.
   /// The points after which training has paid for itself beside the solver. It is absent if it never will.
   std::optional<double> break_even_samples;
-  std::size_t predicted_peak_bytes = 0;
+  std::optional<std::size_t> predicted_peak_bytes;  ///< Only an affine problem has a plan for all of its training.
 };
 
 /// The answers at P points. One that has no solution has NaN for its outputs and its error.
 struct Answers {
   std::vector<double> outputs;       ///< [P, outputs]
-  std::vector<double> errors;        ///< [P]: the error bound, or at large deformation the estimate.
+  std::vector<double> errors;        ///< [P]: the error bound or estimate.
   std::vector<std::uint8_t> solved;  ///< [P]: 1 where the solver gave the answer.
   std::vector<FailedSample> failed_samples;
 };
@@ -85,7 +86,7 @@ class ParametricModel {
   std::vector<std::string> output_names() const;
   const Mesh& mesh() const;
   const Settings& settings() const;
-  /// Whether it is at large deformation, where errors are estimated and not bounded.
+  /// Errors are estimated, and not bounded, at large deformation and by the model of a problem that is not affine.
   bool errors_are_estimates() const;
   /// How the problem file was understood, a line each.
   const std::vector<std::string>& notes() const;
@@ -100,7 +101,8 @@ class ParametricModel {
   /// Answers points [P, parameters], on all threads. With a file for `fields`, it writes their fields there too.
   Answers predict(std::span<const double> points, const Observer& observer = {},
                   const std::filesystem::path& fields = {});
-  /// Answers one point, and returns its error bound. After the first call it allocates only if the solver steps in.
+  /// Answers one point, and returns its error bound or estimate. After the first call it allocates only if the solver
+  /// steps in.
   double predict_point(std::span<const double> point, std::span<double> outputs);
   /// [P, outputs, parameters]: the derivatives of the outputs, by central differences.
   std::vector<double> derivatives(std::span<const double> points, const Observer& observer = {});

@@ -2,40 +2,65 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include <fempinn/case/nodal_loads.hpp>
+#include <fempinn/core/sorted_set.hpp>
 
 namespace fempinn::detail {
+namespace {
 
-Outputs::Outputs(const Problem& problem, const Mesh& shaped) : mesh_(problem.base.mesh) {
-  using Reduction = OutputRule::Reduction;
+std::vector<std::int32_t> selected_nodes(const Mesh& mesh, const Selection& on) {
+  std::vector<std::int32_t> nodes;
+  for (const Face face : on.faces) {
+    for (const int local : facet_of(mesh, face).nodes) nodes.push_back(mesh.nodes_of(face / element_sides)[local]);
+  }
+  for (const Index element : on.elements) std::ranges::copy(mesh.nodes_of(element), std::back_inserter(nodes));
+  return sorted_set(std::move(nodes));
+}
+
+}  // namespace
+
+Outputs::Outputs(const Problem& problem, const Mesh& shaped) : problem_(problem) {
+  NodalLoads unit(shaped);
   for (const OutputRule& rule : problem.outputs) {
     Probe& probe = probes_.emplace_back(Probe{&rule, rule.on.nodes, rule.weights});
     for (int variable = 0; variable < variable::parameters; ++variable) {
       if (rule.value.uses(variable, variable + 1)) probe.variables.push_back(variable);
     }
-    if (rule.reduction == Reduction::at) continue;
-    probe.weights.assign(probe.nodes.size(), 1);
-    if (probe.nodes.empty()) {
-      // A node's weight is the integral of its shape function, which is the force that a unit load gives it.
-      NodalLoads unit(shaped);
-      std::vector<bool> is_selected(shaped.node_count());
-      for (const Face face : rule.on.faces) unit.add_traction(face, {1, 0, 0});
-      for (const Index element : rule.on.elements) {
-        unit.add_body_force(element, {1, 0, 0});
-        for (const Index node : shaped.nodes_of(element)) is_selected[node] = true;
-      }
-      for (std::int32_t node = 0; node < shaped.node_count(); ++node) {
-        const double weight = unit.forces()[3 * Index{node}];
-        if (weight == 0 && !is_selected[node]) continue;
-        probe.nodes.push_back(node);
-        probe.weights.push_back(rule.reduction == Reduction::sum ? 1 : weight);
-      }
+    if (rule.reduction == OutputRule::Reduction::at) continue;
+    if (probe.nodes.empty()) probe.nodes = selected_nodes(shaped, rule.on);
+    const bool is_mean = rule.reduction == OutputRule::Reduction::mean;
+    probe.weights.assign(probe.nodes.size(), is_mean ? 1 / static_cast<double>(probe.nodes.size()) : 1);
+    if (is_weighted(rule)) weigh(probe, unit);
+  }
+}
+
+bool Outputs::is_weighted(const OutputRule& rule) {
+  using Reduction = OutputRule::Reduction;
+  return rule.on.nodes.empty() && (rule.reduction == Reduction::mean || rule.reduction == Reduction::integral);
+}
+
+/// A node's weight is the integral of its shape function, which is the force that a unit load gives it.
+void Outputs::weigh(Probe& probe, NodalLoads& unit) {
+  const OutputRule& rule = *probe.rule;
+  double measure = 0;
+  for (const Face face : rule.on.faces) measure += unit.add_traction(face, {1, 0, 0});
+  for (const Index element : rule.on.elements) measure += unit.add_body_force(element, {1, 0, 0});
+  if (rule.reduction != OutputRule::Reduction::mean) measure = 1;
+  for (std::size_t k = 0; k < probe.nodes.size(); ++k)
+    probe.weights[k] = unit.take(3 * Index{probe.nodes[k]}) / measure;
+}
+
+void Outputs::follow_shape(PointScope& scope) {
+  if (!problem_.shape || !uses_parameters(problem_.shape->displacement)) return;
+  const Mesh& as_read = problem_.base.mesh;
+  if (!moved_) moved_ = std::make_unique<MovedMesh>(as_read);
+  for (Probe& probe : probes_) {
+    if (!is_weighted(*probe.rule)) continue;
+    for (const Index node : probe.nodes) {
+      const Point moved = position(as_read, node) + scope.at(position(as_read, node), problem_.shape->displacement);
+      std::copy_n(moved.values, 3, &moved_->mesh.nodes[3 * node]);
     }
-    if (rule.reduction != Reduction::mean) continue;
-    const double total = std::accumulate(probe.weights.begin(), probe.weights.end(), 0.0);
-    for (double& weight : probe.weights) weight /= total;
+    weigh(probe, moved_->unit);
   }
 }
 
@@ -56,13 +81,19 @@ std::vector<std::int32_t> Outputs::nodes_for(int first, int end) const {
   for (const Probe& probe : probes_) {
     if (probe.rule->value.uses(first, end)) nodes.insert(nodes.end(), probe.nodes.begin(), probe.nodes.end());
   }
-  std::ranges::sort(nodes);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  return nodes;
+  return sorted_set(std::move(nodes));
+}
+
+std::vector<std::int32_t> Outputs::dofs_for(int first) const {
+  std::vector<std::int32_t> dofs;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const std::int32_t node : nodes_for(first + axis, first + axis + 1)) dofs.push_back(3 * node + axis);
+  }
+  return dofs;
 }
 
 double Outputs::variable_at(const SampleResult& result, int variable, Index node) const {
-  if (variable < variable::displacement) return mesh_.nodes[3 * node + variable];
+  if (variable < variable::displacement) return problem_.base.mesh.nodes[3 * node + variable];
   if (variable < variable::stress) return result.displacement[3 * node + variable - variable::displacement];
   if (variable < variable::von_mises) return result.stress[6 * node + variable - variable::stress];
   if (variable == variable::von_mises) return result.von_mises[node];

@@ -31,7 +31,7 @@ class AnswerSink final : public ResultSink {
     scope_.set_point(job_.points[row]);
     outputs_.evaluate(result, scope_, values);
     const double error = result.error_bound.value_or(result.error_estimate.value_or(0));
-    answers_.errors[row] = answers_.solved[row] != 0 ? error : std::min(error, answers_.errors[row]);
+    answers_.errors[row] = job_.has_bounds && answers_.solved[row] == 0 ? std::min(error, answers_.errors[row]) : error;
     if (job_.fields) write(result, row, values);
   }
 
@@ -62,14 +62,6 @@ class AnswerSink final : public ResultSink {
   PointScope scope_;
 };
 
-/// Refuses a point that makes no case, and names it.
-void check_point(const SolverJob& job, Index row) try {
-  case_of(job.problem, {Instance::of(job.problem, job.points[row])});
-} catch (const Error& error) {
-  if (job.points.width == 0) throw;
-  fail(error.failure(), "point {} ({}): {}", row + 1, job.problem.text_of(job.points[row]), error.what());
-}
-
 void solve_as_one_case(const SolverJob& job, std::span<const Index> rows, Answers& answers, const Observer& observer) {
   const Problem& problem = job.problem;
   std::vector<Instance> instances;
@@ -80,7 +72,11 @@ void solve_as_one_case(const SolverJob& job, std::span<const Index> rows, Answer
     points.young = {std::ssize(rows), points.young.size(),
                     [young = points.young](Index, std::span<double> values) { young.read(0, values); }};
   }
-  points.known_displacement = job.known_displacement;
+  if (const SampleField& known = job.known_displacement) {
+    points.known_displacement = {std::ssize(rows), known.size(),
+                                 [&](Index sample, std::span<double> values) { known.read(rows[sample], values); }};
+  }
+  points.tolerance_is_of_error = job.tolerance.value_or(1) < 1;
   Settings& settings = points.settings;
   settings.formulation.reset();
   settings.tolerance = job.tolerance;
@@ -103,7 +99,7 @@ void solve_points(const SolverJob& job, Answers& answers, const Observer& observ
   const std::size_t outputs = job.problem.outputs.size();
   for (const Index row : job.rows) {
     if (answers.solved[row] == 0) continue;
-    check_point(job, row);
+    case_at(job.problem, job.points[row], fmt::format("point {}", row + 1));
     answers.errors[row] = std::nan("");
     std::ranges::fill(std::span(answers.outputs).subspan(row * outputs, outputs), std::nan(""));
   }

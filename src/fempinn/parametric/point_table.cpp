@@ -11,6 +11,7 @@ namespace {
 
 std::vector<std::string> column_names(const Problem& problem, std::initializer_list<const char*> more) {
   std::vector<std::string> names;
+  names.reserve(problem.parameters.size() + problem.outputs.size() + more.size());
   for (const Parameter& parameter : problem.parameters) names.push_back(parameter.name);
   for (const OutputRule& output : problem.outputs) names.push_back(output.name);
   names.insert(names.end(), more.begin(), more.end());
@@ -47,8 +48,9 @@ std::vector<double> read_points(const Problem& problem, const std::filesystem::p
   return std::move(experiments.points);
 }
 
-void write_answers(std::ostream& stream, const Problem& problem, PointRows points, const Answers& answers) {
-  write_header(stream, column_names(problem, {problem.base.material ? "error_estimate" : "error_bound", "solved"}));
+void write_answers(std::ostream& stream, const Problem& problem, PointRows points, const Answers& answers,
+                   bool errors_are_estimates) {
+  write_header(stream, column_names(problem, {errors_are_estimates ? "error_estimate" : "error_bound", "solved"}));
   const Index outputs = std::ssize(problem.outputs);
   std::vector<double> cells;
   for (Index row = 0; row < points.size(); ++row) {

@@ -17,6 +17,7 @@ Experiments read_experiments(const Problem& problem, const std::filesystem::path
 /// [rows, parameters]. It refuses a table that lacks a parameter.
 std::vector<double> read_points(const Problem& problem, const std::filesystem::path& path);
 
-void write_answers(std::ostream& stream, const Problem& problem, PointRows points, const Answers& answers);
+void write_answers(std::ostream& stream, const Problem& problem, PointRows points, const Answers& answers,
+                   bool errors_are_estimates);
 
 }  // namespace fempinn::detail

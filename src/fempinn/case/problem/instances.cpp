@@ -13,8 +13,6 @@
 namespace fempinn::detail {
 namespace {
 
-bool uses_position(const Expression& expression) { return expression.uses(variable::position, variable::displacement); }
-
 /// Calls visit(element, young, poisson) with the constants at each element's centroid.
 template <class Visit>
 void for_each_material(const Problem& problem, std::span<const double> point, const Visit& visit) {
@@ -74,7 +72,7 @@ class LoadIntegrator {
     std::vector<SparseLoad> each;
     NodalLoads sum(mesh());
     for (const LoadRule& rule : instance.loads) {
-      const NodalLoads loads = integrate(rule, instance.point);
+      const NodalLoads loads = integrate_load(rule, instance.point, *as_read_, mesh());
       const std::vector<double>& forces = loads.forces();
       auto& sparse = each.emplace_back(SparseLoad{follows(rule) ? &Case::pressure : &Case::forces, {}}).values;
       for (Index i = 0; i < std::ssize(forces); ++i) {
@@ -97,39 +95,6 @@ class LoadIntegrator {
   }
 
  private:
-  NodalLoads integrate(const LoadRule& rule, std::span<const double> point) const {
-    PointScope scope(point);
-    const auto value_at = [&](const Point& at) {
-      scope.set_position(at);
-      return scope(rule.value, rule.origin);
-    };
-    const bool varies = std::ranges::any_of(rule.value, uses_position);
-    const Point uniform = varies ? Point{} : value_at({});
-    const LoadField field{*as_read_, value_at};
-    NodalLoads loads(mesh());
-    double measure = 0;
-    for (const Face face : rule.on.faces) {
-      if (rule.kind != LoadRule::Kind::pressure) {
-        measure += varies ? loads.add_traction(face, field) : loads.add_traction(face, uniform);
-      } else if (varies) {
-        loads.add_pressure(face, field);
-      } else {
-        loads.add_pressure(face, uniform[0]);
-      }
-    }
-    if (measure == 0 && !rule.on.faces.empty() && rule.kind != LoadRule::Kind::pressure) {
-      refuse("{}: these faces have no area", rule.origin.place);
-    }
-    for (const std::int32_t element : rule.on.elements) {
-      measure += varies ? loads.add_body_force(element, field) : loads.add_body_force(element, uniform);
-    }
-    for (const std::int32_t node : rule.on.nodes) {
-      loads.add_force(node, 1 / static_cast<double>(rule.on.nodes.size()) * uniform);
-    }
-    if (rule.kind == LoadRule::Kind::force && rule.on.nodes.empty()) loads.scale(1 / measure);
-    return loads;
-  }
-
   bool follows_;
   bool is_raised_;
   const Mesh* as_read_;
@@ -204,7 +169,7 @@ class CaseMaker {
   }
 
   template <class Fill>
-  SampleField field(Index size, bool varies, Fill fill) const {
+  SampleField field(Index size, bool varies, const Fill& fill) const {
     if (varies && instances_->size() > 1) {
       return {std::ssize(*instances_), size, [instances = instances_, fill](Index sample, std::span<double> values) {
                 fill((*instances)[sample], values);
@@ -228,6 +193,40 @@ void check_elastic_constants(double young, double poisson, const std::string& pl
   }
 }
 
+NodalLoads integrate_load(const LoadRule& rule, std::span<const double> point, const Mesh& as_read,
+                          const Mesh& shaped) {
+  PointScope scope(point);
+  const auto value_at = [&](const Point& at) {
+    scope.set_position(at);
+    return scope(rule.value, rule.origin);
+  };
+  const bool varies = std::ranges::any_of(rule.value, uses_position);
+  const Point uniform = varies ? Point{} : value_at({});
+  const LoadField field{as_read, value_at};
+  NodalLoads loads(shaped);
+  double measure = 0;
+  for (const Face face : rule.on.faces) {
+    if (rule.kind != LoadRule::Kind::pressure) {
+      measure += varies ? loads.add_traction(face, field) : loads.add_traction(face, uniform);
+    } else if (varies) {
+      loads.add_pressure(face, field);
+    } else {
+      loads.add_pressure(face, uniform[0]);
+    }
+  }
+  if (measure == 0 && !rule.on.faces.empty() && rule.kind != LoadRule::Kind::pressure) {
+    refuse("{}: these faces have no area", rule.origin.place);
+  }
+  for (const std::int32_t element : rule.on.elements) {
+    measure += varies ? loads.add_body_force(element, field) : loads.add_body_force(element, uniform);
+  }
+  for (const std::int32_t node : rule.on.nodes) {
+    loads.add_force(node, 1 / static_cast<double>(rule.on.nodes.size()) * uniform);
+  }
+  if (rule.kind == LoadRule::Kind::force && rule.on.nodes.empty()) loads.scale(1 / measure);
+  return loads;
+}
+
 Mesh shaped_mesh(const Problem& problem, std::span<const double> point) {
   Mesh mesh = problem.base.mesh;
   if (!problem.shape) return mesh;
@@ -239,6 +238,13 @@ Mesh shaped_mesh(const Problem& problem, std::span<const double> point) {
   }
   validate(mesh, problem.shape->origin.place + ": after this change of shape");
   return mesh;
+}
+
+Case case_at(const Problem& problem, std::span<const double> point, const std::string& called) try {
+  return case_of(problem, {Instance::of(problem, point)});
+} catch (const Error& error) {
+  if (point.empty()) throw;
+  fail(error.failure(), "{} ({}): {}", called, problem.text_of(point), error.what());
 }
 
 Case case_of(const Problem& problem, std::vector<Instance> instances,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include <fempinn/case/nodal_loads.hpp>
 #include <fempinn/case/problem/problem.hpp>
 
 namespace fempinn::detail {
@@ -31,6 +32,12 @@ struct Instance {
 /// it borrows the problem, and makes each sample when that is read. `vary` may then change it, given the first's loads.
 Case case_of(const Problem& problem, std::vector<Instance> instances,
              const std::function<void(std::vector<SparseLoad>, Case&)>& vary = {});
+
+/// The case at one point. A refusal starts with what the point is `called`, and its values.
+Case case_at(const Problem& problem, std::span<const double> point, const std::string& called);
+
+/// The nodal forces of one load on `shaped`. Its expressions take their positions from `as_read`.
+NodalLoads integrate_load(const LoadRule& rule, std::span<const double> point, const Mesh& as_read, const Mesh& shaped);
 
 /// The mesh with its nodes where the shape moves them.
 Mesh shaped_mesh(const Problem& problem, std::span<const double> point);

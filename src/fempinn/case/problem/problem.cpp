@@ -16,7 +16,7 @@ std::vector<std::string> variable_names(std::span<const Parameter> parameters, b
   return names;
 }
 
-double PointScope::operator()(const Expression& expression, const Origin& origin) const {
+double PointScope::operator()(const Expression& expression, const RuleOrigin& origin) const {
   const double value = expression(values_);
   if (std::isfinite(value)) return value;
   const bool has_position = expression.uses(variable::position, variable::displacement);
@@ -25,7 +25,7 @@ double PointScope::operator()(const Expression& expression, const Origin& origin
          has_position ? " at " + vector_text({values_[0], values_[1], values_[2]}) : "");
 }
 
-Point PointScope::operator()(const std::array<Expression, 3>& vector, const Origin& origin) const {
+Point PointScope::operator()(const std::array<Expression, 3>& vector, const RuleOrigin& origin) const {
   return {(*this)(vector[0], origin), (*this)(vector[1], origin), (*this)(vector[2], origin)};
 }
 

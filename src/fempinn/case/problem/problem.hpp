@@ -25,7 +25,7 @@ inline constexpr int position = 0, displacement = 3, stress = 6, von_mises = 12,
 std::vector<std::string> variable_names(std::span<const Parameter> parameters, bool with_results);
 
 /// Where a rule was given.
-struct Origin {
+struct RuleOrigin {
   std::string place;  ///< As "beam.toml, line 12".
   Index line = 0;
 };
@@ -41,9 +41,14 @@ class PointScope {
   void set_position(const Point& at) { std::ranges::copy(at.values, values_.begin()); }
   std::span<double> values() { return values_; }
 
-  /// Refuses a value that is not finite.
-  double operator()(const Expression& expression, const Origin& origin) const;
-  Point operator()(const std::array<Expression, 3>& vector, const Origin& origin) const;
+  /// The value at a position, whether it is finite or not.
+  Point at(const Point& position, const std::array<Expression, 3>& vector) {
+    set_position(position);
+    return {vector[0](values_), vector[1](values_), vector[2](values_)};
+  }
+  /// These refuse a value that is not finite.
+  double operator()(const Expression& expression, const RuleOrigin& origin) const;
+  Point operator()(const std::array<Expression, 3>& vector, const RuleOrigin& origin) const;
 
  private:
   std::vector<double> values_;
@@ -55,13 +60,13 @@ struct Selection {
 };
 
 struct MaterialRule {
-  Origin origin;
+  RuleOrigin origin;
   std::vector<std::int32_t> elements;  ///< No two materials share one.
   Expression young, poisson;
 };
 
 struct SupportRule {
-  Origin origin;
+  RuleOrigin origin;
   std::string name;
   std::vector<std::int32_t> dofs;  ///< Each is 3 node + axis.
   std::array<Expression, 3> displacement;
@@ -72,7 +77,7 @@ struct LoadRule {
   enum class Kind { traction, pressure, force, body_force };
   static constexpr std::array kind_names{"traction", "pressure", "force", "body_force"};
 
-  Origin origin;
+  RuleOrigin origin;
   Kind kind = Kind::force;
   Selection on;
   std::array<Expression, 3> value;  ///< A pressure is the first.
@@ -83,7 +88,7 @@ struct OutputRule {
   enum class Reduction { mean, max, min, sum, integral, at };
   static constexpr std::array reduction_names{"mean", "max", "min", "sum", "integral"};
 
-  Origin origin;
+  RuleOrigin origin;
   std::string name;
   Expression value;
   Reduction reduction = Reduction::mean;
@@ -92,7 +97,7 @@ struct OutputRule {
 };
 
 struct ShapeRule {
-  Origin origin;
+  RuleOrigin origin;
   std::array<Expression, 3> displacement;
 };
 
@@ -112,6 +117,9 @@ struct Problem {
   bool has_one_body() const;
 };
 
+inline bool uses_position(const Expression& expression) {
+  return expression.uses(variable::position, variable::displacement);
+}
 inline bool uses_parameters(const Expression& expression) { return expression.uses(variable::parameters); }
 inline bool uses_parameters(const std::array<Expression, 3>& vector) {
   return std::ranges::any_of(vector, [](const Expression& part) { return uses_parameters(part); });

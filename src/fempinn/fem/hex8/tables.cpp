@@ -30,7 +30,8 @@ class Hex8Tables final : public TableWriter {
     return piece * property_row::end * sizeof(double) + shapes()[2].size() * sizeof(std::int32_t);
   }
 
-  void fill_properties(const Variable& table, std::span<const double> poisson) const override {
+  void fill_properties(const Variable& table, std::span<const double> poisson,
+                       std::vector<double>& scratch) const override {
     namespace row = property_row;
     const auto describe = [&](Index element, double* rows) {
       const auto shape = element_shape(mesh_, element);
@@ -50,15 +51,17 @@ class Hex8Tables final : public TableWriter {
       if (has_modes) compliance = incompatible_compliance(mesh_, element, ratio, rule_.gauss_order);
       std::copy(compliance.begin(), compliance.end(), rows + row::compliance);
     };
-    fill_blocks<double>(table, describe, [](Index, double*) {});
+    fill_blocks(table, scratch, describe, [](Index, double*) {});
   }
 
-  void fill_connectivity(const Variable& table, std::span<const double> poisson) const override {
+  void fill_connectivity(const Variable& table, std::span<const double> poisson, bool may_move) const override {
     const std::vector<BlockSummary> summaries = block_summaries(mesh_, poisson);
-    fill_blocks<std::int32_t>(
-        table, [&](Index element, std::int32_t* rows) { std::copy_n(&mesh_.elements[8 * element], 8, rows); },
+    std::vector<std::int32_t> scratch;
+    fill_blocks(
+        table, scratch, [&](Index element, std::int32_t* rows) { std::copy_n(&mesh_.elements[8 * element], 8, rows); },
         [&](Index first, std::int32_t* block) {
-          const BlockSummary& summary = summaries[first / element_block];
+          BlockSummary summary = summaries[first / element_block];
+          if (may_move) summary = {summary.reach, summary.highest_node, 0, static_cast<std::int32_t>(first)};
           std::memcpy(block + summary_row * element_block, &summary, sizeof summary);
         });
   }
@@ -73,10 +76,12 @@ class Hex8Tables final : public TableWriter {
   /// Fills a table [blocks, rows, element_block] from describe(element, its rows), and then finish(first element,
   /// block).
   template <class Value, class Describe, class Finish>
-  void fill_blocks(const Variable& table, const Describe& describe, const Finish& finish) const {
+  void fill_blocks(const Variable& table, std::vector<Value>& values, const Describe& describe,
+                   const Finish& finish) const {
     const int rows = static_cast<int>(table.shape()[1]);
     const Index padded = table.shape()[0] * element_block;
-    std::vector<Value> values(std::min(piece, padded) * rows), column(rows);
+    values.resize(std::min(piece, padded) * rows);
+    std::array<Value, property_row::end> column{};
     for (Index begin = 0; begin < padded; begin += piece) {
       const Index count = std::min(piece, padded - begin);
       for (Index k = 0; k < count; ++k) {

@@ -27,6 +27,8 @@ class NodalStress {
   void set_moduli(std::span<const double> young);
   /// Whether any node has more than one side.
   bool has_sides() const { return has_sides_; }
+  /// The number of the side that one of Incidence::corners is on, at its node.
+  int side_of(Index position) const { return has_sides_ ? sides_[position] : 0; }
 
   /// Where there are no sides, the corner stresses need not all be at hand. This adds those of some elements from
   /// `first` on, [count, width, 6], to the sums [N, 6].

@@ -20,8 +20,9 @@ class CellTables final : public TableWriter {
             Shape{layout_.incidence_count()}};
   }
   std::size_t scratch_bytes() const override;
-  void fill_properties(const Variable& table, std::span<const double> poisson) const override;
-  void fill_connectivity(const Variable& table, std::span<const double> poisson) const override;
+  void fill_properties(const Variable& table, std::span<const double> poisson,
+                       std::vector<double>& scratch) const override;
+  void fill_connectivity(const Variable& table, std::span<const double> poisson, bool may_move) const override;
   void fill_incidence(const Variable& table) const override;
 
  private:
@@ -47,13 +48,14 @@ std::size_t CellTables::scratch_bytes() const {
          sizeof(double) * layout_.property_rows() * element_block;
 }
 
-void CellTables::fill_properties(const Variable& table, std::span<const double> poisson) const {
-  std::vector<double> block(Index{layout_.property_rows()} * element_block);
+void CellTables::fill_properties(const Variable& table, std::span<const double> poisson,
+                                 std::vector<double>& scratch) const {
+  scratch.resize(Index{layout_.property_rows()} * element_block);
   for (Index first = 0; first < layout_.elements; first += element_block) {
     for (int lane = 0; lane < element_block; ++lane) {
       const Index element = element_in(first + lane);
       Index row = 0;
-      const auto put = [&](double value) { block[row++ * element_block + lane] = value; };
+      const auto put = [&](double value) { scratch[row++ * element_block + lane] = value; };
       const Isotropic<double> material =
           unit_material(poisson.empty() ? 0 : poisson[poisson.size() == 1 ? 0 : element]);
       put(material.lambda);
@@ -65,20 +67,21 @@ void CellTables::fill_properties(const Variable& table, std::span<const double> 
         put(point.weight * frame.jacobian);
       }
     }
-    table.write(block, first * layout_.property_rows());
+    table.write(scratch, first * layout_.property_rows());
   }
 
-  std::vector<double> basis;
+  scratch.clear();
   for (const CellPoint& point : points_) {
     for (int a = 0; a < layout_.cell_nodes; ++a) {
       const Point& slope = point.slopes[a];
-      basis.insert(basis.end(), {slope[0], slope[1], slope[2], point.values[a], point.fit[a]});
+      scratch.insert(scratch.end(), {slope[0], slope[1], slope[2], point.values[a], point.fit[a]});
     }
   }
-  table.write(basis, layout_.basis_offset());
+  table.write(scratch, layout_.basis_offset());
 }
 
-void CellTables::fill_connectivity(const Variable& table, std::span<const double> /*poisson*/) const {
+void CellTables::fill_connectivity(const Variable& table, std::span<const double> /*poisson*/,
+                                   bool /*may_move*/) const {
   const int rows = layout_.connectivity_rows(), count = layout_.cell_nodes;
   std::vector<std::int32_t> values(table.shape().size());
   for (Index slot = 0; slot < layout_.blocks() * element_block; ++slot) {

@@ -79,7 +79,7 @@ struct ProblemWriter {
   }
   void real(const char* name, double value) const { group.set_attribute(name, &value); }
   void choice(const char* name, auto value, Index /*count*/) const { real(name, static_cast<int>(value)); }
-  void origin(const Origin& value) const { real("line", static_cast<double>(value.line)); }
+  void origin(const RuleOrigin& value) const { real("line", static_cast<double>(value.line)); }
   void expression(const std::string& name, const Expression& value) const { text(name, value.text()); }
   void indices(const char* name, const std::vector<std::int32_t>& values, Index /*end*/) const { array(name, values); }
   void reals(const char* name, const std::vector<double>& values, std::size_t /*size*/) const { array(name, values); }
@@ -120,7 +120,7 @@ struct ProblemReader {
     real(name, number);
     value = whole<Choice>(number, count, name);
   }
-  void origin(Origin& value) const {
+  void origin(RuleOrigin& value) const {
     choice("line", value.line, INT32_MAX);
     value.place = fmt::format("{} (line {} of the problem file)", group.place(), value.line);
   }
@@ -151,11 +151,17 @@ struct ProblemReader {
 }  // namespace
 
 void write_stored_problem(const Hdf5Object& group, const Problem& problem) {
-  visit_problem(ProblemWriter{group}, problem);
+  const ProblemWriter writer{group};
+  visit_problem(writer, problem);
+  if (problem.base.material) writer.text("law", problem.base.material->name());
 }
 
 void read_stored_problem(const Hdf5Object& group, Problem& problem) {
-  visit_problem(ProblemReader{group}, problem);
+  const ProblemReader reader{group};
+  visit_problem(reader, problem);
+  std::string law;
+  reader.text("law", law);
+  if (!law.empty()) problem.base.material = Material::named(law, group.place() + "/law");
   const auto check_faces = [&](const auto& rule) {
     for (const Face face : rule.on.faces) {
       if (!has_face(problem.base.mesh, face)) refuse("{}: the mesh has no face {}", rule.origin.place, face);

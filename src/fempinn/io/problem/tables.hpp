@@ -17,7 +17,7 @@ void read_output_tables(const TomlValue& tables, const Mesh& mesh, Selector& sel
 
 /// A number, or an expression in quotes.
 Expression expression_of(const TomlValue& value, const Problem& problem, bool with_results = false);
-inline Origin origin_of(const TomlValue& value) { return {value.place.text(), value.place.line}; }
+inline RuleOrigin origin_of(const TomlValue& value) { return {value.place.text(), value.place.line}; }
 /// Without `where`, it is every element.
 Selection selection_of(const TomlValue* where, Selector::Kind kind, const Mesh& mesh, Selector& selector);
 

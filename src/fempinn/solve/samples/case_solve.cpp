@@ -274,8 +274,9 @@ SolveReport solve_solid(const Case& problem, const std::shared_ptr<Backend>& bac
   const MemoryBudget budget(*backend, problem, results);
   backend->stop_requested = observer.stop_requested;
   warn_of_locking(problem, observer);
-  return solve_samples(problem, {0, problem.samples()}, Goal::of_solve(problem.settings.tolerance), backend, budget,
-                       results, observer);
+  Goal goal = Goal::of_solve(problem.settings.tolerance);
+  if (problem.material && problem.tolerance_is_of_error) std::swap(goal.tolerance, goal.error);
+  return solve_samples(problem, {0, problem.samples()}, goal, backend, budget, results, observer);
 }
 
 }  // namespace fempinn::detail

@@ -62,7 +62,7 @@ class GivenEdgeForces {
 
 /// A field that has zeros at the new nodes until `complete(sample, values)` fills them in.
 template <class Complete>
-SampleField extended_field(const SampleField& field, const EdgeNodes& edges, Complete complete) {
+SampleField extended_field(const SampleField& field, const EdgeNodes& edges, const Complete& complete) {
   if (!field) return {};
   return {field.samples(), field.size() / edges.first() * edges.end(),
           [field, complete](Index sample, std::span<double> values) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <fempinn/parametric/affine/full_order.hpp>
 #include <fempinn/parametric/outputs.hpp>
-#include <fempinn/parametric/reduced/full_order.hpp>
 
 namespace fempinn::detail {
 

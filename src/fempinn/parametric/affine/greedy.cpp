@@ -1,16 +1,15 @@
-#include <fempinn/parametric/reduced/greedy.hpp>
+#include <fempinn/parametric/affine/greedy.hpp>
 
 #include <algorithm>
 
-#include <fempinn/api/checks.hpp>
 #include <fempinn/api/device.hpp>
 #include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/core/random.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/core/wording.hpp>
-#include <fempinn/parametric/reduced/growing_basis.hpp>
-#include <fempinn/parametric/reduced/projection.hpp>
+#include <fempinn/parametric/affine/growing_basis.hpp>
+#include <fempinn/parametric/affine/projection.hpp>
+#include <fempinn/parametric/reduced_model.hpp>
 #include <fempinn/train/checkpoints.hpp>
 
 namespace fempinn::detail {
@@ -18,22 +17,10 @@ namespace {
 
 /// Training aims at this share of the tolerance, so that few points miss it and a stress at one node is good too.
 constexpr double aimed_share = 0.25;
-constexpr Index usual_most_modes = 400;
 /// A mode is the worst of at least so many fresh points. Training ends when the larger number all pass.
 constexpr int least_candidates = 64, passing_candidates = 2000;
 /// Training has stalled when so many modes have not halved the worst bound.
 constexpr Index stalling_modes = 60;
-
-/// Users try the ends of ranges, and one load with the others at zero, so those are drawn often.
-std::vector<double> random_point(const Problem& problem, Random& random) {
-  std::vector<double> point;
-  for (const Parameter& parameter : problem.parameters) {
-    const double kind = random.uniform(), share = random.uniform();
-    const bool is_zero = kind < 0.2 && parameter.low <= 0 && parameter.high >= 0;
-    point.push_back(is_zero ? 0 : parameter.at(kind > 0.8 ? std::round(share) : share));
-  }
-  return point;
-}
 
 struct WorstPoint {
   std::vector<double> point;
@@ -71,19 +58,11 @@ ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const
   const Settings& settings = problem.base.settings;
   const double tolerance = report.tolerance;
   Random random(settings.seed);
-  {
-    // Two supports may agree at the centre of the ranges, and nowhere else.
-    std::vector<double> point = problem.centre();
-    std::ranges::transform(problem.parameters, point.begin(),
-                           [&](const Parameter& own) { return own.at(random.uniform()); });
-    const Case somewhere = case_of(problem, {Instance::of(problem, point)});
-    check_for_solving(somewhere, observer);
-    warn_of_locking(somewhere, observer);
-  }
   const std::shared_ptr<Backend> backend = open_backend(settings, observer);
   backend->stop_requested = observer.stop_requested;
   const MemoryBudget budget(*backend, settings.memory);
   FullOrder full(problem, terms);
+  warn_of_locking(full.solved().get(), observer);
   const Outputs outputs(problem, shaped_mesh(problem, problem.centre()));
   const Index most_modes = most_modes_for(problem, full, budget);
   const auto basis_bytes = static_cast<std::size_t>(GrowingBasis::bytes(full, most_modes));
@@ -119,7 +98,7 @@ ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const
         limit, counted(growing.size(), "mode"), std::max(1.0, 100 * worst.missing_share)));
   }
   report.modes = growing.size();
-  report.error_bound = worst.bound;
+  report.error = worst.bound;
   report.solved_share = worst.missing_share;
 
   constexpr int timed_solves = 3;

@@ -1,13 +1,12 @@
-#include <fempinn/parametric/reduced/full_order.hpp>
+#include <fempinn/parametric/affine/full_order.hpp>
 
 #include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/parametric/reduced_model.hpp>
 
 namespace fempinn::detail {
 namespace {
-
-std::span<double> span_of(auto&& vector) { return {vector.data(), static_cast<std::size_t>(vector.size())}; }
 
 void write_vector(const Variable& variable, const DenseVector& values) {
   variable.write(std::span<const double>(values.data(), values.size()));
@@ -69,8 +68,6 @@ void FullOrder::read_moduli() {
       for (const Index element : rule.elements) {
         scope.set_position(centroid(mesh, element));
         young[element] = scope(rule.young, rule.origin);
-        if (young[element] * reference_[term] >= 0 && reference_[term] != 0) continue;
-        refuse_to_reduce(rule.origin.place + ": a term of the modulus is not positive at the centre of the ranges");
       }
     }
     for (Index element = 0; element < moduli_.rows(); ++element)

@@ -1,8 +1,8 @@
-#include <fempinn/parametric/reduced/growing_basis.hpp>
+#include <fempinn/parametric/affine/growing_basis.hpp>
 
 #include <cmath>
-#include <map>
 
+#include <fempinn/parametric/probed_fields.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
 
 namespace fempinn::detail {
@@ -10,15 +10,6 @@ namespace {
 
 /// What is left of a vector is taken for rounding below this share of its norm.
 constexpr double rounding_share = 1e-11;
-
-/// The degrees of freedom at which the outputs read a field, whose variables start at `first`.
-std::vector<std::int32_t> dofs_for(const Outputs& outputs, int first) {
-  std::vector<std::int32_t> dofs;
-  for (int axis = 0; axis < 3; ++axis) {
-    for (const std::int32_t node : outputs.nodes_for(first + axis, first + axis + 1)) dofs.push_back(3 * node + axis);
-  }
-  return dofs;
-}
 
 /// A nodal field of the solved mesh, at some of the user's degrees of freedom.
 DenseVector at_users_dofs(SolvedCase& solved, std::span<const double> SampleResult::*field, const DenseVector& values,
@@ -67,8 +58,8 @@ GrowingBasis::GrowingBasis(const Problem& problem, FullOrder& full, const Output
   basis_.stiffness.resize(full.reference().size());
   basis_.energies.resize(full.reference().size());
   basis_.work.resize(0, full.loads().cols());
-  basis_.displacement_dofs = dofs_for(outputs, variable::displacement);
-  basis_.reaction_dofs = dofs_for(outputs, variable::reaction);
+  basis_.displacement_dofs = outputs.dofs_for(variable::displacement);
+  basis_.reaction_dofs = outputs.dofs_for(variable::reaction);
   basis_.displacement.resize(std::ssize(basis_.displacement_dofs), 0);
   for (Index k = 0; k < full.loads().cols(); ++k) add_residual_term(full.loads().col(k));
   for (Index k = 0; k < full.lifts().cols(); ++k) {
@@ -144,29 +135,16 @@ void GrowingBasis::add_residual_term(const DenseVector& forces) {
   }
 }
 
-/// A material's stress at a node is the mean of its elements' own values there.
 void GrowingBasis::tabulate_stresses() {
   const Mesh& mesh = full_.solved().get().mesh;
-  const CaseMap& map = full_.solved().map();
-  std::vector<std::int32_t> material_of(problem_.base.mesh.element_count());
-  for (std::int32_t material = 0; material < std::ssize(problem_.materials); ++material) {
-    for (const Index element : problem_.materials[material].elements) material_of[element] = material;
-  }
-  const Incidence at = incidence(mesh);
+  const std::vector<std::int32_t> nodes = outputs_.nodes_for(variable::stress, variable::reaction);
   std::vector<std::vector<std::int32_t>> corners_by_row;
-  for (const std::int32_t node : outputs_.nodes_for(variable::stress, variable::reaction)) {
-    std::map<std::int32_t, std::vector<std::int32_t>> sides;
-    for (Index k = at.offsets[map.node_for(node)]; k < at.offsets[map.node_for(node) + 1]; ++k) {
-      sides[material_of[map.element_for(mesh.element_at(at.corners[k]))]].push_back(at.corners[k]);
-    }
-    if (sides.empty()) sides[0];  // A node among voids has one row, of zeros.
-    for (const auto& [material, corners] : sides) {
-      for (std::int32_t term = 0; term < basis_.reference.size(); ++term) {
-        const auto is_in_term = [&](std::int32_t corner) { return full_.moduli()(mesh.element_at(corner), term) != 0; };
-        if (corners.empty() ? term > 0 : std::ranges::none_of(corners, is_in_term)) continue;
-        basis_.stress_rows.insert(basis_.stress_rows.end(), {node, material, term});
-        corners_by_row.push_back(corners);
-      }
+  for (const auto& [node, side, corners] : material_sides(problem_, mesh, full_.solved().map(), nodes)) {
+    for (std::int32_t term = 0; term < basis_.reference.size(); ++term) {
+      const auto is_in_term = [&](std::int32_t corner) { return full_.moduli()(mesh.element_at(corner), term) != 0; };
+      if (corners.empty() ? term > 0 : std::ranges::none_of(corners, is_in_term)) continue;
+      basis_.stress_rows.insert(basis_.stress_rows.end(), {node, side, term});
+      corners_by_row.push_back(corners);
     }
   }
 

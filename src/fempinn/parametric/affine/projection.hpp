@@ -1,7 +1,8 @@
 #pragma once
 
-#include <fempinn/case/results.hpp>
-#include <fempinn/parametric/reduced/basis.hpp>
+#include <fempinn/parametric/affine/basis.hpp>
+#include <fempinn/parametric/dense_factor.hpp>
+#include <fempinn/parametric/probed_fields.hpp>
 
 namespace fempinn::detail {
 
@@ -28,12 +29,13 @@ class Projection {
 
   const AffineTerms& terms_;
   const ReducedBasis& basis_;
-  Index nodes_;
+  ProbedFields fields_;
   PointScope scope_;
   DenseVector moduli_, coordinates_, weights_;  ///< The coefficients of the stiffness, the modes and the residual.
-  DenseMatrix stiffness_, factor_;
+  DenseMatrix stiffness_;
+  DenseVector packed_;
+  DenseFactor<double> factor_;
   DenseVector forces_, internal_, direction_, product_, displacement_rows_, reaction_rows_, stress_rows_;
-  std::vector<double> displacement_, reaction_, stress_, von_mises_;
 };
 
 }  // namespace fempinn::detail

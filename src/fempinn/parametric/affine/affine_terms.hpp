@@ -13,15 +13,15 @@ struct AffineTerm {
 
 /// The moduli, the loads and the prescribed displacements of a linear problem, each as a sum of terms.
 struct AffineTerms {
-  /// Refuses a problem that cannot be written so, with the place and the cause.
-  explicit AffineTerms(const Problem& problem);
-
   std::vector<AffineTerm<MaterialRule>> stiffness;
   std::vector<AffineTerm<LoadRule>> loads;
   std::vector<AffineTerm<SupportRule>> lifts;  ///< Each has every support, with zeros for those that it does not move.
 };
 
-/// Refuses to make a reduced model, for a cause that starts with its place.
-[[noreturn]] void refuse_to_reduce(const std::string& cause);
+/// Absent for a problem that cannot be written so.
+std::optional<AffineTerms> affine_terms(const Problem& problem);
+
+/// Whether each term of the modulus is positive everywhere, at some hundreds of points. The bound needs that.
+bool has_positive_stiffness(const Problem& problem, const AffineTerms& terms);
 
 }  // namespace fempinn::detail

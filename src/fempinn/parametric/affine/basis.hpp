@@ -4,15 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include <Eigen/Core>
-
-#include <fempinn/io/hdf5/hdf5.hpp>
-#include <fempinn/parametric/reduced/affine_terms.hpp>
+#include <fempinn/parametric/affine/affine_terms.hpp>
+#include <fempinn/parametric/stored_matrices.hpp>
 
 namespace fempinn::detail {
-
-using DenseMatrix = Eigen::MatrixXd;
-using DenseVector = Eigen::VectorXd;
 
 /// The displacement is a sum of n modes, of which the first carry the prescribed values. The stiffness has Q terms and
 /// the load J, so the residual has T = J + n Q: the loads, and then each stiffness times each mode in turn. Their
@@ -30,7 +25,7 @@ struct ReducedBasis {
   std::vector<std::int32_t> displacement_dofs, reaction_dofs;
   DenseMatrix displacement;  ///< [dofs, n]
   DenseMatrix reaction;      ///< [dofs, T]
-  /// [rows, 3], in ascending order: a node, a material there, and a term of that material's modulus.
+  /// [rows, 3], in ascending order: a node, a side there, and a term of that side's modulus.
   std::vector<std::int32_t> stress_rows;
   DenseMatrix stress;  ///< [6 rows, n]
 };

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include <fempinn/case/scaled_case.hpp>
-#include <fempinn/parametric/reduced/basis.hpp>
+#include <fempinn/parametric/affine/basis.hpp>
 #include <fempinn/solve/budget.hpp>
 #include <fempinn/solve/solver.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <fempinn/parametric/affine/basis.hpp>
 #include <fempinn/parametric/model.hpp>
-#include <fempinn/parametric/reduced/basis.hpp>
 
 namespace fempinn::detail {
 

@@ -1,12 +1,9 @@
-#include <fempinn/parametric/reduced/projection.hpp>
+#include <fempinn/parametric/affine/projection.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include <Eigen/Cholesky>
-
-#include <fempinn/fem/recovery/nodal_stress.hpp>
 #include <fempinn/solve/bound/error_bound.hpp>
 
 namespace fempinn::detail {
@@ -14,7 +11,7 @@ namespace fempinn::detail {
 Projection::Projection(const Problem& problem, const AffineTerms& terms, const ReducedBasis& basis)
     : terms_(terms),
       basis_(basis),
-      nodes_(problem.base.mesh.node_count()),
+      fields_(problem.base.mesh.node_count()),
       scope_(problem.centre()),
       moduli_(terms.stiffness.size()) {}
 
@@ -40,11 +37,10 @@ double Projection::solve(std::span<const double> point) {
   forces_.noalias() = basis_.work * weights_.head(loads);
   internal_.noalias() = stiffness_ * coordinates_;
   coordinates_.tail(free) = (forces_ - internal_).tail(free);
-  factor_ = stiffness_.bottomRightCorner(free, free);
-  const Eigen::LLT<Eigen::Ref<DenseMatrix>> cholesky(factor_);
-  if (cholesky.info() != Eigen::Success) return INFINITY;
-  auto unknowns = coordinates_.tail(free);
-  cholesky.solveInPlace(unknowns);
+  packed_.resize(packed_size(modes));
+  pack(stiffness_, packed_);
+  if (!factor_.factorise(packed_, free)) return INFINITY;
+  factor_.solve(coordinates_.tail(free));
   for (Index mode = 0; mode < modes; ++mode)
     weights_.segment(loads + mode * terms, terms) = -coordinates_[mode] * moduli_;
 
@@ -71,35 +67,25 @@ double Projection::error_norm() {
 }
 
 SampleResult Projection::probe() {
-  const auto scatter = [&](const DenseVector& rows, std::span<const std::int32_t> dofs, std::vector<double>& field) {
-    if (!dofs.empty()) field.resize(3 * nodes_);
-    for (Index row = 0; row < rows.size(); ++row) field[dofs[row]] = rows[row];
-  };
   displacement_rows_.noalias() = basis_.displacement * coordinates_;
-  scatter(displacement_rows_, basis_.displacement_dofs, displacement_);
+  fields_.set_displacements(basis_.displacement_dofs, span_of(displacement_rows_));
   reaction_rows_.noalias() = basis_.reaction * weights_;
-  scatter(reaction_rows_, basis_.reaction_dofs, reaction_);
-  if (!basis_.stress_rows.empty()) probe_stresses();
-  return {.displacement = displacement_, .reaction = reaction_, .stress = stress_, .von_mises = von_mises_};
+  fields_.set_reactions(basis_.reaction_dofs, span_of(reaction_rows_));
+  probe_stresses();
+  return fields_.result();
 }
 
-/// Where materials meet, a node has the stress of the most stressed one.
 void Projection::probe_stresses() {
-  stress_.resize(6 * nodes_);
-  von_mises_.resize(nodes_);
   stress_rows_.noalias() = basis_.stress * coordinates_;
   const std::vector<std::int32_t>& keys = basis_.stress_rows;
   const Index rows = stress_rows_.size() / 6;
   for (Index row = 0, latest_node = -1; row < rows;) {
-    const Index node = keys[3 * row], material = keys[3 * row + 1];
+    const Index node = keys[3 * row], number = keys[3 * row + 1];
     Voigt<double> side{};
-    for (; row < rows && keys[3 * row] == node && keys[3 * row + 1] == material; ++row) {
+    for (; row < rows && keys[3 * row] == node && keys[3 * row + 1] == number; ++row) {
       for (int k = 0; k < 6; ++k) side[k] += moduli_[keys[3 * row + 2]] * stress_rows_[6 * row + k];
     }
-    const double von_mises = std::sqrt(squared_von_mises(side));
-    if (std::exchange(latest_node, node) == node && von_mises <= von_mises_[node]) continue;
-    von_mises_[node] = von_mises;
-    std::copy_n(side.values, 6, &stress_[6 * node]);
+    fields_.add_side(node, std::exchange(latest_node, node) != node, side);
   }
 }
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <fempinn/case/problem/instances.hpp>
+#include <fempinn/core/random.hpp>
+
+namespace fempinn::detail {
+
+/// Points [P, width], of which there is one if the problem has no parameter.
+struct PointRows {
+  std::span<const double> values;
+  Index width;
+
+  static PointRows one(std::span<const double> point) { return {point, std::ssize(point)}; }
+  Index size() const { return width == 0 ? 1 : std::ssize(values) / width; }
+  std::span<const double> operator[](Index row) const { return values.subspan(row * width, width); }
+  PointRows part(Index first, Index count) const { return {values.subspan(first * width, count * width), width}; }
+};
+
+/// A point to train on. Users try the ends of ranges, and one load with the others at zero, so those are drawn often.
+inline void draw_point(const Problem& problem, Random& random, std::span<double> point) {
+  std::ranges::transform(problem.parameters, point.begin(), [&](const Parameter& parameter) {
+    const double kind = random.uniform(), share = random.uniform();
+    const bool is_zero = kind < 0.2 && parameter.low <= 0 && parameter.high >= 0;
+    return is_zero ? 0 : parameter.at(kind > 0.8 ? std::round(share) : share);
+  });
+}
+
+inline std::vector<double> random_point(const Problem& problem, Random& random) {
+  std::vector<double> point(problem.parameters.size());
+  draw_point(problem, random, point);
+  return point;
+}
+
+/// The case at a point that training has drawn.
+inline Case case_within_ranges(const Problem& problem, std::span<const double> point) {
+  return case_at(problem, point, "a point within the ranges");
+}
+
+inline std::vector<double> uniform_point(const Problem& problem, Random& random) {
+  std::vector<double> point;
+  for (const Parameter& parameter : problem.parameters) point.push_back(parameter.at(random.uniform()));
+  return point;
+}
+
+}  // namespace fempinn::detail

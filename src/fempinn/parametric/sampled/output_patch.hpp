@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fempinn/parametric/sampled/coordinate_solver.hpp>
+#include <fempinn/parametric/sampled/part.hpp>
+
+namespace fempinn::detail {
+
+/// Recovers the fields that the outputs read, from the elements around their nodes. It allocates only on its first
+/// call.
+class OutputPatch {
+ public:
+  /// Both are borrowed.
+  OutputPatch(const Domain& domain, const SampledBasis& basis);
+
+  SampleResult recover(PointScope& scope, const ReducedSolution& solution);
+
+ private:
+  void recover_stresses();
+  void recover_reactions(const ReducedSolution& solution);
+
+  const Domain& domain_;
+  Engine engine_;
+  std::optional<Part> part_;  ///< Absent if the outputs read only displacements.
+  Variable coordinates_, corner_stress_, forces_;
+  Program program_{};
+  DenseMatrix displacement_rows_;
+  std::vector<Index> corners_, reaction_dofs_;  ///< Those of the domain's sides and reaction shares, in the part.
+  DenseVector displacements_, corner_values_, force_values_, reactions_;
+  ProbedFields fields_;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,64 @@
+// All that a sampled model knows. docs/reduced-models.md explains it.
+#pragma once
+
+#include <fempinn/parametric/sampled/domain.hpp>
+#include <fempinn/parametric/stored_matrices.hpp>
+
+namespace fempinn::detail {
+
+/// A vector as a linear map of the gauges at some sites.
+struct Interpolant {
+  std::vector<Index> sites;
+  DenseMatrix map;  ///< [values, sites]
+};
+
+/// The displacement is a sum of n modes, of which the first are the lifts, which carry the prescribed values. The
+/// others are orthonormal in the energy of the linear body at the centre of the ranges, and come in the order of their
+/// weight.
+struct SampledBasis {
+  DenseMatrix modes;       ///< [3 N, n]
+  Interpolant prescribed;  ///< The coordinates of the lifts.
+  /// For each of `load_terms`: its work on each mode, and then its part in each reaction. A divisor gives its total.
+  std::vector<Interpolant> loads;
+
+  /// The packed stiffness between the modes is `stiffness_terms` times some coefficients. A linear problem interpolates
+  /// those, and at large deformation they are the `tangent_coefficients`.
+  DenseMatrix stiffness_terms;
+  Interpolant stiffness;
+
+  // Only at large deformation.
+  std::vector<std::int32_t> elements;  ///< Those over which the internal forces are summed, in ascending order.
+  DenseVector weights;                 ///< Theirs.
+  std::vector<std::int32_t> regions;   ///< The region that each is in, for the fitted tangent.
+  DenseMatrix motions;  ///< [regions k, n]: from the coordinates to the k largest motions of each region.
+  DenseVector network;  ///< Its weights, or empty.
+  DenseVector scales;   ///< [n]: of the network's outputs.
+
+  /// The estimate of the basis' own error is `tail_factor` times the part of an answer that lies in the last `tail`
+  /// modes, but at least `least_error`.
+  double tail_factor = 1, least_error = 0;
+
+  Index size() const { return modes.cols(); }
+  Index lifts() const { return prescribed.map.rows(); }
+  Index free() const { return size() - lifts(); }
+  Index tail() const { return divide_up<Index>(free(), 4); }
+
+  Index region_count() const { return std::ranges::max(regions) + 1; }
+  /// The sum of each region's moduli, times each monomial of its motions, up to the second degree.
+  Index tangent_coefficient_count() const { return region_count() * packed_size(motions.rows() / region_count() + 1); }
+  void tangent_coefficients(std::span<const double> young, const Eigen::Ref<const DenseVector>& coordinates,
+                            Eigen::Ref<DenseVector> coefficients) const;
+  /// Two angles of bending, one of twist, and a stretch.
+  static constexpr Index most_motions = 4;
+
+  /// From the figures of a ReducedSolution.
+  double estimate(double tail_share, double unsolved) const {
+    return std::hypot(std::max(tail_factor * tail_share, least_error), unsolved);
+  }
+};
+
+void write_sampled_basis(const Hdf5Object& group, const SampledBasis& basis);
+/// Refuses one whose sizes are not those of the domain.
+SampledBasis read_sampled_basis(const Hdf5Object& group, const Domain& domain);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,131 @@
+#include <fempinn/parametric/sampled/submesh.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fempinn/core/sorted_set.hpp>
+
+namespace fempinn::detail {
+
+Submesh::Submesh(const Domain& domain, std::vector<std::int32_t> elements)
+    : domain_(domain),
+      elements_(sorted_set(std::move(elements))),
+      as_read_{.width = domain.mesh.width},
+      has_moving_nodes_(domain.problem.shape && uses_parameters(domain.problem.shape->displacement)),
+      young_(elements_.size()),
+      poisson_(elements_.size()),
+      by_material_(elements_.size()) {
+  const Mesh& whole = domain.mesh;
+  if (std::ssize(elements_) == whole.element_count()) {
+    nodes_.resize(whole.node_count());
+    std::iota(nodes_.begin(), nodes_.end(), 0);
+  } else {
+    for (const Index element : elements_) std::ranges::copy(whole.nodes_of(element), std::back_inserter(nodes_));
+    nodes_ = sorted_set(std::move(nodes_));
+  }
+  for (const Index node : nodes_) std::copy_n(&whole.nodes[3 * node], 3, std::back_inserter(as_read_.nodes));
+
+  const Index first_edge = place_in(nodes_, domain.problem.base.mesh.node_count());
+  edge_ends_.resize(nodes_.size() - first_edge);
+  for (const Index element : elements_) {
+    const Index own = as_read_.element_count();
+    for (const Index node : whole.nodes_of(element)) as_read_.elements.push_back(place_in(nodes_, node));
+    as_read_.elements.resize((own + 1) * whole.width, Mesh::no_node);
+    if (!whole.element_kinds.empty()) as_read_.element_kinds.push_back(whole.element_kinds[element]);
+    centroids_.push_back(centroid(whole, element));
+    const auto nodes = as_read_.nodes_of(own);
+    for (int k = 0; k < std::ssize(nodes); ++k) {
+      const auto [a, b] = cell_of(whole, element).ends_of(k);
+      if (nodes[k] >= first_edge) edge_ends_[nodes[k] - first_edge] = {nodes[a], nodes[b]};
+    }
+  }
+  std::iota(by_material_.begin(), by_material_.end(), 0);
+  std::ranges::stable_sort(by_material_, {}, [&](Index own) { return domain.materials[elements_[own]]; });
+  find_pressed_faces();
+
+  shaped_ = as_read_;
+  PointScope centre(domain.problem.centre());
+  if (domain.problem.shape) move_nodes(centre);
+  move_to(centre);
+}
+
+void Submesh::find_pressed_faces() {
+  for (const LoadRule& rule : domain_.problem.loads) {
+    if (!domain_.follows(rule)) continue;
+    for (const Face face : domain_.solved_selection(rule.on).faces) {
+      if (!std::ranges::binary_search(elements_, face / element_sides)) continue;
+      pressed_faces_.push_back(element_sides * place_in(elements_, face / element_sides) + face % element_sides);
+      pressings_.push_back({&rule, pressed_faces_.back()});
+    }
+  }
+  pressed_faces_ = sorted_set(std::move(pressed_faces_));
+  pressures_.resize(pressed_faces_.size());
+}
+
+/// The solver moves the user's nodes and then raises the mesh, so an edge that it adds a node to stays straight.
+void Submesh::move_nodes(PointScope& scope) {
+  const Index first_edge = as_read_.node_count() - std::ssize(edge_ends_);
+  for (Index node = 0; node < as_read_.node_count(); ++node) {
+    Point moved = position(as_read_, node);
+    if (node < first_edge) {
+      moved += scope.at(moved, domain_.problem.shape->displacement);
+    } else {
+      const auto [a, b] = edge_ends_[node - first_edge];
+      moved = 0.5 * (position(shaped_, a) + position(shaped_, b));
+    }
+    std::copy_n(moved.values, 3, &shaped_.nodes[3 * node]);
+  }
+}
+
+bool Submesh::evaluate_materials(PointScope& scope) {
+  const MaterialRule* latest = nullptr;
+  bool varies = false;
+  double young = 0, poisson = 0;
+  for (const Index element : by_material_) {
+    const MaterialRule& rule = domain_.problem.materials[domain_.materials[elements_[element]]];
+    if (&rule != latest) varies = uses_position(rule.young) || uses_position(rule.poisson);
+    if (varies || &rule != latest) {
+      scope.set_position(centroids_[element]);
+      young = rule.young(scope.values());
+      poisson = rule.poisson(scope.values());
+      if (!(young > 0 && poisson > -1 && poisson < 0.5)) return false;
+    }
+    latest = &rule;
+    young_[element] = young;
+    poisson_[element] = poisson;
+  }
+  return true;
+}
+
+Point Submesh::position_on(Face face, const Facet::Sample& sample) const {
+  const auto nodes = as_read_.nodes_of(face / element_sides);
+  const Facet& facet = facet_of(as_read_, face);
+  Point at{};
+  for (std::size_t k = 0; k < facet.nodes.size(); ++k)
+    at += sample.values[k] * position(as_read_, nodes[facet.nodes[k]]);
+  return at;
+}
+
+double Submesh::mean_pressure(const Pressing& pressing, PointScope& scope) const {
+  const Expression& pressure = pressing.rule->value[0];
+  if (!uses_position(pressure)) return pressure(scope.values());
+  double area = 0, total = 0;
+  for (const Facet::Sample& sample : facet_of(shaped_, pressing.face).samples) {
+    const double share = norm(inward_normal(shaped_, pressing.face, sample));
+    scope.set_position(position_on(pressing.face, sample));
+    area += share;
+    total += share * pressure(scope.values());
+  }
+  return area > 0 ? total / area : 0;
+}
+
+bool Submesh::move_to(PointScope& scope) {
+  if (has_moving_nodes_) move_nodes(scope);
+  std::ranges::fill(pressures_, 0);
+  for (const Pressing& pressing : pressings_)
+    pressures_[place_in(pressed_faces_, pressing.face)] += mean_pressure(pressing, scope);
+  return evaluate_materials(scope);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <fempinn/parametric/sampled/domain.hpp>
+
+namespace fempinn::detail {
+
+/// Some elements of a domain as a mesh of their own, which follows the problem from point to point in time that does
+/// not depend on the other elements. It is on the host, in the problem's units, and only its constructor allocates.
+class Submesh {
+ public:
+  /// The domain is borrowed. One that has all of the elements keeps the numbers of all nodes.
+  Submesh(const Domain& domain, std::vector<std::int32_t> elements);
+
+  /// The domain's numbers of its elements and nodes, in ascending order.
+  const std::vector<std::int32_t>& elements() const { return elements_; }
+  const std::vector<std::int32_t>& nodes() const { return nodes_; }
+  const Mesh& as_read() const { return as_read_; }
+
+  /// Evaluates the shape, the materials and the pressures that follow their faces. It returns false if one of them has
+  /// no meaning at this point. It starts at the centre of the ranges.
+  bool move_to(PointScope& scope);
+  const Mesh& shaped() const { return shaped_; }
+  const std::vector<double>& young() const { return young_; }
+  const std::vector<double>& poisson() const { return poisson_; }
+  const std::vector<Face>& pressed_faces() const { return pressed_faces_; }
+  const std::vector<double>& pressures() const { return pressures_; }
+
+  /// The position, as it was read, of a point of a face's rule.
+  Point position_on(Face face, const Facet::Sample& sample) const;
+
+ private:
+  struct Pressing {
+    const LoadRule* rule;
+    Face face;
+  };
+
+  void find_pressed_faces();
+  void move_nodes(PointScope& scope);
+  bool evaluate_materials(PointScope& scope);
+  double mean_pressure(const Pressing& pressing, PointScope& scope) const;
+
+  const Domain& domain_;
+  std::vector<std::int32_t> elements_, nodes_;
+  Mesh as_read_, shaped_;
+  bool has_moving_nodes_;
+  std::vector<std::array<std::int32_t, 2>> edge_ends_;  ///< Of the last nodes, if raising has added them.
+  std::vector<Point> centroids_;
+  std::vector<double> young_, poisson_, pressures_;
+  std::vector<std::int32_t> by_material_;  ///< Its elements, in the order of their materials.
+  std::vector<Face> pressed_faces_;
+  std::vector<Pressing> pressings_;
+};
+
+}  // namespace fempinn::detail

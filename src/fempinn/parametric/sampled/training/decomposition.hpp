@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fempinn/parametric/sampled/training/snapshots.hpp>
+
+namespace fempinn::detail {
+
+/// The modes that best represent some snapshots. The later ones have no part in them, and so serve as a test.
+struct Decomposition {
+  DenseMatrix modes;  ///< [3 N, n], as in SampledBasis.
+  Index lifts = 0;
+  Index tested = 0;          ///< The first snapshot of the test.
+  DenseMatrix coordinates;   ///< [n, snapshots], of each at its own size.
+  DenseVector shares;        ///< [n]: the root mean square of each coordinate, over the snapshots at unit size.
+  bool is_at_limit = false;  ///< Whether the time, the memory or rounding allows nothing better.
+};
+
+/// The most snapshots that `decompose` asks for, if it may make so many modes.
+Index most_snapshots_for(Index most_modes);
+
+/// Adds snapshots until it reaches a limit, or until three quarters of the modes of the earlier ones represent all
+/// later ones but one to a relative error of `aim`. This is the proper orthogonal decomposition.
+Decomposition decompose(TrainingContext& context, Snapshots& snapshots, Index most_modes, double aim);
+
+}  // namespace fempinn::detail

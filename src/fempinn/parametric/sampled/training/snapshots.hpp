@@ -1,0 +1,46 @@
+#pragma once
+
+#include <fempinn/parametric/sampled/part.hpp>
+#include <fempinn/parametric/sampled/training/context.hpp>
+
+namespace fempinn::detail {
+
+/// The finite-element solutions at fresh points, which are called snapshots, with their inner products.
+class Snapshots {
+ public:
+  /// The context is borrowed. It reserves room for `most`.
+  Snapshots(TrainingContext& context, Index most);
+
+  Index size() const { return std::ssize(points_); }
+  const std::vector<double>& point(Index snapshot) const { return points_[snapshot]; }
+  /// [3 N, size]. Each has been divided by its energy norm at the centre of the ranges, unless that is zero.
+  auto vectors() const { return vectors_.leftCols(size()); }
+  auto norms() const { return norms_.head(size()); }
+  /// Their products in the energy of the linear body at the centre, and their plain products over the supports.
+  auto energies() const { return energies_.topLeftCorner(size(), size()); }
+  auto held_products() const { return held_products_.topLeftCorner(size(), size()); }
+
+  /// A point with no solution ends the training.
+  void add(Index count);
+  /// That of the solver, for one point and to the tolerance of the model.
+  double seconds_to_solve();
+  /// The error of a displacement at a snapshot's point, relative to the snapshot and in that point's own energy norm.
+  double error_of(const DenseVector& displacement, Index snapshot);
+
+ private:
+  /// Adds the solution at each point to `sink`, one sample at a time.
+  void solve(std::span<const std::vector<double>> points, double tolerance, ResultSink& sink);
+  void take(std::span<const double> displacement, Index snapshot);
+
+  TrainingContext& context_;
+  Engine engine_;
+  Part whole_;
+  Variable displacement_, change_, product_, squared_norms_;
+  Program multiply_, measure_;
+  std::vector<Index> held_dofs_;
+  std::vector<std::vector<double>> points_;
+  DenseMatrix vectors_, energies_, held_products_;
+  DenseVector norms_;
+};
+
+}  // namespace fempinn::detail

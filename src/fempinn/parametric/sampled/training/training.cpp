@@ -1,0 +1,153 @@
+#include <fempinn/parametric/sampled/training/training.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/api/device.hpp>
+#include <fempinn/core/error.hpp>
+#include <fempinn/parametric/sampled/sampled_model.hpp>
+#include <fempinn/parametric/sampled/training/element_weights.hpp>
+#include <fempinn/parametric/sampled/training/interpolants.hpp>
+#include <fempinn/parametric/sampled/training/network_training.hpp>
+#include <fempinn/parametric/sampled/training/tangent_fit.hpp>
+#include <fempinn/train/checkpoints.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+/// The estimate is over the true error at this share of the tested snapshots.
+constexpr double covered_share = 0.8;
+/// The decomposition first aims at this share of the tolerance. A linear problem's modes are cheap, and a stress at one
+/// node needs more of them.
+constexpr double first_aim_share = 0.6, linear_aim_share = 0.25;
+/// It aims lower, round by round, until the estimates of fresh points are within this share.
+constexpr double accepted_share = 0.95;
+constexpr int most_rounds = 5;
+
+/// A shape is likely to invert an element first at a corner of the ranges, so those are tried before any work is done.
+void check_shapes(TrainingContext& context) {
+  const Problem& problem = context.domain.problem;
+  if (!problem.shape) return;
+  std::vector<Index> shaping;
+  for (int k = 0; k < std::ssize(problem.parameters); ++k) {
+    const auto uses = [&](const Expression& part) {
+      return part.uses(variable::parameters + k, variable::parameters + k + 1);
+    };
+    if (std::ranges::any_of(problem.shape->displacement, uses)) shaping.push_back(k);
+  }
+  const Index corners = Index{1} << std::min<Index>(std::ssize(shaping), 7);
+  for (Index trial = 0; trial < corners + 64 && !shaping.empty(); ++trial) {
+    std::vector<double> point = context.random_point();
+    for (Index k = 0; k < std::ssize(shaping) && trial < corners; ++k) {
+      point[shaping[k]] =
+          problem.parameters[shaping[k]].at(static_cast<double>(k < 7 ? trial >> k & 1 : context.random.below(2)));
+    }
+    try {
+      shaped_mesh(problem, point);
+    } catch (const Error&) {
+      case_within_ranges(problem, point);  // It refuses too, and names the point.
+    }
+  }
+}
+
+/// The snapshots and the copies of the modes may take half of what the budget has free.
+Index most_sampled_modes(const TrainingContext& context) {
+  const bool counts_modes = context.domain.is_linear() && context.settings().steps;
+  Index modes = std::clamp<Index>(counts_modes ? *context.settings().steps : usual_most_modes, 1, 2000);
+  const auto bytes = [&] {
+    return sizeof(double) *
+           static_cast<std::size_t>(3 * context.domain.mesh.node_count() * (most_snapshots_for(modes) + 3 * modes) +
+                                    300 * packed_size(modes));
+  };
+  while (modes > 8 && bytes() > context.budget.room_for_arena({}) / 2) modes -= modes / 8;
+  return modes;
+}
+
+/// Sets the estimate beside the true errors at the snapshots that have no part in the model.
+void calibrate_estimate(const Domain& domain, Snapshots& snapshots, Index tested, SampledBasis& basis) {
+  const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(domain, basis, false);
+  std::vector<double> factors, errors;
+  for (Index snapshot = tested; snapshot < snapshots.size(); ++snapshot) {
+    const ReducedSolution& solution = solver->solve(PointRows::one(snapshots.point(snapshot)), 0)[0];
+    if (!std::isfinite(solution.unsolved) || snapshots.norms()[snapshot] == 0) continue;
+    errors.push_back(snapshots.error_of(basis.modes * solution.coordinates, snapshot));
+    if (solution.tail > 0) factors.push_back(errors.back() / solution.tail);
+  }
+  std::ranges::sort(factors);
+  std::ranges::sort(errors);
+  const auto at_share = [](const std::vector<double>& sorted, double share, double otherwise) {
+    return sorted.empty() ? otherwise : sorted[static_cast<std::size_t>(share * static_cast<double>(sorted.size()))];
+  };
+  basis.tail_factor = at_share(factors, covered_share, 0);
+  basis.least_error = at_share(errors, factors.empty() ? covered_share : 0.1, 1);
+}
+
+/// The second largest estimate at some hundreds of fresh points. Those that have none do not count.
+double high_estimate(TrainingContext& context, const SampledBasis& basis) {
+  const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(context.domain, basis, true);
+  std::vector<double> estimates(2), points;
+  for (Index count = 0; count < 384; count += solver->batch()) {
+    stop_if_requested(context.observer);
+    points.clear();
+    for (Index k = 0; k < solver->batch(); ++k)
+      std::ranges::copy(uniform_point(context.domain.problem, context.random), std::back_inserter(points));
+    for (const ReducedSolution& solution :
+         solver->solve({points, std::ssize(points) / solver->batch()}, context.tolerance)) {
+      if (std::isfinite(solution.unsolved)) estimates.push_back(basis.estimate(solution.tail, solution.unsolved));
+    }
+  }
+  std::ranges::sort(estimates, std::greater());
+  return estimates[1];
+}
+
+/// All but the network. It takes the modes out of `found`.
+SampledBasis sample_equations(TrainingContext& context, Snapshots& snapshots, Decomposition& found) {
+  SampledBasis basis{.modes = std::move(found.modes)};
+  interpolate_supports(context.domain, found.lifts, basis);
+  interpolate_loads(context, basis);
+  if (context.domain.is_linear()) {
+    interpolate_stiffness(context, found.shares, basis);
+  } else {
+    weigh_elements(context, snapshots, found, basis);
+    fit_tangent(context, snapshots, found, basis);
+  }
+  calibrate_estimate(context.domain, snapshots, found.tested, basis);
+  return basis;
+}
+
+}  // namespace
+
+std::unique_ptr<ReducedModel> train_sampled_model(const Problem& problem, const Observer& observer,
+                                                  ReductionReport& report) {
+  const Stopwatch clock;
+  auto domain = std::make_unique<const Domain>(problem);
+  TrainingContext context{*domain, observer, report.tolerance, clock, open_backend(problem.base.settings, observer)};
+  context.backend->stop_requested = observer.stop_requested;
+  check_shapes(context);
+  const Index most_modes = most_sampled_modes(context);
+  Snapshots snapshots(context, most_snapshots_for(most_modes));
+  Decomposition found;
+  SampledBasis basis;
+  double aim = (domain->is_linear() ? linear_aim_share : first_aim_share) * report.tolerance;
+  for (int round = 0; round < most_rounds && !found.is_at_limit; ++round) {
+    basis = {};
+    found = decompose(context, snapshots, most_modes, aim);
+    basis = sample_equations(context, snapshots, found);
+    const double excess = high_estimate(context, basis) / (accepted_share * report.tolerance);
+    if (excess <= 1 || clock.seconds() > 0.6 * context.time_limit()) break;
+    aim *= std::clamp(0.8 / excess, 0.25, 0.7);
+  }
+  if (!domain->is_linear()) {
+    train_network(context, snapshots, found, basis);
+    calibrate_estimate(*domain, snapshots, found.tested, basis);
+  }
+
+  report.training_seconds = clock.seconds();
+  report.solve_seconds = snapshots.seconds_to_solve();
+  report.device = context.backend->name();
+  report.unknowns = domain->unknowns;
+  report.modes = basis.size();
+  return sampled_model(std::move(domain), std::move(basis));
+}
+
+}  // namespace fempinn::detail
