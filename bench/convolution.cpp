@@ -14,6 +14,7 @@
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/cpu/network/tiling.hpp>
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 
 #include "peak.hpp"
 

@@ -11,6 +11,7 @@
 #include <fempinn/cuda/backend.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/parameters.hpp>
 
 namespace {

@@ -12,6 +12,7 @@
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/fempinn.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace {
 

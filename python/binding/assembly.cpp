@@ -1,8 +1,4 @@
 #include <atomic>
-#include <mutex>
-
-#include <fempinn/cpu/strided_assembly.hpp>
-#include <fempinn/mesh/element_geometry.hpp>
 
 #include "binding.hpp"
 
@@ -13,12 +9,10 @@ namespace {
 using InputField = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
 using OutputField = nb::ndarray<nb::ndim<3>, nb::device::cpu>;
 
-/// A mesh's tables for fempinn.torch. Each is made when a precision and a direction are first used.
+/// For fempinn.torch.
 class Assembly {
  public:
-  Assembly(const Mesh& mesh, int gauss_order) : mesh_(mesh), gauss_order_(gauss_order), tiles_(mesh) {
-    detail::gauss_rule(gauss_order);
-  }
+  Assembly(const Mesh& mesh, int gauss_order) : mesh_(mesh), assembly_(mesh, gauss_order) {}
 
   void apply(const InputField& input, const OutputField& output, int threads) {
     const auto nodes = static_cast<std::size_t>(mesh_.node_count());
@@ -33,32 +27,17 @@ class Assembly {
 
  private:
   template <class T>
-  using Tables = std::array<std::vector<detail::Vec3<T>>, 2>;
-
-  template <class T>
-  std::span<const detail::Vec3<T>> couplings(bool transposed) {
-    const std::lock_guard lock(mutex_);
-    auto& table = std::get<Tables<T>>(tables_)[transposed];
-    if (table.empty()) table = detail::nodal_couplings<T>(mesh_, tiles_, gauss_order_, transposed);
-    return table;
-  }
-
-  template <class T>
   void apply_as(const InputField& input, const OutputField& output, int threads) {
-    const bool transposed = input.shape(1) == 3;
-    const detail::cpu::StridedAssembly<T> call{
-        tiles_,
-        couplings<T>(transposed),
-        transposed,
-        static_cast<Index>(input.shape(0)),
-        {static_cast<const T*>(input.data()), input.stride(0), input.stride(1), input.stride(2)},
-        {static_cast<T*>(output.data()), output.stride(0), output.stride(1), output.stride(2)}};
+    const host::Assembly::Field<const T> from{static_cast<const T*>(input.data()),
+                                              {input.stride(0), input.stride(1), input.stride(2)}};
+    const host::Assembly::Field<T> to{static_cast<T*>(output.data()),
+                                      {output.stride(0), output.stride(1), output.stride(2)}};
     std::atomic<bool> out_of_memory = false;
     // OpenMP's threads are PyTorch's own. Those of another pool would compete with them while they spin.
 #pragma omp parallel for num_threads(threads)
     for (int part = 0; part < threads; ++part) {
       try {
-        assemble_part(call, part, threads);
+        assembly_.apply(from, to, static_cast<Index>(input.shape(0)), input.shape(1) == 3, part, threads);
       } catch (const std::bad_alloc&) {
         out_of_memory = true;
       }
@@ -67,10 +46,7 @@ class Assembly {
   }
 
   const Mesh& mesh_;
-  int gauss_order_;
-  detail::NodeTiles tiles_;
-  std::mutex mutex_;
-  std::tuple<Tables<float>, Tables<double>> tables_;
+  host::Assembly assembly_;
 };
 
 }  // namespace

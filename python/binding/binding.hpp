@@ -14,7 +14,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <fempinn/fempinn.hpp>
+#include <fempinn/host.hpp>
 
 #include "gil.hpp"
 

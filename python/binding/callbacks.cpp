@@ -17,11 +17,11 @@ void Callbacks::in_python(const Call& call) {
 bool Callbacks::was_interrupted() {
   // Beside a busy Python thread, taking the GIL costs 5 ms.
   constexpr double interval = 0.05;
-  if (since_signals_.seconds() >= interval) {
+  if (std::chrono::duration<double>(std::chrono::steady_clock::now() - signals_checked_).count() >= interval) {
     in_python([] {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     });
-    since_signals_ = {};
+    signals_checked_ = std::chrono::steady_clock::now();
   }
   return raised_ != nullptr;
 }

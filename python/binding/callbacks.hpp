@@ -1,8 +1,7 @@
 #pragma once
 
+#include <chrono>
 #include <exception>
-
-#include <fempinn/core/stopwatch.hpp>
 
 #include "binding.hpp"
 
@@ -38,7 +37,7 @@ class Callbacks {
   PyThreadState* thread_ = PyThreadState_Get();
   Observer observer_;
   std::exception_ptr raised_;
-  detail::Stopwatch since_signals_;
+  std::chrono::steady_clock::time_point signals_checked_ = std::chrono::steady_clock::now();
   std::vector<std::string> notes_;
   std::vector<std::string> warnings_;
 };

@@ -1,8 +1,3 @@
-#include <fempinn/core/limits.hpp>
-#include <fempinn/io/hdf5/stored_mesh.hpp>
-#include <fempinn/io/vtu/wedge_orientation.hpp>
-#include <fempinn/mesh/mirrored.hpp>
-
 #include "binding.hpp"
 
 namespace fempinn::python {
@@ -50,27 +45,16 @@ std::pair<Mesh, std::vector<std::string>> mesh_of_arrays(const Dense<double>& no
                                                          const std::optional<Dense<std::int64_t>>& element_ids,
                                                          const std::vector<std::string>& element_kinds,
                                                          bool is_from_meshio) {
-  Mesh mesh{.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids)};
-  detail::set_element_table(mesh, {table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base,
-                            "elements");
-  if (element_ids) mesh.element_ids = to_vector(element_ids);
+  Mesh mesh{.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids), .element_ids = to_vector(element_ids)};
   for (const std::string& kind : element_kinds) {
     Settings parsed;
     parsed.set("element", kind);
     mesh.element_kinds.push_back(*parsed.element);
   }
   std::vector<std::string> notes;
-  if (is_from_meshio) detail::orient_wedges(mesh);
-  detail::reorder_mirrored(mesh, notes);
-  validate(mesh, "the mesh");
+  host::set_elements(
+      mesh, {{table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base, is_from_meshio}, notes);
   return {std::move(mesh), std::move(notes)};
-}
-
-/// The number of nodes in each cell, by its name in meshio.
-std::map<std::string, int> meshio_cells() {
-  std::map<std::string, int> counts;
-  for (const detail::Cell& cell : detail::Cell::all()) counts.emplace(cell.definition().meshio_name, cell.node_count());
-  return counts;
 }
 
 NamedArrays arrays_of_mesh(const Mesh& mesh) {
@@ -100,9 +84,7 @@ Case case_of_arrays(const Mesh& mesh, const std::map<std::string, SampleArray>& 
     const bool is_single = field->second.dtype() == nb::dtype<float>();
     problem.*member = is_single ? field_viewing<float>(field->second) : field_viewing<double>(field->second);
   }
-  if (problem.prescribed && fixed) {
-    problem.prescribed = detail::at_fixed_only(problem.prescribed, problem.fixed, problem.notes);
-  }
+  if (problem.prescribed && fixed) host::keep_prescribed_at_supports(problem);
   for (const auto& [name, text] : settings) problem.settings.set(name, text);
   return problem;
 }
@@ -113,7 +95,7 @@ NamedArrays arrays_of_case(const Case& problem) {
   for (const auto& [name, member] : sample_fields) {
     const SampleField& field = problem.*member;
     if (!field) continue;
-    detail::require_memory(8.0 * field.samples() * field.size(), problem.name + ": " + name);
+    host::require_memory(8.0 * field.samples() * field.size(), problem.name + ": " + name);
     std::vector<double> values(field.samples() * field.size());
     for (Index sample = 0; sample < field.samples(); ++sample) {
       field.read(sample, std::span(values).subspan(sample * field.size(), field.size()));
@@ -149,8 +131,8 @@ void bind_cases(nb::module_& module) {
       .def("element_kinds", kinds_of_mesh);
   module.def("make_mesh", mesh_of_arrays, "nodes"_a, "elements"_a, "index_base"_a.none(), "node_ids"_a.none(),
              "element_ids"_a.none(), "element_kinds"_a, "is_from_meshio"_a, Released());
-  module.def("meshio_cells", meshio_cells);
-  module.def("most_selections", [] { return detail::limits::selections; });
+  module.def("meshio_cells", host::meshio_cells);
+  module.def("most_selections", host::most_selections);
 
   nb::class_<Case>(module, "Case")
       .def_ro("mesh", &Case::mesh, nb::rv_policy::copy)

@@ -1,6 +1,4 @@
 #include <cli/summary.hpp>
-#include <fempinn/api/file_jobs.hpp>
-#include <fempinn/solve/results/reports.hpp>
 
 #include "callbacks.hpp"
 #include "results.hpp"
@@ -35,15 +33,15 @@ class Job {
 
   std::string solve() {
     return summary_of([&](const Observer& observer) {
-      detail::warn_of_idle_settings(chosen_, "solve", observer);
+      host::warn_of_idle_settings(chosen_, "solve", observer);
       return output_ ? to_file(observer).solve(problem_) : fempinn::solve(problem_, results_, observer);
     });
   }
 
   std::string predict(Model model, const std::optional<Path>& source) {
-    detail::choose_for_prediction(chosen_, model, source.value_or("memory").string(), problem_);
+    host::choose_for_prediction(chosen_, model, source.value_or("memory").string(), problem_);
     return summary_of([&](const Observer& observer) {
-      detail::warn_of_idle_settings(chosen_, "predict", observer);
+      host::warn_of_idle_settings(chosen_, "predict", observer);
       return output_ ? to_file(observer).predict(model, problem_)
                      : fempinn::predict(model, problem_, results_, observer);
     });
@@ -54,17 +52,18 @@ class Job {
   Outcome take_results() { return std::move(outcome_); }
 
  private:
-  detail::FileJob to_file(const Observer& observer, bool resume = false) const {
+  host::Job to_file(const Observer& observer, bool resume = false) const {
     return {.options = {*output_, resume}, .observer = observer, .is_read_back = true};
   }
 
   void note_failures(const PlanReport& /*plan*/) {}
-  template <class Report>
-  void note_failures(const Report& report) {
-    if (report.failed_samples.empty()) return;
-    if (std::is_same_v<Report, SolveReport> && detail::samples_written(report) == 0)
-      detail::require_all_samples(report);
-    failure_ = detail::failure_text(report.failed_samples, detail::samples_written(report));
+  void note_failures(const RunReport& run) {
+    if (!run.failed_samples.empty()) failure_ = host::failure_text(run.failed_samples, run.samples_written);
+  }
+  void note_failures(const SolveReport& solve) {
+    if (solve.failed_samples.empty()) return;
+    failure_ = host::failure_text(solve.failed_samples, solve.samples);
+    if (solve.samples == 0) throw Error(Failure::computation, failure_);
   }
 
   template <class Work>
@@ -72,13 +71,19 @@ class Job {
     Callbacks callbacks(warn_, progress);
     const cli::CaseSize size{problem_.mesh.node_count(), problem_.mesh.element_count(), problem_.samples()};
     const auto to_the_end = [&](const Observer& observer) {
-      auto report = detail::despite_failed_samples([&] { return work(observer); });
+      using Report = decltype(work(observer));
+      Report report;
+      try {
+        report = work(observer);
+      } catch (const SamplesFailed<Report>& failure) {
+        report = failure.report();
+      }
       note_failures(report);
       return report;
     };
     const cli::Summary summary{callbacks.observe(to_the_end), size, output_.value_or("").string()};
     // This comes before the JSON, whose peak memory has to include it.
-    outcome_ = output_ ? read_outcome(written_, false) : results_.take(problem_.mesh);
+    outcome_ = output_ ? read_outcome(written_, false) : to_outcome(results_.take(problem_.mesh));
     std::vector<std::string> notes = problem_.notes;
     notes.insert(notes.end(), callbacks.notes().begin(), callbacks.notes().end());
     return cli::summary_json(summary, notes, callbacks.warnings());
@@ -89,7 +94,7 @@ class Job {
   std::optional<Path> output_;
   Path written_;  ///< The same, even if a callback changes the folder.
   Warn warn_;
-  ArrayResults results_;
+  host::ArraySink results_;
   Outcome outcome_;
   std::string failure_;
 };

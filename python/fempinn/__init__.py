@@ -9,6 +9,7 @@ from ._commands import Progress, plan, predict, run, solve
 from ._errors import ComputationError, DeviceError, Error, FempinnWarning, InputError, OutOfMemoryError
 from ._mesh import Mesh
 from ._predictor import Predictor
+from ._problem import Problem
 from ._results import Model, Results, read_model, read_results, write_model
 from ._settings import Settings
 
@@ -25,6 +26,7 @@ __all__ = [
     "Model",
     "OutOfMemoryError",
     "Predictor",
+    "Problem",
     "Progress",
     "Results",
     "Settings",

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from . import _core
 from ._case import Case, to_native
 from ._errors import ComputationError, FempinnWarning, InputError
+from ._problem import Problem, parametric_model
 from ._results import Model, Results, model_of, read_model, to_results
 from ._settings import Path, Settings, checked_path, to_texts
 
@@ -28,13 +29,17 @@ class Progress:
     device_bytes: int
 
 
-def plan(case: Case | Path, *, allow_external_files: bool = False, **settings: Unpack[Settings]) -> dict[str, Any]:
+def plan(
+    case: Case | Problem | Path, *, allow_external_files: bool = False, **settings: Unpack[Settings]
+) -> dict[str, Any]:
     """What `run` would need, without allocating it, as `fempinn plan --json` prints it."""
+    if model := parametric_model(case, allow_external_files):
+        return json.loads(_prepared(model, settings).plan(_warn))
     return json.loads(_job(case, None, allow_external_files, settings).plan())
 
 
 def run(
-    case: Case | Path,
+    case: Case | Problem | Path,
     output: Path | None = None,
     *,
     resume: bool = False,
@@ -58,8 +63,9 @@ def run(
         answer = progress(Progress(**figures))
         return answer is None or bool(answer)
 
-    if isinstance(case, str | PathLike) and _core.is_parametric(case, allow_external_files):
-        return _reduce(_core.ParametricModel(case, allow_external_files), output, settings)
+    if model := parametric_model(case, allow_external_files):
+        summary = _prepared(model, settings).train(output, _warn)
+        return to_results(model.mesh(), {}, model, summary=json.loads(summary))
     job = _job(case, output, allow_external_files, settings)
     return _results(job, job.run(bool(resume), None if progress is None else goes_on))
 
@@ -91,25 +97,30 @@ def predict(
     return _results(job, job.predict(native, source))
 
 
-def _reduce(model: _core.ParametricModel, output: Path | None, settings: Settings) -> Results:
+def _warn(line: str) -> None:
+    warnings.warn(line, FempinnWarning, stacklevel=3)
+
+
+def _prepared(model: _core.ParametricModel, settings: Settings) -> _core.ParametricModel:
     for name, text in to_texts(settings):
         model.set(name, text)
     for note in model.notes():
         warnings.warn(note, FempinnWarning, stacklevel=3)
-    summary = model.train(output, lambda line: warnings.warn(line, FempinnWarning, stacklevel=3))
-    return to_results(model.mesh(), {}, model, summary=json.loads(summary))
+    return model
 
 
-def _job(case: Case | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
+def _job(case: Case | Problem | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
     if output is not None:
         checked_path("output", output)
+    if isinstance(case, Problem):
+        raise InputError("a fempinn.Problem is not one case; fempinn.Predictor solves it at any points")
     if isinstance(case, Case):
         native = to_native(case)
     else:
         native = _core.read_case(checked_path("case", case, "a fempinn.Case or a path"), allow_external_files)
     for note in native.notes():
         warnings.warn(note, FempinnWarning, stacklevel=3)
-    return _core.Job(native, to_texts(settings), output, lambda line: warnings.warn(line, FempinnWarning, stacklevel=3))
+    return _core.Job(native, to_texts(settings), output, _warn)
 
 
 def _results(job: _core.Job, summary: str) -> Results:

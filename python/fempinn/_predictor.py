@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._errors import ComputationError, FempinnWarning, InputError
+from ._problem import Problem, open_problem
 from ._results import Floats, Model, Results, model_of
 from ._settings import Path, Settings, checked_path, to_texts
 
@@ -21,10 +22,14 @@ class Predictor:
     """
 
     def __init__(
-        self, model: Model | Results | Path, *, allow_external_files: bool = False, **settings: Unpack[Settings]
+        self,
+        model: Model | Results | Problem | Path,
+        *,
+        allow_external_files: bool = False,
+        **settings: Unpack[Settings],
     ) -> None:
-        if isinstance(model, str | PathLike):
-            self._native = _core.ParametricModel(model, allow_external_files)
+        if isinstance(model, str | PathLike | Problem):
+            self._native = open_problem(model, allow_external_files)
         elif isinstance(native := copy.copy(model_of(model))._native, _core.ParametricModel):
             self._native = native
         else:

@@ -5,19 +5,15 @@
 
 #include <CLI/CLI.hpp>
 
-#include <fempinn/core/fail.hpp>
-#include <fempinn/core/spelling.hpp>
-#include <fempinn/fempinn.hpp>
+#include <cli/refuse.hpp>
 
 namespace fempinn::cli {
 namespace {
 
-using detail::refuse;
-
 constexpr const char* case_help = "An HDF5 case, a deck (.inp) or a problem file (.toml)";
 
 std::string as_flag(std::string_view name) {
-  std::string flag = detail::canonical_name(name);
+  std::string flag = host::canonical_name(name);
   std::replace(flag.begin(), flag.end(), '_', '-');
   return flag;
 }
@@ -200,7 +196,7 @@ class Grammar {
       if (command->get_name() == as_flag(word)) return *command;
       names.push_back(command->get_name());
     }
-    refuse("unknown command '{}'; {}", word, detail::suggestion(word, names));
+    refuse("unknown command '{}'; {}", word, host::suggestion(word, names));
   }
 
   void check_flag(const CLI::App& scope, const std::string& flag) const {
@@ -210,7 +206,7 @@ class Grammar {
     for (const CLI::Option* option : scope.get_options()) {
       names.insert(names.end(), option->get_lnames().begin(), option->get_lnames().end());
     }
-    const std::string nearest = detail::nearest_name(flag.substr(2), names);
+    const std::string nearest = host::nearest_name(flag.substr(2), names);
     if (nearest.empty()) refuse("unknown flag {} (see fempinn {} --help)", flag, scope.get_name());
     refuse("unknown flag {}; did you mean --{}?", flag, nearest);
   }

@@ -5,8 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <fempinn/api/example_cases.hpp>
-#include <fempinn/io/read_options.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 

@@ -5,9 +5,7 @@
 #ifdef FEMPINN_MPI
 #include <cli/mpi_cluster.hpp>
 #endif
-#include <fempinn/core/fail.hpp>
-#include <fempinn/core/process_memory.hpp>
-#include <fempinn/solve/budget.hpp>
+#include <cli/refuse.hpp>
 
 namespace fempinn::cli {
 
@@ -15,14 +13,13 @@ std::unique_ptr<Cluster> join_cluster([[maybe_unused]] const Launch& launch) {
 #ifdef FEMPINN_MPI
   return mpi_cluster(launch);
 #else
-  detail::refuse("this fempinn was built without MPI, so ranks cannot share a job; to give each its own, add --no-mpi");
+  refuse("this fempinn was built without MPI, so ranks cannot share a job; to give each its own, add --no-mpi");
 #endif
 }
 
 void work_apart(const Launch& launch) {
   if (launch.local_rank) keep_own_gpu(*launch.local_rank);
-  const int neighbours = std::max(launch.local_count.value_or(1), 1);
-  detail::MemoryBudget::take_only({.host_bytes = detail::free_machine_bytes() / neighbours});
+  host::share_machine(launch.local_count.value_or(1));
 }
 
 }  // namespace fempinn::cli

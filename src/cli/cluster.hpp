@@ -3,13 +3,12 @@
 #include <memory>
 
 #include <cli/launch.hpp>
-#include <fempinn/core/error.hpp>
-#include <fempinn/train/ranks.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 
 /// The processes that a launcher started together. This class is a process that was started alone.
-class Cluster : public detail::Ranks {
+class Cluster : public Ranks {
  public:
   /// The threads that this rank can have without taking the cores of another; 0 for every core.
   virtual int threads() const { return 0; }

@@ -4,28 +4,19 @@
 #include <ostream>
 
 #include <cli/parametric_commands.hpp>
+#include <cli/refuse.hpp>
 #include <cli/signals.hpp>
-#include <fempinn/api/file_jobs.hpp>
-#include <fempinn/case/scaled_case.hpp>
-#include <fempinn/core/fail.hpp>
-#include <fempinn/core/spelling.hpp>
-#include <fempinn/io/checkpoint/file.hpp>
-#include <fempinn/io/staged_file.hpp>
-#include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::cli {
 namespace {
-
-using detail::check_distinct;
-using detail::refuse;
 
 void apply_flags(const Arguments& arguments, Settings& settings) {
   for (const auto& [name, text] : arguments.settings) settings.set(name, text);
 }
 
 void warn_of_idle_flags(const Arguments& arguments, Console& console, const char* command) {
-  detail::warn_of_idle_settings(arguments.settings, command,
-                                {.warning = [&](const std::string& line) { console.warn("--" + line); }});
+  host::warn_of_idle_settings(arguments.settings, command,
+                              {.warning = [&](const std::string& line) { console.warn("--" + line); }});
 }
 
 Case load_case(const Arguments& arguments, Console& console) {
@@ -46,20 +37,15 @@ Summary with_job(const Arguments& arguments, Console& console, Cluster& cluster,
   if (problem.settings.threads == 0) problem.settings.threads = cluster.threads();
   const Observer observer = watching_signals(console.observer());
   const CaseSize size = size_of(problem);
-  const auto report = work(detail::FileJob{{arguments.output, arguments.resume}, observer, {}, cluster}, problem);
+  const auto report = work(host::Job{{arguments.output, arguments.resume}, observer, cluster}, problem);
   return {report, size, report.output};
 }
 
 Summary run_command(const Arguments& arguments, Console& console, Cluster& cluster) {
   Case loaded = load_case(arguments, console);
-  if (!arguments.log.empty()) {
-    const std::filesystem::path output = detail::output_path(loaded, {arguments.output}, "results");
-    check_distinct(arguments.log, loaded.sources);
-    check_distinct(output, {&arguments.log, 1}, "the log");
-    check_distinct(detail::checkpoint_path(output), {&arguments.log, 1}, "the log");
-  }
+  if (!arguments.log.empty()) host::check_log(arguments.log, loaded, {arguments.output});
   return with_job(arguments, console, cluster, std::move(loaded),
-                  [](const detail::FileJob& job, Case& problem) { return job.run(std::move(problem)); });
+                  [](const host::Job& job, Case& problem) { return job.run(std::move(problem)); });
 }
 
 Summary plan_command(const Arguments& arguments, Console& console) {
@@ -71,32 +57,24 @@ Summary plan_command(const Arguments& arguments, Console& console) {
 Summary solve_command(const Arguments& arguments, Console& console, Cluster& cluster) {
   warn_of_idle_flags(arguments, console, "solve");
   return with_job(arguments, console, cluster, load_case(arguments, console),
-                  [](const detail::FileJob& job, Case& problem) { return job.solve(std::move(problem)); });
+                  [](const host::Job& job, Case& problem) { return job.solve(std::move(problem)); });
 }
 
 Summary predict_command(const Arguments& arguments, Console& console, Cluster& cluster) {
   warn_of_idle_flags(arguments, console, "predict");
   Model model = read_model(arguments.results_path, arguments.read_options);
   Case loaded = load_case(arguments, console);
-  detail::choose_for_prediction(arguments.settings, model, arguments.results_path, loaded);
+  host::choose_for_prediction(arguments.settings, model, arguments.results_path, loaded);
   return with_job(arguments, console, cluster, std::move(loaded),
-                  [&](const detail::FileJob& job, Case& problem) { return job.predict(model, std::move(problem)); });
+                  [&](const host::Job& job, Case& problem) { return job.predict(model, std::move(problem)); });
 }
 
 Summary write_case_summary(const Arguments& arguments, Console& console, const Case& problem) {
-  check_distinct(arguments.output, problem.sources);
+  host::check_output(arguments.output, problem.sources);
   write_case(problem, arguments.output, console.observer());
   CaseWritten written{};
-  if (problem.young) written.element = detail::element_rule(problem).kind;
-  std::vector<double> forces(problem.forces.size());
-  if (problem.forces) problem.forces.read(0, forces);
-  for (std::size_t i = 0; i < forces.size(); ++i) written.total_load[i % 3] += forces[i];
-  std::vector<double> pressure(problem.pressure.size());
-  if (problem.pressure) problem.pressure.read(0, pressure);
-  for (detail::Face face = 0; face < std::ssize(pressure); ++face) {
-    const std::array area = detail::inward_area(problem.mesh, face);
-    for (int axis = 0; axis < 3; ++axis) written.total_load[axis] += pressure[face] * area[axis];
-  }
+  if (problem.young) written.element = host::element_of(problem);
+  written.total_load = host::total_load(problem);
   return {written, size_of(problem), arguments.output};
 }
 
@@ -115,8 +93,8 @@ Summary example_command(const Arguments& arguments, Console& console) {
 
 Summary export_command(const Arguments& arguments, Console& console) {
   const std::string& output = arguments.output;
-  check_distinct(output, {&arguments.results_path, 1});
-  const std::string extension = detail::canonical_name(std::filesystem::path(output).extension().string());
+  host::check_output(output, {&arguments.results_path, 1});
+  const std::string extension = host::canonical_name(std::filesystem::path(output).extension().string());
   if (extension == ".vtu") {
     export_vtu(arguments.results_path, output, arguments.sample.value_or(0), arguments.read_options,
                console.observer());
@@ -138,7 +116,7 @@ Summary selftest_command(const Arguments& arguments, Console& console) {
 Summary describe_device_command(const Arguments& arguments, Console& console) {
   const DeviceDescribed device{describe_device()};
   if (!arguments.output.empty()) {
-    detail::write_staged(
+    host::write_file(
         arguments.output, [&](std::ostream& stream) { stream << device.json << '\n'; }, console.observer());
   }
   return {.report = device, .output = arguments.output};
@@ -147,8 +125,7 @@ Summary describe_device_command(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) {
-  if (std::optional<Summary> summary = execute_parametric(arguments, console, cluster.leads()))
-    return std::move(*summary);
+  if (std::optional<Summary> summary = execute_parametric(arguments, console, cluster)) return std::move(*summary);
   switch (arguments.command) {
     case Command::run:
       return run_command(arguments, console, cluster);

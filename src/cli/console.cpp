@@ -13,10 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <fempinn/core/fail.hpp>
-#include <fempinn/core/process_memory.hpp>
-#include <fempinn/io/kept_files.hpp>
-#include <fempinn/io/staged_file.hpp>
+#include <cli/refuse.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -96,7 +93,7 @@ Observer Console::observer(const char* unit) {
           .sample_done =
               [this, unit](Index done, Index total) {
                 const double fraction = static_cast<double>(done) / static_cast<double>(total);
-                if (done == total || clock_.seconds() < 1 || !is_due(fraction)) return;
+                if (done == total || seconds() < 1 || !is_due(fraction)) return;
                 Line line;
                 line.add("{} {} of {}", unit, done, total);
                 show_progress(line.text());
@@ -109,12 +106,10 @@ Observer Console::observer(const char* unit) {
 }
 
 void Console::open_log(Index resumed_steps) {
-  if (detail::is_worth_keeping(log_path_))
-    detail::write_staged(
-        log_path_, [](std::ostream&) {}, observer());
+  host::make_way_for(log_path_, observer());
   if (resumed_steps > 0) cut_log(log_path_, resumed_steps);
   log_.reset(std::fopen(log_path_.c_str(), resumed_steps > 0 ? "a" : "w"));
-  if (!log_) detail::refuse("{} cannot be written: {}", log_path_, std::generic_category().message(errno));
+  if (!log_) refuse("{} cannot be written: {}", log_path_, std::generic_category().message(errno));
   std::setvbuf(log_.get(), nullptr, _IONBF, 0);  // A reader that follows the file gets each line whole, and at once.
 }
 
@@ -147,7 +142,7 @@ void Console::show_plan(const PlanReport& plan) {
   const std::string start =
       plan.resumed_steps > 0 ? fmt::format(", from the checkpoint of step {}", plan.resumed_steps) : "";
   const std::string line = fmt::format("{} on {}{} ({}), in at most {}{}\n", work, ranks, plan.device,
-                                       plan.device_description, detail::bytes_text(plan.predicted_peak_bytes), start);
+                                       plan.device_description, host::bytes_text(plan.predicted_peak_bytes), start);
   std::fputs(line.c_str(), stderr);
 }
 
@@ -156,8 +151,8 @@ void Console::show_step(const Progress& progress) {
   line.add("{:3.0f}%  step {}  loss {:.4e}", std::floor(100 * progress.fraction), progress.step, progress.latest.loss);
   if (progress.latest.residual) line.add("  residual {:.1e}", *progress.latest.residual);
   line.add("  {} left  memory {}", duration_text(std::ceil(progress.seconds_left)),
-           detail::bytes_text(progress.latest.resident_bytes));
-  if (progress.latest.device_bytes > 0) line.add(", GPU {}", detail::bytes_text(progress.latest.device_bytes));
+           host::bytes_text(progress.latest.resident_bytes));
+  if (progress.latest.device_bytes > 0) line.add(", GPU {}", host::bytes_text(progress.latest.device_bytes));
   show_progress(line.text());
 }
 
@@ -179,7 +174,7 @@ void Console::log_step(const Progress& progress) {
 
 bool Console::is_due(double fraction) {
   if (quiet_) return false;
-  const double now = clock_.seconds(), waited = now - shown_at_;
+  const double now = seconds(), waited = now - shown_at_;
   const bool new_tenth = std::floor(10 * fraction) != std::floor(10 * shown_fraction_);
   if (!(terminal_ ? waited > 0.1 : waited > 60 || (new_tenth && (waited > 1 || fraction >= 1)))) return false;
   shown_at_ = now;

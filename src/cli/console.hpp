@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdio>
 #include <memory>
 #include <span>
@@ -7,8 +8,7 @@
 #include <vector>
 
 #include <cli/arguments.hpp>
-#include <fempinn/case/report.hpp>
-#include <fempinn/core/stopwatch.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 
@@ -33,6 +33,7 @@ class Console {
   void end_progress();
 
  private:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
   void open_log(Index resumed_steps);
   void show_plan(const PlanReport& plan);
   void show_step(const Progress& progress);
@@ -50,7 +51,7 @@ class Console {
   bool json_;
   bool terminal_;
   bool line_is_open_ = false;
-  detail::Stopwatch clock_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double shown_at_ = -1e9;
   double shown_fraction_ = 0;
   std::unique_ptr<std::FILE, Closer> log_;

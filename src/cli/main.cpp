@@ -4,14 +4,11 @@
 #include <new>
 #include <string_view>
 
-#include <malloc.h>
+#include <fmt/core.h>
 
 #include <cli/commands.hpp>
 #include <cli/signals.hpp>
-#include <fempinn/core/fail.hpp>
-#include <fempinn/core/process_memory.hpp>
-#include <fempinn/solve/budget.hpp>
-#include <fempinn/solve/results/reports.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -20,17 +17,19 @@ void print_summary(const Summary& summary, const Arguments& arguments, const Con
   const std::string text =
       arguments.json ? summary_json(summary, console.notes(), console.warnings()) : summary_text(summary);
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    detail::fail(Failure::computation, "the summary cannot be written to standard output");
+    throw Error(Failure::computation, "the summary cannot be written to standard output");
   }
   if (const auto* selftest = std::get_if<SelftestReport>(&summary.report); selftest && selftest->failures() > 0) {
-    detail::fail(Failure::computation, "{} of {} checks failed", selftest->failures(), selftest->checks.size());
+    throw Error(Failure::computation,
+                fmt::format("{} of {} checks failed", selftest->failures(), selftest->checks.size()));
   }
-  if (const auto* solve = std::get_if<SolveReport>(&summary.report)) detail::require_all_samples(*solve);
-  if (const auto* run = std::get_if<RunReport>(&summary.report)) detail::require_all_samples(*run);
-  if (const auto* table = std::get_if<TableReport>(&summary.report); table && !table->failed_samples.empty()) {
-    const std::vector<FailedSample>& failed = table->failed_samples;
-    throw Error(Failure::computation, detail::failure_text(failed, table->points - std::ssize(failed)));
-  }
+  const auto require_all = [](std::span<const FailedSample> failed, Index written) {
+    if (!failed.empty()) throw Error(Failure::computation, host::failure_text(failed, written));
+  };
+  if (const auto* solve = std::get_if<SolveReport>(&summary.report)) require_all(solve->failed_samples, solve->samples);
+  if (const auto* run = std::get_if<RunReport>(&summary.report)) require_all(run->failed_samples, run->samples_written);
+  if (const auto* table = std::get_if<TableReport>(&summary.report))
+    require_all(table->failed_samples, table->points - std::ssize(table->failed_samples));
 }
 
 /// A launch may start MPI only once, so only the commands that share their work do.
@@ -80,9 +79,7 @@ int main(int count, char** words) {
   using namespace fempinn;
   using namespace fempinn::cli;
   std::unique_ptr<Cluster> cluster = std::make_unique<Cluster>();
-  detail::MemoryBudget::count_from_launch();
-  // The heap of each further thread would reserve 64 MiB of addresses, which no plan counts.
-  if (detail::has_address_limit()) mallopt(M_ARENA_MAX, 1);
+  host::own_process();
   try {
     run_command_line(count, words, cluster);
     cluster->finish();

@@ -15,8 +15,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <fempinn/core/fail.hpp>
-#include <fempinn/core/thread_pool.hpp>
+#include <cli/refuse.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -58,7 +57,7 @@ void refuse_second_start([[maybe_unused]] const Launch& launch) {
   if (!folder || !job) return;
   const std::filesystem::path mark = std::filesystem::path(folder) / fmt::format("fempinn-{}-{}", job, launch.rank);
   if (std::error_code unknown; std::filesystem::exists(mark, unknown)) {
-    detail::refuse(
+    refuse(
         "an earlier command of this launch has used MPI, which starts only once in each. Give every run, solve and "
         "predict an mpirun of its own, or add --no-mpi");
   }
@@ -74,7 +73,7 @@ void check_launcher(const Launch& launch, int count) {
   MPI_Get_library_version(text.data(), &length);
   const std::string_view version = text.data();
   MPI_Finalize();
-  detail::refuse(
+  refuse(
       "the launcher started this process as rank {} of {}, but MPI counts {}: the launcher belongs to another MPI. Use "
       "that of {}; or to give each rank a job of its own, add --no-mpi",
       launch.rank, launch.count ? std::to_string(*launch.count) : "several", count,
@@ -97,7 +96,7 @@ class MpiCluster final : public Cluster {
     int local_rank = 0;
     MPI_Comm_rank(machine, &local_rank);
     MPI_Comm_size(machine, &local_count_);
-    threads_ = std::max(1, detail::usable_cores() / std::max(1, ranks_on_my_cores(machine, local_count_)));
+    threads_ = std::max(1, host::usable_cores() / std::max(1, ranks_on_my_cores(machine, local_count_)));
     MPI_Comm_free(&machine);
     if (!launch.local_rank) keep_own_gpu(local_rank);
     if (rank_ == 0)

@@ -10,6 +10,7 @@ namespace {
 bool is_parametric(const Arguments& arguments) {
   const auto kind_of = [&](const std::string& path) { return kind_of_parametric_file(path, arguments.read_options); };
   switch (arguments.command) {
+    case Command::plan:
     case Command::run:
       return kind_of(arguments.case_path) == ParametricFile::parameters;
     case Command::solve: {
@@ -25,9 +26,8 @@ bool is_parametric(const Arguments& arguments) {
 
 }  // namespace
 
-std::optional<Summary> execute_parametric(const Arguments& arguments, Console& console, bool leads) {
+std::optional<Summary> execute_parametric(const Arguments& arguments, Console& console, Cluster& cluster) {
   if (!is_parametric(arguments)) return std::nullopt;
-  if (!leads) return Summary{};
   const bool starts_from_results = arguments.command == Command::predict || arguments.command == Command::calibrate;
   const std::string& source = starts_from_results ? arguments.results_path : arguments.case_path;
   if (arguments.command == Command::solve &&
@@ -36,6 +36,8 @@ std::optional<Summary> execute_parametric(const Arguments& arguments, Console& c
   }
   ParametricModel model(source, arguments.read_options);
   for (const auto& [name, text] : arguments.settings) model.set(name, text);
+  if (model.settings().threads == 0 && cluster.threads() > 0) model.set("threads", std::to_string(cluster.threads()));
+  model.share_among(cluster);
   console.add_notes(model.notes());
   const Observer observer = watching_signals(console.observer("point"));
   const auto output_for = [&](std::filesystem::path input, const char* ending) {
@@ -43,9 +45,9 @@ std::optional<Summary> execute_parametric(const Arguments& arguments, Console& c
   };
 
   if (arguments.command == Command::calibrate) return Summary{model.calibrate(arguments.case_path, observer)};
+  if (arguments.command == Command::plan) return Summary{model.plan(observer)};
   if (arguments.command == Command::run) {
-    if (arguments.resume || !arguments.log.empty())
-      console.warn("a reduced model keeps no checkpoint and writes no log");
+    if (!arguments.log.empty()) console.warn("a reduced model writes no log");
     const std::string output = output_for(source, "results.h5");
     return Summary{.report = model.train(output, observer), .output = output};
   }

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#include <fempinn/io/staged_file.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -35,7 +35,7 @@ void on_signal(int signal) {
     return;
   }
   constexpr std::string_view message = "\nstopped by a signal; earlier results and any checkpoint are as they were\n";
-  detail::discard_staged_files();
+  host::discard_unfinished_files();
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
   _exit(128 + signal);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/case/report.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include <fempinn/fempinn.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 

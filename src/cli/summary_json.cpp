@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <fempinn/core/process_memory.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 namespace {
@@ -38,7 +38,7 @@ class JsonSummary {
     object["step_ms"] = run.step_ms;
     object["loss"] = run.loss;
     object["training_seconds"] = run.training_seconds;
-    object["peak_resident_bytes"] = detail::peak_resident_bytes();
+    object["peak_resident_bytes"] = host::peak_resident_bytes();
     object["break_even_samples"] = break_even_samples(run) ? Json(*break_even_samples(run)) : Json();
     object["samples_written"] = run.samples_written;
     object["samples_were_held_out"] = run.samples_were_held_out;
@@ -67,7 +67,7 @@ class JsonSummary {
     object["iterations"] = solve.iterations;
     object["seconds"] = solve.seconds;
     object["arena_bytes"] = solve.arena_bytes;
-    object["peak_resident_bytes"] = detail::peak_resident_bytes();
+    object["peak_resident_bytes"] = host::peak_resident_bytes();
     if (solve.residual) object["residual"] = *solve.residual;
     if (solve.error_bound) object["error_bound"] = *solve.error_bound;
     if (solve.newton) {
@@ -94,8 +94,8 @@ class JsonSummary {
     object["methods"].push_back({{"method", "reduced"}, {"seconds_per_sample", reduction.predict_seconds}});
     object["methods"].push_back({{"method", "solve"}, {"seconds_per_sample", reduction.solve_seconds}});
     object["break_even_samples"] = reduction.break_even_samples ? Json(*reduction.break_even_samples) : Json();
-    if (reduction.predicted_peak_bytes) object["predicted_peak_bytes"] = *reduction.predicted_peak_bytes;
-    object["peak_resident_bytes"] = detail::peak_resident_bytes();
+    object["predicted_peak_bytes"] = reduction.predicted_peak_bytes;
+    object["peak_resident_bytes"] = host::peak_resident_bytes();
   }
 
   void operator()(const TableReport& table) {
@@ -103,7 +103,7 @@ class JsonSummary {
     object["solved_samples"] = table.solved_points;
     object[table.errors_are_estimates ? "error_estimate" : "error_bound"] = table.largest_error;
     object["seconds"] = table.seconds;
-    object["peak_resident_bytes"] = detail::peak_resident_bytes();
+    object["peak_resident_bytes"] = host::peak_resident_bytes();
     for (const auto& [name, least, largest] : table.outputs)
       object["outputs"][name] = {{"min", least}, {"max", largest}};
   }

@@ -7,15 +7,14 @@
 #include <fmt/core.h>
 
 #include <cli/console.hpp>
-#include <fempinn/core/process_memory.hpp>
-#include <fempinn/core/wording.hpp>
+#include <fempinn/host.hpp>
 
 namespace fempinn::cli {
 namespace {
 
-using detail::bytes_text;
-using detail::counted;
-using detail::vector_text;
+using host::bytes_text;
+using host::counted;
+using host::vector_text;
 
 std::string bound_text(double bound) {
   return bound >= 1e-4 && bound < 9.99 ? fmt::format("{:.3g}%", 100 * bound) : fmt::format("{:.2e}", bound);
@@ -48,7 +47,8 @@ class TextSummary {
     line("");
     row("Largest workspace", bytes_text(plan.memory.workspace_bytes));
     if (plan.batch_parts > 1) row("Batch", fmt::format("in {} parts", plan.batch_parts));
-    row("Samples", plan.streams_samples ? "streamed from the case" : "held in memory");
+    if (plan.settings.formulation != Formulation::reduced)
+      row("Samples", plan.streams_samples ? "streamed from the case" : "held in memory");
     row("Predicted peak",
         fmt::format("{}, of a budget of {}", bytes_text(plan.predicted_peak_bytes), bytes_text(plan.budget_bytes)));
     if (plan.device != "cpu") row("On the host", bytes_text(plan.predicted_host_bytes));
@@ -65,10 +65,10 @@ class TextSummary {
     }
     row("Peak memory",
         plan.device == "cpu"
-            ? fmt::format("{}, of {} predicted", bytes_text(detail::peak_resident_bytes()),
+            ? fmt::format("{}, of {} predicted", bytes_text(host::peak_resident_bytes()),
                           bytes_text(plan.predicted_peak_bytes))
             : fmt::format("{} predicted on the GPU; {} on the host", bytes_text(plan.predicted_peak_bytes),
-                          bytes_text(detail::peak_resident_bytes())));
+                          bytes_text(host::peak_resident_bytes())));
     const std::string samples =
         counted(run.samples_written, run.samples_were_held_out ? "held-out sample" : "training sample");
     if (run.residual) row("Force residual", fmt::format("{:.4g} of the applied forces, on {}", *run.residual, samples));
@@ -114,7 +114,7 @@ class TextSummary {
     row("A point takes", fmt::format("{}, and {} by solve", duration_text(reduction.predict_seconds),
                                      duration_text(reduction.solve_seconds)));
     add_break_even(reduction.break_even_samples, "point");
-    row("Peak memory", bytes_text(detail::peak_resident_bytes()));
+    row("Peak memory", bytes_text(host::peak_resident_bytes()));
   }
 
   void operator()(const TableReport& table) {

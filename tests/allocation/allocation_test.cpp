@@ -69,7 +69,9 @@ TEST_CASE("the count sees the heap") {
 }
 
 TEST_CASE("a reduced model allocates nothing after its first point") {
-  const TinyStudy study;
+  const auto [more, law] = GENERATE(std::pair("", "linear"), std::pair("steps = 20\n", "neo-hookean"),
+                                    std::pair("[shape]\ndisplacement = [0, 'y / left', 0]\n", "linear"));
+  const TinyStudy study(more, law);
   ParametricModel model(study.problem.path);
   model.train();
   std::array<double, 2> outputs{};

@@ -2,6 +2,7 @@
 
 #include <support/instruction_sets.hpp>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/make_kernel.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/check/table.hpp>

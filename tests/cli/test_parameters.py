@@ -195,3 +195,10 @@ def test_calibration_says_what_the_data_do_not_determine(model):
     fits = summary("calibrate", model, write_table({"lift": [0, 0.01, 0.02], "'=held": [9.0] * 3}))["parameters"]
     assert fits["fz"]["value"] == pytest.approx(-1.5, rel=0.01) and fits["fz"]["standard_error"] is not None
     assert [fits[name]["standard_error"] for name in ("E", "soft", "fx")] == [None] * 3
+
+
+def test_a_network_that_cannot_pay_says_so_before_it_trains():
+    for contrast, cannot_pay in ((1.1, True), (4, False)):
+        family = f"[family]\nsamples = 6\nload_variation = 0.5\nstiffness_contrast = {contrast}\n"
+        write_study(BAR + "[[load]]\non = { x = 6 }\nforce = [0, 0, 1]\n" + family)
+        assert any("never pay" in note for note in summary("run", "study.toml", "--steps", 1)["notes"]) == cannot_pay

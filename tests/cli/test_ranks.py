@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from runs import CHECKPOINT, LOG, RESULTS, RUN, outcome, training
+from studies import STUDY, random_points, read_table, write_study, write_table
 from support import (
     FEMPINN,
     TINY,
@@ -236,3 +237,17 @@ def test_ranks_write_the_samples_that_do_not_fail(failing):
     done = on_ranks(2, "solve", write(crushed_blocks(failing)), "--json", status=1)
     assert json.loads(done.stdout.splitlines()[0])["failed_samples"] == list(failing)
     assert read("case.solution.h5")["samples"].tolist() == [k for k in range(5) if k not in failing]
+
+
+@pytest.mark.parametrize("shape", ["", '[shape]\ndisplacement = ["0.2 * fx * x", 0, 0]\n'], ids=["affine", "shape"])
+def test_ranks_share_the_solves_of_a_reduced_model_and_the_rows_of_a_table(shape):
+    write_study(STUDY + shape)
+    write_table(random_points(5) | {"fz": np.array([-1, -1, -1, -3, -1])})
+    on_ranks(3, "run", "study.toml")
+    fempinn("run", "study.toml", "-o", "alone.h5")
+    for command in (["predict", "study.results.h5"], ["solve", "study.toml", "--points"]):
+        on_ranks(3, *command, "points.csv", "-o", "shared.csv")
+        fempinn(*(word.replace("study.results", "alone") for word in command), "points.csv", "-o", "alone.csv")
+        shared, alone = read_table("shared.csv"), read_table("alone.csv")
+        assert shared["solved"].tolist() == alone["solved"].tolist() and shared["solved"][3] == 1
+        np.testing.assert_allclose(shared["sag"], alone["sag"], rtol=1e-3)

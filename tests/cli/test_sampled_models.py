@@ -1,12 +1,14 @@
 """Reduced models of problems that are not affine, beside the solver."""
 
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from solid_blocks import deck_of, solid_block
 from studies import OUTPUTS, STUDY, output, random_points, read_table, write_study, write_table
-from support import fempinn, read, refusal, summary
+from support import FEMPINN, fempinn, read, refusal, summary
 
 MOVING = STUDY.replace('"fz * x / 6"', '"fz * exp(-(x - 3 - 2 * fx)^2)"')
 SHAPE = '[shape]\ndisplacement = ["0.3 * fx * x", 0, "2 * lift * z * x"]\n'
@@ -106,3 +108,40 @@ def test_an_estimate_is_never_trusted_outside_the_ranges():
 
 def test_a_shape_at_large_deformation_is_left_to_the_solver():
     assert "fempinn solve PROBLEM --points" in refusal("run", write_study(RUBBER + SHAPE))
+
+
+@pytest.mark.parametrize("text", [STUDY, LINEAR["a shape"], RUBBER], ids=["affine", "shape", "rubber"])
+def test_training_stays_within_its_plan_and_its_budget(text):
+    flags = [write_study(text), "--tolerance", 0.05, "--steps", 30]
+    plan = summary("plan", *flags)
+    assert plan["settings"]["formulation"] == "reduced"
+    assert summary("run", *flags)["peak_resident_bytes"] <= plan["predicted_peak_bytes"]
+    assert summary("run", *flags, "--memory", "64MiB")["peak_resident_bytes"] <= 64 << 20
+    assert "does not fit" in refusal("run", *flags, "--memory", "4MiB", status=3)
+
+
+@pytest.mark.parametrize("text", [STUDY, LINEAR["a shape"]], ids=["affine", "shape"])
+def test_a_run_that_was_killed_goes_on_from_its_solves(text):
+    write_study(text, (20,))
+    flags, journal = ["run", "study.toml", "--tolerance", "0.002"], Path("again.solves")
+    fempinn(*flags, "-o", "whole.h5")
+
+    def kill_a_run():
+        with subprocess.Popen([FEMPINN, *flags, "-o", "again.h5"], stdout=subprocess.DEVNULL) as run:
+            while run.poll() is None and not (journal.exists() and journal.stat().st_size > 100_000):
+                time.sleep(0.0005)
+            run.kill()
+        journal.write_bytes(journal.read_bytes()[:-5])
+
+    kill_a_run()
+    assert any("going on from" in note for note in summary(*flags, "-o", "again.h5")["notes"])
+    whole, again = read("whole.h5"), read("again.h5")
+    modes = next(name for name in whole if name.endswith("modes"))
+    np.testing.assert_array_equal(again[modes], whole[modes])
+    assert not journal.exists()
+
+    kill_a_run()
+    Path("study.toml").write_text(text.replace("0.1, 0]", "0.2, 0]"))
+    assert not any("going on from" in note for note in summary(*flags, "-o", "again.h5")["notes"])
+    journal.write_text("my notes")
+    assert "is in the way" in refusal(*flags, "-o", "again.h5") and journal.read_text() == "my notes"

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <fempinn/api/planner.hpp>
 #include <fempinn/nn/network.hpp>
 #include <fempinn/solve/budget.hpp>
 

@@ -58,7 +58,7 @@ TEST_CASE("the deepest expression that is allowed fits the stack") {
 TEST_CASE("a separated expression has the value of the whole") {
   Random random(5);
   for (const auto& [text, count] : std::initializer_list<std::pair<const char*, std::size_t>>{
-           {"3", 1}, {"exp(a * b)", 1}, {"x * (1 - a / 10) - x * b", 1}, {"(a + x) * (b - y) / (2 * a * exp(x))", 4}}) {
+           {"3", 1}, {"exp(a * b)", 1}, {"a * (1 - x / 10) - a * y", 1}, {"(a + x) * (b - y) / (2 * a * exp(x))", 4}}) {
     const Expression whole = parsed(text);
     const auto products = whole.separated(2).value();
     CHECK(products.size() == count);

@@ -3,6 +3,7 @@
 #include <support/test.hpp>
 
 #include <fempinn/fem/lattice/lattice_map.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 #include "meshes.hpp"
 

@@ -4,6 +4,7 @@
 #include <fempinn/fem/body.hpp>
 #include <fempinn/fem/hex8/locking.hpp>
 #include <fempinn/fem/lattice/lattice_map.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 #include "meshes.hpp"
 

@@ -17,12 +17,13 @@ set(below_io case ${below_case})
 set(below_check cpu physics ${below_cpu})
 set(below_api check cpu cuda io ${below_surrogates})
 set(below_parametric api ${below_api})
+set(below_host api ${below_api})
 
 set(vendor_of_cpu "hwy/")
 set(vendor_of_cuda "cub/|cuda|cudnn")
 set(vendor_of_io "hdf5|H5")
 
-foreach(folder core autodiff mesh linalg fem physics nn cpu cuda case solve train surrogates io check api parametric)
+foreach(folder core autodiff mesh linalg fem physics nn cpu cuda case solve train surrogates io check api parametric host)
   file(GLOB_RECURSE files ${SOURCE}/fempinn/${folder}/*.[ch]pp ${SOURCE}/fempinn/${folder}/*.cu*)
   if(NOT files)
     message(SEND_ERROR "no sources in ${folder}")
@@ -45,4 +46,13 @@ foreach(folder core autodiff mesh linalg fem physics nn cpu cuda case solve trai
       endforeach()
     endforeach()
   endforeach()
+endforeach()
+
+# The command and the Python binding use the library as any other program may.
+file(GLOB files ${SOURCE}/cli/*.[ch]pp ${SOURCE}/../python/binding/*.[ch]pp)
+foreach(file ${files})
+  file(STRINGS ${file} lines REGEX "detail::|include <fempinn/[a-z]+/")
+  if(lines)
+    message(SEND_ERROR "${file} goes beyond the public interface: ${lines}")
+  endif()
 endforeach()

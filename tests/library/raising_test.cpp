@@ -8,6 +8,7 @@
 #include <fempinn/core/random.hpp>
 #include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/split_hexahedra.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 
 namespace fempinn::test {

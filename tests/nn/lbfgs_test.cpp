@@ -5,6 +5,7 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/nn/lbfgs.hpp>
+#include <fempinn/nn/line_search.hpp>
 
 namespace fempinn::test {
 namespace {

@@ -2,7 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from studies import OUTPUTS, RANGES, random_points, write_study
+from solid_blocks import solid_block
+from studies import OUTPUTS, RANGES, STUDY, random_points, write_study
 
 import fempinn
 
@@ -58,3 +59,35 @@ def test_wrong_parameters_are_named(study, trained):
         fempinn.Predictor(trained, element="bbar")
     with pytest.raises(fempinn.InputError, match=r"fempinn\.Predictor"):
         fempinn.predict(trained, study)
+
+
+def test_a_problem_can_be_built_from_arrays():
+    nodes, rows = solid_block((8,), (4, 1, 1))
+    mesh = fempinn.Mesh(nodes, rows, index_base=0, node_sets={"end": np.flatnonzero(np.asarray(nodes)[:, 0] == 4)})
+    tables = {
+        "parameters": {"E": np.array([10, 90]), "pull": (0, 2), "grow": [0, 1]},
+        "shape": {"displacement": ["grow * x", 0, 0]},
+        "material": [{"young": "E", "poisson": 0}],
+        "support": [{"on": {"x": 0}}],
+        "load": [{"on": "end", "traction": ["pull", 0, 0]}],
+        "output": [{"name": 'the "end" \u0394', "value": "ux", "on": "end", "reduce": "mean"}],
+    }
+    problem = fempinn.Problem(mesh, **tables)
+    assert fempinn.plan(problem)["predicted_peak_bytes"] > 0
+    for source, is_solved in ((problem, True), (fempinn.run(problem), False)):
+        answers = fempinn.Predictor(source)(E=50, pull=[1, 2], grow=0.5)
+        np.testing.assert_allclose(answers['the "end" \u0394'], [0.12, 0.24], rtol=1e-3)
+        assert answers["solved"].tolist() == [is_solved] * 2
+    with pytest.raises(fempinn.InputError, match=r"the problem, line \d+: .*no group or set named 'tip'"):
+        fempinn.run(fempinn.Problem(mesh, **tables | {"support": [{"on": "tip"}]}))
+
+
+@pytest.mark.parametrize(
+    "change", [("poisson = 0.4", 'poisson = "0.25 + 4 * lift"'), ("poisson", 'model = "neo-hookean"\npoisson')]
+)
+def test_derivatives_of_a_sampled_model_match_those_of_the_solver(change, tmp_path):
+    study = write_study(STUDY.replace(*change).replace("[2, 200]", "[20, 200]"), folder=tmp_path)
+    points = random_points(3) | {"soft": np.array([25, 60, 150])}
+    slopes = fempinn.Predictor(fempinn.run(study)).derivatives(**points)["sag"]
+    for name, expected in fempinn.Predictor(study).derivatives(**points)["sag"].items():
+        np.testing.assert_allclose(slopes[name], expected, atol=0.01 * np.abs(expected).max(), err_msg=name)

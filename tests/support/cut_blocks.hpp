@@ -9,6 +9,7 @@
 #include <fempinn/mesh/element_geometry.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/mesh/split_hexahedra.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/physics/laws/neo_hookean.hpp>
 
 namespace fempinn::test {

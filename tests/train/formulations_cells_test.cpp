@@ -7,6 +7,7 @@
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/lattice/lattice_map.hpp>
 #include <fempinn/fem/total_variation.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/solve/reference/reference_solve.hpp>
 
 #include "small_cases.hpp"

@@ -11,6 +11,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
 #include <fempinn/io/results_file.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 struct fempinn_predictor {
   fempinn::Predictor predictor;

@@ -4,6 +4,7 @@
 
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/device.hpp>
+#include <fempinn/api/planner.hpp>
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/solve/results/reports.hpp>

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include <fempinn/api/planner.hpp>
 #include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/case/setting_ranges.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/cpu/backend.hpp>
 #include <fempinn/cuda/backend.hpp>

@@ -23,11 +23,4 @@ std::size_t predicted_peak_bytes(const Backend& backend, const MemoryPlan& plan)
 /// This machine's GPU, as the JSON text of a file for Settings::device_description.
 std::string describe_device();
 
-namespace detail {
-
-/// A back end for planning, which may stand for a GPU that is not there, and then runs nothing. That GPU is the one of
-/// settings.device_description wherever one is given, and an H100 for Device::cuda on a machine that has none.
-std::shared_ptr<Backend> open_planner(const Settings& settings, const Observer& observer = {});
-
-}  // namespace detail
 }  // namespace fempinn

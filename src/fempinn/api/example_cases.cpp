@@ -10,6 +10,7 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/mesh/cells/trilinear.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/physics/laws/neo_hookean.hpp>
 
 namespace fempinn {

@@ -138,7 +138,7 @@ RunReport FileJob::run(Case problem) const {
   if (!is_shared && ranks.count() > 1) {
     observer.warn("the inverse formulation fits all samples at once, so rank 0 works alone");
   }
-  const RunContext context{&checkpoints, is_shared ? &ranks : &alone()};
+  const RunContext context{&checkpoints, is_shared ? &ranks : &Ranks::alone()};
   const auto backend = open_backend(problem.settings, observer, resources);
   settle_among_ranks(problem.settings, *backend, *context.ranks);
   Survey survey(problem, output);

@@ -4,7 +4,7 @@
 
 #include <fempinn/api/chosen_settings.hpp>
 #include <fempinn/api/file_commands.hpp>
-#include <fempinn/train/ranks.hpp>
+#include <fempinn/core/ranks.hpp>
 
 namespace fempinn::detail {
 
@@ -15,7 +15,7 @@ struct FileJob {
   FileOptions options;
   const Observer& observer;
   Resources resources;
-  Ranks& ranks = alone();
+  Ranks& ranks = Ranks::alone();
   bool is_read_back = false;  ///< Whether the caller will read all results into memory, which the budget then counts.
 
   RunReport run(Case problem) const;

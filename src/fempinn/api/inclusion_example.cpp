@@ -6,6 +6,7 @@
 
 #include <fempinn/core/random.hpp>
 #include <fempinn/cpu/backend.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/train/commands.hpp>
 
 namespace fempinn::detail {

@@ -4,7 +4,7 @@
 
 #include <fempinn/case/case.hpp>
 #include <fempinn/case/results.hpp>
-#include <fempinn/train/ranks.hpp>
+#include <fempinn/core/ranks.hpp>
 
 namespace fempinn::detail {
 

@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
-#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/operation.hpp>
 
 namespace fempinn::detail {
+
+struct Loop;
 
 /// Every tensor and workspace starts at a multiple of this, and owns its bytes up to the next one.
 inline constexpr std::size_t arena_alignment = 256;
@@ -98,6 +99,9 @@ class Executor {
   /// returns, and complete when `download` does. Neither allocates.
   virtual void upload(std::span<const std::byte> host, std::byte* device) = 0;
   virtual void download(const std::byte* device, std::span<std::byte> host) = 0;
+
+  /// Says that these bytes of the arena will be written before they are read, so they need not be resident until then.
+  virtual void vacate(std::span<std::byte> /*device*/) {}
 
   /// If set, it is asked before every program, and true fails with Failure::stopped. So a long solve can be left.
   std::function<bool()> stop_requested;

@@ -4,6 +4,7 @@
 
 #include <fempinn/autodiff/fusable.hpp>
 #include <fempinn/autodiff/layout.hpp>
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/tape.hpp>
 #include <fempinn/core/fail.hpp>
 

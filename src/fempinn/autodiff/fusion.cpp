@@ -4,6 +4,7 @@
 #include <set>
 
 #include <fempinn/autodiff/fusable.hpp>
+#include <fempinn/autodiff/loop.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <fempinn/autodiff/fusable.hpp>
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 
 namespace fempinn::detail {

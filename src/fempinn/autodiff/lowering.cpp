@@ -4,6 +4,7 @@
 
 #include <fempinn/autodiff/fusable.hpp>
 #include <fempinn/autodiff/fusion.hpp>
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>

@@ -2,6 +2,7 @@
 // `loop_operation`.
 #pragma once
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/matmul.hpp>
 #include <fempinn/autodiff/operation.hpp>
 

@@ -43,6 +43,12 @@ void Variable::read(std::span<std::int32_t> values, Index offset) const {
   existing(storage_).read(index_, values, offset);
 }
 
+void Variable::vacate() const {
+  const std::size_t bytes = type().bytes();
+  if (std::byte* arena = storage_->arena())
+    storage_->backend().vacate({arena + storage_->entries()[index_].offset, bytes});
+}
+
 double Variable::item() const {
   double value = 0;
   read(std::span(&value, 1));

@@ -46,6 +46,9 @@ class Variable {
   /// All the values, in a new vector.
   std::vector<double> values() const;
 
+  /// After Engine::bind: forgets the values, so that the CPU need not keep their pages until they are next written.
+  void vacate() const;
+
   bool operator==(const Variable&) const = default;
 
  private:

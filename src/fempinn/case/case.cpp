@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <fempinn/case/case_fields.hpp>
+#include <fempinn/case/setting_ranges.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/mesh/faces.hpp>

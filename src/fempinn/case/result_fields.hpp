@@ -51,6 +51,9 @@ inline constexpr auto result_figures = std::to_array<ResultFigure>({
     {"discretization_estimate", &SampleResult::discretization_estimate, &OwnedSample::discretization_estimate},
 });
 
+/// The arrays of an inverse model that are results too, where the model has them.
+inline constexpr std::array inverse_results{"young", "young_uncertainty", "poisson"};
+
 /// Whether the setting `fields` asks for this one.
 inline bool is_wanted(const Settings& settings, std::string_view field) {
   const std::vector<std::string>& names = settings.fields;

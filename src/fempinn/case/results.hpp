@@ -65,11 +65,6 @@ struct Model {
   std::vector<std::string> sources;     ///< The files that it was read from, which no prediction may replace.
 };
 
-namespace detail {
-/// The arrays of an inverse model that are results too, where the model has them.
-inline constexpr std::array inverse_results{"young", "young_uncertainty", "poisson"};
-}  // namespace detail
-
 /// Takes results as they are made, so that no command holds more than a batch of them.
 class ResultSink {
  public:

@@ -5,6 +5,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/hex8/locking.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

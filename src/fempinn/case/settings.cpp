@@ -9,6 +9,7 @@
 #include <limits>
 
 #include <fempinn/case/result_fields.hpp>
+#include <fempinn/case/setting_ranges.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>

@@ -79,10 +79,4 @@ const char* name_of(NetworkKind network);
 const char* name_of(OptimizerKind optimizer);
 const char* name_of(ElementKind element);
 
-namespace detail {
-
-/// Refuses a member that a program gave a value which Settings::set would not have.
-void check_ranges(const Settings& settings);
-
-}  // namespace detail
 }  // namespace fempinn

@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -97,6 +98,13 @@ class CpuBackend final : public Backend {
     pool_.for_ranges(static_cast<Index>(bytes), 4 << 20,
                      [&](Index begin, Index end) { std::memset(arena.get() + begin, 0, end - begin); });
     return arena;
+  }
+
+  void vacate(std::span<std::byte> device) override {
+    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    void* start = device.data();
+    std::size_t bytes = device.size();
+    if (!lent_ && std::align(page, page, start, bytes)) madvise(start, bytes / page * page, MADV_DONTNEED);
   }
 
   std::unique_ptr<Executable> bind(std::vector<KernelCall> calls) override {

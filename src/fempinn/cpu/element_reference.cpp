@@ -4,6 +4,7 @@
 
 #include <fempinn/cpu/element_kernels.hpp>
 #include <fempinn/fem/hex8/element_call.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
 
 namespace fempinn::detail::cpu {
 namespace {

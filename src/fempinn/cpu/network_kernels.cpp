@@ -1,7 +1,9 @@
 #include <fempinn/cpu/network/factories.hpp>
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/orthonormalize.hpp>
 #include <fempinn/nn/upsample.hpp>
+#include <fempinn/nn/upsample_operation.hpp>
 
 namespace fempinn::detail::cpu {
 

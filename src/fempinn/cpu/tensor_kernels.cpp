@@ -1,3 +1,4 @@
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/cpu/tensor/factories.hpp>
 #include <fempinn/nn/lstm_operation.hpp>

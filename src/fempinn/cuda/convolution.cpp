@@ -1,9 +1,11 @@
 #include <fempinn/cuda/convolution.hpp>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/cuda/cudnn_convolution.hpp>
 #include <fempinn/cuda/loop.hpp>
 #include <fempinn/cuda/network.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 
 namespace fempinn::detail::cuda {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fempinn/nn/convolution_operation.hpp>
+
 namespace fempinn::detail::cuda {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/cuda/chain.hpp>
 
 namespace fempinn::detail::cuda {

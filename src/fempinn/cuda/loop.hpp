@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/cuda/kernels.hpp>
 
 namespace fempinn::detail::cuda {

@@ -6,6 +6,7 @@
 #include <fempinn/cuda/loop.hpp>
 #include <fempinn/cuda/strips.hpp>
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 
 namespace fempinn::detail::cuda {
 namespace {

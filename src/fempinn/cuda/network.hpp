@@ -4,6 +4,7 @@
 #include <fempinn/cuda/pack.hpp>
 #include <fempinn/nn/orthonormalize.hpp>
 #include <fempinn/nn/upsample.hpp>
+#include <fempinn/nn/upsample_operation.hpp>
 
 namespace fempinn::detail::cuda {
 

@@ -2,7 +2,9 @@
 #include <fempinn/cuda/lstm.hpp>
 #include <fempinn/cuda/network.hpp>
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/lstm_operation.hpp>
+#include <fempinn/nn/upsample_operation.hpp>
 
 namespace fempinn::detail::cuda {
 namespace {

@@ -1,3 +1,4 @@
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/cuda/kernels.hpp>
 #include <fempinn/cuda/layout.hpp>

@@ -9,6 +9,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/element_tables.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
 
 namespace fempinn {
 
@@ -173,10 +174,21 @@ struct Body::State : std::enable_shared_from_this<State> {
   }
 };
 
+namespace {
+
+const Mesh& validated(const Mesh& mesh, int gauss_order) {
+  detail::gauss_rule(gauss_order);
+  validate(mesh, "Body", gauss_order);
+  return mesh;
+}
+
+}  // namespace
+
 Body::Body(Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson)
+    : Body(detail::Internal(), engine, validated(mesh, rule.gauss_order), rule, poisson) {}
+
+Body::Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson)
     : state_(std::make_shared<State>(engine, mesh, rule)) {
-  detail::gauss_rule(rule.gauss_order);
-  validate(mesh, "Body", rule.gauss_order);
   if (poisson.empty()) {
     if (rule.kind != ElementKind::full) detail::refuse("elements other than `full` need a Poisson's ratio");
     state_->divide_into_blocks();

@@ -28,6 +28,8 @@ class Body {
   /// The mesh is borrowed: it has to outlive the body and Engine::bind. `poisson` is [E], or one value for all. A body
   /// without it has `full` elements, and serves only the operations that need no material.
   Body(Engine& engine, const Mesh& mesh, const ElementRule& rule = {}, std::span<const double> poisson = {});
+  /// For a mesh that has been validated for this rule.
+  Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson);
   Body(Engine&, Mesh&&, const ElementRule& = {}, std::span<const double> = {}) = delete;
 
   Engine& engine() const;

@@ -6,6 +6,7 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/mesh/faces.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn {
 

@@ -9,6 +9,7 @@
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/abaqus/deck.hpp>
+#include <fempinn/io/case_reading.hpp>
 #include <fempinn/io/hdf5/stored_mesh.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>
 #include <fempinn/io/problem/problem_file.hpp>

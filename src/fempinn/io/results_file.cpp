@@ -6,10 +6,12 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
 #include <fempinn/io/case_file.hpp>
+#include <fempinn/io/case_reading.hpp>
 #include <fempinn/io/hdf5/stored_history.hpp>
 #include <fempinn/io/hdf5/stored_mesh.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>
 #include <fempinn/io/hdf5/stored_sides.hpp>
+#include <fempinn/io/results_reading.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/mesh/mirrored.hpp>
 

@@ -47,11 +47,4 @@ class ResultsFile final : public ResultSink {
 /// The model that `run` left in a results file.
 Model read_model(const std::filesystem::path& path, const ReadOptions& options = {});
 
-namespace detail {
-
-/// Refuses a file that is not the output of `run`, `solve` or `predict`.
-Hdf5Object open_results(const std::filesystem::path& path, const ReadOptions& options = {});
-Mesh read_results_mesh(const Hdf5Object& root);
-
-}  // namespace detail
 }  // namespace fempinn

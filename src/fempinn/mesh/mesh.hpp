@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,8 +55,8 @@ struct Mesh {
     while (count > 0 && row[count - 1] == no_node) --count;
     return {row, count};
   }
-  /// The element at a position in `elements`.
-  std::int32_t element_at(std::int32_t position) const { return position / width; }
+  /// The element at a position in `elements`. Walks over a mesh of bricks would spend much of their time dividing.
+  std::int32_t element_at(std::int32_t position) const { return width == 8 ? position >> 3 : position / width; }
   std::int64_t node_id(Index node) const { return node_ids.empty() ? node + index_base : node_ids[node]; }
   std::int64_t element_id(Index element) const {
     return element_ids.empty() ? element + index_base : element_ids[element];
@@ -80,46 +79,4 @@ Mesh block_mesh(const std::array<Index, 3>& cells, const std::array<double, 3>& 
 /// is not positive at the Gauss points of this order. Messages start with `name`.
 void validate(const Mesh& mesh, std::string_view name, int gauss_order = 2);
 
-namespace detail {
-
-constexpr bool has_incompatible_modes(ElementKind kind) {
-  return kind >= ElementKind::incompatible && kind != ElementKind::reduced;
-}
-constexpr bool projects_dilatation(ElementKind kind) {
-  return kind == ElementKind::bbar || kind == ElementKind::enhanced;
-}
-
-/// The kind that an element has under a rule. One that is not an eight-node hexahedron is `full` or `reduced`, and for
-/// one that is, `enhanced` stands in for `reduced`.
-ElementKind element_kind_of(const Mesh& mesh, const ElementRule& rule, Index element);
-
-/// A box. It starts empty.
-struct Bounds {
-  static constexpr double far = std::numeric_limits<double>::infinity();
-  std::array<double, 3> low{far, far, far}, high{-far, -far, -far};
-
-  /// Grows to hold a point [3].
-  void include(const double* point);
-  /// Its longest edge.
-  double extent() const;
-};
-/// The box around the nodes that elements use.
-Bounds bounds(const Mesh& mesh);
-
-/// Centres the mesh and scales its largest extent to 1; unused nodes go to the centre. Returns the length unit, which
-/// is that extent as it was.
-double normalize(Mesh& mesh);
-
-std::vector<double> element_volumes(const Mesh& mesh);  ///< [E]
-std::vector<double> nodal_volumes(const Mesh& mesh);    ///< [N]: each node's share of its elements.
-std::vector<double> centroids(const Mesh& mesh);        ///< [E, 3]: the mean of the vertices.
-
-/// The elements at each node. Node n has corners[offsets[n]] to corners[offsets[n + 1] - 1], in ascending order.
-struct Incidence {
-  std::vector<std::int32_t> offsets;  ///< [N + 1]
-  std::vector<std::int32_t> corners;  ///< Positions in Mesh::elements.
-};
-Incidence incidence(const Mesh& mesh);
-
-}  // namespace detail
 }  // namespace fempinn

@@ -6,6 +6,7 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn {
 namespace detail {

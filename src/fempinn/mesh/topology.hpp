@@ -6,6 +6,7 @@
 
 #include <fempinn/core/pattern.hpp>
 #include <fempinn/mesh/mesh.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 

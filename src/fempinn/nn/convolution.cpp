@@ -6,9 +6,11 @@
 
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/autodiff/fusable.hpp>
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/origin.hpp>
 #include <fempinn/autodiff/reduction.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 
 namespace fempinn {
 namespace detail {

@@ -3,6 +3,7 @@
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/autodiff/tape.hpp>
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/upsample.hpp>
 
 namespace fempinn::detail {

@@ -6,6 +6,7 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/nn/line_search.hpp>
 #include <fempinn/nn/weight_list.hpp>
 
 namespace fempinn {

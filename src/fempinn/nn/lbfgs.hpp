@@ -5,13 +5,13 @@
 
 #include <fempinn/autodiff/engine.hpp>
 #include <fempinn/core/internal.hpp>
-#include <fempinn/nn/line_search.hpp>
 
 namespace fempinn {
 
 namespace detail {
 class StateArchive;
-}
+struct LinePoint;
+}  // namespace detail
 
 struct LbfgsOptions {
   int history = 20;  ///< Pairs of a step and its change of gradient that are kept, each twice the weights' size.

@@ -8,6 +8,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_layer.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/upsample.hpp>
 
 namespace fempinn {

@@ -2,6 +2,7 @@
 
 #include <fempinn/autodiff/tape.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/nn/upsample_operation.hpp>
 
 namespace fempinn {
 namespace detail {

@@ -15,7 +15,7 @@ constexpr double solver_difference_step = 1e-4, difference_tolerance = 1e-9;
 /// Fewer points than this are not worth a thread.
 constexpr Index least_task = 16;
 /// Each thread takes about so many tasks between two looks at whether to stop.
-constexpr Index tasks_per_round = 8;
+constexpr Index tasks_per_round = 4;
 
 }  // namespace
 
@@ -56,7 +56,8 @@ Answers Answerer::reduce(PointRows points, double iteration_tolerance, const Obs
   const Index threads = count <= least_task                  ? 1
                         : problem_.base.settings.threads > 0 ? problem_.base.settings.threads
                                                              : usable_cores();
-  const Index batch = std::min(most, std::max(least_task, divide_up(count, threads)));
+  const Index batch =
+      std::max(least_task, divide_up(count, round_up(std::max<Index>(1, divide_up(count, most)), threads)));
   ThreadPool pool(static_cast<int>(std::clamp<Index>(divide_up(count, batch), 1, threads)));
   const Index round_points = tasks_per_round * batch * pool.size();
   const bool takes_batches = count > 2;

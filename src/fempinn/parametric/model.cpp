@@ -14,9 +14,11 @@
 #include <fempinn/io/hdf5/stored_problem.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>
 #include <fempinn/io/problem/problem_file.hpp>
+#include <fempinn/io/results_reading.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/parametric/calibration.hpp>
 #include <fempinn/parametric/point_table.hpp>
+#include <fempinn/parametric/shared_points.hpp>
 
 namespace fempinn {
 
@@ -50,6 +52,19 @@ struct ParametricModel::State {
   detail::Problem problem;
   detail::Answerer answerer{problem};
   double trained_tolerance = 0;
+  Ranks* ranks = &Ranks::alone();
+
+  /// Refuses settings that no reduced model can have, and settles the element.
+  void prepare_to_train() {
+    Settings& settings = problem.base.settings;
+    if (settings.formulation.value_or(Formulation::reduced) != Formulation::reduced) {
+      refuse("{} has [parameters], so its formulation is reduced, and not {}", problem.base.name,
+             name_of(*settings.formulation));
+    }
+    if (problem.parameters.empty()) refuse("{} has no [parameters], so there is nothing to train", problem.base.name);
+    if (settings.tolerance >= 1) refuse("a reduced model needs a tolerance under 1 to be trained to");
+    settings.element = detail::element_rule(detail::case_within_ranges(problem, problem.centre())).kind;
+  }
 
   void read(const std::filesystem::path& path, const ReadOptions& options) {
     const detail::Hdf5Object root = detail::open_results(path, options);
@@ -141,6 +156,11 @@ ParametricModel::ParametricModel(const std::filesystem::path& path, const ReadOp
   }
 }
 
+ParametricModel::ParametricModel(ProblemText problem) : state_(std::make_unique<State>()) {
+  const detail::DefaultFloatEnvironment environment;
+  state_->problem = detail::parse_parametric_problem(std::move(problem));
+}
+
 ParametricModel::ParametricModel(ParametricModel&&) noexcept = default;
 ParametricModel& ParametricModel::operator=(ParametricModel&&) noexcept = default;
 ParametricModel::~ParametricModel() = default;
@@ -170,24 +190,32 @@ void ParametricModel::set(std::string_view name, std::string_view value) {
   settings = std::move(changed);
 }
 
+void ParametricModel::share_among(Ranks& ranks) { state_->ranks = &ranks; }
+
+PlanReport ParametricModel::plan(const Observer& observer) {
+  const detail::DefaultFloatEnvironment environment;
+  state_->prepare_to_train();
+  return detail::plan_reduced_model(state_->problem, observer);
+}
+
 ReductionReport ParametricModel::train(const std::filesystem::path& output, const Observer& observer) {
   const detail::DefaultFloatEnvironment environment;
   detail::Problem& problem = state_->problem;
   Settings& settings = problem.base.settings;
-  if (settings.formulation.value_or(Formulation::reduced) != Formulation::reduced) {
-    refuse("{} has [parameters], so its formulation is reduced, and not {}", problem.base.name,
-           name_of(*settings.formulation));
-  }
+  Ranks& ranks = *state_->ranks;
+  state_->prepare_to_train();
   ReductionReport report{.tolerance = settings.tolerance.value_or(usual_tolerance)};
-  if (report.tolerance >= 1) refuse("a reduced model needs a tolerance under 1 to be trained to");
   std::optional<ResultsFile> file;
-  if (!output.empty()) {
+  detail::SolveJournal journal;
+  if (!output.empty() && ranks.leads()) {
     detail::check_distinct(output, problem.base.sources);
     file.emplace(output, mesh());
+    journal = {output, problem, observer};
   }
-  const std::vector<double> centre = problem.centre();
-  settings.element = detail::element_rule(detail::case_within_ranges(problem, centre)).kind;
-  state_->answerer.adopt(detail::train_reduced_model(problem, observer, report));
+  std::unique_ptr<detail::ReducedModel> model =
+      detail::train_reduced_model(problem, {observer, report.tolerance, journal, ranks}, report);
+  if (!model) return report;
+  state_->answerer.adopt(std::move(model));
   report.errors_are_estimates = errors_are_estimates();
   settings.tolerance = state_->trained_tolerance = report.tolerance;
 
@@ -195,6 +223,7 @@ ReductionReport ParametricModel::train(const std::filesystem::path& output, cons
   const double gain = (1 - report.solved_share) * report.solve_seconds - report.predict_seconds;
   if (gain > 0) report.break_even_samples = std::ceil(report.training_seconds / gain);
   if (file) state_->write(*file, observer);
+  journal.remove();
   return report;
 }
 
@@ -239,6 +268,7 @@ std::vector<double> ParametricModel::derivatives(std::span<const double> points,
 
 TableReport ParametricModel::predict_table(const std::filesystem::path& points, const std::filesystem::path& output,
                                            const Observer& observer) {
+  const detail::DefaultFloatEnvironment environment;
   const detail::Stopwatch clock;
   const detail::Problem& problem = state_->problem;
   if (points.empty() && !parameters().empty())
@@ -254,10 +284,17 @@ TableReport ParametricModel::predict_table(const std::filesystem::path& points, 
   if (!points.empty()) detail::check_distinct(output, {&input, 1});
   const std::vector<double> values = points.empty() ? std::vector<double>() : detail::read_points(problem, points);
 
+  Ranks& ranks = *state_->ranks;
+  const bool is_shared = is_table && !points.empty();  // Rank 0 alone writes fields.
+  if (!ranks.leads()) {
+    if (is_shared) detail::answer_among_ranks(state_->answerer, state_->rows_of(values), ranks, observer);
+    return {};
+  }
   Answers answers;
   if (is_table) {
     const auto write = [&](std::ostream& stream) {
-      answers = predict(values, observer);
+      answers = is_shared ? detail::answer_among_ranks(state_->answerer, state_->rows_of(values), ranks, observer)
+                          : predict(values, observer);
       if (answers.failed_samples.size() == answers.errors.size()) {
         detail::fail(Failure::computation, "{}", answers.failed_samples[0].cause);
       }

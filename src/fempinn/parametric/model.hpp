@@ -11,7 +11,9 @@
 #include <vector>
 
 #include <fempinn/case/parameter.hpp>
+#include <fempinn/case/problem/problem_text.hpp>
 #include <fempinn/case/report.hpp>
+#include <fempinn/core/ranks.hpp>
 #include <fempinn/io/read_options.hpp>
 
 namespace fempinn {
@@ -30,7 +32,7 @@ struct ReductionReport {
   double solve_seconds = 0;  ///< To the same tolerance, without the set-up that points can share.
   /// The points after which training has paid for itself beside the solver. It is absent if it never will.
   std::optional<double> break_even_samples;
-  std::optional<std::size_t> predicted_peak_bytes;  ///< Only an affine problem has a plan for all of its training.
+  std::size_t predicted_peak_bytes = 0;
 };
 
 /// The answers at P points. One that has no solution has NaN for its outputs and its error.
@@ -78,6 +80,7 @@ class ParametricModel {
  public:
   /// From a problem file (.toml), or from what `write` or `fempinn run` has written.
   explicit ParametricModel(const std::filesystem::path& path, const ReadOptions& options = {});
+  explicit ParametricModel(ProblemText problem);
   ParametricModel(ParametricModel&&) noexcept;
   ParametricModel& operator=(ParametricModel&&) noexcept;
   ~ParametricModel();
@@ -93,7 +96,13 @@ class ParametricModel {
   /// As Settings::set. It refuses to change the elements of a trained model.
   void set(std::string_view name, std::string_view value);
 
-  /// Builds the basis, for the setting `tolerance`, which is 1% by default. With an `output` it also writes the model.
+  /// From now on every rank calls `train` and `predict_table`, and rank 0 gets the reports. They are borrowed.
+  void share_among(Ranks& ranks);
+
+  /// What `train` will need.
+  PlanReport plan(const Observer& observer = {});
+  /// Builds the basis, for the setting `tolerance`, which is 1% by default. With an `output` it also writes the model,
+  /// and until then keeps its solves beside it, for the next call to go on from.
   ReductionReport train(const std::filesystem::path& output = {}, const Observer& observer = {});
   /// The file holds all that the model needs.
   void write(const std::filesystem::path& output, const Observer& observer = {}) const;

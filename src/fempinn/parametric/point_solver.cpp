@@ -89,7 +89,8 @@ void solve_as_one_case(const SolverJob& job, std::span<const Index> rows, Answer
   for (const FailedSample& failed : report.failed_samples) {
     const Index row = rows[failed.sample];
     answers.failed_samples.push_back(
-        {row, fmt::format("at point {} ({}), {}", row + 1, problem.text_of(job.points[row]), failed.cause)});
+        {job.points.first + row, fmt::format("at point {} ({}), {}", job.points.first + row + 1,
+                                             problem.text_of(job.points[row]), failed.cause)});
   }
 }
 
@@ -99,7 +100,7 @@ void solve_points(const SolverJob& job, Answers& answers, const Observer& observ
   const std::size_t outputs = job.problem.outputs.size();
   for (const Index row : job.rows) {
     if (answers.solved[row] == 0) continue;
-    case_at(job.problem, job.points[row], fmt::format("point {}", row + 1));
+    case_at(job.problem, job.points[row], fmt::format("point {}", job.points.first + row + 1));
     answers.errors[row] = std::nan("");
     std::ranges::fill(std::span(answers.outputs).subspan(row * outputs, outputs), std::nan(""));
   }

@@ -9,11 +9,19 @@ namespace fempinn::detail {
 struct PointRows {
   std::span<const double> values;
   Index width;
+  Index first = 0;  ///< The row that the first has in the user's table.
 
   static PointRows one(std::span<const double> point) { return {point, std::ssize(point)}; }
   Index size() const { return width == 0 ? 1 : std::ssize(values) / width; }
   std::span<const double> operator[](Index row) const { return values.subspan(row * width, width); }
-  PointRows part(Index first, Index count) const { return {values.subspan(first * width, count * width), width}; }
+  PointRows part(Index row, Index count) const {
+    return {values.subspan(row * width, count * width), width, first + row};
+  }
+  /// One of so many runs of rows, which differ in length by at most one.
+  PointRows share(int which, int count) const {
+    const Index row = size() * which / count;
+    return part(row, size() * (which + 1) / count - row);
+  }
 };
 
 /// A point to train on. Users try the ends of ranges, and one load with the others at zero, so those are drawn often.

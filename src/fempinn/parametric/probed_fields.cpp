@@ -4,6 +4,7 @@
 #include <map>
 
 #include <fempinn/fem/recovery/nodal_stress.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/parametric/points.hpp>
 
 namespace fempinn::detail {

@@ -3,6 +3,8 @@
 
 #include <memory>
 
+#include <fempinn/core/ranks.hpp>
+#include <fempinn/io/checkpoint/solve_journal.hpp>
 #include <fempinn/io/hdf5/hdf5.hpp>
 #include <fempinn/parametric/model.hpp>
 #include <fempinn/parametric/points.hpp>
@@ -46,9 +48,26 @@ inline constexpr Index usual_most_modes = 400;
 /// Refuses to make a reduced model, for a cause that starts with its place.
 [[noreturn]] void refuse_to_reduce(const std::string& cause);
 
-/// These two borrow the problem, whose element has been chosen. The first fills in the report, but for the figures of
-/// a prediction.
-std::unique_ptr<ReducedModel> train_reduced_model(const Problem& problem, const Observer& observer,
+/// What a reduced model's training has beside its problem.
+struct ReductionContext {
+  const Observer& observer;
+  double tolerance;
+  SolveJournal& journal;
+  Ranks& ranks;
+};
+
+struct ReductionPlan {
+  MemoryPlan memory;
+  Index most_modes;
+  std::size_t scratch_bytes = 0;  ///< What the dense matrices of one stage of a sampled model's training may take.
+};
+
+// All of these borrow the problem, whose element has been chosen.
+
+PlanReport plan_reduced_model(const Problem& problem, const Observer& observer);
+/// Every rank makes this call, and all but rank 0 get null. It fills in the report, but for the figures of a
+/// prediction.
+std::unique_ptr<ReducedModel> train_reduced_model(const Problem& problem, const ReductionContext& context,
                                                   ReductionReport& report);
 std::unique_ptr<ReducedModel> read_reduced_model(const Problem& problem, const Hdf5Object& parent);
 

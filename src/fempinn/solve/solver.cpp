@@ -17,6 +17,9 @@ namespace {
 constexpr double useless_bound = 100;
 /// The solve for w goes on until what it leaves over adds no more than this share to the bound.
 constexpr double leftover_share = 0.02;
+/// A bound that is far under its tolerance need not be so tight: it may be doubled, by up to this share of the
+/// tolerance.
+constexpr double spare_share = 0.1;
 
 /// Moduli far from the reference's need more, by the root of the contrast between the two.
 double most_iterations(const Measures& measures) {
@@ -125,7 +128,7 @@ void Solver::record_fields() {
 void Solver::bound(double patience) {
   std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{});
   std::fill(searches_.begin(), searches_.end(), Search{});
-  assess(patience);
+  assess(patience, 0);
 }
 
 void Solver::reset() {
@@ -161,32 +164,35 @@ double Solver::leftover_bound(Index sample) {
 
 /// Whether the solve for w may stop. The load paths run on the host, so they are asked only when the residual says that
 /// they will agree, or when the iterations have doubled.
-bool Solver::is_tight(Index sample, const ConjugateGradients::Progress& solve) {
+bool Solver::is_tight(Index sample, const ConjugateGradients::Progress& solve, double tolerance) {
   const Measures& measures = measures_[sample];
   Leftover& last = leftovers_[sample];
+  if (solve.iterations == 0) last = {};
   if (measures.is_rigid() || !std::isfinite(measures.energy + solve.residual)) return true;
-  if (solve.iterations == 0) {
-    last = {};
-    return false;
-  }
-  const double allowed = leftover_share * (std::sqrt(measures.least_ratio * solve.energy) + measures.rounding());
+  if (solve.iterations == 0) return false;
+  const double error = std::sqrt(measures.least_ratio * solve.energy) + measures.rounding();
+  const double allowed =
+      std::clamp(spare_share * tolerance * std::sqrt(measures.energy), leftover_share * error, error);
   if (solve.iterations < 2 * last.iterations && last.bound * solve.residual > allowed * last.residual) return false;
   last = {leftover_bound(sample), solve.residual, solve.iterations};
   return last.bound <= allowed || !std::isfinite(last.bound);
 }
 
-void Solver::assess(double patience) {
+void Solver::assess(double patience, double tolerance) {
   measure();
-  gradients_.run(iterate_reference_, [&](Index sample, const ConjugateGradients::Progress& solve) {
+  const auto solves = gradients_.run(iterate_reference_, [&](Index sample, const ConjugateGradients::Progress& solve) {
     if (solve.iterations == 1) searches_[sample].residual = solve.residual;
-    return is_tight(sample, solve) || solve.iterations >= std::min(patience, most_iterations(measures_[sample]));
+    return is_tight(sample, solve, tolerance) ||
+           solve.iterations >= std::min(patience, most_iterations(measures_[sample]));
   });
   engine_->run(assess_);
   sample_values_.read(std::span(values_).first(batch()));
   for (Index sample = 0; sample < batch(); ++sample) {
     const Measures& measures = measures_[sample];
     Accuracy& accuracy = accuracy_[sample];
-    accuracy.error = error_bound(measures, values_[sample], leftover_bound(sample));
+    const bool is_known = solves[sample].iterations > 0 && solves[sample].iterations == leftovers_[sample].iterations;
+    accuracy.error =
+        error_bound(measures, values_[sample], is_known ? leftovers_[sample].bound : leftover_bound(sample));
     accuracy.bound = relative_bound(measures, accuracy.error);
     accuracy.is_at_rounding = accuracy.error < 10 * measures.rounding();
     const double ratio = std::sqrt(values_[sample]) / searches_[sample].residual;
@@ -226,7 +232,7 @@ bool Solver::converge(double tolerance, double patience) {
     const auto progress = gradients_.run(iterate_, is_done);
     for (Index sample = 0; sample < batch(); ++sample) accuracy_[sample].iterations += progress[sample].iterations;
     engine_->run(advance_);
-    assess(patience);
+    assess(patience, tolerance);
     for (Index sample = 0; sample < batch(); ++sample) {
       Search& search = searches_[sample];
       if (!goes_on(sample)) continue;

@@ -86,8 +86,8 @@ class Solver {
   void measure();
   void restart(FunctionRef<bool(const Accuracy&)> chosen);
   double leftover_bound(Index sample);
-  bool is_tight(Index sample, const ConjugateGradients::Progress& solve);
-  void assess(double patience);
+  bool is_tight(Index sample, const ConjugateGradients::Progress& solve, double tolerance);
+  void assess(double patience, double tolerance);
 
   const ReferenceSolve* reference_;
   Engine* engine_;

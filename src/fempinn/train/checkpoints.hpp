@@ -2,9 +2,9 @@
 #pragma once
 
 #include <fempinn/core/function_ref.hpp>
+#include <fempinn/core/ranks.hpp>
 #include <fempinn/nn/state_archive.hpp>
 #include <fempinn/train/formulation.hpp>
-#include <fempinn/train/ranks.hpp>
 
 namespace fempinn::detail {
 
@@ -56,7 +56,7 @@ class Checkpoints {
 /// What a run has beside its case.
 struct RunContext {
   Checkpoints* checkpoints = nullptr;
-  Ranks* ranks = &alone();
+  Ranks* ranks = &Ranks::alone();
 
   const Resumption* resumption() const { return checkpoints ? checkpoints->resumption() : nullptr; }
 };

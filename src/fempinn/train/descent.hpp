@@ -25,7 +25,7 @@ class RankSum {
 class Descent {
  public:
   /// Records the updates.
-  Descent(Engine& engine, std::span<const Variable> weights, const Settings& settings, Ranks& ranks = alone());
+  Descent(Engine& engine, std::span<const Variable> weights, const Settings& settings, Ranks& ranks = Ranks::alone());
 
   /// Ends the caller's program. `residual` is for HistoryRow::residual.
   void hand_over(const Tensor& loss, std::span<const Tensor> gradients, const Tensor& residual = {});

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/solve/budget.hpp>
 #include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/commands.hpp>

@@ -3,7 +3,7 @@
 #include <fempinn/case/case.hpp>
 #include <fempinn/case/report.hpp>
 #include <fempinn/core/function_ref.hpp>
-#include <fempinn/train/ranks.hpp>
+#include <fempinn/core/ranks.hpp>
 
 namespace fempinn::detail {
 

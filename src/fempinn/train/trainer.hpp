@@ -10,7 +10,7 @@ class Trainer final : public Training {
  public:
   /// Records every program of a step. Nothing is allocated before `train`.
   Trainer(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend, const StepLayout& layout,
-          Ranks& ranks = alone());
+          Ranks& ranks = Ranks::alone());
 
   /// The most samples that one of so many ranks takes at a time, and how many ranks get any.
   static int largest_share(const Settings& settings, int ranks);

@@ -4,6 +4,7 @@
 #include <fempinn/cpu/network/packed_weights.hpp>
 #include <fempinn/cpu/network/scratch_slots.hpp>
 #include <fempinn/cpu/network/winograd_task.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 
 namespace fempinn::detail::cpu {
 namespace {

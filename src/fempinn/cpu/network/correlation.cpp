@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fempinn/nn/convolution_operation.hpp>
+
 namespace fempinn::detail::cpu {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fempinn/nn/convolution.hpp>
+#include <fempinn/nn/convolution_operation.hpp>
 
 namespace fempinn::detail::cpu {
 

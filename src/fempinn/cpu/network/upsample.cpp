@@ -3,6 +3,7 @@
 #include <fempinn/cpu/network/factories.hpp>
 #include <fempinn/cpu/network/routines.hpp>
 #include <fempinn/nn/upsample.hpp>
+#include <fempinn/nn/upsample_operation.hpp>
 
 namespace fempinn::detail::cpu {
 namespace {

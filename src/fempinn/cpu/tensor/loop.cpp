@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/cpu/tensor/factories.hpp>
 #include <fempinn/cpu/tensor/loop_plan.hpp>
 

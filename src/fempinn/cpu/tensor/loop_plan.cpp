@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include <fempinn/autodiff/loop.hpp>
+
 namespace fempinn::detail::cpu {
 namespace {
 

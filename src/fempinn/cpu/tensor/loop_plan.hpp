@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <vector>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/cpu/tensor/block_copy.hpp>
 #include <fempinn/cpu/tensor/spans.hpp>
 

@@ -1,6 +1,7 @@
 // The general tensor operations, one value at a time and in float64.
 #include <algorithm>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/primitives.hpp>
 #include <fempinn/cpu/tensor/any_value.hpp>
 #include <fempinn/cpu/tensor/factories.hpp>

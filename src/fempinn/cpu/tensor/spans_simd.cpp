@@ -9,6 +9,7 @@
 // After foreach_target.h.
 #include <hwy/highway.h>
 
+#include <fempinn/autodiff/loop.hpp>
 #include <fempinn/cpu/tensor/vector_math.hpp>
 
 HWY_BEFORE_NAMESPACE();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 

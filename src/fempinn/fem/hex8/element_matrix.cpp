@@ -4,6 +4,7 @@
 
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
 
 namespace fempinn::detail {
 namespace {

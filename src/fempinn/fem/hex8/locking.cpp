@@ -5,7 +5,9 @@
 
 #include <fmt/core.h>
 
+#include <fempinn/core/random.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
 #include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/topology.hpp>
 
@@ -25,43 +27,57 @@ constexpr double bonded_surface_share = 0.3;
 
 double mean_edge(const Octet<Point>& shape, int axis) { return 2 * norm(shape[1 << axis]); }
 
-/// [E, 3]: the length of the row of elements that runs through each one along each of its axes.
-std::vector<float> chord_lengths(const Mesh& mesh, double unit) {
-  const FaceNeighbours neighbours(mesh);
-  constexpr float unseen = -1;
-  std::vector<float> lengths(3 * mesh.element_count(), unseen);
-  std::vector<Index> chord;
-  for (Index start = 0; start < std::ssize(lengths); ++start) {
-    if (lengths[start] != unseen) continue;
-    chord.assign(1, start);
-    lengths[start] = 0;
+/// The length of the row of elements that runs through an element along one of its natural axes, found on demand.
+class Chords {
+ public:
+  Chords(const Mesh& mesh, double unit)
+      : mesh_(mesh), neighbours_(mesh), unit_(unit), lengths_(3 * mesh.element_count(), unseen) {}
+
+  /// In the unit that it was given.
+  double length(Index element, int axis) {
+    const Index start = 3 * element + axis;
+    if (lengths_[start] != unseen) return lengths_[start];
+    chord_.assign(1, start);
+    lengths_[start] = 0;
     for (const int side : {0, 1}) {
-      auto face = neighbours.across({start / 3, static_cast<int>(start % 3), side});
-      while (face && lengths[3 * face->element + face->axis] == unseen) {
-        lengths[chord.emplace_back(3 * face->element + face->axis)] = 0;
-        face = neighbours.across({face->element, face->axis, 1 - face->side});
+      auto face = neighbours_.across({element, axis, side});
+      while (face && lengths_[3 * face->element + face->axis] == unseen) {
+        lengths_[chord_.emplace_back(3 * face->element + face->axis)] = 0;
+        face = neighbours_.across({face->element, face->axis, 1 - face->side});
       }
     }
-    double length = 0;
-    for (const Index link : chord) length += mean_edge(element_shape(mesh, link / 3), static_cast<int>(link % 3));
-    for (const Index link : chord) lengths[link] = static_cast<float>(length / unit);
+    double sum = 0;
+    for (const Index link : chord_) sum += mean_edge(element_shape(mesh_, link / 3), static_cast<int>(link % 3));
+    for (const Index link : chord_) lengths_[link] = static_cast<float>(sum / unit_);
+    return lengths_[start];
   }
-  return lengths;
-}
 
-/// The share of the volume in elements that are too long, or too few, for the thickness of a slender region.
+ private:
+  static constexpr float unseen = -1;
+
+  const Mesh& mesh_;
+  FaceNeighbours neighbours_;
+  double unit_;
+  std::vector<float> lengths_;
+  std::vector<Index> chord_;
+};
+
+/// A large mesh is judged by some elements at random, which gives the share to within a few hundredths.
 double shear_locking_share(const Mesh& mesh) {
+  const Index count = mesh.element_count() > 20'000 ? 256 : mesh.element_count();
+  Random random(1);
   const double unit = mean_edge(element_shape(mesh, 0), 0);
-  const std::vector<float> chords = chord_lengths(mesh, unit);
+  Chords chords(mesh, unit);
   double locked = 0, total = 0;
-  for (Index element = 0; element < mesh.element_count(); ++element) {
+  for (Index k = 0; k < count; ++k) {
+    const Index element = count == mesh.element_count() ? k : random.below(mesh.element_count());
     const Octet<Point> shape = element_shape(mesh, element);
     bool locks = false;
     for (int across = 0; across < 3; ++across) {
-      const double thickness = unit * chords[3 * element + across];
+      const double thickness = unit * chords.length(element, across);
       const bool single_layer = thickness < 1.001 * mean_edge(shape, across);
       for (const int along : {(across + 1) % 3, (across + 2) % 3}) {
-        if (unit * chords[3 * element + along] < bending_slenderness * thickness) continue;
+        if (unit * chords.length(element, along) < bending_slenderness * thickness) continue;
         locks = locks || single_layer || mean_edge(shape, along) > locking_length_ratio * thickness;
       }
     }

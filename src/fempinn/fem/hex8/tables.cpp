@@ -7,6 +7,8 @@
 #include <fempinn/fem/hex8/block_summaries.hpp>
 #include <fempinn/fem/hex8/element_matrix.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

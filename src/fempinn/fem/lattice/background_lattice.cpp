@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -9,6 +9,7 @@
 #include <fempinn/fem/lattice/background_lattice.hpp>
 #include <fempinn/linalg/sparse.hpp>
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn {
 namespace {

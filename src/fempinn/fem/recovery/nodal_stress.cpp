@@ -5,6 +5,8 @@
 #include <functional>
 #include <limits>
 
+#include <fempinn/mesh/whole_mesh.hpp>
+
 namespace fempinn::detail {
 namespace {
 

@@ -7,6 +7,7 @@
 
 #include <fempinn/core/small_vector.hpp>
 #include <fempinn/fem/recovery/jumps.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <fempinn/mesh/whole_mesh.hpp>
+
 namespace fempinn::detail {
 
 BodyMotions::BodyMotions(const Mesh& mesh, const RigidPieces& pieces) : mesh_(&mesh) {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <fempinn/core/disjoint_sets.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -7,6 +7,7 @@
 
 #include <fempinn/core/pattern.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 

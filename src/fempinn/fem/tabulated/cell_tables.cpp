@@ -7,6 +7,7 @@
 #include <fempinn/fem/element_tables.hpp>
 #include <fempinn/fem/tabulated/cell_call.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -8,6 +8,7 @@
 #include <fempinn/core/limits.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/case_file.hpp>
+#include <fempinn/io/case_reading.hpp>
 #include <fempinn/io/hdf5/case_group.hpp>
 #include <fempinn/io/hdf5/stored_mesh.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <set>
 
+#include <fempinn/case/setting_ranges.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/io/hdf5/case_group.hpp>

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <fempinn/case/random_field.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -1,5 +1,7 @@
 #include <fempinn/io/problem/problem_file.hpp>
 
+#include <map>
+
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
 #include <fempinn/io/model/conversion_advice.hpp>
@@ -61,7 +63,32 @@ GroupedMesh read_named_mesh(const TomlValue& name, const std::filesystem::path& 
   return source;
 }
 
-Problem problem_of(const TomlValue& file, const std::filesystem::path& path) {
+GroupedMesh grouped_mesh_of(ProblemText given) {
+  GroupedMesh source{std::move(*given.mesh)};
+  validate(source.mesh, "the mesh");
+  std::map<std::string, Group> groups;
+  const auto add = [&](auto& sets, std::vector<std::int32_t> Group::*members, Index end) {
+    for (auto& [name, rows] : sets) {
+      make_set(rows);
+      if (!rows.empty() && (rows.front() < 0 || rows.back() >= end))
+        refuse("the set {} has a row that the mesh lacks", excerpt(name));
+      groups[name].name = name;
+      groups[name].*members = std::move(rows);
+    }
+  };
+  add(given.node_sets, &Group::nodes, source.mesh.node_count());
+  add(given.element_sets, &Group::elements, source.mesh.element_count());
+  for (auto& [name, group] : groups) source.groups.push_back(std::move(group));
+  return source;
+}
+
+void refuse_family(const TomlValue& file) {
+  if (const TomlValue* table = file.find("family")) {
+    refuse_at(table->place, "a [family] draws its own samples, so it cannot be used with [parameters] or with points");
+  }
+}
+
+Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given = {}) {
   file.allow_keys({"mesh", "parameters", "shape", "material", "support", "load", "output", "family", "settings"});
   check_selection_count(file);
 
@@ -71,7 +98,8 @@ Problem problem_of(const TomlValue& file, const std::filesystem::path& path) {
   if (const TomlValue* table = file.find("settings")) base.settings = read_settings_table(*table);
   if (const TomlValue* table = file.find("parameters")) read_parameters_table(*table, problem);
   if (const TomlValue* table = file.find("shape")) read_shape_table(*table, problem);
-  GroupedMesh source = read_named_mesh(file.at("mesh"), path.parent_path());
+  if (given && file.find("mesh")) refuse_at(file.at("mesh").place, "a mesh is named, and another is given");
+  GroupedMesh source = given ? std::move(*given) : read_named_mesh(file.at("mesh"), path.parent_path());
   base.notes = source.notes;
   base.sources = source.sources;
   base.sources.push_back(base.name);
@@ -116,10 +144,18 @@ ProblemOutline outline_of_problem(const std::filesystem::path& path) {
 Problem read_parametric_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
   const TomlValue file = read_toml(name);
-  if (const TomlValue* table = file.find("family")) {
-    refuse_at(table->place, "a [family] draws its own samples, so it cannot be used with [parameters] or with points");
-  }
+  refuse_family(file);
   return problem_of(file, path);
+}
+
+Problem parse_parametric_problem(ProblemText given) {
+  const std::string name = "the problem";
+  const TomlValue file = parse_toml(given.text, name);
+  refuse_family(file);
+  Problem problem =
+      problem_of(file, name, given.mesh ? std::optional(grouped_mesh_of(std::move(given))) : std::nullopt);
+  std::erase(problem.base.sources, name);
+  return problem;
 }
 
 }  // namespace fempinn::detail

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <fempinn/case/problem/problem.hpp>
+#include <fempinn/case/problem/problem_text.hpp>
 
 namespace fempinn::detail {
 
@@ -16,5 +17,6 @@ struct ProblemOutline {
 /// It does not read the mesh.
 ProblemOutline outline_of_problem(const std::filesystem::path& path);
 Problem read_parametric_problem(const std::filesystem::path& path);
+Problem parse_parametric_problem(ProblemText given);
 
 }  // namespace fempinn::detail

@@ -5,6 +5,7 @@
 
 #include <fempinn/core/spelling.hpp>
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -107,8 +107,10 @@ Point TomlValue::vector() const {
   return {items[0].real(), items[1].real(), items[2].real()};
 }
 
-TomlValue read_toml(const std::string& file) {
-  const std::string text = read_source(file, limits::problem_bytes);
+TomlValue read_toml(const std::string& file) { return parse_toml(read_source(file, limits::problem_bytes), file); }
+
+TomlValue parse_toml(const std::string& text, const std::string& file) {
+  if (text.size() > limits::problem_bytes) refuse("{} is longer than {} bytes", file, limits::problem_bytes);
   check_toml_nesting(text, file);
   try {
     return toml_value_of(toml::parse(text), "", file, 0);

@@ -36,5 +36,7 @@ struct TomlValue {
 
 /// The top table. Its places point into `file`.
 TomlValue read_toml(const std::string& file);
+/// The same from a text, which messages call `file`.
+TomlValue parse_toml(const std::string& text, const std::string& file);
 
 }  // namespace fempinn::detail

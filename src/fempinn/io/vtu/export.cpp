@@ -15,6 +15,7 @@
 #include <fempinn/io/hdf5/hdf5.hpp>
 #include <fempinn/io/hdf5/stored_sides.hpp>
 #include <fempinn/io/results_file.hpp>
+#include <fempinn/io/results_reading.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/vtu/base64.hpp>
 #include <fempinn/mesh/element_geometry.hpp>

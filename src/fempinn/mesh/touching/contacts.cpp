@@ -16,6 +16,7 @@
 #include <fempinn/mesh/touching/box_tree.hpp>
 #include <fempinn/mesh/touching/patch.hpp>
 #include <fempinn/mesh/touching/split_edges.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -7,6 +7,7 @@
 
 #include <fempinn/mesh/element_measures.hpp>
 #include <fempinn/mesh/face_table.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -56,9 +56,9 @@ class AffineModel final : public ReducedModel {
 
 }  // namespace
 
-std::unique_ptr<ReducedModel> train_affine_model(const Problem& problem, AffineTerms terms, const Observer& observer,
-                                                 ReductionReport& report) {
-  ReducedBasis basis = build_basis(problem, terms, observer, report);
+std::unique_ptr<ReducedModel> train_affine_model(const Problem& problem, AffineTerms terms,
+                                                 const ReductionContext& context, ReductionReport& report) {
+  ReducedBasis basis = build_basis(problem, terms, context, report);
   return std::make_unique<AffineModel>(problem, std::move(terms), std::move(basis));
 }
 

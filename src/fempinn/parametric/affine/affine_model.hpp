@@ -6,8 +6,8 @@
 
 namespace fempinn::detail {
 
-std::unique_ptr<ReducedModel> train_affine_model(const Problem& problem, AffineTerms terms, const Observer& observer,
-                                                 ReductionReport& report);
+std::unique_ptr<ReducedModel> train_affine_model(const Problem& problem, AffineTerms terms,
+                                                 const ReductionContext& context, ReductionReport& report);
 std::unique_ptr<ReducedModel> read_affine_model(const Problem& problem, const Hdf5Object& parent);
 
 }  // namespace fempinn::detail

@@ -75,8 +75,8 @@ void FullOrder::read_moduli() {
   }
 }
 
-MemoryPlan FullOrder::prepare(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget,
-                              std::size_t host_bytes) {
+MemoryPlan FullOrder::plan(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget,
+                           std::size_t host_bytes) {
   DenseVector young = moduli_ * reference_ / scaled_.units().modulus;
   const auto plan_with = [&](std::size_t factor_bytes) {
     stack_.emplace(scaled_, backend,
@@ -89,10 +89,13 @@ MemoryPlan FullOrder::prepare(const std::shared_ptr<Backend>& backend, const Mem
     plan.setup_bytes = std::max(plan.setup_bytes, host_bytes);
     return plan;
   };
-  MemoryPlan plan = budget.fit_factor(problem_.base.name, plan_with(budget.limit() / 2), plan_with);
+  return budget.fit_factor(problem_.base.name, plan_with(budget.limit() / 2), plan_with);
+}
+
+void FullOrder::prepare() {
+  const DenseVector young = moduli_ * reference_ / scaled_.units().modulus;
   stack_->engine.bind();
   stack_->reference.factorise(span_of(young));
-  return plan;
 }
 
 // The solver's mesh and moduli are scaled, and displacements are not. So its forces are in units of Units::force.
@@ -119,16 +122,20 @@ std::vector<double> FullOrder::corner_stresses(const DenseVector& young, const D
 
 FullOrder::Solution FullOrder::solve(const DenseVector& young, const DenseVector& forces, const DenseVector& prescribed,
                                      double tolerance) {
-  Solver& solver = stack_->solver;
-  const double unit = scaled_.units().force();
-  upload(young, prescribed);
-  write_vector(solver.samples().forces, forces / unit);
-  write_vector(solver.samples().prescribed, prescribed);
-  solver.reset();
-  solver.converge(tolerance);
-  Solution solution{DenseVector(size()), std::sqrt(unit) * solver.accuracy()[0].error};
-  solver.samples().displacement.read(span_of(solution.displacement));
-  return solution;
+  DenseVector values(size() + 1);
+  journal_->recall_or_solve({span_of(young), span_of(forces), span_of(prescribed), {&tolerance, 1}}, span_of(values),
+                            [&] {
+                              Solver& solver = stack_->solver;
+                              const double unit = scaled_.units().force();
+                              upload(young, prescribed);
+                              write_vector(solver.samples().forces, forces / unit);
+                              write_vector(solver.samples().prescribed, prescribed);
+                              solver.reset();
+                              solver.converge(tolerance);
+                              solver.samples().displacement.read(span_of(values.head(size())));
+                              values[size()] = std::sqrt(unit) * solver.accuracy()[0].error;
+                            });
+  return {values.head(size()), values[size()]};
 }
 
 FullOrder::Solution FullOrder::solve_at(std::span<const double> point, double tolerance) {

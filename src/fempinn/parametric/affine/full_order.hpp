@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <fempinn/case/scaled_case.hpp>
+#include <fempinn/io/checkpoint/solve_journal.hpp>
 #include <fempinn/parametric/affine/basis.hpp>
 #include <fempinn/solve/budget.hpp>
 #include <fempinn/solve/solver.hpp>
@@ -18,8 +19,12 @@ class FullOrder {
   /// Both are borrowed.
   FullOrder(const Problem& problem, const AffineTerms& terms);
 
-  /// Plans a solver that fits the budget beside `host_bytes`, and factorises the reference body.
-  MemoryPlan prepare(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, std::size_t host_bytes);
+  /// Plans a solver that fits the budget beside `host_bytes`.
+  MemoryPlan plan(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, std::size_t host_bytes);
+  /// Gives it its memory, and factorises the reference body.
+  void prepare();
+  /// It is borrowed, and every solve needs one.
+  void keep_solves_in(SolveJournal& journal) { journal_ = &journal; }
 
   SolvedCase& solved() { return solved_; }
   Index size() const { return free_.size(); }
@@ -63,6 +68,7 @@ class FullOrder {
   DenseVector free_, reference_;
   DenseMatrix moduli_, loads_, lifts_;
   std::optional<Stack> stack_;
+  SolveJournal* journal_ = nullptr;
 };
 
 }  // namespace fempinn::detail

@@ -50,13 +50,26 @@ Index most_modes_for(const Problem& problem, const FullOrder& full, const Memory
   return lifts + modes;
 }
 
+ReductionPlan plan_with(const Problem& problem, FullOrder& full, const std::shared_ptr<Backend>& backend,
+                        const MemoryBudget& budget) {
+  const Index most_modes = most_modes_for(problem, full, budget);
+  return {full.plan(backend, budget, static_cast<std::size_t>(GrowingBasis::bytes(full, most_modes))), most_modes};
+}
+
 }  // namespace
 
-ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const Observer& observer,
+ReductionPlan plan_basis(const Problem& problem, const AffineTerms& terms, const std::shared_ptr<Backend>& backend,
+                         const MemoryBudget& budget) {
+  FullOrder full(problem, terms);
+  return plan_with(problem, full, backend, budget);
+}
+
+ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const ReductionContext& context,
                          ReductionReport& report) {
   const Stopwatch clock;
   const Settings& settings = problem.base.settings;
-  const double tolerance = report.tolerance;
+  const Observer& observer = context.observer;
+  const double tolerance = context.tolerance;
   Random random(settings.seed);
   const std::shared_ptr<Backend> backend = open_backend(settings, observer);
   backend->stop_requested = observer.stop_requested;
@@ -64,9 +77,11 @@ ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const
   FullOrder full(problem, terms);
   warn_of_locking(full.solved().get(), observer);
   const Outputs outputs(problem, shaped_mesh(problem, problem.centre()));
-  const Index most_modes = most_modes_for(problem, full, budget);
-  const auto basis_bytes = static_cast<std::size_t>(GrowingBasis::bytes(full, most_modes));
-  report.predicted_peak_bytes = budget.peak(full.prepare(backend, budget, basis_bytes));
+  const ReductionPlan plan = plan_with(problem, full, backend, budget);
+  const Index most_modes = plan.most_modes;
+  report.predicted_peak_bytes = budget.peak(plan.memory);
+  full.prepare();
+  full.keep_solves_in(context.journal);
   report.device = backend->name();
   report.unknowns = static_cast<Index>(full.free().sum());
 
@@ -102,6 +117,8 @@ ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const
   report.solved_share = worst.missing_share;
 
   constexpr int timed_solves = 3;
+  SolveJournal none;
+  full.keep_solves_in(none);
   const Stopwatch solving;
   for (int k = 0; k < timed_solves; ++k) full.solve_at(random_point(problem, random), tolerance);
   report.solve_seconds = solving.seconds() / timed_solves;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <variant>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/cpu/backend.hpp>
@@ -58,12 +59,13 @@ class NewtonCoordinates final : public CoordinateSolver {
         later_tangent_(engine_, terms_, 1),
         solutions_(batch, {DenseVector(basis.size()), DenseVector(basis.size() + std::ssize(domain.reaction_dofs))}),
         searches_(slots, {DenseVector(basis.free()), DenseVector(basis.free()), SecantInverse(basis.free())}),
-        nodal_values_(own_nodal_.shape().size()),
         residual_(basis.free()),
         coefficient_values_(basis.stiffness_terms.cols()),
         exact_values_(packed_size(basis.size())),
         packed_(packed_size(basis.size())) {
     engine_.defer([&] { terms_.write(span_of(basis.stiffness_terms)); });
+    if (dtype == DType::float64) nodal_values_ = std::vector<double>();
+    std::visit([&](auto& values) { values.resize(own_nodal_.shape().size()); }, nodal_values_);
     part_.set_modes(basis.modes);
     if (basis.network.size() > 0) network_.emplace(engine_, domain.problem, basis, batch, dtype);
     if (basis.size() <= middling_basis) exact_.emplace(engine_, domain, basis, dtype);
@@ -177,11 +179,15 @@ class NewtonCoordinates final : public CoordinateSolver {
     Search& search = searches_[slot];
     scope_.set_point(search.point);
     part_.load(0, scope_);
-    nodal_.read(nodal_values_, slot * std::ssize(nodal_values_));
-    own_nodal_.write(nodal_values_);
-    engine_.run(sum_forces_);
-    own_nodal_.read(nodal_values_);
-    nodal_.write(nodal_values_, slot * std::ssize(nodal_values_));
+    std::visit(
+        [&](auto& values) {
+          nodal_.read(values, slot * std::ssize(values));
+          own_nodal_.write(values);
+          engine_.run(sum_forces_);
+          own_nodal_.read(values);
+          nodal_.write(values, slot * std::ssize(values));
+        },
+        nodal_values_);
     figures_.read(std::span(&search.work, 1), 0);
     figures_.read(std::span(&search.least_volume, 1), 1);
   }
@@ -265,7 +271,7 @@ class NewtonCoordinates final : public CoordinateSolver {
   Program guess_{}, expand_{}, sum_forces_{}, project_{};
   std::vector<ReducedSolution> solutions_;
   std::vector<Search> searches_;
-  std::vector<double> nodal_values_;
+  std::variant<std::vector<float>, std::vector<double>> nodal_values_;
   DenseVector residual_, coefficient_values_, exact_values_;
   Eigen::VectorXf packed_;
 };

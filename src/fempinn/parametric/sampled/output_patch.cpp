@@ -3,6 +3,7 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/sorted_set.hpp>
 #include <fempinn/cpu/backend.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

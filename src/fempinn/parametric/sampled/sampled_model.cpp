@@ -9,7 +9,7 @@ namespace fempinn::detail {
 namespace {
 
 /// Enough points to keep the slots of Newton's method full.
-constexpr Index sampled_batch = 128;
+constexpr Index sampled_batch = 512;
 
 class SampledEvaluator final : public Evaluator {
  public:

@@ -5,6 +5,7 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/isotropic.hpp>
+#include <fempinn/mesh/element_kinds.hpp>
 #include <fempinn/physics/large_deformation/matrix_field.hpp>
 #include <fempinn/physics/large_deformation/rates.hpp>
 

@@ -8,6 +8,7 @@
 #include <fempinn/core/thread_pool.hpp>
 #include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/solve/bound/softest_mode.hpp>
 
 namespace fempinn::detail {

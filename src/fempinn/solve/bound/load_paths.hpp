@@ -6,6 +6,7 @@
 
 #include <fempinn/fem/body.hpp>
 #include <fempinn/fem/supports/rigid_pieces.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 

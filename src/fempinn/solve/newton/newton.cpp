@@ -208,6 +208,10 @@ void Newton::step_through_load(const Goal& goal, Index sample) {
 
 void Newton::give_up(Attempt attempt, double load, Index sample) const {
   const std::string element = mesh_.element_name(system_.flattest_element());
+  if (attempt == Attempt::inverted && load == 0) {
+    fail(Failure::computation, "sample {}: element {} is inverted by even the smallest step of the load", sample,
+         element);
+  }
   if (attempt == Attempt::inverted) {
     fail(Failure::computation, "sample {}: element {} is inverted by any more than {:.1f}% of the load", sample,
          element, 100 * load);

@@ -7,6 +7,7 @@
 #include <fempinn/core/random.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 #include <fempinn/mesh/faces.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
@@ -150,13 +151,18 @@ void ReferenceSolve::factorise(std::span<const double> young) {
   }
   state.young.write(young);
   ThreadPool pool(state.options.threads);
+  // The paths are laid by one thread, so that runs beside the factorisation.
+  std::future<void> routing =
+      std::async(pool.size() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred, [&] {
+        if (state.load_paths) state.load_paths->route(young);
+      });
   const auto rows = [&](Index chunk, RowVisitor visit) { state.stiffness->assemble(young, chunk, visit); };
   if (state.multigrid) {
     state.multigrid->factorise(*state.stiffness, young, pool);
   } else {
     state.direct->factorise(state.stiffness->grid(), rows, pool);
   }
-  if (state.load_paths) state.load_paths->route(young);
+  routing.get();
   if (!state.options.refactorises) {
     state.stiffness.reset();
     state.multigrid ? state.multigrid->finish() : state.direct->finish();

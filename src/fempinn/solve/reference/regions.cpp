@@ -4,6 +4,7 @@
 
 #include <fempinn/core/disjoint_sets.hpp>
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

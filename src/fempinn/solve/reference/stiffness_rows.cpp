@@ -5,6 +5,7 @@
 #include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/linalg/lanes.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -8,6 +8,7 @@
 
 #include <fempinn/core/disjoint_sets.hpp>
 #include <fempinn/core/wording.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <fempinn/mesh/element_measures.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/physics/laws/st_venant_kirchhoff.hpp>
 
 namespace fempinn::detail {

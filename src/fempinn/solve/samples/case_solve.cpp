@@ -57,8 +57,15 @@ struct Strategy {
 struct SolverStack {
   SolverStack(const ScaledCase& problem, const std::shared_ptr<Backend>& backend, const ReferenceOptions& options)
       : engine(backend, {.workspace_cap = problem.source().settings.workspace.value_or(unlimited)}),
-        reference(Body(engine, problem.mesh(), element_rule(problem.source()), problem.source().poisson),
-                  problem.source().fixed, options) {}
+        reference(body_of(problem), problem.source().fixed, options) {}
+
+  /// The user's mesh has been validated, but one that was derived from it has not.
+  Body body_of(const ScaledCase& problem) {
+    const Case& source = problem.source();
+    return source.nodes_added > 0 || source.settings.touching == Touching::join
+               ? Body(engine, problem.mesh(), element_rule(source), source.poisson)
+               : Body(Internal(), engine, problem.mesh(), element_rule(source), source.poisson);
+  }
 
   bool is_direct() const { return reference.method() == SolveMethod::direct; }
 
@@ -179,6 +186,7 @@ class CaseSolve {
       return replan();
     });
     stack_->engine.bind();
+    stack_->solver->vacate_stresses();
     bound_arena_bytes_ = report_.arena_bytes;
     if (strategy_.moduli == Moduli::mean) stack_->reference.factorise(mean_);
   }

@@ -32,11 +32,6 @@ bool LinearSamples::refine(const Goal& goal, double patience, const Observer& ob
   return is_final;
 }
 
-const Solver::Fields& LinearSamples::recover() {
-  solver_.recover();
-  return solver_.fields();
-}
-
 double LinearSamples::describe(Index slot, SolveReport& report) const {
   const Accuracy& accuracy = solver_.accuracy()[slot];
   report.iterations = accuracy.iterations;

@@ -18,7 +18,8 @@ class LinearSamples final : public SampleSolver {
 
  private:
   void upload(Index slot, const ScaledSample& sample) override;
-  const Solver::Fields& recover() override;
+  void recover() override { solver_.recover(); }
+  const Solver::Fields& fields() const override { return solver_.fields(); }
   const Variable& applied_forces() const override { return samples().forces; }
   double describe(Index slot, SolveReport& report) const override;
 

@@ -62,11 +62,6 @@ void NewtonSamples::iterate(const Goal& goal, const Observer& observer) {
        number(0));
 }
 
-const Solver::Fields& NewtonSamples::recover() {
-  system_.recover();
-  return system_.fields();
-}
-
 double NewtonSamples::describe(Index /*slot*/, SolveReport& report) const {
   const Newton::Outcome& outcome = newton_.outcome();
   report.iterations = outcome.iterations;

@@ -27,7 +27,8 @@ class NewtonSamples final : public SampleSolver {
   void warn(const Observer& observer, const char* format, const Values&... values);
   void iterate(const Goal& goal, const Observer& observer);
   void upload(Index slot, const ScaledSample& sample) override;
-  const Solver::Fields& recover() override;
+  void recover() override { system_.recover(); }
+  const Solver::Fields& fields() const override { return system_.fields(); }
   const Variable& applied_forces() const override { return system_.applied_forces(); }
   double describe(Index slot, SolveReport& report) const override;
 

@@ -43,11 +43,11 @@ void SampleSolver::load(Index first, Index count) {
 }
 
 void SampleSolver::write(ResultSink& results) {
-  const Solver::Fields& fields = recover();
-  buffer_.compute(fields.stresses);
+  recover();
+  buffer_.compute(fields().stresses);
   for (Index slot = 0; slot < std::ssize(units_); ++slot) {
     if (failures_[slot].empty()) {
-      write_sample(slot, fields, results);
+      write_sample(slot, fields(), results);
     } else {
       report_.failed_samples.push_back({number(slot), failures_[slot]});
     }

@@ -42,6 +42,12 @@ class SampleSolver {
   /// A program that guesses reads these, and assigns the displacement.
   virtual const Solver::Samples& samples() const = 0;
 
+  /// The stresses are first written after the preconditioner's set-up, whose peak they then need not add to.
+  void vacate_stresses() const {
+    const StressFields& stresses = fields().stresses;
+    for (const DerivedField* field : {&stresses.corner_stress, &stresses.element_stress}) field->values().vacate();
+  }
+
   /// Writes the moduli and loads of `count` samples from `first` on. The rest of the batch gets no loads.
   void load(Index first, Index count);
   /// The last sample that was loaded, if it filled the batch.
@@ -73,8 +79,9 @@ class SampleSolver {
 
  private:
   virtual void upload(Index slot, const ScaledSample& sample) = 0;
-  /// Computes the batch's forces, and gives the fields.
-  virtual const Solver::Fields& recover() = 0;
+  /// Computes the batch's forces.
+  virtual void recover() = 0;
+  virtual const Solver::Fields& fields() const = 0;
   /// The forces [B, N, 3] that act in the final state.
   virtual const Variable& applied_forces() const = 0;
   /// Fills in the iterations and errors of a report on one sample. It returns the energy norm of the error, whose parts

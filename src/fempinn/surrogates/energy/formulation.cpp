@@ -16,18 +16,26 @@
 namespace fempinn::detail {
 namespace {
 
-/// Whether every sample is a multiple of the first, to the precision of a file in float32.
-bool is_uniform(const SampleField& field) {
-  std::vector<double> first(field.size());
-  std::vector<double> other(field.size());
+/// The most, over the samples, by which their ratios to the first differ between elements. It stops once that is over
+/// `enough`.
+double spread_of(const SampleField& field, double enough) {
+  std::vector<double> first(field.size()), ratios(field.size());
   field.read(0, first);
-  for (Index sample = 1; sample < field.samples(); ++sample) {
-    field.read(sample, other);
-    const double factor = first[0] / other[0];
-    const auto agree = [factor](double a, double b) { return std::abs(factor * b / a - 1) < 1e-6; };
-    if (!std::equal(first.begin(), first.end(), other.begin(), agree)) return false;
+  double spread = 1;
+  for (Index sample = 1; sample < field.samples() && spread <= enough; ++sample) {
+    field.read(sample, ratios);
+    std::ranges::transform(ratios, first, ratios.begin(), std::divides());
+    const auto [least, largest] = std::ranges::minmax(ratios);
+    spread = std::max(spread, largest / least);
   }
-  return true;
+  return spread;
+}
+
+/// Under this spread, conjugate gradients in the reference body reach 0.1% in two iterations for each stage. A stage
+/// has a reference solve and a network, so it costs no less than those two.
+double least_spread_that_pays(int stages) {
+  const double rate = std::pow(5e-4, 0.5 / stages);
+  return (1 + rate) / (1 - rate);
 }
 
 void calibrate_energy(const Case& problem, Model& model, const Observer& observer) {
@@ -38,11 +46,21 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
     if (problem.samples() > 1) return;
     observer.warn("there is one sample, and so nothing to learn: the results are the finite-element solution");
     model.settings.stages.reset();
-  } else if (is_uniform(problem.young)) {
+    return;
+  }
+  const double paying = least_spread_that_pays(model.settings.stages.value_or(1)),
+               spread = spread_of(problem.young, paying);
+  if (spread < 1 + 2e-6) {  // The precision of a file in float32.
     observer.warn(
         "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
         "learn: the results are the finite-element solution");
     model.settings.stages.reset();
+  } else if (spread <= paying) {
+    observer.tell(
+        fmt::format("the samples' moduli differ by at most {:.2g}%, so solve reaches 0.1% with no more work than a "
+                    "prediction takes, "
+                    "and this training will never pay for itself",
+                    100 * (spread - 1)));
   }
 }
 

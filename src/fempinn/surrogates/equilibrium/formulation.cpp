@@ -8,6 +8,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/lattice/lattice_map.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/nn/loss.hpp>
 #include <fempinn/surrogates/list.hpp>
 #include <fempinn/surrogates/observations.hpp>

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

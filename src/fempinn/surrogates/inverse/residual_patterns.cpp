@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <fempinn/mesh/element_geometry.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {

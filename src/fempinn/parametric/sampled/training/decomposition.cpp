@@ -74,9 +74,8 @@ class Components {
 
 }  // namespace
 
-Index most_snapshots_for(Index most_modes) { return 2 * most_modes + most_tested + least_snapshots; }
-
-Decomposition decompose(TrainingContext& context, Snapshots& snapshots, Index most_modes, double aim) {
+Decomposition decompose(TrainingContext& context, Snapshots& snapshots, double aim) {
+  const Index most_modes = context.plan.most_modes;
   const double end = (context.domain.is_linear() ? 0.7 : 0.5) * context.time_limit();
   if (snapshots.size() == 0) snapshots.add(least_snapshots);
   for (;;) {

@@ -14,11 +14,8 @@ struct Decomposition {
   bool is_at_limit = false;  ///< Whether the time, the memory or rounding allows nothing better.
 };
 
-/// The most snapshots that `decompose` asks for, if it may make so many modes.
-Index most_snapshots_for(Index most_modes);
-
 /// Adds snapshots until it reaches a limit, or until three quarters of the modes of the earlier ones represent all
 /// later ones but one to a relative error of `aim`. This is the proper orthogonal decomposition.
-Decomposition decompose(TrainingContext& context, Snapshots& snapshots, Index most_modes, double aim);
+Decomposition decompose(TrainingContext& context, Snapshots& snapshots, double aim);
 
 }  // namespace fempinn::detail

@@ -15,7 +15,7 @@ namespace {
 
 /// The error that the weighted sum may bring to an answer, as a share of the tolerance.
 constexpr double weighing_error_share = 0.15;
-constexpr Index most_candidate_elements = 3000, trial_batch = 8;
+constexpr Index trial_batch = 8;
 /// There are so many trials for each element that may be chosen, and the last few only test the weights.
 constexpr Index trials_per_element = 4, testing_trials = 256;
 /// A choice of more than this share of the elements saves too little, and all are taken.
@@ -118,7 +118,8 @@ void weigh_elements(TrainingContext& context, const Snapshots& snapshots, const 
   std::vector<std::int32_t> candidates = basis.elements;
   for (Index k = 0; k < std::ssize(candidates); ++k)
     std::swap(candidates[k], candidates[k + context.random.below(std::ssize(candidates) - k)]);
-  candidates.resize(std::min(std::ssize(candidates), most_candidate_elements));
+  // The trials, their products and a factor of those take about five values for each pair of candidates.
+  candidates.resize(std::min(std::ssize(candidates), static_cast<Index>(std::sqrt(context.scratch_values() / 5))));
   const auto most = static_cast<Index>(worthwhile_share * static_cast<double>(candidates.size()));
   const Index fitted = trial_batch * divide_up(trials_per_element * std::min(most, 16 * basis.size()), trial_batch);
   if (fitted == 0) return;

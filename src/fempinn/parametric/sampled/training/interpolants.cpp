@@ -19,6 +19,10 @@ namespace {
 constexpr double load_error_share = 0.01, gauge_error_share = 1e-3, stiffness_error_share = 0.03;
 constexpr Index least_gauged_points = 96, most_gauged_points = 1536, most_candidate_sites = 12'000;
 
+Index most_sites(const TrainingContext& context) {
+  return std::min(most_candidate_sites, context.scratch_values() / (12 * least_gauged_points));
+}
+
 /// Keeps a random choice of so many.
 template <class Value>
 std::vector<Value> some_of(std::vector<Value> values, Index count, Random& random) {
@@ -38,17 +42,19 @@ class GaugeSurvey {
  public:
   /// With `is_balanced`, all gauges count alike, whatever their sizes.
   GaugeSurvey(TrainingContext& context, Gauges& gauges, std::vector<Index> candidates, double tolerance,
-              bool is_balanced)
+              bool is_balanced, Index most_rank = most_gauged_points)
       : context_(context) {
     DenseMatrix all(std::ssize(candidates), 0);
     std::vector<Index> rows;
     DenseVector scales = DenseVector::Ones(all.rows());
+    const Index most_points =
+        std::clamp(context.scratch_values() / (3 * all.rows() + 1), least_gauged_points, most_gauged_points);
     for (Index count = least_gauged_points;
-         count <= most_gauged_points && 3 * std::ssize(rows) >= all.cols() && all.rows() > 0; count *= 2) {
+         count <= most_points && 3 * std::ssize(rows) >= all.cols() && all.rows() > 0; count *= 2) {
       read(gauges, count, all);
       if (is_balanced) scales = all.rowwise().norm().cwiseInverse();
-      rows =
-          sorted_set(pivot_rows(with_unit_columns(scales.asDiagonal() * all), tolerance, divide_up<Index>(count, 3)));
+      rows = sorted_set(pivot_rows(with_unit_columns(scales.asDiagonal() * all), tolerance,
+                                   std::min(most_rank, divide_up<Index>(count, 3))));
     }
     for (const Index row : rows) sites_.push_back(candidates[row]);
     scales_ = scales(rows);
@@ -97,7 +103,7 @@ class GaugeSurvey {
 
 /// Some elements of each material, and some of those that each parameter changes, so that no small region is missed.
 std::vector<Index> stiffness_candidates(TrainingContext& context) {
-  constexpr Index per_group = 300, least_sites = 4000;
+  constexpr Index per_group = 300;
   const Domain& domain = context.domain;
   Submesh whole(domain, domain.all_elements());
   const auto traits_at = [&](const std::vector<double>& point) {
@@ -132,8 +138,8 @@ std::vector<Index> stiffness_candidates(TrainingContext& context) {
       add_some([&](Index element) { return change.col(element).norm() > 1e-9; });
     }
   }
-  elements = some_of(sorted_set(std::move(elements)), most_candidate_sites / 2, context.random);
-  const Index each = std::clamp<Index>(divide_up(least_sites, std::ssize(elements)), 2, sites_per_element);
+  elements = some_of(sorted_set(std::move(elements)), most_sites(context) / 2, context.random);
+  const Index each = std::clamp<Index>(most_sites(context) / 3 / std::ssize(elements), 2, sites_per_element);
   std::vector<Index> sites;
   for (const Index element : elements) {
     for (Index k = 0; k < each; ++k) sites.push_back(sites_per_element * element + k);
@@ -189,7 +195,7 @@ void interpolate_loads(TrainingContext& context, SampledBasis& basis) {
   const Domain& domain = context.domain;
   Submesh whole(domain, domain.all_elements());
   for (const LoadTerm& term : load_terms(domain)) {
-    const std::vector<Index> candidates = some_of(load_sites(domain, term.rule), most_candidate_sites, context.random);
+    const std::vector<Index> candidates = some_of(load_sites(domain, term.rule), most_sites(context), context.random);
     const GaugeSurvey survey(context, *load_gauges(domain, term.rule, candidates), candidates,
                              load_error_share * context.tolerance, false);
     const Index size = term.is_divisor ? 1 : basis.size() + std::ssize(domain.reaction_dofs);
@@ -212,7 +218,8 @@ void interpolate_stiffness(TrainingContext& context, const DenseVector& shares, 
   const std::vector<Index> candidates = stiffness_candidates(context);
   const double allowed = context.tolerance * softest_share(context, candidates);
   const GaugeSurvey survey(context, *stiffness_gauges(context.domain, candidates), candidates,
-                           std::max(gauge_error_share * allowed, 1e-11), true);
+                           std::max(gauge_error_share * allowed, 1e-11), true,
+                           50 + context.scratch_values() / (4 * packed_size(basis.size())));
   Engine engine(context.backend);
   ProjectedStiffness exact(engine, context.domain, basis, DType::float64);
   context.bind(engine);

@@ -15,22 +15,72 @@ namespace {
 constexpr double snapshot_error_share = 0.03;
 
 struct DisplacementSink final : ResultSink {
-  explicit DisplacementSink(std::function<void(std::span<const double>)> own) : take(std::move(own)) {}
-  void add_sample(const SampleResult& result) override { take(result.displacement); }
+  std::span<double> room;
 
-  std::function<void(std::span<const double>)> take;
+  void add_sample(const SampleResult& result) override {
+    std::ranges::copy(result.displacement, room.begin());
+    room = room.subspan(result.displacement.size());
+  }
 };
+
+/// Fills `displacements` [points, 3 N]. Points that have one body are solved as one case.
+void solve_at_points(TrainingContext& context, PointRows points, double tolerance, std::span<double> displacements) {
+  const Problem& problem = context.domain.problem;
+  const Observer quiet{.stop_requested = context.observer.stop_requested};
+  DisplacementSink sink;
+  sink.room = displacements;
+  const Index step = problem.has_one_body() ? points.size() : 1;
+  for (Index first = 0; first < points.size(); first += step) {
+    std::vector<Instance> instances;
+    Case together;
+    for (Index row = first; row < first + step; ++row) {
+      together = case_within_ranges(problem, points[row]);
+      instances.push_back(Instance::of(problem, points[row]));
+    }
+    if (step > 1) together = case_of(problem, std::move(instances));
+    together.settings.fields = {"displacement"};
+    SolvedCase solved(together, Formulation::energy);
+    solved.check_voids();
+    solved.check_loads();
+    if (solved.get().mesh.elements != context.domain.mesh.elements) {
+      refuse_to_reduce(fmt::format("{}: the voids or the joints at {} are not those at the centre of the ranges",
+                                   problem.base.name, problem.text_of(points[first])));
+    }
+    const Goal goal = context.domain.is_linear() ? Goal{tolerance} : Goal{0, tolerance};
+    const SolveReport report =
+        solve_samples(solved.get(), {0, step}, goal, context.backend, context.budget, sink, quiet);
+    if (report.failed_samples.empty()) continue;
+    const FailedSample& failed = report.failed_samples[0];
+    fail(Failure::computation, "{}: a point within the ranges ({}) has no solution, so narrow them. There, {}",
+         problem.base.name, problem.text_of(points[first + failed.sample]), failed.cause);
+  }
+}
+
+/// Each rank solves a run of the points, and rank 0 collects them.
+void solve_among_ranks(TrainingContext& context, std::span<const double> values, std::span<double> displacements) {
+  Ranks& ranks = context.ranks;
+  const PointRows points{values, std::ssize(context.domain.problem.parameters)};
+  const Index dofs = 3 * context.domain.mesh.node_count();
+  const PointRows own = points.share(ranks.rank(), ranks.count());
+  std::vector<double> sent(ranks.leads() ? 0 : own.size() * dofs);
+  solve_at_points(context, own, snapshot_error_share * context.tolerance, ranks.leads() ? displacements : sent);
+  if (!ranks.leads()) return ranks.send(std::as_bytes(std::span(sent)));
+  for (int rank = 1; rank < ranks.count(); ++rank) {
+    const PointRows theirs = points.share(rank, ranks.count());
+    ranks.receive(rank, std::as_writable_bytes(displacements.subspan(theirs.first * dofs, theirs.size() * dofs)));
+  }
+}
 
 }  // namespace
 
-Snapshots::Snapshots(TrainingContext& context, Index most)
+Snapshots::Snapshots(TrainingContext& context)
     : context_(context),
       engine_(context.backend),
       whole_(engine_, context.domain, context.domain.all_elements(), 1, DType::float64),
-      vectors_(3 * context.domain.mesh.node_count(), most),
-      energies_(most, most),
-      held_products_(most, most),
-      norms_(most) {
+      vectors_(3 * context.domain.mesh.node_count(), most_snapshots_for(context.plan.most_modes)),
+      energies_(vectors_.cols(), vectors_.cols()),
+      held_products_(vectors_.cols(), vectors_.cols()),
+      norms_(vectors_.cols()) {
   for (Variable* nodal : {&displacement_, &change_, &product_}) {
     *nodal = engine_.variable("snapshot", Role::data, {1, context.domain.mesh.node_count(), 3}, DType::float64);
   }
@@ -47,39 +97,9 @@ Snapshots::Snapshots(TrainingContext& context, Index most)
   }
 }
 
-void Snapshots::solve(std::span<const std::vector<double>> points, double tolerance, ResultSink& sink) {
-  const Problem& problem = context_.domain.problem;
-  const Observer quiet{.stop_requested = context_.observer.stop_requested};
-  const std::size_t step = problem.has_one_body() ? points.size() : 1;
-  for (std::size_t first = 0; first < points.size(); first += step) {
-    std::vector<Instance> instances;
-    Case together;
-    for (const std::vector<double>& point : points.subspan(first, step)) {
-      together = case_within_ranges(problem, point);
-      instances.push_back(Instance::of(problem, point));
-    }
-    if (step > 1) together = case_of(problem, std::move(instances));
-    together.settings.fields = {"displacement"};
-    SolvedCase solved(together, Formulation::energy);
-    solved.check_voids();
-    solved.check_loads();
-    if (solved.get().mesh.elements != context_.domain.mesh.elements) {
-      refuse_to_reduce(fmt::format("{}: the voids or the joints at {} are not those at the centre of the ranges",
-                                   problem.base.name, problem.text_of(points[first])));
-    }
-    const Goal goal = context_.domain.is_linear() ? Goal{tolerance} : Goal{0, tolerance};
-    const SolveReport report = solve_samples(solved.get(), {0, static_cast<Index>(step)}, goal, context_.backend,
-                                             context_.budget, sink, quiet);
-    if (report.failed_samples.empty()) continue;
-    const FailedSample& failed = report.failed_samples[0];
-    fail(Failure::computation, "{}: a point within the ranges ({}) has no solution, so narrow them. There, {}",
-         problem.base.name, problem.text_of(points[first + failed.sample]), failed.cause);
-  }
-}
-
-void Snapshots::take(std::span<const double> displacement, Index snapshot) {
+void Snapshots::measure(Index snapshot) {
   auto vector = vectors_.col(snapshot);
-  vector = DenseVector::Map(displacement.data(), vector.size()) / context_.domain.units.displacement;
+  vector /= context_.domain.units.displacement;
   displacement_.write(span_of(vector));
   engine_.run(measure_);
   norms_[snapshot] = std::sqrt(std::max(squared_norms_.item(), 0.0));
@@ -103,20 +123,25 @@ void Snapshots::add(Index count) {
   PointScope centre(context_.domain.problem.centre());
   whole_.load(0, centre);
   const Index first = size();
-  for (Index k = 0; k < count; ++k) points_.push_back(context_.random_point());
-  Index next = first;
-  DisplacementSink sink([&](std::span<const double> displacement) {
-    take(displacement, next++);
-    if (context_.observer.sample_done) context_.observer.sample_done(next, size() + 1);
+  std::vector<double> values;
+  for (Index k = 0; k < count; ++k)
+    std::ranges::copy(points_.emplace_back(context_.random_point()), std::back_inserter(values));
+  const std::span displacements = span_of(vectors_.middleCols(first, count));
+  context_.journal.recall_or_solve({values, {&context_.tolerance, 1}}, displacements, [&] {
+    context_.ranks.share(values);
+    solve_among_ranks(context_, values, displacements);
   });
-  solve(std::span(points_).subspan(first), snapshot_error_share * context_.tolerance, sink);
+  for (Index snapshot = first; snapshot < size(); ++snapshot) measure(snapshot);
+  if (context_.observer.sample_done) context_.observer.sample_done(size(), vectors_.cols());
 }
 
 double Snapshots::seconds_to_solve() {
-  constexpr Index count = 4;
-  DisplacementSink sink([](std::span<const double>) {});
+  constexpr Index count = 6;
+  std::vector<double> values, displacements(count * vectors_.rows());
+  for (Index k = 0; k < count; ++k)
+    std::ranges::copy(uniform_point(context_.domain.problem, context_.random), std::back_inserter(values));
   const Stopwatch clock;
-  solve(std::span(points_).first(count), context_.tolerance, sink);
+  solve_at_points(context_, {values, std::ssize(values) / count}, context_.tolerance, displacements);
   return clock.seconds() / count;
 }
 
@@ -129,6 +154,17 @@ double Snapshots::error_of(const DenseVector& displacement, Index snapshot) {
   engine_.run(measure_);
   const std::vector<double> squares = squared_norms_.values();
   return squares[0] > 0 ? std::sqrt(std::abs(squares[1]) / squares[0]) : 0;
+}
+
+void solve_snapshots_for_leader(TrainingContext& context) {
+  std::vector<double> values;
+  for (context.ranks.share(values); !values.empty(); context.ranks.share(values))
+    solve_among_ranks(context, values, {});
+}
+
+void dismiss_other_ranks(Ranks& ranks) {
+  std::vector<double> none;
+  ranks.share(none);
 }
 
 }  // namespace fempinn::detail

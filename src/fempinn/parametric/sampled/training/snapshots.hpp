@@ -8,8 +8,8 @@ namespace fempinn::detail {
 /// The finite-element solutions at fresh points, which are called snapshots, with their inner products.
 class Snapshots {
  public:
-  /// The context is borrowed. It reserves room for `most`.
-  Snapshots(TrainingContext& context, Index most);
+  /// The context is borrowed.
+  explicit Snapshots(TrainingContext& context);
 
   Index size() const { return std::ssize(points_); }
   const std::vector<double>& point(Index snapshot) const { return points_[snapshot]; }
@@ -28,9 +28,7 @@ class Snapshots {
   double error_of(const DenseVector& displacement, Index snapshot);
 
  private:
-  /// Adds the solution at each point to `sink`, one sample at a time.
-  void solve(std::span<const std::vector<double>> points, double tolerance, ResultSink& sink);
-  void take(std::span<const double> displacement, Index snapshot);
+  void measure(Index snapshot);
 
   TrainingContext& context_;
   Engine engine_;
@@ -42,5 +40,9 @@ class Snapshots {
   DenseMatrix vectors_, energies_, held_products_;
   DenseVector norms_;
 };
+
+/// On any rank but 0: solves its share of each call of Snapshots::add, until rank 0 dismisses it.
+void solve_snapshots_for_leader(TrainingContext& context);
+void dismiss_other_ranks(Ranks& ranks);
 
 }  // namespace fempinn::detail

@@ -5,6 +5,7 @@
 
 #include <Eigen/Cholesky>
 
+#include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/parametric/sampled/projected_stiffness.hpp>
 #include <fempinn/parametric/sampled/training/interpolants.hpp>
 #include <fempinn/train/checkpoints.hpp>

@@ -17,11 +17,12 @@ namespace {
 
 /// The estimate is over the true error at this share of the tested snapshots.
 constexpr double covered_share = 0.8;
-/// The decomposition first aims at this share of the tolerance. A linear problem's modes are cheap, and a stress at one
-/// node needs more of them.
-constexpr double first_aim_share = 0.6, linear_aim_share = 0.25;
-/// It aims lower, round by round, until the estimates of fresh points are within this share.
-constexpr double accepted_share = 0.95;
+/// These are shares of the tolerance. The decomposition aims at the first, and then lower, round by round, until the
+/// estimates of fresh points are within the second. A linear problem's modes are cheap beside one point for the solver.
+struct Aims {
+  double first, accepted;
+};
+constexpr Aims linear_aims{0.15, 0.45}, nonlinear_aims{0.6, 0.95};
 constexpr int most_rounds = 5;
 
 /// A shape is likely to invert an element first at a corner of the ranges, so those are tried before any work is done.
@@ -50,19 +51,6 @@ void check_shapes(TrainingContext& context) {
   }
 }
 
-/// The snapshots and the copies of the modes may take half of what the budget has free.
-Index most_sampled_modes(const TrainingContext& context) {
-  const bool counts_modes = context.domain.is_linear() && context.settings().steps;
-  Index modes = std::clamp<Index>(counts_modes ? *context.settings().steps : usual_most_modes, 1, 2000);
-  const auto bytes = [&] {
-    return sizeof(double) *
-           static_cast<std::size_t>(3 * context.domain.mesh.node_count() * (most_snapshots_for(modes) + 3 * modes) +
-                                    300 * packed_size(modes));
-  };
-  while (modes > 8 && bytes() > context.budget.room_for_arena({}) / 2) modes -= modes / 8;
-  return modes;
-}
-
 /// Sets the estimate beside the true errors at the snapshots that have no part in the model.
 void calibrate_estimate(const Domain& domain, Snapshots& snapshots, Index tested, SampledBasis& basis) {
   const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(domain, basis, false);
@@ -86,7 +74,7 @@ void calibrate_estimate(const Domain& domain, Snapshots& snapshots, Index tested
 double high_estimate(TrainingContext& context, const SampledBasis& basis) {
   const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(context.domain, basis, true);
   std::vector<double> estimates(2), points;
-  for (Index count = 0; count < 384; count += solver->batch()) {
+  for (Index count = 0; count < 500; count += solver->batch()) {
     stop_if_requested(context.observer);
     points.clear();
     for (Index k = 0; k < solver->batch(); ++k)
@@ -117,26 +105,32 @@ SampledBasis sample_equations(TrainingContext& context, Snapshots& snapshots, De
 
 }  // namespace
 
-std::unique_ptr<ReducedModel> train_sampled_model(const Problem& problem, const Observer& observer,
+std::unique_ptr<ReducedModel> train_sampled_model(const Problem& problem, const ReductionContext& given,
                                                   ReductionReport& report) {
   const Stopwatch clock;
   auto domain = std::make_unique<const Domain>(problem);
-  TrainingContext context{*domain, observer, report.tolerance, clock, open_backend(problem.base.settings, observer)};
-  context.backend->stop_requested = observer.stop_requested;
+  TrainingContext context{given, *domain, clock, open_backend(problem.base.settings, given.observer)};
+  context.backend->stop_requested = given.observer.stop_requested;
+  if (!given.ranks.leads()) {
+    solve_snapshots_for_leader(context);
+    return nullptr;
+  }
+  report.predicted_peak_bytes = context.budget.peak(context.plan.memory);
   check_shapes(context);
-  const Index most_modes = most_sampled_modes(context);
-  Snapshots snapshots(context, most_snapshots_for(most_modes));
+  Snapshots snapshots(context);
   Decomposition found;
   SampledBasis basis;
-  double aim = (domain->is_linear() ? linear_aim_share : first_aim_share) * report.tolerance;
+  const Aims aims = domain->is_linear() ? linear_aims : nonlinear_aims;
+  double aim = aims.first * report.tolerance;
   for (int round = 0; round < most_rounds && !found.is_at_limit; ++round) {
     basis = {};
-    found = decompose(context, snapshots, most_modes, aim);
+    found = decompose(context, snapshots, aim);
     basis = sample_equations(context, snapshots, found);
-    const double excess = high_estimate(context, basis) / (accepted_share * report.tolerance);
+    const double excess = high_estimate(context, basis) / (aims.accepted * report.tolerance);
     if (excess <= 1 || clock.seconds() > 0.6 * context.time_limit()) break;
     aim *= std::clamp(0.8 / excess, 0.25, 0.7);
   }
+  dismiss_other_ranks(given.ranks);
   if (!domain->is_linear()) {
     train_network(context, snapshots, found, basis);
     calibrate_estimate(*domain, snapshots, found.tested, basis);

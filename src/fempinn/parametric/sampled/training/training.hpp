@@ -4,7 +4,7 @@
 
 namespace fempinn::detail {
 
-std::unique_ptr<ReducedModel> train_sampled_model(const Problem& problem, const Observer& observer,
+std::unique_ptr<ReducedModel> train_sampled_model(const Problem& problem, const ReductionContext& given,
                                                   ReductionReport& report);
 
 }  // namespace fempinn::detail

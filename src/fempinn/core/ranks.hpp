@@ -3,13 +3,19 @@
 #include <cstddef>
 #include <span>
 
-namespace fempinn::detail {
+namespace fempinn {
 
 /// The processes that share one command. This class is one process alone; the command line derives one that speaks MPI,
 /// which the library therefore does not link. On rank 0, any call may throw the Error that another has failed with.
 class Ranks {
  public:
   virtual ~Ranks() = default;
+
+  /// A process that works alone.
+  static Ranks& alone() {
+    static Ranks one;
+    return one;
+  }
 
   virtual int rank() const { return 0; }
   virtual int count() const { return 1; }
@@ -44,9 +50,4 @@ class Ranks {
   }
 };
 
-inline Ranks& alone() {
-  static Ranks one;
-  return one;
-}
-
-}  // namespace fempinn::detail
+}  // namespace fempinn

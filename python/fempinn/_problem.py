@@ -1,0 +1,69 @@
+import json
+import os
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import InputError
+from ._mesh import Mesh
+from ._settings import Path
+
+
+class Problem:
+    """A problem with parameters, as a problem file would give it.
+
+    Each keyword is one of that file's tables: `parameters`, `shape` and `settings` are dictionaries, and `material`,
+    `support`, `load` and `output` are lists of them. The mesh is a `Mesh`, whose sets can be selected by name, or a
+    file. Messages count the lines of `str(problem)`.
+    """
+
+    def __init__(self, mesh: Mesh | Path, **tables: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
+        self._mesh = mesh if isinstance(mesh, Mesh) else None
+        lines = [] if isinstance(mesh, Mesh) else [f"mesh = {_toml(os.path.abspath(mesh))}"]
+        for name, given in tables.items():
+            heading, each = (f"[{name}]", [given]) if isinstance(given, Mapping) else (f"[[{name}]]", list(given))
+            for table in each:
+                if not isinstance(table, Mapping):
+                    raise InputError(f"{name} must be a dictionary, or a list of them")
+                lines += [heading, *(f"{_toml(str(key))} = {_toml(value)}" for key, value in table.items())]
+        self._text = "\n".join(lines) + "\n"
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def open_problem(source: Problem | Path, allow_external_files: bool) -> _core.ParametricModel:
+    if not isinstance(source, Problem):
+        return _core.ParametricModel(source, allow_external_files)
+    if (mesh := source._mesh) is None:
+        return _core.ParametricModel.of_text(str(source), None, {}, {})
+    nodes, elements = (
+        {name: rows.tolist() for name, rows in sets.items()} for sets in (mesh.node_sets, mesh.element_sets)
+    )
+    return _core.ParametricModel.of_text(str(source), mesh._native, nodes, elements)
+
+
+def parametric_model(source: object, allow_external_files: bool) -> _core.ParametricModel | None:
+    """None for a case, or for a file that has no parameters."""
+    if isinstance(source, Problem) or (
+        isinstance(source, str | PathLike) and _core.is_parametric(source, allow_external_files)
+    ):
+        return open_problem(source, allow_external_files)
+    return None
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml(str(key))} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    if isinstance(value, str | bool):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, int | float):
+        return repr(value)
+    raise InputError(f"a problem holds numbers, texts, lists and dictionaries, and not a {type(value).__name__}")

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fempinn/mesh/mesh.hpp>
+
+namespace fempinn {
+
+/// A problem that a program gives in the place of a problem file.
+struct ProblemText {
+  std::string text;  ///< What that file would hold. It names no `mesh` if one is given here.
+  std::optional<Mesh> mesh;
+  /// Groups of that mesh, by their rows from 0. The outer faces among a set of nodes can take a load.
+  std::map<std::string, std::vector<std::int32_t>> node_sets, element_sets;
+};
+
+}  // namespace fempinn

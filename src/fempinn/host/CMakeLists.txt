@@ -1,0 +1,1 @@
+fempinn_module(host fempinn_api)
