@@ -22,7 +22,11 @@ function(fempinn_module name)
   add_library(fempinn_${name} STATIC ${sources})
   target_link_libraries(fempinn_${name} PUBLIC fempinn_options ${ARGN})
   # Sanitized code is slow to optimise, and the tests spend their time in these few modules.
-  if(FEMPINN_SANITIZERS AND NOT name MATCHES "^(core|autodiff|mesh|linalg|fem|solve|cpu)$")
+  set(busy_modules "core|autodiff|mesh|linalg|fem|solve|cpu")
+  if(NOT FEMPINN_SANITIZERS STREQUAL thread)
+    string(APPEND busy_modules "|parametric")
+  endif()
+  if(FEMPINN_SANITIZERS AND NOT name MATCHES "^(${busy_modules})$")
     target_compile_options(fempinn_${name} PRIVATE -O0)
   endif()
   # Highway includes a *_simd.cpp again for each instruction set, so it has to be a translation unit of its own.

@@ -1,6 +1,7 @@
 """The plan holds: the measured peak is under the predicted one and under the budget, and memory stays flat."""
 
 import pytest
+from studies import LINEAR, RUBBER, STUDY, write_study
 from support import MEBIBYTE, fempinn, least_budget, read, refusal, summary
 
 ON_CPU = ["--device", "cpu", "--threads", 2]
@@ -79,3 +80,13 @@ def test_memory_is_flat_over_ten_thousand_steps():
     resident = read("case.results.h5")["history/resident_bytes"]
     assert len(resident) == 10_000
     assert resident.max() - resident[0] < MEBIBYTE
+
+
+@pytest.mark.parametrize("text", [STUDY, LINEAR["a shape"], RUBBER], ids=["affine", "shape", "rubber"])
+def test_a_reduced_model_stays_within_its_plan_and_its_budget(text):
+    flags = [write_study(text), "--tolerance", 0.05, "--steps", 30]
+    plan = summary("plan", *flags)
+    assert plan["settings"]["formulation"] == "reduced"
+    assert summary("run", *flags)["peak_resident_bytes"] <= plan["predicted_peak_bytes"]
+    assert summary("run", *flags, "--memory", "64MiB")["peak_resident_bytes"] <= 64 << 20
+    assert "does not fit" in refusal("run", *flags, "--memory", "4MiB", status=3)

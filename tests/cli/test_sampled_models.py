@@ -7,20 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from solid_blocks import deck_of, solid_block
-from studies import OUTPUTS, STUDY, output, random_points, read_table, write_study, write_table
+from studies import LINEAR, OUTPUTS, RUBBER, SHAPE, STUDY, output, random_points, read_table, write_study, write_table
 from support import FEMPINN, fempinn, read, refusal, summary
-
-MOVING = STUDY.replace('"fz * x / 6"', '"fz * exp(-(x - 3 - 2 * fx)^2)"')
-SHAPE = '[shape]\ndisplacement = ["0.3 * fx * x", 0, "2 * lift * z * x"]\n'
-BODY_LOADS = '[[load]]\nbody_force = [0, "0.05 * fz", 0]\n[[load]]\non = { y = 2 }\npressure = "0.1 * fx"\n'
-LINEAR = {
-    "a load that moves": MOVING,
-    "a shape": STUDY + SHAPE + BODY_LOADS + output("volume", "1 + ux", 'reduce = "integral"'),
-    "Poisson's ratio": STUDY.replace("poisson = 0.4", 'poisson = "0.25 + 4 * lift"'),
-    "a modulus that is no sum of positive terms": STUDY.replace("soft + 0.01 * E", "soft + E * (1.01 - y / 2) - x"),
-}
-RUBBER = MOVING.replace("poisson", 'model = "neo-hookean"\npoisson').replace("[2, 200]", "[20, 200]")
-RUBBER = RUBBER.replace("lift * (1 + y)", "10 * lift * (1 + y)") + BODY_LOADS.replace("0.1 * fx", "0.5 * fx")
 
 
 def beside_the_solver(points, tolerance, *flags):
@@ -108,16 +96,6 @@ def test_an_estimate_is_never_trusted_outside_the_ranges():
 
 def test_a_shape_at_large_deformation_is_left_to_the_solver():
     assert "fempinn solve PROBLEM --points" in refusal("run", write_study(RUBBER + SHAPE))
-
-
-@pytest.mark.parametrize("text", [STUDY, LINEAR["a shape"], RUBBER], ids=["affine", "shape", "rubber"])
-def test_training_stays_within_its_plan_and_its_budget(text):
-    flags = [write_study(text), "--tolerance", 0.05, "--steps", 30]
-    plan = summary("plan", *flags)
-    assert plan["settings"]["formulation"] == "reduced"
-    assert summary("run", *flags)["peak_resident_bytes"] <= plan["predicted_peak_bytes"]
-    assert summary("run", *flags, "--memory", "64MiB")["peak_resident_bytes"] <= 64 << 20
-    assert "does not fit" in refusal("run", *flags, "--memory", "4MiB", status=3)
 
 
 @pytest.mark.parametrize("text", [STUDY, LINEAR["a shape"]], ids=["affine", "shape"])

@@ -80,3 +80,17 @@ def read_table(path):
 
 def output(name, value, rest):
     return f'[[output]]\nname = "{name}"\nvalue = "{value}"\n{rest}\n'
+
+
+# The same study, changed so that it is not affine.
+MOVING = STUDY.replace('"fz * x / 6"', '"fz * exp(-(x - 3 - 2 * fx)^2)"')
+SHAPE = '[shape]\ndisplacement = ["0.3 * fx * x", 0, "2 * lift * z * x"]\n'
+BODY_LOADS = '[[load]]\nbody_force = [0, "0.05 * fz", 0]\n[[load]]\non = { y = 2 }\npressure = "0.1 * fx"\n'
+LINEAR = {
+    "a load that moves": MOVING,
+    "a shape": STUDY + SHAPE + BODY_LOADS + output("volume", "1 + ux", 'reduce = "integral"'),
+    "Poisson's ratio": STUDY.replace("poisson = 0.4", 'poisson = "0.25 + 4 * lift"'),
+    "a modulus that is no sum of positive terms": STUDY.replace("soft + 0.01 * E", "soft + E * (1.01 - y / 2) - x"),
+}
+RUBBER = MOVING.replace("poisson", 'model = "neo-hookean"\npoisson').replace("[2, 200]", "[20, 200]")
+RUBBER = RUBBER.replace("lift * (1 + y)", "10 * lift * (1 + y)") + BODY_LOADS.replace("0.1 * fx", "0.5 * fx")
