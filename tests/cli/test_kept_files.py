@@ -53,7 +53,7 @@ def test_a_resumed_run_replaces_only_its_own_results():
 )
 def test_every_command_keeps_a_case_and_a_model_even_if_damaged(words):
     write(beam())
-    fempinn(*RUN)
+    fempinn(*RUN, "--seed", 7)  # The same run again might write the very same bytes.
     model = RESULTS.read_bytes()
     for number, earlier in enumerate([Path("case.h5").read_bytes(), model, model[:900], b"*NODE\n"], 1):
         Path("mine.h5").write_bytes(earlier)
