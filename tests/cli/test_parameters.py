@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import meshio
 import numpy as np
 import pytest
 from studies import OUTPUTS, STUDY, output, random_points, read_table, write_study, write_table
@@ -129,6 +130,8 @@ def test_a_table_is_read_as_spreadsheets_save_it(model, text):
         ("E,soft,fx,fz,lift\n150,20,0,,0\n", "line 2: 'fz' needs a finite number"),
         ("E,soft,fx,fz,lift\n150,20,0,-1,5,0\n", "line 2: this row has 6 cells"),
         ("E\tsoft\tfx\tfz\tlift\n1,500\t20\t0\t0\t0\n", "line 2: a comma before three digits"),
+        ("E;soft;fx;fz;lift\n1.500;20;0;0;0\n", "line 2: a point before three digits"),
+        ("E,soft,fx,fz,lift\n150,20,0,0,0\n0,0,0,0,0\n", "point 2 (E = 0"),
         ("E;soft;fx;fz;lift\n1.500;20;0,5;0;0\n", "both points and commas"),
         ("E,soft,fx,fz,lift\n150,20,1-2,0,0\n", "'fx' must be a number"),
         ("E,soft,fx,fz,lift\n", "no row"),
@@ -146,6 +149,8 @@ def test_a_bad_table_is_refused(model, text, message):
         ('"soft + 0.01 * E"', '"soft + sofr"', "line 13: 'young' must be a finite number or an expression"),
         ('"soft + 0.01 * E"', '"400 - E"', None),
         ('"soft + 0.01 * E"', '"E - 50 * x"', "must not be negative"),
+        ('"soft + 0.01 * E"', '"lift"', "falls to zero within the ranges, at E = "),
+        ('["fx", 0.1, 0]', '["1 / lift", 0.1, 0]', '"1 / lift" gives infinity'),
         ('["fx", 0.1, 0]', '["x", 0, 0]', "a force is a total"),
         ("[3.3, 0.7, 1.6]", "[3.3, 0.7, 2.6]", "outside the mesh"),
         ("lift = [0, 0.05]", "lift = [0, 0.05]\nx = [0, 1]", "'x' already has a meaning"),
@@ -202,3 +207,43 @@ def test_a_network_that_cannot_pay_says_so_before_it_trains():
         family = f"[family]\nsamples = 6\nload_variation = 0.5\nstiffness_contrast = {contrast}\n"
         write_study(BAR + "[[load]]\non = { x = 6 }\nforce = [0, 0, 1]\n" + family)
         assert any("never pay" in note for note in summary("run", "study.toml", "--steps", 1)["notes"]) == cannot_pay
+
+
+@pytest.mark.parametrize("cells", [(8,), (4,), (15, 20)])
+@pytest.mark.parametrize(("soft", "shape"), [(2, ""), (0, ""), (2, '[shape]\ndisplacement = [0, "pull * y", 0]\n')])
+def test_outputs_take_each_material_s_own_stress_and_integrate_products(cells, soft, shape):
+    text = (
+        BAR + f"[[material]]\nregion = {{ z = [1, 2] }}\nyoung = {soft}\npoisson = 0\n[parameters]\npull = [0, 0.1]\n"
+    )
+    text += '[[support]]\non = { x = 6 }\ncomponents = "x"\ndisplacement = "6 * pull"\n' + shape
+    upper = "on = { z = [1, 2] }\nreduce = "
+    text += output("peak", "von_mises", upper + '"max"') + output("mean", "sxx", upper + '"mean"')
+    text += output("inside", "sxx", "at = [2.3, 0.4, 1.2]") + output("square", "(z - 1)^2", 'reduce = "integral"')
+    write_study(text + output("moment", "sxx * (z - 1)", 'on = { x = 6 }\nreduce = "integral"'), cells)
+    write_table({"pull": [0.08]})
+    width, own = 2.16 if shape else 2, 0.08 * soft
+    expected = {"peak": own, "mean": own, "inside": own, "square": 4 * width, "moment": width * (own - 4) / 2}
+    fempinn("run", "study.toml")
+    for command in (["solve", "study.toml", "--points"], ["predict", "study.results.h5"]):
+        answers = read_table(summary(*command, "points.csv")["output"])
+        for name, value in expected.items():
+            np.testing.assert_allclose(answers[name], value, rtol=1e-3, atol=1e-9, err_msg=name)
+
+
+def test_an_export_has_the_shape_of_its_point():
+    text = BAR + '[parameters]\ngrow = [0, 1]\n[shape]\ndisplacement = ["grow * x", 0, 0]\n'
+    write_study(text + "[[load]]\non = { x = 6 }\nforce = [1, 0, 0]\n")
+    fempinn("solve", "study.toml", "--points", write_table({"grow": [0, 0.5]}), "-o", "fields.h5")
+    fempinn("export", "fields.h5", "long.vtu", "--sample", 1)
+    assert meshio.read("long.vtu").points[:, 0].max() == 9
+
+
+def test_calibration_leaves_out_an_output_that_is_always_zero(model):
+    points = random_points(6) | {"E": np.full(6, 240.0), "fz": np.zeros(6)}
+    fempinn("solve", write_study(), "--points", write_table(points), "-o", "exact.csv")
+    exact = read_table("exact.csv")
+    table = {name: exact[name] for name in ("soft", "fx", "fz", "lift", "travel")} | {"'=held": exact["=held"]}
+    report = summary("calibrate", model, write_table(table))
+    assert (
+        report["parameters"]["E"]["value"] == pytest.approx(240, rel=0.01) and "=held is zero" in report["warnings"][0]
+    )

@@ -17,6 +17,8 @@ namespace {
 constexpr double least_noise = 1e-3;
 /// A parameter is not determined if its standard error is this share of its range, which is about that of no data.
 constexpr double undetermined_share = 0.25;
+/// Measurements under this share of an output's usual size are taken for zeros.
+constexpr double zero_share = 1e-4;
 /// The weight of a prior, ten ranges wide, that keeps the normal equations regular.
 constexpr double prior_weight = 0.01;
 
@@ -42,14 +44,26 @@ class Misfit {
     if (unknowns_.empty()) refuse("{} has a column for every parameter, so there is nothing to fit", measured.string());
     if (measured_.empty()) refuse("{} holds no measurement of an output", measured.string());
 
-    // An output that was measured as about zero is weighed by what the model can make of it.
-    const Answers typical = answer(DenseVector::Constant(size(), 0.6));
+    const std::vector<double> usual = usual_sizes();
     std::vector<double> scales(outputs);
-    for (const Index k : measured_) {
-      const Index own = k % outputs;
-      scales[own] = std::max({scales[own], std::sqrt(squares[own] / counts[own]), 0.01 * std::abs(typical.outputs[k])});
+    for (Index own = 0; own < outputs; ++own) {
+      if (counts[own] == 0) continue;
+      scales[own] = std::sqrt(squares[own] / counts[own]);
+      if (scales[own] > zero_share * usual[own]) continue;
+      left_out_.push_back(problem_.outputs[own].name);
+      std::erase_if(measured_, [&](Index k) { return k % outputs == own; });
     }
-    for (const Index k : measured_) weights_.push_back(scales[k % outputs] > 0 ? 1 / scales[k % outputs] : 0);
+    if (measured_.empty()) refuse("{}: every measured output is zero, which leaves nothing to fit", measured.string());
+    for (const Index k : measured_) weights_.push_back(1 / scales[k % outputs]);
+  }
+
+  /// The outputs that are zero in every experiment. Relative to themselves they would be all noise.
+  const std::vector<std::string>& left_out() const { return left_out_; }
+  /// The output of the largest value in a residual.
+  const std::string& worst_output(const DenseVector& residual) const {
+    Index worst = 0;
+    residual.cwiseAbs().maxCoeff(&worst);
+    return problem_.outputs[measured_[worst] % problem_.outputs.size()].name;
   }
 
   Index size() const { return std::ssize(unknowns_); }
@@ -75,6 +89,17 @@ class Misfit {
   }
 
  private:
+  /// The largest of each output at a few points from all over the ranges.
+  std::vector<double> usual_sizes() {
+    Random random(0);
+    std::vector<double> points, sizes(problem_.outputs.size());
+    for (int k = 0; k < 3; ++k) std::ranges::copy(uniform_point(problem_, random), std::back_inserter(points));
+    const Answers answers = answerer_.answer({points, std::ssize(problem_.parameters)}, observer_);
+    for (std::size_t k = 0; k < answers.outputs.size(); ++k)
+      sizes[k % sizes.size()] = std::fmax(sizes[k % sizes.size()], std::abs(answers.outputs[k]));
+    return sizes;
+  }
+
   PointRows points_at(const DenseVector& shares) {
     const PointRows points{table_.points, std::ssize(problem_.parameters)};
     for (Index row = 0; row < points.size(); ++row) {
@@ -94,6 +119,7 @@ class Misfit {
   std::vector<Index> unknowns_;
   std::vector<Index> measured_;  ///< Positions in the table's outputs.
   std::vector<double> weights_;
+  std::vector<std::string> left_out_;
 };
 
 struct LocalFit {
@@ -134,6 +160,8 @@ LocalFit descend(Misfit& misfit, const DenseVector& start) {
 Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured, const Observer& observer) {
   Observer quiet{.stop_requested = observer.stop_requested};
   Misfit misfit(answerer, measured, quiet);
+  for (const std::string& name : misfit.left_out())
+    observer.warn(fmt::format("{} is zero in every experiment, so it is left out of the fit", name));
   const Index unknowns = misfit.size();
   std::vector<LocalFit> fits{descend(misfit, DenseVector::Constant(unknowns, 0.55))};
   // Further starts cost little with a basis, and show whether another answer fits as well.
@@ -179,8 +207,9 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
     observer.warn("there are too few measurements to show their noise, so the standard errors are for a noise of 0.1%");
   }
   if (result.residual > 0.1) {
-    observer.warn(fmt::format("the fit misses the measurements by {:.0f}%; check their units, and the ranges",
-                              100 * result.residual));
+    observer.warn(
+        fmt::format("the fit misses the measurements by {:.0f}%, and {} most; check their units, and the ranges",
+                    100 * result.residual, misfit.worst_output(best.residual)));
   }
   return result;
 }

@@ -123,7 +123,8 @@ struct ParametricModel::State {
     const Answers answers = answerer.reduce(rows_of(points), observer);
     report.predict_seconds = clock.seconds() / count;
     if (!report.errors_are_estimates) return;
-    for (const double error : answers.errors) report.error = std::max(report.error, std::min(error, 1.0));
+    for (Index k = 0; k < count; ++k)
+      report.error = std::max(report.error, answers.solved[k] == 0 ? answers.errors[k] : 0);
     report.solved_share = static_cast<double>(std::ranges::count(answers.solved, 1)) / count;
     if (report.solved_share <= 0.02) return;
     observer.warn(fmt::format("with {}, about {:.0f}% of the points miss the tolerance, and will go to the solver",

@@ -25,7 +25,7 @@ struct ReductionReport {
   Index modes = 0;
   double tolerance = 0;
   bool errors_are_estimates = false;
-  double error = 0;         ///< The largest bound or estimate at the last set of fresh points.
+  double error = 0;         ///< The largest bound at the last fresh points, or the largest estimate that was accepted.
   double solved_share = 0;  ///< Of those points, the share that the solver would have to answer.
   double training_seconds = 0;
   double predict_seconds = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include <fempinn/case/nodal_loads.hpp>
 #include <fempinn/case/problem/problem.hpp>
@@ -8,47 +8,50 @@
 
 namespace fempinn::detail {
 
-/// Computes a problem's outputs from the nodal fields of a result, of which it reads only the nodes that they select.
+/// Computes a problem's outputs from the fields of a result, of which it reads only the nodes that they select. Within
+/// an element it takes the stress of that element's own side of any interface.
 class Outputs {
  public:
-  /// The problem is borrowed. Areas and volumes are those of `shaped`, its mesh at some point.
-  Outputs(const Problem& problem, const Mesh& shaped);
+  /// The problem is borrowed. Areas and volumes are those at the point that `follow_shape` was last given.
+  explicit Outputs(const Problem& problem);
+  Outputs(const Outputs&) = delete;
 
   /// The names of the fields that it reads.
   static std::vector<std::string> fields_of(const Problem& problem);
   /// The nodes at which it reads any of the variables from `first` to the one before `end`, in ascending order.
   std::vector<std::int32_t> nodes_for(int first, int end) const;
-
   /// The same as degrees of freedom, for the vector whose variables start at `first`.
   std::vector<std::int32_t> dofs_for(int first) const;
 
-  /// Takes the areas and volumes at another point. It moves only the nodes that they need, and allocates only once.
+  /// These two take the point in `scope`, and allocate nothing. The first moves only the nodes that the outputs need.
   void follow_shape(PointScope& scope);
-  /// `scope` has the point. It allocates nothing.
   void evaluate(const SampleResult& result, PointScope& scope, std::span<double> values) const;
 
  private:
+  /// A node, as one element has it. `corner` is a position in Mesh::elements, or -1 for the node's most stressed side.
+  struct Station {
+    std::int32_t node, corner = -1;
+  };
+
   struct Probe {
     const OutputRule* rule;
-    std::vector<std::int32_t> nodes;
-    std::vector<double> weights;
     std::vector<int> variables;  ///< Those of the position and the results that the rule's value uses.
+    std::vector<Station> stations;
+    std::vector<double> weights;
+    bool is_integrated = false;  ///< Whether it goes by quadrature, and not by the stations' weights.
   };
 
-  /// A mesh that is moved where it is needed, with a place to add up its nodes' weights.
-  struct MovedMesh {
-    explicit MovedMesh(Mesh start) : mesh(std::move(start)) {}
-    Mesh mesh;
-    NodalLoads unit{mesh};
-  };
-
-  static bool is_weighted(const OutputRule& rule);
-  static void weigh(Probe& probe, NodalLoads& unit);
-  double variable_at(const SampleResult& result, int variable, Index node) const;
+  const Mesh& shaped() const { return moved_ ? *moved_ : problem_.base.mesh; }
+  std::vector<Station> stations_of(const OutputRule& rule) const;
+  void move_and_weigh(Probe& probe, PointScope& scope);
+  double variable_at(const SampleResult& result, int variable, Station station) const;
+  double integrate(const Probe& probe, const SampleResult& result, std::span<double> variables) const;
   double evaluate(const Probe& probe, const SampleResult& result, std::span<double> variables) const;
 
   const Problem& problem_;
-  std::unique_ptr<MovedMesh> moved_;
+  std::optional<Mesh> moved_;
+  NodalLoads unit_;  ///< A place to add up the nodes' weights.
+  std::vector<bool> is_void_;
   std::vector<Probe> probes_;
 };
 

@@ -9,6 +9,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/parametric/outputs.hpp>
 #include <fempinn/solve/results/reports.hpp>
+#include <fempinn/train/mapping/solved_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -17,12 +18,9 @@ namespace {
 class AnswerSink final : public ResultSink {
  public:
   AnswerSink(const SolverJob& job, std::span<const Index> rows, const Mesh& shaped, Answers& answers)
-      : job_(job),
-        rows_(rows),
-        shaped_(shaped),
-        answers_(answers),
-        outputs_(job.problem, shaped),
-        scope_(job.points[rows[0]]) {}
+      : job_(job), rows_(rows), shaped_(shaped), answers_(answers), outputs_(job.problem), scope_(job.points[rows[0]]) {
+    outputs_.follow_shape(scope_);
+  }
 
   void add_sample(const SampleResult& result) override {
     const Index row = rows_[result.sample];
@@ -61,6 +59,20 @@ class AnswerSink final : public ResultSink {
   Outputs outputs_;
   PointScope scope_;
 };
+
+/// After the solver has refused some points as one case: refuses the first that it would not take alone, by name.
+void name_refused_point(const SolverJob& job, std::span<const Index> rows) {
+  for (const Index row : rows) {
+    try {
+      const Case alone = case_of(job.problem, {Instance::of(job.problem, job.points[row])});
+      validate(alone);
+      SolvedCase(alone, Formulation::energy).check_loads();
+    } catch (const Error& error) {
+      fail(error.failure(), "point {} ({}): {}", job.points.first + row + 1, job.problem.text_of(job.points[row]),
+           error.what());
+    }
+  }
+}
 
 void solve_as_one_case(const SolverJob& job, std::span<const Index> rows, Answers& answers, const Observer& observer) {
   const Problem& problem = job.problem;
@@ -119,7 +131,13 @@ void solve_points(const SolverJob& job, Answers& answers, const Observer& observ
   };
   for (const Index step = job.problem.has_one_body() ? std::ssize(job.rows) : 1; done < std::ssize(job.rows);
        done += step) {
-    solve_as_one_case(job, job.rows.subspan(done, step), answers, watcher);
+    try {
+      solve_as_one_case(job, job.rows.subspan(done, step), answers, watcher);
+    } catch (const Error& error) {
+      if (error.failure() == Failure::input && job.points.width > 0)
+        name_refused_point(job, job.rows.subspan(done, step));
+      throw;
+    }
   }
 }
 

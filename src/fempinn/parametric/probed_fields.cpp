@@ -26,7 +26,10 @@ void ProbedFields::set_reactions(std::span<const std::int32_t> dofs, std::span<c
   scatter(dofs, values, 3 * nodes_, reaction_);
 }
 
-void ProbedFields::add_side(Index node, bool is_first, const Voigt<double>& stress) {
+void ProbedFields::add_side(Index node, bool is_first, const Voigt<double>& stress,
+                            std::span<const std::int32_t> corners) {
+  if (!corners.empty()) side_stress_.resize(6 * corners_);
+  for (const Index corner : corners) std::copy_n(stress.values, 6, &side_stress_[6 * corner]);
   stress_.resize(6 * nodes_);
   von_mises_.resize(nodes_);
   const double von_mises = std::sqrt(squared_von_mises(stress));
@@ -70,6 +73,14 @@ std::vector<MaterialSide> material_sides(const Problem& problem, const Mesh& sol
     }
     if (by_side.empty()) sides.push_back({node, 0});
     for (auto& [number, corners] : by_side) sides.push_back({node, number, std::move(corners)});
+  }
+  if (sides.size() == nodes.size()) return sides;
+  for (MaterialSide& side : sides) {
+    for (const Index corner : side.corners) {
+      const Index element = map.element_for(corner / solved.width);
+      side.users_corners.push_back(
+          static_cast<std::int32_t>(element * problem.base.mesh.width + corner % solved.width));
+    }
   }
   return sides;
 }

@@ -10,20 +10,24 @@ namespace fempinn::detail {
 /// field takes its memory when it is first written.
 class ProbedFields {
  public:
-  explicit ProbedFields(Index nodes) : nodes_(nodes) {}
+  explicit ProbedFields(const Mesh& users) : nodes_(users.node_count()), corners_(std::ssize(users.elements)) {}
 
   void set_displacements(std::span<const std::int32_t> dofs, std::span<const double> values);
   void set_reactions(std::span<const std::int32_t> dofs, std::span<const double> values);
-  /// Takes a node's sides one after another, and keeps the most stressed.
-  void add_side(Index node, bool is_first, const Voigt<double>& stress);
+  /// Takes a node's sides one after another, and keeps the most stressed. `corners` are the side's `users_corners`.
+  void add_side(Index node, bool is_first, const Voigt<double>& stress, std::span<const std::int32_t> corners);
 
   SampleResult result() const {
-    return {.displacement = displacement_, .reaction = reaction_, .stress = stress_, .von_mises = von_mises_};
+    return {.displacement = displacement_,
+            .reaction = reaction_,
+            .stress = stress_,
+            .von_mises = von_mises_,
+            .side_stress = side_stress_};
   }
 
  private:
-  Index nodes_;
-  std::vector<double> displacement_, reaction_, stress_, von_mises_;
+  Index nodes_, corners_;
+  std::vector<double> displacement_, reaction_, stress_, von_mises_, side_stress_;
 };
 
 /// The elements on one side of a jump in the material, at one of the user's nodes. Its stress is the mean of their own
@@ -31,6 +35,8 @@ class ProbedFields {
 struct MaterialSide {
   std::int32_t node, number;
   std::vector<std::int32_t> corners;  ///< Positions in the solved mesh's elements. A node among voids has none.
+  std::vector<std::int32_t>
+      users_corners;  ///< The same in the user's mesh. They are empty unless some node has two sides.
 };
 
 /// [E]: the place in Problem::materials of each solved element's.

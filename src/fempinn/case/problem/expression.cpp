@@ -101,7 +101,7 @@ class ExpressionParser {
   }
 
   void close_bracket() {
-    if (!take(")")) mistake("a closing bracket is expected");
+    if (!take(")")) mistake("a closing bracket is expected, or an operator: + - * / ^");
   }
 
   void sum() {

@@ -26,6 +26,10 @@ class Expression {
   /// Whether it reads any variable from `first` to the one before `end`.
   bool uses(int first, int end = INT32_MAX) const;
   bool is_zero() const { return !uses(0) && (*this)({}) == 0; }
+  /// Whether it is a variable alone, or its negative.
+  bool is_one_variable() const {
+    return uses(0) && (steps_.size() == 1 || (steps_.size() == 2 && steps_[1].operation == Operation::negate));
+  }
   bool operator==(const Expression& other) const { return steps_ == other.steps_; }
 
   struct Product;

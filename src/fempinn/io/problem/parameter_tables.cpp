@@ -38,13 +38,17 @@ Parameter parameter_of(const TomlValue& item) {
   if (is_table) item.allow_keys({"range", "scale"});
   const TomlValue& range = is_table ? item.at("range") : item;
   if (range.kind != TomlValue::Kind::list || range.items.size() != 2) {
-    refuse_at(range.place, "the parameter '{}' needs a range of two numbers, as [0, 10]", parameter.name);
+    refuse_at(
+        range.place,
+        "the parameter '{}' needs a range of two numbers, as [0, 10]; to fix a value, write it in the expressions",
+        parameter.name);
   }
   parameter.low = range.items[0].real();
   parameter.high = range.items[1].real();
   if (parameter.low >= parameter.high || !std::isfinite(parameter.high - parameter.low)) {
-    refuse_at(range.place, "the range of '{}' must rise, but is from {} to {}", parameter.name, parameter.low,
-              parameter.high);
+    refuse_at(range.place,
+              "the range of '{}' must rise, but is from {} to {}; to fix a value, write it in the expressions",
+              parameter.name, parameter.low, parameter.high);
   }
   if (const TomlValue* scale = is_table ? item.find("scale") : nullptr) {
     const std::string word = canonical_name(scale->text());
@@ -91,9 +95,13 @@ void read_output_target(const TomlValue& table, const Mesh& mesh, Selector& sele
   }
   rule.reduction = static_cast<Reduction>(found - names.begin());
   const bool is_weighted = rule.reduction == Reduction::mean || rule.reduction == Reduction::integral;
-  const Selector::Kind kind = !on || !is_weighted ? Selector::Kind::nodes
-                              : is_solid_box(*on) ? Selector::Kind::elements
-                                                  : selector.kind_of(*on);
+  // A named region has a peak stress of its own, whatever lies beside it.
+  const bool is_own_peak =
+      on && rule.reduction != Reduction::sum && rule.value.uses(variable::stress, variable::reaction) &&
+      std::ranges::none_of(on->each(), [](const TomlValue& item) { return item.kind == TomlValue::Kind::table; });
+  const Selector::Kind kind = !on || !(is_weighted || is_own_peak) ? Selector::Kind::nodes
+                              : is_solid_box(*on)                  ? Selector::Kind::elements
+                                                                   : selector.kind_of(*on);
   rule.on = selection_of(on, kind, mesh, selector);
   std::erase_if(rule.on.nodes, [&](Index node) { return !selector.is_used(node); });
   if (rule.reduction == Reduction::integral && !rule.on.nodes.empty()) {

@@ -55,6 +55,11 @@ class TableReader {
                 "a comma before three digits may part thousands or decimals here; write the number with a point, or "
                 "with no comma");
     }
+    if (pointed_line_ > 0 && !has_decimal_point_) {
+      refuse_at({place_.file, pointed_line_},
+                "a point before three digits may part thousands or decimals here; save the table with no separator of "
+                "thousands, or with commas between its cells");
+    }
     return std::move(table_);
   }
 
@@ -118,10 +123,20 @@ class TableReader {
     if (word == "nan" || word == "na" || word == "n/a" || word == "#n/a") return std::nan("");
     if (word == "inf") return INFINITY;
     if (cell.starts_with("\u2212")) cell.replace(0, 3, "-");
-    has_decimal_point_ = has_decimal_point_ || cell.find('.') != std::string::npos;
-    if (const std::size_t comma = cell.find(','); comma != std::string::npos) {
+    const auto may_part_thousands = [&](std::size_t mark) {
       const std::size_t start = cell.find_first_not_of("+-");
-      const bool may_group = separator_ != ';' && cell.size() == comma + 4 && comma - start <= 3 && cell[start] != '0';
+      return cell.size() == mark + 4 && mark > start && mark - start <= 3 && cell[start] != '0' &&
+             cell.find_first_of("dDeE") == std::string::npos;
+    };
+    if (const std::size_t point = cell.find('.'); point != std::string::npos) {
+      has_point_ = true;
+      // Semicolons come from the countries that part thousands by points.
+      const bool may_group = separator_ == ';' && may_part_thousands(point);
+      if (may_group && pointed_line_ == 0) pointed_line_ = place_.line;
+      has_decimal_point_ = has_decimal_point_ || !may_group;
+    }
+    if (const std::size_t comma = cell.find(','); comma != std::string::npos) {
+      const bool may_group = separator_ != ';' && may_part_thousands(comma);
       if (may_group && grouped_line_ == 0) grouped_line_ = place_.line;
       has_decimal_comma_ = has_decimal_comma_ || !may_group;
       cell[comma] = '.';
@@ -129,7 +144,7 @@ class TableReader {
     const std::optional<double> value = parse_real(cell);
     const bool is_date = cell.find_first_of("+-", 1) < cell.find_first_of("dDeE");
     if (!value || is_date) refuse_at(place_, "'{}' must be a number, but is {}", column, excerpt(typed));
-    if (has_decimal_point_ && (has_decimal_comma_ || grouped_line_ > 0)) {
+    if (has_point_ && (has_decimal_comma_ || grouped_line_ > 0)) {
       refuse_at(
           place_,
           "numbers have both points and commas, so {} is ambiguous; save the table with no separator of thousands",
@@ -143,8 +158,8 @@ class TableReader {
   std::vector<std::string> keys_;
   std::vector<int> columns_;  ///< The name of each cell of the header.
   char separator_ = ',';
-  bool has_decimal_point_ = false, has_decimal_comma_ = false;
-  Index grouped_line_ = 0;  ///< The first with a number such as 1,000.
+  bool has_point_ = false, has_decimal_point_ = false, has_decimal_comma_ = false;
+  Index grouped_line_ = 0, pointed_line_ = 0;  ///< The first with a number such as 1,000, and with one such as 1.000.
   Table table_;
 };
 

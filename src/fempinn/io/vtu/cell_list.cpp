@@ -33,7 +33,8 @@ const Cell& solid_vtk_cell(double type, std::size_t nodes, Index number, const P
   }
   refuse_at(file,
             "cell {} is {} VTK type {} with {} points, which is not supported; the mesh must be of tetrahedra with 4 "
-            "or 10 points, wedges with 6 or 15, and hexahedra with 8 or 20",
+            "or 10 points, wedges with 6 or 15, and hexahedra with 8 or 20. Gmsh makes those with "
+            "Mesh.SecondOrderIncomplete = 1",
             number, std::ranges::count(vtk_pyramids, type) > 0 ? "a pyramid, of" : "of", type, nodes);
 }
 

@@ -126,7 +126,7 @@ class VtuWriter {
     const SplitPoints points = split_points(mesh_, detail::read_sides(root_, mesh_, count(), position));
     stream << fmt::format("</FieldData>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n",
                           nodes + std::ssize(points.copied), elements);
-    write_grid(stream, points);
+    write_grid(stream, root_.has_member("nodes") ? read_sample("nodes", {nodes, 3}, position) : mesh_.nodes, points);
 
     // VTK's symmetric tensors are in our order: xx, yy, zz, xy, yz, xz.
     const auto active = [&](const char* kind, const char* name) {
@@ -145,7 +145,8 @@ class VtuWriter {
     stream << "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
   }
 
-  void write_grid(std::ostream& stream, const SplitPoints& points) const {
+  /// A problem whose shape changes gives each sample nodes of its own.
+  void write_grid(std::ostream& stream, const std::vector<double>& nodes, const SplitPoints& points) const {
     std::vector<std::int64_t> connectivity, offsets;
     std::vector<std::uint8_t> types;
     connectivity.reserve(points.corners.size());
@@ -161,7 +162,7 @@ class VtuWriter {
       types.push_back(static_cast<std::uint8_t>(code.type));
     }
     stream << "<Points>\n";
-    write_vtk_array(stream, "points", points.with_copies(mesh_.nodes, 3), 3);
+    write_vtk_array(stream, "points", points.with_copies(nodes, 3), 3);
     stream << "</Points>\n<Cells>\n";
     write_vtk_array(stream, "connectivity", connectivity);
     write_vtk_array(stream, "offsets", offsets);

@@ -14,7 +14,7 @@ constexpr const char* affine_group = "basis";
 class AffineEvaluator final : public Evaluator {
  public:
   AffineEvaluator(const Problem& problem, const AffineTerms& terms, const ReducedBasis& basis)
-      : basis_(basis), outputs_(problem, shaped_mesh(problem, problem.centre())), projection_(problem, terms, basis) {}
+      : basis_(basis), outputs_(problem), projection_(problem, terms, basis) {}
 
   void evaluate(PointRows points, double /*tolerance*/, std::span<double> errors, std::span<double> outputs) override {
     const Index width = std::ssize(outputs) / points.size();
@@ -66,7 +66,7 @@ std::unique_ptr<ReducedModel> read_affine_model(const Problem& problem, const Hd
   const Hdf5Object group = parent.member(affine_group);
   std::optional<AffineTerms> terms = affine_terms(problem);
   if (!terms) refuse("{} does not fit the problem, which is not affine", group.place());
-  ReducedBasis basis = read_basis(group, *terms, problem.base.mesh.node_count());
+  ReducedBasis basis = read_basis(group, *terms, problem.base.mesh);
   return std::make_unique<AffineModel>(problem, std::move(*terms), std::move(basis));
 }
 

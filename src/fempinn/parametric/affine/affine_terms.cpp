@@ -64,7 +64,8 @@ bool has_positive_stiffness(const Problem& problem, const AffineTerms& terms) {
     }
     for (int trial = 0; trial < 500; ++trial) {
       scope.set_point(random_point(problem, random));
-      if (!(coefficient(scope.values()) * reference > 0)) return false;
+      if (const double product = coefficient(scope.values()) * reference; !(product > 0) || std::isinf(product))
+        return false;
     }
   }
   return true;

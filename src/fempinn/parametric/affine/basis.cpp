@@ -18,12 +18,15 @@ void write_basis(const Hdf5Object& group, const ReducedBasis& basis) {
   file.write_list("displacement_dofs", basis.displacement_dofs);
   file.write_list("reaction_dofs", basis.reaction_dofs);
   file.write_list("stress_rows", basis.stress_rows);
+  file.write_list("corners", basis.corners);
+  file.write_list("corner_rows", basis.corner_rows);
   file.write("displacement", basis.displacement);
   file.write("reaction", basis.reaction);
   file.write("stress", basis.stress);
 }
 
-ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, Index nodes) {
+ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, const Mesh& mesh) {
+  const Index nodes = mesh.node_count();
   const StoredMatrices file(group);
   const Index modes = file.columns("modes"), directions = file.rows("residual"),
               stiffnesses = std::ssize(terms.stiffness);
@@ -44,6 +47,9 @@ ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, Index
   basis.displacement_dofs = file.read_list<std::int32_t>("displacement_dofs", {3 * nodes});
   basis.reaction_dofs = file.read_list<std::int32_t>("reaction_dofs", {3 * nodes});
   basis.stress_rows = file.read_list<std::int32_t>("stress_rows", {nodes, INT32_MAX, stiffnesses});
+  basis.corners = file.read_list<std::int32_t>("corners", {std::ssize(mesh.elements)});
+  basis.corner_rows = file.read_list<std::int32_t>("corner_rows", {INT32_MAX});
+  if (basis.corners.size() != basis.corner_rows.size()) refuse("{}/corners does not fit the rows", group.place());
   basis.displacement = file.read("displacement", std::ssize(basis.displacement_dofs), modes);
   basis.reaction = file.read("reaction", std::ssize(basis.reaction_dofs), residual_terms);
   basis.stress = file.read("stress", 6 * (std::ssize(basis.stress_rows) / 3), modes);

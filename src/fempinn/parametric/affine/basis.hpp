@@ -27,11 +27,13 @@ struct ReducedBasis {
   DenseMatrix reaction;      ///< [dofs, T]
   /// [rows, 3], in ascending order: a node, a side there, and a term of that side's modulus.
   std::vector<std::int32_t> stress_rows;
+  /// Each side's MaterialSide::users_corners, and beside each of those the side's first row.
+  std::vector<std::int32_t> corners, corner_rows;
   DenseMatrix stress;  ///< [6 rows, n]
 };
 
 void write_basis(const Hdf5Object& group, const ReducedBasis& basis);
 /// Refuses one whose sizes are not those of the problem.
-ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, Index nodes);
+ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, const Mesh& mesh);
 
 }  // namespace fempinn::detail

@@ -21,10 +21,12 @@ Case case_of_terms(const Problem& problem, const AffineTerms& terms, std::span<c
 }
 
 template <class Rule>
-DenseVector coefficients_of(const std::vector<AffineTerm<Rule>>& terms, std::span<const double> point) {
-  const PointScope scope(point);
+DenseVector coefficients_of(const Problem& problem, const std::vector<AffineTerm<Rule>>& terms,
+                            std::span<const double> point) {
+  PointScope scope(point);
   DenseVector values(terms.size());
-  for (Index k = 0; k < values.size(); ++k) values[k] = scope(terms[k].coefficient, terms[k].rules[0].origin);
+  for (Index k = 0; k < values.size(); ++k) values[k] = terms[k].coefficient(scope.values());
+  if (!values.allFinite()) case_within_ranges(problem, point);  // It refuses, and names the line and the point.
   return values;
 }
 
@@ -44,7 +46,7 @@ FullOrder::FullOrder(const Problem& problem, const AffineTerms& terms)
       term_case_(case_of_terms(problem, terms, centre_)),
       solved_(term_case_, Formulation::energy),
       scaled_(solved_.get()),
-      reference_(coefficients_of(terms.stiffness, centre_)) {
+      reference_(coefficients_of(problem, terms.stiffness, centre_)) {
   if (!solved_.map().pins.empty()) refuse_to_reduce(problem.base.name + ": the supports leave a motion free");
   solved_.check_loads();
   const Case& solved = solved_.get();
@@ -139,13 +141,13 @@ FullOrder::Solution FullOrder::solve(const DenseVector& young, const DenseVector
 }
 
 FullOrder::Solution FullOrder::solve_at(std::span<const double> point, double tolerance) {
-  const DenseVector coefficients = coefficients_of(terms_.stiffness, point);
+  const DenseVector coefficients = coefficients_of(problem_, terms_.stiffness, point);
   if (!(coefficients.array() / reference_.array() > 0).all()) {
     refuse_to_reduce(
         fmt::format("{}: a term of a modulus is not positive at {}", problem_.base.name, problem_.text_of(point)));
   }
-  return solve(moduli_ * coefficients, loads_ * coefficients_of(terms_.loads, point),
-               lifts_ * coefficients_of(terms_.lifts, point), tolerance);
+  return solve(moduli_ * coefficients, loads_ * coefficients_of(problem_, terms_.loads, point),
+               lifts_ * coefficients_of(problem_, terms_.lifts, point), tolerance);
 }
 
 }  // namespace fempinn::detail

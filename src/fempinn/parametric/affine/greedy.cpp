@@ -76,7 +76,7 @@ ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const
   const MemoryBudget budget(*backend, settings.memory);
   FullOrder full(problem, terms);
   warn_of_locking(full.solved().get(), observer);
-  const Outputs outputs(problem, shaped_mesh(problem, problem.centre()));
+  const Outputs outputs(problem);
   const ReductionPlan plan = plan_with(problem, full, backend, budget);
   const Index most_modes = plan.most_modes;
   report.predicted_peak_bytes = budget.peak(plan.memory);

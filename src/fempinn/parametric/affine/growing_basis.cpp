@@ -139,7 +139,9 @@ void GrowingBasis::tabulate_stresses() {
   const Mesh& mesh = full_.solved().get().mesh;
   const std::vector<std::int32_t> nodes = outputs_.nodes_for(variable::stress, variable::reaction);
   std::vector<std::vector<std::int32_t>> corners_by_row;
-  for (const auto& [node, side, corners] : material_sides(problem_, mesh, full_.solved().map(), nodes)) {
+  for (const auto& [node, side, corners, users_corners] : material_sides(problem_, mesh, full_.solved().map(), nodes)) {
+    std::ranges::copy(users_corners, std::back_inserter(basis_.corners));
+    basis_.corner_rows.resize(basis_.corners.size(), static_cast<std::int32_t>(corners_by_row.size()));
     for (std::int32_t term = 0; term < basis_.reference.size(); ++term) {
       const auto is_in_term = [&](std::int32_t corner) { return full_.moduli()(mesh.element_at(corner), term) != 0; };
       if (corners.empty() ? term > 0 : std::ranges::none_of(corners, is_in_term)) continue;

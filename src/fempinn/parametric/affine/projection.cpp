@@ -11,7 +11,7 @@ namespace fempinn::detail {
 Projection::Projection(const Problem& problem, const AffineTerms& terms, const ReducedBasis& basis)
     : terms_(terms),
       basis_(basis),
-      fields_(problem.base.mesh.node_count()),
+      fields_(problem.base.mesh),
       scope_(problem.centre()),
       moduli_(terms.stiffness.size()) {}
 
@@ -81,11 +81,13 @@ void Projection::probe_stresses() {
   const Index rows = stress_rows_.size() / 6;
   for (Index row = 0, latest_node = -1; row < rows;) {
     const Index node = keys[3 * row], number = keys[3 * row + 1];
+    const auto own = std::ranges::equal_range(basis_.corner_rows, row);
+    const std::span corners = std::span(basis_.corners).subspan(own.begin() - basis_.corner_rows.begin(), own.size());
     Voigt<double> side{};
     for (; row < rows && keys[3 * row] == node && keys[3 * row + 1] == number; ++row) {
       for (int k = 0; k < 6; ++k) side[k] += moduli_[keys[3 * row + 2]] * stress_rows_[6 * row + k];
     }
-    fields_.add_side(node, std::exchange(latest_node, node) != node, side);
+    fields_.add_side(node, std::exchange(latest_node, node) != node, side, corners);
   }
 }
 

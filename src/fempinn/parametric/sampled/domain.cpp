@@ -32,7 +32,7 @@ Domain::Domain(const Problem& own) : problem(own) {
   const std::vector<bool> is_used = used_nodes(mesh);
   for (Index dof = 0; dof < std::ssize(fixed); ++dof) unknowns += is_used[dof / 3] && fixed[dof] == 0 ? 1 : 0;
 
-  const Outputs outputs(problem, problem.base.mesh);
+  const Outputs outputs(problem);
   displacement_dofs = outputs.dofs_for(variable::displacement);
   reaction_dofs = outputs.dofs_for(variable::reaction);
   sides = material_sides(problem, mesh, map, outputs.nodes_for(variable::stress, variable::reaction));

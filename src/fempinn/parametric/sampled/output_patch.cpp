@@ -29,7 +29,7 @@ OutputPatch::OutputPatch(const Domain& domain, const SampledBasis& basis)
       engine_(cpu_backend({.threads = 1})),
       displacement_rows_(std::ssize(domain.displacement_dofs), basis.size()),
       reactions_(std::ssize(domain.reaction_dofs)),
-      fields_(domain.problem.base.mesh.node_count()) {
+      fields_(domain.problem.base.mesh) {
   for (Index k = 0; k < displacement_rows_.rows(); ++k) {
     displacement_rows_.row(k) =
         domain.units.displacement * basis.modes.row(domain.solved_dof(domain.displacement_dofs[k]));
@@ -87,7 +87,7 @@ void OutputPatch::recover_stresses() {
       for (int k = 0; k < 6; ++k) sum[k] += corner_values_[6 * corners_[at] + k];
     }
     const double unit = domain_.units.stress() / static_cast<double>(std::max<std::size_t>(side.corners.size(), 1));
-    fields_.add_side(side.node, std::exchange(latest_node, side.node) != side.node, unit * sum);
+    fields_.add_side(side.node, std::exchange(latest_node, side.node) != side.node, unit * sum, side.users_corners);
   }
 }
 

@@ -19,7 +19,7 @@ class SampledEvaluator final : public Evaluator {
         scope_(domain.problem.centre()),
         solver_(coordinate_solver(domain, basis, takes_batches)),
         patch_(domain, basis),
-        outputs_(domain.problem, shaped_mesh(domain.problem, domain.problem.centre())) {}
+        outputs_(domain.problem) {}
 
   void evaluate(PointRows points, double tolerance, std::span<double> errors, std::span<double> outputs) override {
     const Index width = std::ssize(outputs) / points.size();

@@ -23,6 +23,16 @@ struct DisplacementSink final : ResultSink {
   }
 };
 
+void check_voids_at(const Domain& domain, const Case& at_point, std::span<const double> point) {
+  std::vector<double> young(at_point.young.size());
+  at_point.young.read(0, young);
+  for (Index element = 0; element < std::ssize(young); ++element) {
+    if (young[element] > 0 || !domain.map.solves(element)) continue;
+    refuse_to_reduce(fmt::format("{}: the modulus of element {} falls to zero within the ranges, at {}", at_point.name,
+                                 at_point.mesh.element_name(element), domain.problem.text_of(point)));
+  }
+}
+
 /// Fills `displacements` [points, 3 N]. Points that have one body are solved as one case.
 void solve_at_points(TrainingContext& context, PointRows points, double tolerance, std::span<double> displacements) {
   const Problem& problem = context.domain.problem;
@@ -35,12 +45,12 @@ void solve_at_points(TrainingContext& context, PointRows points, double toleranc
     Case together;
     for (Index row = first; row < first + step; ++row) {
       together = case_within_ranges(problem, points[row]);
+      check_voids_at(context.domain, together, points[row]);
       instances.push_back(Instance::of(problem, points[row]));
     }
     if (step > 1) together = case_of(problem, std::move(instances));
     together.settings.fields = {"displacement"};
     SolvedCase solved(together, Formulation::energy);
-    solved.check_voids();
     solved.check_loads();
     if (solved.get().mesh.elements != context.domain.mesh.elements) {
       refuse_to_reduce(fmt::format("{}: the voids or the joints at {} are not those at the centre of the ranges",
