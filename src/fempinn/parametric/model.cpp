@@ -213,8 +213,14 @@ ReductionReport ParametricModel::train(const std::filesystem::path& output, cons
     file.emplace(output, mesh());
     journal = {output, problem, observer};
   }
-  std::unique_ptr<detail::ReducedModel> model =
-      detail::train_reduced_model(problem, {observer, report.tolerance, journal, ranks}, report);
+  std::unique_ptr<detail::ReducedModel> model;
+  try {
+    model = detail::train_reduced_model(problem, {observer, report.tolerance, journal, ranks}, report);
+  } catch (const Error& error) {
+    // A problem that is refused has to change, and its solves are then of no use.
+    if (error.failure() == Failure::input) journal.remove();
+    throw;
+  }
   if (!model) return report;
   state_->answerer.adopt(std::move(model));
   report.errors_are_estimates = errors_are_estimates();

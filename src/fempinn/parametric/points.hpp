@@ -45,8 +45,9 @@ inline Case case_within_ranges(const Problem& problem, std::span<const double> p
 }
 
 inline std::vector<double> uniform_point(const Problem& problem, Random& random) {
-  std::vector<double> point;
-  for (const Parameter& parameter : problem.parameters) point.push_back(parameter.at(random.uniform()));
+  std::vector<double> point(problem.parameters.size());
+  std::ranges::transform(problem.parameters, point.begin(),
+                         [&](const Parameter& own) { return own.at(random.uniform()); });
   return point;
 }
 
