@@ -1,8 +1,11 @@
-# The sanitizers' own memory would hide the program's.
+set(apart --ignore test_notebooks.py --ignore test_sampled_models.py)
 if(FEMPINN_SANITIZERS)
-  fempinn_pytest(cli --ignore test_notebooks.py --ignore test_memory.py --ignore test_budget.py)
+  # The sanitizers' own memory would hide the program's. The slowest trainings are left to the release build.
+  fempinn_pytest(cli ${apart} --ignore test_memory.py --ignore test_budget.py)
+  fempinn_pytest(sampled_models test_sampled_models.py -k "not slender and not cells2 and not killed")
 else()
-  fempinn_pytest(cli --ignore test_notebooks.py)
+  fempinn_pytest(cli ${apart})
+  fempinn_pytest(sampled_models test_sampled_models.py)
   fempinn_pytest(notebooks test_notebooks.py)
 endif()
 if(TEST cli)

@@ -62,7 +62,8 @@ TEST_CASE("the bound is never under the true error") {
       INFO("trial " << trial << ", slot " << slot);
       const double error = exact.error(rig.displacement(slot), solution);
       const double bound = rig.solver.accuracy()[slot].bound;
-      CHECK(bound >= error);
+      // With uniform moduli the bound is the error itself, which a reference in float64 knows only to its rounding.
+      CHECK(bound >= error - (contrast == 1 ? 1e-12 : 0));
       if (contrast == 1 && slot < 4) CHECK(bound < 1.1 * error);
       finite += std::isfinite(bound) ? 1 : 0;
     }
