@@ -9,12 +9,13 @@ using Dense = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 using SampleArray = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
 
 /// By their names in fempinn.Case.
-constexpr std::array<std::pair<const char*, SampleField Case::*>, 8> sample_fields{
+constexpr std::array<std::pair<const char*, SampleField Case::*>, 9> sample_fields{
     {{"young", &Case::young},
      {"displacement", &Case::prescribed},
      {"forces", &Case::forces},
      {"quadratic_forces", &Case::quadratic_forces},
      {"pressure", &Case::pressure},
+     {"temperature", &Case::temperature},
      {"inputs", &Case::inputs},
      {"observed_displacement", &Case::observed_displacement},
      {"observed_stress", &Case::observed_stress}}};
@@ -72,12 +73,55 @@ std::vector<std::string> kinds_of_mesh(const Mesh& mesh) {
   return names;
 }
 
-/// The samples stay in their arrays.
+Mesh slab_of_arrays(const Dense<double>& nodes, const Dense<double>& table, int index_base, double thickness,
+                    const std::optional<Dense<std::int64_t>>& node_ids,
+                    const std::optional<Dense<std::int64_t>>& element_ids) {
+  return host::slab_of_table(
+      {.nodes = to_vector<double>(nodes), .node_ids = to_vector(node_ids), .element_ids = to_vector(element_ids)},
+      {table.data(), table.size()}, static_cast<Index>(table.shape(1)), index_base, thickness);
+}
+
+/// The laws and the constraints of a case that has any, which Python has no arrays for.
+std::optional<Case> physics_of(const Case& problem) {
+  if (problem.heat || !problem.earlier_steps.empty() || problem.increments > 1) {
+    throw Error(Failure::input, problem.name +
+                                    " has several steps or increments, or heat to solve first, which a fempinn.Case "
+                                    "cannot hold; give its path to fempinn.solve");
+  }
+  if (!problem.laws && problem.constraints.empty()) return std::nullopt;
+  Case physics{.mesh = problem.mesh,
+               .fixed = problem.fixed,
+               .unknown = problem.unknown,
+               .laws = problem.laws,
+               .constraints = problem.constraints,
+               .initial_temperature = problem.initial_temperature,
+               .plane = problem.plane,
+               .anisotropy = problem.anisotropy};
+  if (!problem.laws) return physics;
+  physics.young = SampleField(problem.laws.moduli);
+  physics.poisson = problem.poisson;
+  physics.material = problem.material;
+  return physics;
+}
+
+/// The samples stay in their arrays. `constants` may have "poisson", "film", and the fields of the law "elasticity" or
+/// "conductivity_tensor".
 Case case_of_arrays(const Mesh& mesh, const std::map<std::string, SampleArray>& fields,
-                    const std::optional<Dense<double>>& poisson, const std::optional<Dense<std::uint8_t>>& fixed,
-                    const std::string& material, const SettingTexts& settings) {
-  Case problem{
-      .mesh = mesh, .poisson = to_vector(poisson), .material = Material::named(material), .fixed = to_vector(fixed)};
+                    const std::map<std::string, Dense<double>>& constants,
+                    const std::optional<Dense<std::uint8_t>>& fixed, const std::string& material, bool is_scalar,
+                    int plane, const Case* physics, const SettingTexts& settings) {
+  Case problem = physics ? *physics : Case();
+  problem.mesh = mesh;
+  problem.fixed = to_vector(fixed);
+  problem.unknown = is_scalar ? Unknown::scalar : Unknown::displacement;
+  problem.plane = static_cast<Plane>(plane);
+  if (!problem.laws) problem.material = Material::named(material);
+  for (const auto& [name, array] : constants) {
+    if (name == "poisson") problem.poisson = to_vector<double>(array);
+    if (name == "film") problem.film = to_vector<double>(array);
+    if (name == "elasticity") problem.laws = {{laws::AnisotropicElasticity{}}, to_vector<double>(array)};
+    if (name == "conductivity_tensor") problem.laws = {{laws::Conduction{}}, to_vector<double>(array)};
+  }
   for (const auto& [name, member] : sample_fields) {
     const auto field = fields.find(name);
     if (field == fields.end()) continue;
@@ -103,7 +147,9 @@ NamedArrays arrays_of_case(const Case& problem) {
     }
     arrays[name] = to_array(std::move(values), {field.samples(), field.size()});
   }
-  if (problem.young) arrays["poisson"] = to_array(problem.poisson, {std::ssize(problem.poisson)});
+  if (!problem.film.empty()) arrays["film"] = to_array(problem.film, {problem.mesh.element_count(), 6});
+  if (problem.young && !problem.laws && problem.unknown != Unknown::scalar)
+    arrays["poisson"] = to_array(problem.poisson, {std::ssize(problem.poisson)});
   if (!problem.fixed.empty()) arrays["fixed"] = to_array(problem.fixed, {problem.mesh.node_count(), 3});
   return arrays;
 }
@@ -131,19 +177,31 @@ void bind_cases(nb::module_& module) {
       .def("element_kinds", kinds_of_mesh);
   module.def("make_mesh", mesh_of_arrays, "nodes"_a, "elements"_a, "index_base"_a.none(), "node_ids"_a.none(),
              "element_ids"_a.none(), "element_kinds"_a, "is_from_meshio"_a, Released());
+  module.def("make_slab", slab_of_arrays, "nodes"_a, "elements"_a, "index_base"_a, "thickness"_a, "node_ids"_a.none(),
+             "element_ids"_a.none(), Released());
   module.def("meshio_cells", host::meshio_cells);
   module.def("most_selections", host::most_selections);
 
   nb::class_<Case>(module, "Case")
       .def_ro("mesh", &Case::mesh, nb::rv_policy::copy)
-      .def("material", [](const Case& problem) { return problem.material ? problem.material->name() : "linear"; })
+      .def("material",
+           [](const Case& problem) { return problem.material && !problem.laws ? problem.material->name() : "linear"; })
+      .def("is_scalar", [](const Case& problem) { return problem.unknown == Unknown::scalar; })
+      .def("has_laws", [](const Case& problem) { return static_cast<bool>(problem.laws); })
+      .def("plane", [](const Case& problem) { return static_cast<int>(problem.plane); })
+      .def("physics", physics_of)
       .def("settings", [](const Case& problem) { return problem.settings.chosen(); })
       .def("notes", notes_of)
       .def(
           "validate", [](const Case& problem) { validate(problem); }, Released())
       .def("arrays", arrays_of_case);
-  module.def("make_case", case_of_arrays, "mesh"_a, "fields"_a, "poisson"_a.none(), "fixed"_a.none(), "material"_a,
-             "settings"_a);
+  module.def("make_case", case_of_arrays, "mesh"_a, "fields"_a, "constants"_a, "fixed"_a.none(), "material"_a,
+             "is_scalar"_a, "plane"_a, "physics"_a.none(), "settings"_a);
+  using Sets = std::map<std::string, std::vector<std::int32_t>>;
+  nb::class_<ProblemText>(module, "ProblemText")
+      .def(nb::init<std::string, std::optional<Mesh>, Sets, Sets, bool>(), "text"_a, "mesh"_a.none(), "node_sets"_a,
+           "element_sets"_a, "is_slab"_a);
+  module.def("case_of_text", make_case, Released());
   module.def("example_case", example_with, "name"_a, "cells"_a.none(), "samples"_a.none(), "contrast"_a.none(),
              "seed"_a, Released());
   module.def(

@@ -6,7 +6,6 @@ namespace fempinn::python {
 namespace {
 
 using PointArray = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-using NamedSets = std::map<std::string, std::vector<std::int32_t>>;
 using Warning = nb::typed<nb::callable, void(std::string)>;
 
 /// Runs work(observer) without the GIL, and returns its summary as JSON.
@@ -49,13 +48,7 @@ void bind_parametric(nb::module_& module) {
   nb::class_<ParametricModel>(module, "ParametricModel")
       .def("__init__",
            [](ParametricModel* self, const Path& path, bool external) { new (self) ParametricModel(path, {external}); })
-      .def_static(
-          "of_text",
-          [](std::string text, std::optional<Mesh> mesh, NamedSets node_sets, NamedSets element_sets) {
-            return ParametricModel(
-                ProblemText{std::move(text), std::move(mesh), std::move(node_sets), std::move(element_sets)});
-          },
-          "text"_a, "mesh"_a.none(), "node_sets"_a, "element_sets"_a)
+      .def_static("of_text", [](ProblemText given) { return ParametricModel(std::move(given)); })
       .def("plan",
            [](ParametricModel& model, const Warning& warn) {
              return parametric_summary(warn, [&](const Observer& observer) { return model.plan(observer); });

@@ -1,7 +1,9 @@
+import pathlib
+import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,43 @@ SHAPES = {
     "inputs": ("S, C, N", "S, C, 1, N"),
     "observed_displacement": ("N, 3", "S, N, 3"),
     "observed_stress": ("N, 6", "S, N, 6"),
+    "elasticity": ("6, 6", "E, 6, 6"),
+    "temperature": ("N", "S, N"),
 }
+SCALAR_SHAPES = {
+    "conductivity": ("", "E", "S, E"),
+    "conductivity_tensor": ("6", "E, 6"),
+    "fixed": ("N",),
+    "temperature": ("N", "S, N"),
+    "heat": ("N", "S, N"),
+    "film": ("E, 6",),
+    "observed_temperature": ("S, N",),
+}
+NATIVE_SCALAR_NAMES = {
+    "conductivity": "young",
+    "temperature": "displacement",
+    "heat": "forces",
+    "observed_temperature": "observed_displacement",
+}
+VECTORS = ("displacement", "forces", "observed_displacement")
+PLANES = (None, "strain", "stress")
+
+
+class Physics:
+    """The laws and the constraints of a case that was read, where its arrays do not describe them."""
+
+    def __init__(self, native: _core.Case) -> None:
+        self._native = native
+
+    def __getstate__(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            _core.write_case(self._native, path := pathlib.Path(folder, "physics.h5"))
+            return path.read_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := pathlib.Path(folder, "physics.h5")).write_bytes(state)
+            self._native = cast(_core.Case, _core.read_case(path, False).physics())
 
 
 @dataclass(eq=False, slots=True)
@@ -60,6 +98,24 @@ class Case:
     """[S, N, 3], NaN where there is no measurement."""
     observed_stress: Values = None
     """[S, N, 6], likewise."""
+    elasticity: Values = None
+    """[6, 6] or [E, 6, 6], in the place of `poisson`. `young`, if it is given too, is a factor on it."""
+    conductivity: Values = None
+    """One value, [E] or [S, E]. It makes this a case of heat conduction, whose `fixed` is [N]."""
+    conductivity_tensor: Values = None
+    """[6] or [E, 6], in the order of the stresses. `conductivity`, if it is given too, is a factor on it."""
+    temperature: Values = None
+    """[N] or [S, N]: the prescribed values of heat conduction, or what the laws of `physics` read."""
+    heat: Values = None
+    """[N] or [S, N]: what enters at each node."""
+    film: Values = None
+    """[E, 6]: the film coefficient on each element's faces. The ambient's part belongs in `heat`."""
+    observed_temperature: Values = None
+    """[S, N], NaN where there is no measurement."""
+    plane: str | None = None
+    """Either "stress" or "strain", for a two-dimensional mesh."""
+    physics: Physics | None = None
+    """From `read_case`. Under its laws, `young` or `conductivity` is the modulus at rest, and scales the whole law."""
     settings: Settings = field(default_factory=Settings)
 
 
@@ -106,23 +162,29 @@ def to_native(case: Case) -> _core.Case:
         raise TypeError(f'the material of a case must be a name, such as "linear", not {case.material!r}')
     if case.material != "linear" and case.young is None:
         raise InputError(f"the material {case.material} needs young and poisson")
-    nodes, elements = len(case.mesh.nodes), len(case.mesh.elements)
-    arrays = {
-        name: real_array(name, getattr(case, name), *shapes, sizes={"N": nodes, "E": elements})
-        for name, shapes in SHAPES.items()
-        if getattr(case, name) is not None
+    is_scalar = case.conductivity is not None or case.conductivity_tensor is not None
+    elements = len(case.mesh.elements)
+    arrays = _scalar_arrays(case) if is_scalar else _solid_arrays(case)
+    physics = case.physics._native if case.physics else None
+    laws = [name for name in ("poisson", "elasticity", "conductivity_tensor") if name in arrays]
+    laws += ["the laws of physics"] if physics and physics.has_laws() else []
+    laws += ["material"] if case.material != "linear" and laws != ["poisson"] and laws else []
+    if len(laws) > 1:
+        raise InputError(f"a case takes {laws[0]} or {laws[1]}, but not both")
+
+    for name in ("pressure", "film"):
+        if case.mesh._was_reordered and name in arrays and arrays[name][..., :2].any():
+            raise InputError(
+                "the mesh was mirrored, and reordering its corners swapped the faces S1 and S2, so it is not clear "
+                f"which the {name} means. Give it for the faces of Mesh(mesh.nodes, mesh.elements), and use that mesh"
+            )
+
+    constants = {
+        name: np.ascontiguousarray(np.full(elements, array) if name == "poisson" else array, np.float64)
+        for name in ("poisson", "film", "elasticity", "conductivity_tensor")
+        if (array := arrays.pop(name, None)) is not None
     }
-
-    if case.mesh._was_reordered and "pressure" in arrays and arrays["pressure"][..., :2].any():
-        raise InputError(
-            "the mesh was mirrored, and reordering its corners swapped the faces S1 and S2, so it is not clear which "
-            "the pressure means. Give it for the faces of Mesh(mesh.nodes, mesh.elements), and use that mesh"
-        )
-
-    poisson, fixed = arrays.pop("poisson", None), arrays.pop("fixed", None)
-    if poisson is not None:
-        poisson = np.full(elements, poisson, np.float64)
-    if fixed is not None:
+    if (fixed := arrays.pop("fixed", None)) is not None:
         if np.isnan(fixed).any():
             raise InputError(f"fixed is NaN in row {np.isnan(fixed).any(axis=1).argmax()}")
         fixed = np.ascontiguousarray(fixed != 0, np.uint8)
@@ -134,12 +196,65 @@ def to_native(case: Case) -> _core.Case:
         return array[None] if array.ndim == 2 else array[:, :, 0] if array.ndim == 4 else array
 
     fields = {name: by_sample(name, array) for name, array in arrays.items()}
-    return _core.make_case(case.mesh._native, fields, poisson, fixed, case.material, to_texts(case.settings))
+    plane, settings = _plane_of(case, is_scalar), to_texts(case.settings)
+    return _core.make_case(
+        case.mesh._native, fields, constants, fixed, case.material, is_scalar, plane, physics, settings
+    )
+
+
+def _plane_of(case: Case, is_scalar: bool) -> int:
+    if case.plane not in PLANES or (case.plane is None and case.mesh._plane_nodes and not is_scalar):
+        raise InputError(f'a case on a two-dimensional mesh needs plane="stress" or plane="strain", not {case.plane!r}')
+    return PLANES.index(case.plane or ("strain" if case.mesh._plane_nodes else None))
+
+
+def _checked_arrays(case: Case, shapes_by_name: dict[str, tuple[str, ...]]) -> dict[str, NDArray[Any]]:
+    """On a two-dimensional mesh, an array may have only the plane's own nodes, and two components."""
+    for name in (SHAPES | SCALAR_SHAPES).keys() - shapes_by_name.keys():
+        if getattr(case, name) is not None:
+            raise InputError(
+                f"{name} does not go with {'conductivity' if name in SHAPES else 'a case with no conductivity'}"
+            )
+    nodes, own = len(case.mesh.nodes), case.mesh._plane_nodes
+    arrays = {}
+    for name, shapes in shapes_by_name.items():
+        if (given := getattr(case, name)) is None:
+            continue
+        is_nodal = own > 0 and shapes[-1].endswith(("N", "N, 3")) and name != "inputs"
+        flat = [shape.replace("N, 3", "n, 2").replace("N", "n") for shape in shapes if is_nodal]
+        array = real_array(name, given, *shapes, *flat, sizes={"N": nodes, "E": len(case.mesh.elements), "n": own})
+        whole = (nodes, 3) if shapes[-1].endswith("3") else (nodes,)
+        if is_nodal and (tail := array.shape[-len(whole) :]) != whole:
+            widths = [(0, 0)] * (array.ndim - len(whole)) + [(0, a - b) for a, b in zip(whole, tail, strict=True)]
+            array = np.pad(array, widths, constant_values=np.nan if name.startswith("observed") else 0)
+        arrays[name] = array
+    return arrays
+
+
+def _solid_arrays(case: Case) -> dict[str, NDArray[Any]]:
+    arrays = _checked_arrays(case, SHAPES)
+    if "temperature" in arrays:
+        if not case.physics:
+            raise InputError("a temperature needs a conductivity, or the physics of a case with thermal strain")
+        arrays["temperature"] = arrays["temperature"][..., None]
+    if (matrix := arrays.get("elasticity")) is not None:
+        if np.abs(matrix - matrix.swapaxes(-1, -2)).max() > 1e-6 * np.abs(matrix).max():
+            raise InputError("elasticity is not symmetric")
+        arrays["elasticity"] = matrix[(..., *np.triu_indices(6))]
+    return arrays
+
+
+def _scalar_arrays(case: Case) -> dict[str, NDArray[Any]]:
+    arrays = {
+        NATIVE_SCALAR_NAMES.get(name, name): array for name, array in _checked_arrays(case, SCALAR_SHAPES).items()
+    }
+    return {name: array[..., None] if name in ("fixed", *VECTORS) else array for name, array in arrays.items()}
 
 
 def from_native(native: _core.Case) -> Case:
     mesh = Mesh._wrap(native.mesh)
     nodes = len(mesh.nodes)
+    physics = native.physics()
     arrays = native.arrays()
     for name, array in arrays.items():
         if name == "inputs":
@@ -148,8 +263,20 @@ def from_native(native: _core.Case) -> Case:
             array = array.reshape(len(array), len(mesh.elements), -1)
         elif name == "quadratic_forces":
             array = array.reshape(len(array), -1, 3)
-        elif name in ("displacement", "forces", "observed_displacement", "observed_stress"):
+        elif name in (*VECTORS, "observed_stress"):
             array = array.reshape(len(array), nodes, -1)
-        is_shared = name in ("young", "displacement", "forces", "quadratic_forces", "pressure") and len(array) == 1
-        arrays[name] = array[0] if is_shared else array != 0 if name == "fixed" else array
-    return Case(mesh, material=native.material(), settings=from_texts(native.settings()), **arrays)
+        is_shared = name in ("young", "displacement", "forces", "quadratic_forces", "pressure", "temperature")
+        arrays[name] = array[0] if is_shared and len(array) == 1 else array != 0 if name == "fixed" else array
+    if native.is_scalar():
+        own_names = {theirs: name for name, theirs in NATIVE_SCALAR_NAMES.items()}
+        arrays.pop("quadratic_forces", None)
+        arrays = {
+            own_names.get(name, name): array[..., 0] if name in ("fixed", *VECTORS) else array
+            for name, array in arrays.items()
+        }
+    given: dict[str, Any] = {
+        **arrays,
+        "physics": Physics(physics) if physics else None,
+        "plane": PLANES[native.plane()],
+    }
+    return Case(mesh, material=native.material(), settings=from_texts(native.settings()), **given)

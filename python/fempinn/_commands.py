@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from . import _core
 from ._case import Case, to_native
 from ._errors import ComputationError, FempinnWarning, InputError
-from ._problem import Problem, parametric_model
+from ._problem import Problem, parametric_model, text_of
 from ._results import Model, Results, model_of, read_model, to_results
 from ._settings import Path, Settings, checked_path, to_texts
 
@@ -71,7 +71,11 @@ def run(
 
 
 def solve(
-    case: Case | Path, output: Path | None = None, *, allow_external_files: bool = False, **settings: Unpack[Settings]
+    case: Case | Problem | Path,
+    output: Path | None = None,
+    *,
+    allow_external_files: bool = False,
+    **settings: Unpack[Settings],
 ) -> Results:
     """Solves every sample by ordinary finite elements, in float64. With `output` it also writes the results there."""
     job = _job(case, output, allow_external_files, settings)
@@ -80,7 +84,7 @@ def solve(
 
 def predict(
     model: Model | Results | Path,
-    case: Case | Path,
+    case: Case | Problem | Path,
     output: Path | None = None,
     *,
     allow_external_files: bool = False,
@@ -113,8 +117,8 @@ def _job(case: Case | Problem | Path, output: Path | None, allow_external_files:
     if output is not None:
         checked_path("output", output)
     if isinstance(case, Problem):
-        raise InputError("a fempinn.Problem is not one case; fempinn.Predictor solves it at any points")
-    if isinstance(case, Case):
+        native = _core.case_of_text(text_of(case))
+    elif isinstance(case, Case):
         native = to_native(case)
     else:
         native = _core.read_case(checked_path("case", case, "a fempinn.Case or a path"), allow_external_files)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._arrays import index_set, real_array
 from ._errors import FempinnWarning, InputError
-from ._meshio import MeshioMesh, named_sets, solid_table
+from ._meshio import MeshioMesh, named_sets, points_of, solid_table
 
 
 class Mesh:
@@ -20,10 +20,14 @@ class Mesh:
     the numbers do not. Messages and exports use the ids. `element_kinds` names each element's own kind, as a deck that
     mixes types does. The sets name groups of nodes and of elements, by their rows from 0.
 
+    With `nodes` of [N, 2], the elements are triangles and quadrilaterals of 3, 4, 6 or 8 nodes, without ids. The mesh
+    is then one layer of solids of some `thickness`, whose first N nodes are those that were given.
+
     `Mesh(meshio.read(path))` takes the solid cells of a meshio mesh, in order, and its groups as sets.
     """
 
     _was_reordered = False
+    _plane_nodes = 0
     _node_sets: Mapping[str, NDArray[np.int64]] = {}
     _element_sets: Mapping[str, NDArray[np.int64]] = {}
 
@@ -33,6 +37,7 @@ class Mesh:
         elements: ArrayLike | None = None,
         *,
         index_base: int | None = None,
+        thickness: float | None = None,
         node_ids: ArrayLike | None = None,
         element_ids: ArrayLike | None = None,
         element_kinds: Sequence[str] = (),
@@ -48,18 +53,21 @@ class Mesh:
             elements, elements_of_blocks = solid_table(nodes)
             own_node_sets, own_element_sets = named_sets(nodes, elements_of_blocks)
             node_sets, element_sets = {**own_node_sets, **node_sets}, {**own_element_sets, **element_sets}
-            nodes, index_base = nodes.points, 0
-        points = np.ascontiguousarray(real_array("nodes", cast(ArrayLike, nodes), "N, 3"), np.float64)
+            nodes, index_base = points_of(nodes), 0
+        points = np.ascontiguousarray(real_array("nodes", cast(ArrayLike, nodes), "N, 3", "N, 2"), np.float64)
         table = np.ascontiguousarray(real_array("elements", cast(ArrayLike, elements), "E, columns"), np.float64)
-        self._native, notes = _core.make_mesh(
-            points,
-            table,
-            None if index_base is None else int(index_base),
-            _ids("node_ids", node_ids, len(points)),
-            _ids("element_ids", element_ids, len(table)),
-            [str(kind) for kind in element_kinds],
-            is_from_meshio,
-        )
+        ids = _ids("node_ids", node_ids, len(points)), _ids("element_ids", element_ids, len(table))
+        notes: list[str] = []
+        if points.shape[1] == 2:
+            base = _plane_base(table, len(points)) if index_base is None else int(index_base)
+            layer = np.pad(points, ((0, 0), (0, 1)))
+            self._native = _core.make_slab(layer, table, base, 1.0 if thickness is None else thickness, *ids)
+            self._plane_nodes = len(points)
+        elif thickness is not None:
+            raise InputError("only a two-dimensional mesh, with nodes of [N, 2], has a thickness")
+        else:
+            given_base, kinds = None if index_base is None else int(index_base), [str(kind) for kind in element_kinds]
+            self._native, notes = _core.make_mesh(points, table, given_base, *ids, kinds, is_from_meshio)
         self._node_sets = _sets("node_sets", node_sets, len(points))
         self._element_sets = _sets("element_sets", element_sets, len(table))
         self._was_reordered = bool(notes)
@@ -114,7 +122,7 @@ class Mesh:
             element_sets=self.element_sets,
         )
         table = np.where(self.elements < 0, self.elements, self.elements + base)
-        return rebuild, (self.nodes, table), {"_was_reordered": self._was_reordered}
+        return rebuild, (self.nodes, table), {"_was_reordered": self._was_reordered, "_plane_nodes": self._plane_nodes}
 
     @classmethod
     def _wrap(cls, native: _core.Mesh) -> Self:
@@ -128,6 +136,12 @@ class Mesh:
         for array in arrays.values():
             array.flags.writeable = False
         return arrays
+
+
+def _plane_base(table: NDArray[np.float64], nodes: int) -> int:
+    if not (table == 0).any() and not (table == nodes).any():
+        raise InputError(f"elements has neither node 0 nor node {nodes}, so index_base must say which it counts from")
+    return 0 if (table == 0).any() else 1
 
 
 def _sets(name: str, given: Mapping[str, ArrayLike], count: int) -> dict[str, NDArray[np.int64]]:

@@ -15,6 +15,7 @@ Indices: TypeAlias = NDArray[np.int64]
 Members: TypeAlias = dict[int, Indices]
 """The cells of a group: for the number of each block of cells, their rows in it."""
 
+PLANE_CELLS = {"triangle": 3, "quad": 4, "triangle6": 6, "quad8": 8}
 DIMENSION_NAMES = ("point", "curve", "surface", "volume")
 
 
@@ -29,13 +30,27 @@ class MeshioMesh(Protocol):
     cell_sets: Any
 
 
+def points_of(source: MeshioMesh) -> NDArray[Any]:
+    """[N, 2] if the mesh is two-dimensional."""
+    points = np.asarray(source.points)
+    return points[:, :2] if _is_plane(source) else points
+
+
+def _is_plane(source: MeshioMesh) -> bool:
+    """Whether it has no solids, but surfaces, and lies in a plane across z."""
+    if max((block.dim for block in source.cells if len(block.data)), default=0) != 2:
+        return False
+    extents = np.ptp(source.points, axis=0)
+    return len(extents) == 2 or bool(extents[2] <= 1e-6 * extents.max())
+
+
 def solid_table(source: MeshioMesh) -> tuple[Indices, dict[int, Indices]]:
     """The table of elements, and for each block of solid cells the element of each of its rows.
 
     A cell that repeats an earlier one is the same element: Gmsh's format 2.2 lists it once for each of its groups.
     """
-    widths = _core.meshio_cells()
-    blocks = {number: block for number, block in enumerate(source.cells) if block.dim == 3 and len(block.data)}
+    widths, dimension = (PLANE_CELLS, 2) if _is_plane(source) else (_core.meshio_cells(), 3)
+    blocks = {number: block for number, block in enumerate(source.cells) if block.dim == dimension and len(block.data)}
     if not blocks:
         found = ", ".join(sorted({block.type for block in source.cells})) or "none"
         raise InputError(f"the meshio mesh has no solid cells; its types of cell are: {found}")

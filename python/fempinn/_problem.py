@@ -13,16 +13,27 @@ from ._settings import Path
 
 
 class Problem:
-    """A problem with parameters, as a problem file would give it.
+    """A problem as a problem file would give it, with or without parameters.
 
     Each keyword is one of that file's tables: `parameters`, `shape` and `settings` are dictionaries, and `material`,
-    `support`, `load` and `output` are lists of them. The mesh is a `Mesh`, whose sets can be selected by name, or a
-    file. Messages count the lines of `str(problem)`.
+    `support`, `load`, `constraint` and `output` are lists of them. The mesh is a `Mesh`, whose sets can be selected by
+    name, or a file. Messages count the lines of `str(problem)`.
     """
 
-    def __init__(self, mesh: Mesh | Path, **tables: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
+    def __init__(
+        self,
+        mesh: Mesh | Path,
+        *,
+        plane: str | None = None,
+        thickness: float | None = None,
+        **tables: Mapping[str, Any] | Iterable[Mapping[str, Any]],
+    ) -> None:
         self._mesh = mesh if isinstance(mesh, Mesh) else None
         lines = [] if isinstance(mesh, Mesh) else [f"mesh = {_toml(os.path.abspath(mesh))}"]
+        self._has_parameters = bool(tables.get("parameters"))
+        lines += [
+            f"{key} = {_toml(top)}" for key, top in (("plane", plane), ("thickness", thickness)) if top is not None
+        ]
         for name, given in tables.items():
             heading, each = (f"[{name}]", [given]) if isinstance(given, Mapping) else (f"[[{name}]]", list(given))
             for table in each:
@@ -35,20 +46,24 @@ class Problem:
         return self._text
 
 
-def open_problem(source: Problem | Path, allow_external_files: bool) -> _core.ParametricModel:
-    if not isinstance(source, Problem):
-        return _core.ParametricModel(source, allow_external_files)
+def text_of(source: Problem) -> _core.ProblemText:
     if (mesh := source._mesh) is None:
-        return _core.ParametricModel.of_text(str(source), None, {}, {})
+        return _core.ProblemText(str(source), None, {}, {}, False)
     nodes, elements = (
         {name: rows.tolist() for name, rows in sets.items()} for sets in (mesh.node_sets, mesh.element_sets)
     )
-    return _core.ParametricModel.of_text(str(source), mesh._native, nodes, elements)
+    return _core.ProblemText(str(source), mesh._native, nodes, elements, mesh._plane_nodes > 0)
+
+
+def open_problem(source: Problem | Path, allow_external_files: bool) -> _core.ParametricModel:
+    if isinstance(source, Problem):
+        return _core.ParametricModel.of_text(text_of(source))
+    return _core.ParametricModel(source, allow_external_files)
 
 
 def parametric_model(source: object, allow_external_files: bool) -> _core.ParametricModel | None:
-    """None for a case, or for a file that has no parameters."""
-    if isinstance(source, Problem) or (
+    """None for a case, or for a problem or a file that has no parameters."""
+    if (isinstance(source, Problem) and source._has_parameters) or (
         isinstance(source, str | PathLike) and _core.is_parametric(source, allow_external_files)
     ):
         return open_problem(source, allow_external_files)

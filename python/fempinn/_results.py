@@ -77,6 +77,14 @@ class Results:
     """[P, E, 6]: the mean over each element."""
     element_energy: Floats | None = None
     """[P, E]: each element's strain energy."""
+    plastic_strain: Floats | None = None
+    """[P, E]: the mean equivalent plastic strain."""
+    temperature: Floats | None = None
+    """[P, N]"""
+    heat_flux: Floats | None = None
+    """[P, N, 3]"""
+    heat_reaction: Floats | None = None
+    """[P, N]: the heat that enters where the temperature is prescribed."""
     discretization_estimate: Floats | None = None
     """[P]: an estimate, not a bound, of the mesh's own relative error in the energy norm."""
     young: Floats | None = None
@@ -91,6 +99,8 @@ class Results:
     """Of a problem that has them: each [P]."""
     outputs: dict[str, Floats] = field(default_factory=dict)
     """Likewise."""
+    steps: list["Results"] = field(default_factory=list)
+    """Those of the load steps before the last."""
     model: Model | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     """What the command prints with --json. It is empty in results that were read from a file."""
@@ -154,4 +164,10 @@ def to_results(
     }
     for group in ("parameters", "outputs"):
         given[group] = {path.split("/")[1]: values for path, values in arrays.items() if path.startswith(f"{group}/")}
+    steps: dict[int, dict[str, NDArray[Any]]] = {}
+    for path, values in arrays.items():
+        if path.startswith("steps/"):
+            _, step, name = path.split("/")
+            steps.setdefault(int(step), {})[name] = values
+    given["steps"] = [to_results(mesh, steps[step], None, summary={}) for step in sorted(steps)]
     return Results(mesh=wrapped, model=Model._wrap(model) if model else None, summary=summary, **given)

@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, cast
 
 Path: TypeAlias = str | PathLike[str]
 
@@ -28,6 +28,7 @@ class Settings(TypedDict, total=False):
     gauss_order: int | None
     touching: str | None
     tolerance: float | None
+    load_factors: str | Sequence[float] | None
     fields: str | Sequence[str] | None
     device: str | None
     device_description: Path | None
@@ -50,7 +51,8 @@ def to_texts(settings: Mapping[str, object]) -> list[tuple[str, str]]:
         raise TypeError(f"settings must be a dictionary, not a {type(settings).__name__}")
 
     def text(name: str, value: object) -> str:
-        return ",".join(map(str, value)) if name == "fields" and isinstance(value, list | tuple) else str(value)
+        is_list = name in ("fields", "load_factors") and isinstance(value, Iterable) and not isinstance(value, str)
+        return ",".join(map(str, cast(Iterable[object], value))) if is_list else str(value)
 
     return [(name, text(name, value)) for name, value in settings.items() if value is not None]
 

@@ -46,6 +46,8 @@ inline std::optional<double> break_even_samples(const RunReport& run) {
   return gain > 0 ? std::optional(std::ceil(run.training_seconds / gain)) : std::nullopt;
 }
 
+inline bool is_of_heat(const Findings& findings) { return findings.max_temperature && !findings.max_displacement; }
+
 std::string summary_text(const Summary& summary);
 std::string summary_json(const Summary& summary, const std::vector<std::string>& notes,
                          const std::vector<std::string>& warnings);

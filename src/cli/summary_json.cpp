@@ -79,8 +79,11 @@ class JsonSummary {
     }
     add_findings(solve.findings, solve.reactions);
     if (!solve.error_bound && !solve.newton) return;
-    object["total_load"] = solve.total_load;
-    object["total_reaction"] = solve.total_reaction;
+    const auto total = [&](const std::array<double, 3>& sum) {
+      return is_of_heat(solve.findings) ? Json(sum[0]) : Json(sum);
+    };
+    object["total_load"] = total(solve.total_load);
+    object["total_reaction"] = total(solve.total_reaction);
   }
 
   void operator()(const ReductionReport& reduction) {
@@ -160,10 +163,14 @@ class JsonSummary {
     if (findings.discretization_estimate) object["discretization_estimate"] = *findings.discretization_estimate;
     add("max_displacement", findings.max_displacement, "node");
     add("max_von_mises", findings.max_von_mises, "node");
+    add("min_temperature", findings.min_temperature, "node");
+    add("max_temperature", findings.max_temperature, "node");
     add("least_scaled_jacobian", findings.distorted_element, "element");
     add("lone_peak", findings.lone_peak, "element");
     for (const SupportReaction& support : reactions) {
-      object["reactions"].push_back({{"support", support.name}, {"force", support.force}});
+      object["reactions"].push_back(
+          {{"support", support.name},
+           is_of_heat(findings) ? Json{"heat", support.force[0]} : Json{"force", support.force}});
     }
   }
 

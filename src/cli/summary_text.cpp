@@ -21,14 +21,14 @@ std::string bound_text(double bound) {
 }
 
 /// Shows as 0 a component that is only the solver's error beside the supports' largest.
-std::string reaction_text(std::array<double, 3> force, const std::vector<SupportReaction>& supports) {
+std::string reaction_text(std::array<double, 3> force, const std::vector<SupportReaction>& supports, bool is_heat) {
   double largest = 0;
   for (const SupportReaction& support : supports) {
     for (const double component : support.force) largest = std::max(largest, std::abs(component));
   }
   std::replace_if(
       force.begin(), force.end(), [&](double part) { return std::abs(part) < 1e-7 * largest; }, 0.0);
-  return vector_text(force);
+  return is_heat ? fmt::format("{:.6g}", force[0]) : vector_text(force);
 }
 
 class TextSummary {
@@ -170,6 +170,8 @@ class TextSummary {
   std::string text;
 
  private:
+  bool is_heat_ = false;
+
   void add_newton(const SolveReport& solve, const NewtonReport& newton) {
     if (solve.iterations > 0) {
       row("Newton iterations",
@@ -182,8 +184,9 @@ class TextSummary {
 
   void add_totals(const SolveReport& solve) {
     const char* which = solve.samples > 1 ? " in sample 0" : "";
-    row("Total load", vector_text(solve.total_load) + which);
-    row("Total reaction", reaction_text(solve.total_reaction, solve.reactions) + which);
+    if (!is_heat_) row("Total load", vector_text(solve.total_load) + which);
+    row(is_heat_ ? "Heat from supports" : "Total reaction",
+        reaction_text(solve.total_reaction, solve.reactions, is_heat_) + which);
     add_reactions(solve.reactions, which);
   }
 
@@ -200,6 +203,9 @@ class TextSummary {
       row("Mesh error", fmt::format("about {:.3g}%{}: an estimate of the discretisation error, not a bound",
                                     std::round(1e5 * *estimate) / 1e3, names_samples ? " in the worst sample" : ""));
     }
+    is_heat_ = is_of_heat(findings);
+    add_largest("Min temperature", findings.min_temperature);
+    add_largest("Max temperature", findings.max_temperature);
     add_largest("Max displacement", findings.max_displacement);
     add_largest("Max von Mises", findings.max_von_mises);
     if (const auto& peak = findings.lone_peak) {
@@ -215,8 +221,9 @@ class TextSummary {
   void add_reactions(const std::vector<SupportReaction>& reactions, const char* which) {
     constexpr std::size_t most_listed = 12;
     for (std::size_t k = 0; k < std::min(reactions.size(), most_listed); ++k) {
-      row(k == 0 ? "Reactions" : "", fmt::format("{}: {}{}", reactions[k].name,
-                                                 reaction_text(reactions[k].force, reactions), k == 0 ? which : ""));
+      row(k == 0 ? "Reactions" : "",
+          fmt::format("{}: {}{}", reactions[k].name, reaction_text(reactions[k].force, reactions, is_heat_),
+                      k == 0 ? which : ""));
     }
     if (reactions.size() > most_listed) {
       row("", fmt::format("and {} more, which --json lists", reactions.size() - most_listed));

@@ -11,6 +11,14 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/vtu/export.hpp>
+#include <fempinn/mesh/slab.hpp>
 #include <fempinn/parametric/model.hpp>
+#include <fempinn/physics/laws/anisotropic_elasticity.hpp>
+#include <fempinn/physics/laws/conduction.hpp>
+#include <fempinn/physics/laws/isotropic_elasticity.hpp>
+#include <fempinn/physics/laws/mooney_rivlin.hpp>
 #include <fempinn/physics/laws/neo_hookean.hpp>
+#include <fempinn/physics/laws/orthotropic_elasticity.hpp>
+#include <fempinn/physics/laws/plasticity.hpp>
 #include <fempinn/physics/laws/st_venant_kirchhoff.hpp>
+#include <fempinn/physics/laws/yeoh.hpp>

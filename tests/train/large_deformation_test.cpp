@@ -126,7 +126,7 @@ TEST_CASE("the Laplacian's inverse finds a displacement from its gradient") {
   const Variable u = random_variable(engine, random, {1, 300, 3}),
                  fitted = random_variable(engine, random, {1, 300, 3});
   const Program fit = engine.record("fit", [&](Tape& tape) {
-    tape.assign(u, inverse.free(tape, DType::float32) * tape.read(u));
+    tape.assign(u, inverse.dofs().free(tape, DType::float32) * tape.read(u));
     tape.assign(fitted, inverse(point_stress_force(body, point_gradient(body, tape.read(u)),
                                                    inverse.young(tape, DType::float32))));
   });

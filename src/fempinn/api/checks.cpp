@@ -5,6 +5,7 @@
 #include <fempinn/api/touching.hpp>
 #include <fempinn/autodiff/lent_arena.hpp>
 #include <fempinn/case/mirrored_case.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/mesh/mirrored.hpp>
@@ -24,7 +25,8 @@ void warn_of_large_error(double error, bool is_estimate, const Observer& observe
 }
 
 void require_loading(const Case& problem) {
-  if (!problem.forces && !problem.prescribed && !problem.pressure) {
+  if (!problem.forces && !problem.prescribed && !problem.pressure && !problem.temperature && !problem.heat &&
+      problem.film.empty() && problem.earlier_steps.empty()) {
     refuse(
         "{}: nothing loads the body: there are no forces (/loads/forces is missing), and no displacement is prescribed",
         problem.name);
@@ -72,6 +74,15 @@ void require_determined_stress(const Case& problem) {
               : "forces alone do not determine the stress");
 }
 
+/// A network stands in for one solve of a linear or a hyperelastic body.
+void require_one_elastic_solve(const Case& problem, const char* command) {
+  const char* cause = has_stages(problem)           ? "has several steps, or heat to solve first"
+                      : has_thermal_strain(problem) ? "has thermal strain"
+                      : is_incremental(problem)     ? "has a law with a state, or one that is not linear"
+                                                    : nullptr;
+  if (cause) refuse("{} {}, so {} cannot take it; solve does", problem.name, cause, command);
+}
+
 void warn_if_at_rest(const Case& problem, const Observer& observer) {
   if (!problem.young || !is_at_rest(problem)) return;
   observer.warn("nothing strains the body: every force is zero or acts on a support, and no support moves");
@@ -97,12 +108,14 @@ void adopt_model_settings(const Settings& trained, Case& problem, const Observer
 
 }  // namespace
 
-std::optional<Case> reordered_if_mirrored(const Case& problem, const Observer& observer) {
-  if (mirrored_elements(problem.mesh).empty()) return std::nullopt;
-  Case reordered = problem;
-  reorder_mirrored(reordered);
-  observer.tell(reordered.notes.back());
-  return reordered;
+std::optional<Case> prepared_copy(const Case& problem, const Observer& observer) {
+  const bool is_mirrored = !mirrored_elements(problem.mesh).empty();
+  if (!is_mirrored && is_prepared(problem)) return std::nullopt;
+  Case prepared = problem;
+  reorder_mirrored(prepared);
+  if (is_mirrored) observer.tell(prepared.notes.back());
+  prepare(prepared);
+  return prepared;
 }
 
 void check_for_training(const Case& problem, const Observer& observer) {
@@ -111,11 +124,14 @@ void check_for_training(const Case& problem, const Observer& observer) {
   }
   validate(problem);
   check_touching(problem, observer);
+  require_one_elastic_solve(problem, "run");
   const Formulation usual = problem.young ? Formulation::energy : Formulation::equilibrium;
   if (problem.settings.formulation.value_or(usual) == Formulation::energy) {
     require_elastic_problem(problem, "the energy formulation");
   } else if (problem.settings.formulation == Formulation::inverse) {
     require_elastic_problem(problem, "the inverse formulation");
+  } else if (!further_physics(problem).empty()) {
+    refuse("{}: the equilibrium formulation takes no laws, no scalar and no constraints", problem.name);
   } else if (problem.pressure) {
     refuse(
         "{}: the equilibrium formulation balances /loads/forces in the undeformed body, and takes no pressure that "
@@ -140,6 +156,7 @@ void check_for_predicting(const Model& model, Case& problem, const Observer& obs
   adopt_model_settings(model.settings, problem, observer);
   validate(problem);
   check_touching(problem, observer);
+  require_one_elastic_solve(problem, "predict");
   if (model.settings.formulation == Formulation::energy) {
     require_elastic_problem(problem, "a model of the energy formulation");
   } else if (model.settings.formulation == Formulation::inverse) {

@@ -8,8 +8,9 @@
 
 namespace fempinn::detail {
 
-/// A copy of a program's own case with its mirrored bodies reordered, as a reader would have; nothing if it has none.
-std::optional<Case> reordered_if_mirrored(const Case& problem, const Observer& observer);
+/// A copy of a program's own case with its mirrored bodies reordered and its laws prepared, as a reader would have;
+/// nothing if it needs neither.
+std::optional<Case> prepared_copy(const Case& problem, const Observer& observer);
 
 void check_for_training(const Case& problem, const Observer& observer);
 void check_for_solving(const Case& problem, const Observer& observer);

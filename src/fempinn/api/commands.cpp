@@ -24,15 +24,15 @@ const char* version() { return FEMPINN_VERSION; }
 
 PlanReport plan(const Case& problem, const Observer& observer) {
   const detail::DefaultFloatEnvironment environment;
-  if (const auto reordered = detail::reordered_if_mirrored(problem, observer)) return plan(*reordered, observer);
+  if (const auto prepared = detail::prepared_copy(problem, observer)) return plan(*prepared, observer);
   detail::check_for_training(problem, observer);
   return detail::plan(problem, detail::open_planner(problem.settings, observer), observer);
 }
 
 RunReport run(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
-  if (const auto reordered = detail::reordered_if_mirrored(problem, observer)) {
-    return run(*reordered, results, observer, resources);
+  if (const auto prepared = detail::prepared_copy(problem, observer)) {
+    return run(*prepared, results, observer, resources);
   }
   detail::check_for_training(problem, observer);
   detail::Survey survey(problem, results);
@@ -45,8 +45,8 @@ RunReport run(const Case& problem, ResultSink& results, const Observer& observer
 
 SolveReport solve(const Case& problem, ResultSink& results, const Observer& observer, const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
-  if (const auto reordered = detail::reordered_if_mirrored(problem, observer)) {
-    return solve(*reordered, results, observer, resources);
+  if (const auto prepared = detail::prepared_copy(problem, observer)) {
+    return solve(*prepared, results, observer, resources);
   }
   detail::check_for_solving(problem, observer);
   detail::Survey survey(problem, results);
@@ -58,7 +58,7 @@ SolveReport solve(const Case& problem, ResultSink& results, const Observer& obse
 SolveReport predict(const Model& model, Case problem, ResultSink& results, const Observer& observer,
                     const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
-  if (auto reordered = detail::reordered_if_mirrored(problem, observer)) problem = std::move(*reordered);
+  if (auto prepared = detail::prepared_copy(problem, observer)) problem = std::move(*prepared);
   detail::check_for_predicting(model, problem, observer);
   detail::Survey survey(problem, results);
   SolveReport report =

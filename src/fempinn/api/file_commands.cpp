@@ -7,6 +7,7 @@
 #include <fempinn/api/device.hpp>
 #include <fempinn/api/same_job.hpp>
 #include <fempinn/api/touching.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/process_memory.hpp>
@@ -45,7 +46,10 @@ class Output final : public ResultSink {
   const std::filesystem::path& path() const { return path_; }
   ResultsFile* file() { return file_ ? &*file_ : nullptr; }
 
+  bool has_samples() const { return has_samples_; }
+
   void add_sample(const SampleResult& result) override {
+    has_samples_ = true;
     if (file_) file_->add_sample(result);
   }
   void add_history(std::span<const HistoryRow> rows) override {
@@ -58,7 +62,7 @@ class Output final : public ResultSink {
 
  private:
   std::filesystem::path path_;
-  bool is_read_back_;
+  bool is_read_back_, has_samples_ = false;
   std::optional<ResultsFile> file_;
 };
 
@@ -90,16 +94,19 @@ SolveReport write_samples(Case problem, const FileJob& job, CommandNames names, 
   if (job.options.resume) refuse("only a run keeps a checkpoint, so a {} cannot be resumed", names.kind);
   Output output(problem, job, names, model);
   SolveReport report;
-  if (job.ranks.count() == 1) {
+  if (job.ranks.count() == 1 || has_stages(problem)) {
+    if (!job.ranks.leads()) return report;
     report = command(std::move(problem), output, job.observer);
   } else {
+    if (!is_prepared(problem)) prepare(problem);
     if (job.ranks.leads()) validate(problem);  // The sizes of all fields must agree before they are shared out.
     job.ranks.wait_for_all();
     const auto backend = open_backend(problem.settings, job.observer, job.resources);
     settle_among_ranks(problem.settings, *backend, job.ranks);
     report = share_samples(std::move(problem), job.ranks, output, job.observer, command);
   }
-  if (job.ranks.leads() && report.samples == 0) require_all_samples(report);
+  // The steps before a failure are worth keeping.
+  if (job.ranks.leads() && !output.has_samples()) require_all_samples(report);
   if (output.file()) output.file()->commit(job.observer);
   report.output = output.path().string();
   return report;
@@ -117,7 +124,7 @@ std::filesystem::path output_path(const Case& problem, const FileOptions& option
 
 RunReport FileJob::run(Case problem) const {
   const DefaultFloatEnvironment environment;
-  if (auto reordered = reordered_if_mirrored(problem, observer)) problem = std::move(*reordered);
+  if (auto prepared = prepared_copy(problem, observer)) problem = std::move(*prepared);
   Output output(problem, *this, {"run", "results"});
   CheckpointFile checkpoints(output.path(), output.file());
   check_distinct(checkpoints.name(), problem.sources);

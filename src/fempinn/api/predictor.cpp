@@ -51,6 +51,9 @@ std::vector<double> pressed_in_training(const Model& model) {
 
 Case case_over(const SampleData& latest, const Model& model, const PredictorOptions& options) {
   if (!model.settings.formulation) refuse("the model is empty: it does not say what formulation it has");
+  if (model.arrays.contains(detail::further_physics_array)) {
+    refuse("a Predictor takes no model that has laws, a scalar unknown or constraints; `predict` does, with its case");
+  }
   const Index nodes = model.mesh.node_count();
   const Index elements = model.mesh.element_count();
   Case problem{.name = "the model", .mesh = model.mesh};

@@ -6,7 +6,8 @@
 namespace fempinn {
 
 void Results::add_sample(const SampleResult& result) {
-  Sample& kept = samples.emplace_back(Sample{.sample = result.sample});
+  Sample& kept =
+      (result.step == 0 ? samples : earlier_steps).emplace_back(Sample{.sample = result.sample, .step = result.step});
   for (const detail::ResultField& field : detail::result_fields) {
     (kept.*field.owned).assign((result.*field.view).begin(), (result.*field.view).end());
   }

@@ -14,6 +14,7 @@ class Results final : public ResultSink {
   using Sample = OwnedSample;
 
   std::vector<Sample> samples;
+  std::vector<Sample> earlier_steps;
   std::vector<HistoryRow> history;
   std::optional<Model> model;  ///< From `run`.
 

@@ -2,6 +2,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/wording.hpp>
+#include <fempinn/fem/constraints/ties.hpp>
 #include <fempinn/mesh/touching/contacts.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 #include <fempinn/train/mapping/joined_nodes.hpp>
@@ -10,19 +11,22 @@ namespace fempinn::detail {
 namespace {
 
 void check_contacts(const Case& problem, const Mesh& mesh, const Observer& observer) {
-  const std::optional<Contacts> contacts = find_contacts(mesh);
+  const std::optional<Contacts> contacts = find_contacts(mesh, constrained_nodes(mesh, problem.constraints));
   if (!contacts) return;
   const std::string found = contacts->text(mesh);
   if (problem.settings.touching == Touching::separate) {
     return observer.tell(found + ". They stay separate, so no force passes between them");
   }
   const Contact::Kind kind = contacts->worst.kind;
+  if (problem.settings.touching == Touching::tie && kind != Contact::Kind::split_edge)
+    return observer.tell(found + ". They are tied");
   const bool can_join =
       (kind == Contact::Kind::matching || kind == Contact::Kind::split_edge) && !problem.settings.touching;
   refuse("{}: {}. {}, or set touching = separate (--touching separate) if no force should pass between them",
          problem.name, found,
          can_join ? "Set touching = join (--touching join) to merge their nodes"
-                  : "The faces do not match node for node, so they cannot be joined. Mesh them to match");
+                  : "The faces do not match node for node, so they cannot be joined. Mesh them to match, or set "
+                    "touching = tie (--touching tie) to make the finer ones follow the others");
 }
 
 }  // namespace

@@ -4,11 +4,15 @@
 #include <memory>
 
 #include <fempinn/case/case_fields.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/case/setting_ranges.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
+#include <fempinn/core/limits.hpp>
+#include <fempinn/fem/constraints/elimination.hpp>
 #include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/slab.hpp>
 
 namespace fempinn {
 namespace {
@@ -24,6 +28,7 @@ Index expected_size(const Case& problem, Quantity quantity) {
   if (quantity == Quantity::young) return problem.mesh.element_count();
   if (quantity == Quantity::pressure) return detail::element_sides * problem.mesh.element_count();
   if (quantity == Quantity::quadratic_force) return 3 * detail::quadratic_mesh(problem.mesh).node_count();
+  if (quantity == Quantity::temperature) return nodes;
   if (quantity == Quantity::input) return std::max<Index>(problem.inputs.size() / nodes, 1) * nodes;
   return (quantity == Quantity::observed_stress ? 6 : 3) * nodes;
 }
@@ -49,6 +54,9 @@ void check_case_sizes(const Case& problem) {
   }
   if (problem.young && problem.poisson.empty()) refuse("/material/poisson is missing");
   if (!problem.young && !problem.poisson.empty()) refuse("/material/young is missing");
+  if ((problem.temperature || problem.heat) && !detail::has_thermal_strain(problem)) {
+    refuse("there is a temperature, but no law reads it: give a material its expansion");
+  }
   if (problem.pressure && !problem.material) {
     refuse("/loads/pressure follows its faces, which needs a hyperelastic material; a linear case takes /loads/forces");
   }
@@ -57,6 +65,22 @@ void check_case_sizes(const Case& problem) {
 }
 
 void check_case_values(const Case& problem) {
+  if (problem.plane != Plane::none) detail::validate_slab(problem.mesh);
+  detail::check_equations(problem.mesh, problem.constraints);
+  if (problem.increments < 1 || problem.increments > detail::limits::increments) {
+    refuse("a step cannot have {} increments: the limit is {}", problem.increments, detail::limits::increments);
+  }
+  const auto check_nested = [&](const std::shared_ptr<const Case>& other, Unknown unknown) {
+    if (!other || other->unknown != unknown || other->mesh.elements != problem.mesh.elements ||
+        other->mesh.nodes != problem.mesh.nodes || (other->samples() > 1 && other->samples() != problem.samples()) ||
+        detail::has_stages(*other)) {
+      refuse("an earlier step or the heat has another mesh, unknown or number of samples, or has steps of its own");
+    }
+    validate(*other);
+  };
+  if (problem.heat) check_nested(problem.heat, Unknown::scalar);
+  if (problem.heat && problem.heat->samples() > 1) refuse("the heat that is solved first must have one sample");
+  for (const auto& step : problem.earlier_steps) check_nested(step, problem.unknown);
   const detail::ValueCheck check(problem);
   check("/material/poisson", Quantity::poisson, problem.poisson);
   std::vector<double> values;
@@ -81,6 +105,18 @@ SampleField field_of_array(std::span<const Real> values, Index samples, std::sha
   return {samples, size, [values, size, owner = std::move(owner)](Index sample, std::span<double> out) {
             std::copy_n(values.begin() + sample * size, size, out.begin());
           }};
+}
+
+void validate_prepared(const Case& problem) {
+  detail::check_ranges(problem.settings);
+  validate(problem.mesh, problem.name, std::max(problem.settings.gauss_order.value_or(2), 2));
+  try {
+    check_case_sizes(problem);
+    check_case_values(problem);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(problem.name + ":")) throw;  // A failed read names the file itself.
+    detail::fail(error.failure(), "{}: {}", problem.name, error.what());
+  }
 }
 
 }  // namespace
@@ -112,15 +148,12 @@ Index Case::samples() const { return std::max<Index>((this->*longest_field(*this
 
 void validate(const Case& problem) {
   const detail::DefaultFloatEnvironment environment;
-  detail::check_ranges(problem.settings);
-  validate(problem.mesh, problem.name, std::max(problem.settings.gauss_order.value_or(2), 2));
-  try {
-    check_case_sizes(problem);
-    check_case_values(problem);
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(problem.name + ":")) throw;  // A failed read names the file itself.
-    detail::fail(error.failure(), "{}: {}", problem.name, error.what());
+  if (!detail::is_prepared(problem) || !problem.film.empty() || !problem.initial_temperature.empty()) {
+    Case prepared = problem;
+    detail::prepare(prepared);
+    return validate_prepared(prepared);
   }
+  validate_prepared(problem);
 }
 
 }  // namespace fempinn

@@ -2,13 +2,17 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <fempinn/case/settings.hpp>
 #include <fempinn/core/sample_numbers.hpp>
+#include <fempinn/fem/body_law.hpp>
+#include <fempinn/fem/constraints/constraint.hpp>
 #include <fempinn/mesh/mesh.hpp>
+#include <fempinn/physics/element_laws.hpp>
 #include <fempinn/physics/material.hpp>
 
 namespace fempinn {
@@ -47,6 +51,13 @@ struct NamedSupport {
   std::string name;
   std::vector<Index> dofs;  ///< Positions in Case::fixed.
 };
+
+/// A two-dimensional problem is solved on a slab: one layer of elements along z, as `slab_mesh` makes it.
+enum class Plane { none, strain, stress };
+
+namespace detail {
+struct LoadHistory;
+}
 
 /// A family of problems on one mesh, in any consistent units. Stresses are ordered xx, yy, zz, xy, yz, xz.
 struct Case {
@@ -90,6 +101,29 @@ struct Case {
   SampleField known_displacement;
   /// For the library's own use: whether the tolerance at large deformation is that of the error estimate.
   bool tolerance_is_of_error = false;
+
+  /// For a scalar, `young` is the conductivity and there is no `poisson`. Its `fixed`, `prescribed`, `forces` (the heat
+  /// that enters at each node) and `observed_displacement` have one value a node. Scalar `laws` imply it.
+  Unknown unknown = Unknown::displacement;
+  /// Optional, in the place of `young`, `poisson` and `material`. If `young` is given too, it is a factor on each
+  /// element's law, and may differ by sample.
+  ElementLaws laws;
+  std::vector<Constraint> constraints;
+  /// [E, 6], optional: a scalar's film coefficient on each element's faces. The ambient's part is among the `forces`.
+  std::vector<double> film;
+  /// [N], optional: what small-strain laws read as the temperature, and as the one before the first load.
+  SampleField temperature;
+  std::vector<double> initial_temperature;
+  /// Optional: a scalar case of one sample on the same mesh, which is solved first and gives the `temperature`.
+  std::shared_ptr<const Case> heat;
+  Plane plane = Plane::none;
+  /// The steps that come before this case's own, on the same mesh and with the same laws.
+  std::vector<std::shared_ptr<const Case>> earlier_steps;
+  /// A law with a state takes the load of a step in at least this many increments.
+  int increments = 1;
+  /// For the library's own use: the `laws` at rest, as in BodyLaw; and where the step before this one has ended.
+  std::vector<double> anisotropy;
+  std::shared_ptr<detail::LoadHistory> history;
 
   /// The most samples that any field has.
   Index samples() const;

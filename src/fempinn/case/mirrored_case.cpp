@@ -8,6 +8,10 @@ namespace fempinn::detail {
 
 void reorder_mirrored(Case& problem) {
   std::vector<std::int32_t> elements = reorder_mirrored(problem.mesh, problem.notes);
+  for (const std::int32_t element : elements) {
+    const Face first = element_sides * element;
+    if (first + 1 < std::ssize(problem.film)) std::swap(problem.film[first], problem.film[reordered_face(first)]);
+  }
   const SampleField given = problem.pressure;
   if (elements.empty() || given.size() != element_sides * problem.mesh.element_count()) return;
   problem.pressure = {given.samples(), given.size(),

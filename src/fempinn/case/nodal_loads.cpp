@@ -110,11 +110,11 @@ void NodalLoads::add_pressure(Face face, const LoadField& pressure) {
   pressures_.emplace_back(face, area > 0 ? total / area : 0);
 }
 
-double NodalLoads::add_body_force(Index element, const LoadField& per_volume) {
+double NodalLoads::add_body_force(Index element, const LoadField& per_volume, bool by_reduced_rule) {
   const ElementNodes shape(mesh_, element), source(per_volume.mesh, element);
   const auto nodes = mesh_.nodes_of(element);
   double volume = 0;
-  for (const CellPoint& point : shape.cell().points()) {
+  for (const CellPoint& point : shape.cell().points(by_reduced_rule)) {
     const double share = point.weight * shape.frame_at(point).jacobian;
     const Point load = per_volume.value(source.position_at(point));
     for (std::size_t k = 0; k < nodes.size(); ++k) add_force(nodes[k], share * point.values[k] * load);

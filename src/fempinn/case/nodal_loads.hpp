@@ -29,7 +29,7 @@ class NodalLoads {
   void add_pressure(Face face, double pressure);
   /// These evaluate the load at each point of the rule. A pressure is the field's first component.
   double add_traction(Face face, const LoadField& traction);
-  double add_body_force(Index element, const LoadField& per_volume);
+  double add_body_force(Index element, const LoadField& per_volume, bool by_reduced_rule = false);
   void add_pressure(Face face, const LoadField& pressure);
 
   /// Each pressure that was added, after its face. One that varies is given by its mean.
@@ -47,5 +47,15 @@ class NodalLoads {
   std::vector<double> forces_;
   std::vector<std::pair<Index, double>> pressures_;
 };
+
+/// The area of some faces that each of their nodes stands for: the integral of its shape function.
+inline std::vector<double> area_shares(const Mesh& mesh, std::span<const Face> faces,
+                                       std::span<const std::int32_t> nodes) {
+  NodalLoads unit(mesh);
+  for (const Face face : faces) unit.add_traction(face, {1, 0, 0});
+  std::vector<double> shares;
+  for (const Index node : nodes) shares.push_back(unit.forces()[3 * node]);
+  return shares;
+}
 
 }  // namespace fempinn::detail

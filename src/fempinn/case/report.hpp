@@ -104,9 +104,11 @@ struct Findings {
   std::optional<Finding> distorted_element;
   /// An element at max_von_mises, if that stands alone. The value is the stress around it, as a share of the peak.
   std::optional<Finding> lone_peak;
+  std::optional<Finding> min_temperature, max_temperature;
 };
 
-/// The total force that one support exerts on the body in the first sample that was written.
+/// The total force that one support exerts on the body in the first sample that was written. For a
+/// scalar, the first value is the heat that enters there.
 struct SupportReaction {
   std::string name;
   std::array<double, 3> force{};
@@ -136,7 +138,7 @@ struct RunReport {
   std::vector<FailedSample> failed_samples;
 };
 
-/// How a large deformation was found.
+/// How Newton's method went.
 struct NewtonReport {
   double residual = 0;        ///< The largest relative residual.
   double error_estimate = 0;  ///< The largest.

@@ -43,6 +43,10 @@ inline constexpr auto result_fields = std::to_array<ResultField>({
     {"error_density", Location::element, 1, &SampleResult::error_density, &OwnedSample::error_density},
     {"element_stress", Location::element, 6, &SampleResult::element_stress, &OwnedSample::element_stress},
     {"element_energy", Location::element, 1, &SampleResult::element_energy, &OwnedSample::element_energy},
+    {"plastic_strain", Location::element, 1, &SampleResult::plastic_strain, &OwnedSample::plastic_strain},
+    {"temperature", Location::node, 1, &SampleResult::temperature, &OwnedSample::temperature},
+    {"heat_flux", Location::node, 3, &SampleResult::heat_flux, &OwnedSample::heat_flux},
+    {"heat_reaction", Location::node, 1, &SampleResult::heat_reaction, &OwnedSample::heat_reaction},
 });
 
 inline constexpr auto result_figures = std::to_array<ResultFigure>({
@@ -53,6 +57,12 @@ inline constexpr auto result_figures = std::to_array<ResultFigure>({
 
 /// The arrays of an inverse model that are results too, where the model has them.
 inline constexpr std::array inverse_results{"young", "young_uncertainty", "poisson"};
+
+/// Whether the field is one of the last three, which are made of a solver's others.
+inline bool is_of_scalar(const ResultField& field) {
+  return field.view == &SampleResult::temperature || field.view == &SampleResult::heat_flux ||
+         field.view == &SampleResult::heat_reaction;
+}
 
 /// Whether the setting `fields` asks for this one.
 inline bool is_wanted(const Settings& settings, std::string_view field) {

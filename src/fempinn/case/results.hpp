@@ -32,6 +32,13 @@ struct SampleResult {
   std::span<const double> side_stress;
   /// An estimate, not a bound, of the mesh's own relative error in the energy norm.
   std::optional<double> discretization_estimate;
+
+  std::span<const double> temperature;     ///< [N]: a scalar unknown.
+  std::span<const double> heat_flux;       ///< [N, 3]
+  std::span<const double> heat_reaction;   ///< [N]: the heat that enters at each support.
+  std::span<const double> plastic_strain;  ///< [E], the mean equivalent one.
+  /// 0 for the last step. The earlier ones come before it, and are counted from 1.
+  int step = 0;
 };
 
 /// A SampleResult that owns its values.
@@ -41,6 +48,8 @@ struct OwnedSample {
   std::optional<double> error_bound, error_estimate;
   std::vector<double> element_stress, element_energy;
   std::optional<double> discretization_estimate;
+  std::vector<double> temperature, heat_flux, heat_reaction, plastic_strain;
+  int step = 0;
 };
 
 struct HistoryRow {
@@ -64,6 +73,11 @@ struct Model {
   std::string material = "linear";      ///< The name of the one that it was trained with.
   std::vector<std::string> sources;     ///< The files that it was read from, which no prediction may replace.
 };
+
+namespace detail {
+/// A model has this array if it is for other physics than one isotropic material on plain supports.
+inline constexpr const char* further_physics_array = "reference/physics";
+}  // namespace detail
 
 /// Takes results as they are made, so that no command holds more than a batch of them.
 class ResultSink {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/hex8/locking.hpp>
+#include <fempinn/mesh/slab.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
@@ -35,7 +37,13 @@ std::vector<Face> faces_with(const SampleField& pressure) {
 }  // namespace
 
 ScaledCase::ScaledCase(const Case& problem, double modulus)
-    : source_(&problem), mesh_(problem.mesh), pressed_faces_(faces_with(problem.pressure)) {
+    : source_(&problem),
+      mesh_(problem.mesh),
+      pressed_faces_(faces_with(problem.pressure)),
+      elimination_(
+          std::make_shared<const Elimination>(problem.mesh, problem.fixed, problem.unknown, problem.constraints)),
+      film_(problem.film) {
+  if (problem.plane != Plane::none) units_.breadth = square_up(mesh_);
   units_.length = normalize(mesh_);
   if (modulus > 0) {
     units_.modulus = modulus;
@@ -44,6 +52,7 @@ ScaledCase::ScaledCase(const Case& problem, double modulus)
     for (const double young : mean_young(1)) sum += std::log(young);
     units_.modulus = std::exp(sum / static_cast<double>(mesh_.element_count()));
   }
+  for (double& coefficient : film_) coefficient *= units_.length / units_.modulus;
 }
 
 void ScaledCase::read(Index sample, ScaledSample& values) const {
@@ -60,6 +69,10 @@ void ScaledCase::read(Index sample, ScaledSample& values) const {
       values.prescribed[k] = 0;
       total_force += std::abs(values.forces[k]);
     }
+  }
+  for (const Elimination::Dependent& dependent : elimination_->dependents()) {
+    values.prescribed[dependent.dof] = dependent.offset;
+    largest_prescribed = std::max(largest_prescribed, std::abs(dependent.offset));
   }
   const double displacement = std::max(largest_prescribed, total_force / units_.force());
   values.units = units_;
@@ -99,6 +112,7 @@ std::vector<double> ScaledCase::mean_young(Index samples) const {
 }
 
 bool is_at_rest(const Case& problem) {
+  if (has_thermal_strain(problem) || !problem.constraints.empty() || !problem.earlier_steps.empty()) return false;
   std::vector<double> values(problem.mesh.nodes.size());
   const auto acts = [&](const SampleField& field, bool on_supports) {
     for (Index sample = 0; sample < field.samples(); ++sample) {
@@ -113,12 +127,14 @@ bool is_at_rest(const Case& problem) {
 }
 
 void warn_of_locking(const Case& problem, const Observer& observer) {
+  if (problem.unknown == Unknown::scalar) return;
   const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(problem).kind);
   if (warning) observer.warn(*warning);
 }
 
 ElementKind default_element(const Case& problem) {
   if (!problem.mesh.element_kinds.empty()) return ElementKind::listed;
+  if (problem.unknown == Unknown::scalar) return ElementKind::full;
   return is_bonded_pad(problem.mesh, problem.poisson, problem.fixed) ? ElementKind::bbar : ElementKind::enhanced;
 }
 

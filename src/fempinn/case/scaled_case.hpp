@@ -7,6 +7,8 @@
 
 #include <fempinn/case/case.hpp>
 #include <fempinn/case/report.hpp>
+#include <fempinn/fem/body.hpp>
+#include <fempinn/fem/constraints/elimination.hpp>
 #include <fempinn/mesh/faces.hpp>
 
 namespace fempinn::detail {
@@ -19,15 +21,19 @@ struct Units {
   /// A large deformation does not scale with its loads, and there this is the unit of length.
   double displacement = 1;
 
+  /// A slab's thickness changes no stress, so it is solved about as thick as its elements are wide. This is the true
+  /// thickness over that one.
+  double breadth = 1;
+
   double stress() const { return modulus * displacement / length; }
-  double force() const { return modulus * displacement * length; }
+  double force() const { return modulus * displacement * length * breadth; }
 };
 
 struct ScaledSample {
   Units units;
   std::vector<double> young;       ///< [E]; ones if the case has no material.
   std::vector<double> forces;      ///< [N, 3]
-  std::vector<double> prescribed;  ///< [N, 3], zero where there is no support.
+  std::vector<double> prescribed;  ///< [N, 3], as DofMap::constrain takes it.
   std::vector<double> pressure;    ///< [F], on ScaledCase::pressed_faces.
 };
 
@@ -42,6 +48,10 @@ class ScaledCase {
   /// Those that all samples share.
   const Units& units() const { return units_; }
 
+  /// Its supports and constraints. A scaled displacement satisfies the same equations, but for their offsets.
+  const std::shared_ptr<const Elimination>& elimination() const { return elimination_; }
+  BodyLaw law() const { return {source_->unknown, source_->poisson, source_->anisotropy, film_}; }
+  Body body(Engine& engine, const ElementRule& rule) const { return Body::with_law(engine, mesh_, law(), rule); }
   /// The faces that have a pressure in any sample.
   std::span<const Face> pressed_faces() const { return pressed_faces_; }
 
@@ -55,6 +65,8 @@ class ScaledCase {
   Mesh mesh_;
   Units units_;
   std::vector<Face> pressed_faces_;
+  std::shared_ptr<const Elimination> elimination_;
+  std::vector<double> film_;
 };
 
 /// Whether no sample has a pressure, or a force where the body is free, or moves a support.

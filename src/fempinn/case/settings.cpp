@@ -25,7 +25,7 @@ constexpr std::array formulation_words{"energy", "equilibrium", "inverse", "redu
 constexpr std::array network_words{"unet", "cnn"};
 constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
 constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "reduced", "listed"};
-constexpr std::array touching_words{"join", "separate"};
+constexpr std::array touching_words{"join", "separate", "tie"};
 constexpr std::array device_words{"auto", "cpu", "cuda"};
 constexpr std::array precision_words{"float32", "float64"};
 
@@ -168,6 +168,27 @@ struct FieldListSyntax {
   std::string write(const std::vector<std::string>& names) const { return detail::join(names, ","); }
 };
 
+struct FactorListSyntax {
+  std::string values() const { return "X,Y"; }
+  std::vector<double> parse(std::string_view name, std::string_view text) const {
+    std::vector<double> factors;
+    for (std::size_t begin = 0, end = 0; end < text.size() || factors.empty(); begin = end + 1) {
+      end = std::min(text.find(',', begin), text.size());
+      const std::optional<double> factor = setting_number(text.substr(begin, end - begin));
+      if (!factor || factors.size() == detail::limits::increments) {
+        refuse("{} must be from 1 to {} finite numbers, parted by commas", name, detail::limits::increments);
+      }
+      factors.push_back(*factor);
+    }
+    return factors;
+  }
+  std::string write(const std::vector<double>& factors) const {
+    std::string text;
+    for (const double factor : factors) text += fmt::format("{}{}", text.empty() ? "" : ",", factor);
+    return text;
+  }
+};
+
 struct SettingRow {
   SettingDescription description;
   std::function<void(Settings& settings, std::string_view text)> set;
@@ -243,6 +264,8 @@ const std::vector<SettingRow>& setting_table() {
                   PositiveSyntax{.meaning = "a number between 0 and 1, or inf", .limit = 1, .or_infinity = true},
                   "The relative error bound to reach, or at large deformation the relative residual. Default: 1e-8 in "
                   "solve, and an error of 5% for a prediction, which inf leaves as it is"),
+      setting_row("load_factors", &Settings::load_factors, solving, FactorListSyntax{},
+                  "Load steps, as factors on all loads and prescribed values, such as 0.5,1,0. Default: 1"),
       setting_row("fields", &Settings::fields, solving, FieldListSyntax{},
                   "The fields to compute and write, as displacement,von_mises. Default: all"),
 

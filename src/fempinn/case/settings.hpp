@@ -17,7 +17,7 @@ namespace fempinn {
 enum class Formulation { energy, equilibrium, inverse, reduced };
 enum class OptimizerKind { adam, soap, lbfgs };
 /// What to do where bodies touch without sharing nodes.
-enum class Touching { join, separate };
+enum class Touching { join, separate, tie };
 enum class Device { automatic, cpu, cuda };
 
 /// What a user may choose. Whatever is left empty gets a default that suits the case.
@@ -54,6 +54,9 @@ struct Settings {
 
   std::vector<std::string> fields;   ///< The result fields to compute and write, by name; all of them if it is empty.
   std::optional<Touching> touching;  ///< Without it, a mesh whose faces touch without sharing nodes is refused.
+
+  /// The load steps, as factors on all loads and prescribed values. Without any, there is one step.
+  std::vector<double> load_factors;
 
   /// Sets one by the name and the text that a user would type. An unknown name or a bad value is an error.
   void set(std::string_view name, std::string_view value);

@@ -10,13 +10,26 @@
 
 namespace fempinn::detail {
 
-ValueCheck::ValueCheck(const Case& problem) : problem_(problem), used_nodes_(used_nodes(problem.mesh)) {}
+std::vector<bool> carrying_nodes(const Case& problem) {
+  std::vector<bool> carries = used_nodes(problem.mesh);
+  for (const Constraint& constraint : problem.constraints) {
+    for (const Equation& equation : constraint.equations) {
+      for (const Equation::Term& term : equation.terms) carries[term.dof / 3] = true;
+    }
+  }
+  return carries;
+}
+
+ValueCheck::ValueCheck(const Case& problem) : problem_(problem), used_nodes_(carrying_nodes(problem)) {
+  if (problem.plane != Plane::none) plane_nodes_ = used_nodes(problem.mesh);
+}
 
 const char* ValueCheck::fault_of(Quantity quantity, Index position, double value) const {
   switch (quantity) {
     case Quantity::young:
-      return value >= 0 && std::isfinite(value) ? nullptr
-                                                : "Young's modulus must be positive and finite, or 0 for a void";
+      return value >= 0 && std::isfinite(value)    ? nullptr
+             : problem_.unknown == Unknown::scalar ? "the conductivity must be positive and finite, or 0 for a void"
+                                                   : "Young's modulus must be positive and finite, or 0 for a void";
     case Quantity::poisson:
       return value > -1 && value < 0.5 ? nullptr : "Poisson's ratio must be above -1 and below 0.5";
     case Quantity::observed_displacement:
@@ -30,6 +43,10 @@ const char* ValueCheck::fault_of(Quantity quantity, Index position, double value
   if (quantity == Quantity::prescribed && (problem_.fixed.empty() || problem_.fixed[position] == 0)) {
     return "/supports/fixed leaves that displacement free";
   }
+  const bool is_nodal = quantity == Quantity::force || quantity == Quantity::prescribed;
+  if (is_nodal && position % 3 != 0 && problem_.unknown == Unknown::scalar) return "a scalar has only the first axis";
+  if (is_nodal && position % 3 == 2 && !plane_nodes_.empty() && plane_nodes_[position / 3])
+    return "a plane problem has no such axis";
   if (quantity == Quantity::pressure && !has_face(problem_.mesh, static_cast<Face>(position))) {
     return "the element has no such face";
   }
@@ -49,6 +66,8 @@ std::string ValueCheck::place_of(Quantity quantity, Index position) const {
     case Quantity::pressure:
       return fmt::format("face S{} of element {}", position % element_sides + 1,
                          mesh.element_name(position / element_sides));
+    case Quantity::temperature:
+      return fmt::format("node {}", mesh.node_name(position));
     case Quantity::quadratic_force:
       return fmt::format("row {} ({}), counted from 0", position / 3, "xyz"[position % 3]);
     case Quantity::input:

@@ -15,10 +15,14 @@ enum class Quantity {
   force,
   quadratic_force,
   pressure,
+  temperature,
   input,
   observed_displacement,
   observed_stress
 };
+
+/// [N]: whether an element or a constraint has the node, so that it can carry a force.
+std::vector<bool> carrying_nodes(const Case& problem);
 
 /// Refuses a value that has no meaning on a case's mesh and supports, naming its node or element.
 class ValueCheck {
@@ -37,6 +41,7 @@ class ValueCheck {
 
   const Case& problem_;
   std::vector<bool> used_nodes_;
+  std::vector<bool> plane_nodes_;  ///< Those that cannot move along z. A reference point may turn about it.
 };
 
 }  // namespace fempinn::detail

@@ -15,6 +15,13 @@ inline constexpr Index samples = 10'000'000;
 inline constexpr double field_values = 1e13;  ///< Of one field, over all samples.
 inline constexpr Index input_channels = 4096;
 
+/// Load steps, and the least increments that one of them may ask for.
+inline constexpr int increments = 10'000;
+/// The terms that are substituted while constraints are eliminated.
+inline constexpr Index constraint_terms = 200'000'000;
+/// The rigid motions that only constraints can stop: six for each such part, and those of reference points.
+inline constexpr Index constrained_motions = 3000;
+
 // Settings.
 inline constexpr Index channels = 4096;
 inline constexpr Index depth = 256;

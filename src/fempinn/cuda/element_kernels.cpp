@@ -60,7 +60,7 @@ std::unique_ptr<Kernel> tabulated_kernel(const CellCall<T>& unbound, std::size_t
   const auto launch = [&gpu](const CellCall<T>& call, const ElementTile<T>& tile) {
     gpu.stream.launch(tile.threads(tile.end - tile.begin), EvaluateCells<pass, T>{call, tile});
     if (call.assembled_width() == 0) return;
-    gpu.stream.launch(tile.threads(call.nodes), SumCellsAtNodes < pass == CellPass::strain ? 6 : 3, T > {call, tile});
+    gpu.stream.launch(tile.threads(call.nodes), SumCellsAtNodes<(gives_strain(pass) ? 6 : 3), T>{call, tile});
   };
   return tiled_kernel(unbound, unbound.cell_nodes * unbound.assembled_width(), cap, launch);
 }

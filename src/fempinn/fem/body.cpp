@@ -6,8 +6,14 @@
 #include <map>
 #include <utility>
 
+#include <fempinn/autodiff/elementwise.hpp>
+#include <fempinn/autodiff/layout.hpp>
+#include <fempinn/autodiff/reduction.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/element_tables.hpp>
+#include <fempinn/fem/film.hpp>
+#include <fempinn/linalg/chebyshev.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 #include <fempinn/mesh/element_kinds.hpp>
 
@@ -20,13 +26,14 @@ struct Body::State : std::enable_shared_from_this<State> {
     std::vector<std::int32_t> elements;  ///< Empty if it has them all.
     Mesh own_mesh;
     int points = 0;
+    detail::LawClass law = detail::LawClass::isotropic;
     std::unique_ptr<detail::TableWriter> writer;
     Variable element_list, connectivity, incidence;
     std::array<Variable, 2> properties;  ///< In float32 and float64.
   };
 
   struct Scratch {
-    std::vector<double> poisson, table;
+    std::vector<double> poisson, anisotropy, table;
   };
 
   State(Engine& engine, const Mesh& mesh, const ElementRule& rule) : engine(engine), mesh(mesh), rule(rule) {}
@@ -35,12 +42,17 @@ struct Body::State : std::enable_shared_from_this<State> {
   const Mesh& mesh;
   ElementRule rule;
   std::vector<double> poisson;  ///< [E], one for all, or empty.
+  Unknown unknown = Unknown::displacement;
+  std::vector<double> anisotropy, film;
+  std::vector<detail::Face> film_faces;
+  Variable film_nodes, film_matrices;
   std::deque<Block> blocks;
   std::array<Variable, 2> volumes, point_volumes, corner_shares;
   bool has_moved = false;
   Scratch scratch_for_moves;
 
-  ElementKind kind_of(Index element) const { return detail::element_kind_of(mesh, rule, element); }
+  BodyLaw law() const { return {unknown, poisson, anisotropy, film}; }
+  ElementKind kind_of(Index element) const { return detail::kind_under(law(), mesh, rule, element); }
   const Mesh& mesh_of(const Block& block) const { return block.elements.empty() ? mesh : block.own_mesh; }
 
   std::span<const detail::CellPoint> points_of(Index element) const {
@@ -48,15 +60,23 @@ struct Body::State : std::enable_shared_from_this<State> {
   }
 
   void divide_into_blocks() {
-    std::map<std::pair<std::size_t, bool>, std::vector<std::int32_t>> lists;
+    // The kernels of isotropic eight-node hexahedra take any mixture of kinds.
+    std::map<std::tuple<std::size_t, detail::LawClass, ElementKind>, std::vector<std::int32_t>> lists;
     for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-      lists[{mesh.nodes_of(element).size(), kind_of(element) == ElementKind::reduced}].push_back(element);
+      const detail::LawClass own = detail::class_of(law(), element);
+      const bool is_special = detail::is_hex8(mesh, element) && own == detail::LawClass::isotropic;
+      lists[{mesh.nodes_of(element).size(), own, is_special ? ElementKind::full : kind_of(element)}].push_back(element);
     }
     for (auto& [key, elements] : lists) {
-      const auto [width, is_reduced] = key;
+      const auto [width, own_law, kind] = key;
+      const bool is_special = width == 8 && own_law == detail::LawClass::isotropic;
+      if (width == 8 && !is_special && rule.gauss_order != 2) {
+        detail::refuse("gauss_order {} is only for isotropic solids", rule.gauss_order);
+      }
       Block& block = blocks.emplace_back();
-      const bool is_listed = width == 8 && rule.kind == ElementKind::listed;
-      block.rule = {is_listed ? rule.kind : kind_of(elements[0]), rule.gauss_order};
+      block.rule = {is_special && rule.kind == ElementKind::listed ? rule.kind : kind_of(elements[0]),
+                    rule.gauss_order};
+      block.law = own_law;
       block.points =
           width == 8 ? detail::gauss_rule(rule.gauss_order).count : static_cast<int>(points_of(elements[0]).size());
       if (lists.size() > 1 || static_cast<int>(width) != mesh.width) {
@@ -67,8 +87,8 @@ struct Body::State : std::enable_shared_from_this<State> {
         }
         block.elements = std::move(elements);
       }
-      block.writer = width == 8 ? detail::hex8_tables(mesh_of(block), block.rule, !poisson.empty())
-                                : detail::cell_tables(mesh_of(block), is_reduced);
+      block.writer = is_special ? detail::hex8_tables(mesh_of(block), block.rule, !poisson.empty())
+                                : detail::cell_tables(mesh_of(block), kind, own_law);
     }
   }
 
@@ -80,7 +100,38 @@ struct Body::State : std::enable_shared_from_this<State> {
   }
 
   void fill_properties(const Block& block, const Variable& table, Scratch& scratch) const {
-    block.writer->fill_properties(table, poisson_of(block, scratch.poisson), scratch.table);
+    BodyLaw own{unknown, poisson_of(block, scratch.poisson), anisotropy};
+    if (!anisotropy.empty() && !block.elements.empty()) {
+      scratch.anisotropy.clear();
+      for (const Index element : block.elements) {
+        std::copy_n(&anisotropy[detail::tensor_entries * element], detail::tensor_entries,
+                    std::back_inserter(scratch.anisotropy));
+      }
+      own.anisotropy = scratch.anisotropy;
+    }
+    block.writer->fill_properties(table, own, scratch.table);
+  }
+
+  int film_width() const { return mesh.width > 8 ? detail::most_facet_nodes : 4; }
+
+  void fill_film_nodes(const Variable& table) const {
+    std::vector<std::int32_t> nodes;
+    for (const detail::Face face : film_faces) {
+      for (const int local : detail::facet_of(mesh, face).nodes)
+        nodes.push_back(mesh.nodes_of(face / detail::element_sides)[local]);
+      nodes.resize(detail::round_up<Index>(std::ssize(nodes), film_width()), Mesh::no_node);
+    }
+    table.write(nodes);
+  }
+
+  void fill_film_matrices(const Variable& table) const {
+    const int width = film_width();
+    std::array<double, sizeof(detail::FaceMass) / sizeof(double)> values{};
+    for (Index k = 0; k < std::ssize(film_faces); ++k) {
+      const detail::FaceMass mass = detail::face_mass(mesh, film_faces[k]);
+      for (int i = 0; i < width * width; ++i) values[i] = film[film_faces[k]] * mass[i / width][i % width];
+      table.write(std::span<const double>(values).first(width * width), k * width * width);
+    }
   }
 
   void fill_connectivity(const Block& block, const Variable& table) const {
@@ -109,9 +160,9 @@ struct Body::State : std::enable_shared_from_this<State> {
 
   detail::ElementBlock read_block(Tape& tape, Block& block, DType dtype) {
     const auto [properties, connectivity, incidence] = block.writer->shapes();
-    const std::size_t scratch = block.writer->scratch_bytes() + poisson.size() * sizeof(double);
+    const std::size_t scratch = block.writer->scratch_bytes() + (poisson.size() + anisotropy.size()) * sizeof(double);
     const Mesh& own = mesh_of(block);
-    detail::ElementBlock result{{}, {}, block.rule, own.width, block.points, own.element_count()};
+    detail::ElementBlock result{{}, {}, block.rule, own.width, block.points, own.element_count(), block.law};
     result.tables = {
         read(tape, block.properties[dtype == DType::float64], "element properties", {properties, dtype}, scratch,
              [this, &block](const Variable& table) {
@@ -185,10 +236,30 @@ const Mesh& validated(const Mesh& mesh, int gauss_order) {
 }  // namespace
 
 Body::Body(Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson)
-    : Body(detail::Internal(), engine, validated(mesh, rule.gauss_order), rule, poisson) {}
+    : Body(with_law(engine, mesh, {.poisson = poisson}, rule)) {}
 
-Body::Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson)
+Body Body::with_law(Engine& engine, const Mesh& mesh, const BodyLaw& law, const ElementRule& rule) {
+  return {detail::Internal(), engine, validated(mesh, rule.gauss_order), rule, law};
+}
+
+Body::Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, const BodyLaw& law)
     : state_(std::make_shared<State>(engine, mesh, rule)) {
+  const auto copy = [&](const char* name, std::span<const double> values, Index width, std::vector<double>& own) {
+    if (!values.empty() && std::ssize(values) != width * mesh.element_count()) {
+      detail::refuse("the {} has {} values, for {} elements of {} each", name, values.size(), mesh.element_count(),
+                     width);
+    }
+    own.assign(values.begin(), values.end());
+  };
+  copy("anisotropy", law.anisotropy, detail::tensor_entries, state_->anisotropy);
+  copy("film", law.film, detail::element_sides, state_->film);
+  if (!law.film.empty() && law.unknown != Unknown::scalar) detail::refuse("a film needs a scalar unknown");
+  state_->film_faces = detail::filmed_faces(law.film);
+  state_->unknown = law.unknown;
+
+  const double none = 0;
+  const bool needs_no_ratio = law.unknown == Unknown::scalar || !law.anisotropy.empty();
+  const std::span<const double> poisson = law.poisson.empty() && needs_no_ratio ? std::span(&none, 1) : law.poisson;
   if (poisson.empty()) {
     if (rule.kind != ElementKind::full) detail::refuse("elements other than `full` need a Poisson's ratio");
     state_->divide_into_blocks();
@@ -223,6 +294,8 @@ double Body::poisson(Index element) const {
   return state_->poisson[state_->poisson.size() == 1 ? 0 : element];
 }
 
+BodyLaw Body::law() const { return state_->law(); }
+
 ElementKind Body::kind(Index element) const { return state_->kind_of(element); }
 
 void Body::set_poisson(detail::Internal, double poisson) const {
@@ -231,8 +304,11 @@ void Body::set_poisson(detail::Internal, double poisson) const {
   state_->refill_properties(scratch);
 }
 
-void Body::follow_mesh(detail::Internal, std::span<const double> poisson) const {
-  state_->poisson.assign(poisson.begin(), poisson.end());
+void Body::follow_mesh(detail::Internal, const BodyLaw& law) const {
+  state_->poisson.assign(law.poisson.begin(), law.poisson.end());
+  std::ranges::copy(law.anisotropy, state_->anisotropy.begin());
+  std::ranges::copy(law.film, state_->film.begin());
+  if (state_->film_matrices) state_->fill_film_matrices(state_->film_matrices);
   const bool is_first = !std::exchange(state_->has_moved, true);
   for (State::Block& block : state_->blocks) {
     if (!block.elements.empty()) block.own_mesh.nodes = mesh().nodes;
@@ -258,6 +334,20 @@ Tensor Body::corner_shares(detail::Internal, Tape& tape, DType dtype) const {
   return state_->read(tape, state_->corner_shares[dtype == DType::float64], "corner shares",
                       {{1, node_count(), 1}, dtype}, node_count() * sizeof(double),
                       std::bind_front(&State::fill_corner_shares, state_.get()));
+}
+
+Tensor Body::film_product(detail::Internal, const Tensor& u) const {
+  State& state = *state_;
+  const Index faces = std::ssize(state.film_faces), width = state.film_width(), batch = u.shape()[0];
+  if (faces == 0) return {};
+  Tape& tape = u.tape();
+  const Tensor nodes = state.read(tape, state.film_nodes, "nodes of films", {{faces * width}, DType::int32},
+                                  faces * width * sizeof(double), std::bind_front(&State::fill_film_nodes, &state));
+  const Tensor matrices = state.read(tape, state.film_matrices, "films", {{1, faces, width, width}, DType::float64}, 0,
+                                     std::bind_front(&State::fill_film_matrices, &state));
+  const Tensor values = reshape(gather(slice(u, 2, 0, 1), 1, nodes), {batch, faces, 1, width});
+  const Tensor flows = reshape(sum(cast(matrices, u.dtype()) * values, 3), {batch, -1, 1});
+  return detail::with_zero_axes(scatter_add(flows, 1, nodes, node_count()));
 }
 
 std::vector<detail::ElementBlock> Body::blocks(detail::Internal, Tape& tape, DType dtype) const {

@@ -6,18 +6,22 @@
 
 #include <fempinn/autodiff/engine.hpp>
 #include <fempinn/core/internal.hpp>
+#include <fempinn/fem/body_law.hpp>
+#include <fempinn/fem/unit_tensor.hpp>
 #include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn {
 
 namespace detail {
-/// The elements of a body that have one cell and one rule, on a tape. An element operation works on one such block.
+/// The elements of a body that have one cell, one rule and one class of law, on a tape. An element operation works on
+/// one such block.
 struct ElementBlock {
   std::array<Tensor, 3> tables;  ///< element_operations.hpp gives the layout.
   Tensor elements;               ///< Its own, in ascending order; empty if it has them all.
   ElementRule rule;
   int cell_nodes, points;
   Index element_count;
+  LawClass law;
 };
 }  // namespace detail
 
@@ -28,8 +32,10 @@ class Body {
   /// The mesh is borrowed: it has to outlive the body and Engine::bind. `poisson` is [E], or one value for all. A body
   /// without it has `full` elements, and serves only the operations that need no material.
   Body(Engine& engine, const Mesh& mesh, const ElementRule& rule = {}, std::span<const double> poisson = {});
+  /// The same for an anisotropic solid or a scalar unknown. It copies the law's values.
+  static Body with_law(Engine& engine, const Mesh& mesh, const BodyLaw& law, const ElementRule& rule = {});
   /// For a mesh that has been validated for this rule.
-  Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, std::span<const double> poisson);
+  Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, const BodyLaw& law);
   Body(Engine&, Mesh&&, const ElementRule& = {}, std::span<const double> = {}) = delete;
 
   Engine& engine() const;
@@ -39,14 +45,15 @@ class Body {
   Index element_count() const { return mesh().element_count(); }
   bool has_material() const;
   double poisson(Index element) const;
-  /// That of the rule or, if the rule says `listed`, of the mesh, as far as the element's cell has it.
+  BodyLaw law() const;
+  /// That of the rule or, if the rule says `listed`, of the mesh, as far as the element's cell and law have it.
   ElementKind kind(Index element) const;
 
   /// Gives all elements this ratio, in the tables too. They must have had one in common, and the engine must be bound.
   void set_poisson(detail::Internal, double poisson) const;
-  /// Takes the mesh's nodes as they now are, and new ratios [E], for the operations of elasticity.hpp alone. The engine
-  /// must be bound. It allocates only on its first call.
-  void follow_mesh(detail::Internal, std::span<const double> poisson) const;
+  /// Takes the mesh's nodes as they now are, and new values of the law, for the operations of elasticity.hpp alone. No
+  /// element may become anisotropic, or gain a film. The engine must be bound. It allocates only on its first call.
+  void follow_mesh(detail::Internal, const BodyLaw& law) const;
 
   /// G, the most Gauss points of any element. One that has fewer is filled up with points of no volume.
   int point_count() const;
@@ -57,6 +64,8 @@ class Body {
   Tensor point_volumes(detail::Internal, Tape& tape, DType dtype) const;
   /// [1, N, 1]: one over the number of element corners at each node, and 0 at a node that has none.
   Tensor corner_shares(detail::Internal, Tape& tape, DType dtype) const;
+  /// What the films add to the stiffness product of u [B, N, 3]. It is empty if there is none.
+  Tensor film_product(detail::Internal, const Tensor& u) const;
   std::vector<detail::ElementBlock> blocks(detail::Internal, Tape& tape, DType dtype) const;
 
  private:

@@ -111,7 +111,7 @@ class BodyForm {
 
   FormOnTape form_of(const ElementBlock& block) const {
     // Fields at the points are of the plain gradient.
-    const bool is_plain = field_ == Field::point && block.cell_nodes == 8;
+    const bool is_plain = field_ == Field::point && block.cell_nodes == 8 && block.law == LawClass::isotropic;
     return {block.tables,
             {{is_plain ? ElementKind::full : block.rule.kind, block.rule.gauss_order},
              field_,
@@ -119,7 +119,8 @@ class BodyForm {
              block.cell_nodes,
              block.points,
              static_cast<std::int32_t>(body_.node_count()),
-             static_cast<std::int32_t>(block.element_count)}};
+             static_cast<std::int32_t>(block.element_count),
+             block.law}};
   }
 
   bool is_by_element() const { return field_ == Field::element || field_ == Field::corner || field_ == Field::point; }
@@ -212,7 +213,10 @@ Tensor element_stress(const Body& body, const Tensor& u, const Tensor& young) {
 }
 
 Tensor stiffness_product(const Body& body, const Tensor& u, const Tensor& young) {
-  return displacement_form("stiffness_product", body, Field::displacement, true, u, young).force(u, young);
+  const Tensor product =
+      displacement_form("stiffness_product", body, Field::displacement, true, u, young).force(u, young);
+  const Tensor of_films = body.film_product(detail::Internal(), u);
+  return of_films ? product + of_films : product;
 }
 
 Tensor element_energy(const Body& body, const Tensor& u, const Tensor& v) {

@@ -22,7 +22,7 @@ Tensor element_strain(const Body& body, const Tensor& u);
 /// The mean of young C B u over each element, [B, E, 6].
 Tensor element_stress(const Body& body, const Tensor& u, const Tensor& young = {});
 
-/// K u, the integral of young B^T C B u. Supports are the caller's to apply.
+/// K u, the integral of young B^T C B u. It includes any films. Supports are the caller's to apply.
 Tensor stiffness_product(const Body& body, const Tensor& u, const Tensor& young = {});
 /// u . K_e v for each element at a Young's modulus of one, [B, E]. For v = u it is twice the strain energy.
 Tensor element_energy(const Body& body, const Tensor& u, const Tensor& v);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fempinn/fem/element_law.hpp>
+#include <fempinn/fem/film.hpp>
 #include <fempinn/fem/hex8/element_matrix.hpp>
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/linalg/lanes.hpp>
@@ -13,7 +15,9 @@ namespace fempinn::detail {
 namespace {
 
 bool is_shifted_copy(const Body& body, Index element, Index other) {
-  if (body.poisson(element) != body.poisson(other) || body.kind(element) != body.kind(other)) return false;
+  const BodyLaw law = body.law();
+  if (poisson_of(law, element) != poisson_of(law, other) || body.kind(element) != body.kind(other)) return false;
+  if (!law.anisotropy.empty() && tensor_of(law, element) != tensor_of(law, other)) return false;
   const Mesh& mesh = body.mesh();
   const int count = static_cast<int>(mesh.nodes_of(element).size());
   if (std::ssize(mesh.nodes_of(other)) != count) return false;
@@ -55,12 +59,48 @@ FEMPINN_FMA_CLONES void couple_nodes(const double* gradients, int count, int poi
 bool ElementMatrices::load(Index element) {
   if (known_ >= 0 && is_shifted_copy(body_, element, known_)) return false;
   known_ = element;
-  compute(body_.mesh(), element, body_.rule(), body_.has_material() ? body_.poisson(element) : 0);
+  compute(body_.mesh(), element, body_.rule(), body_.law());
   return true;
 }
 
-void UnitStiffness::compute(const Mesh& mesh, Index element, const ElementRule& rule, double poisson) {
+void ElementMatrices::load_with_films(Index element, double modulus) {
+  load(element);
+  if (add_films(body_.mesh(), element, body_.law().film, modulus)) known_ = -1;
+}
+
+bool UnitStiffness::add_films(const Mesh& mesh, Index element, std::span<const double> film, double modulus) {
+  bool has_any = false;
+  visit_film_entries(mesh, film, element, [&](int a, int b, double value) {
+    blocks_[a * count_ + b] += value / modulus;
+    has_any = true;
+  });
+  return has_any;
+}
+
+void UnitStiffness::compute(ElementStrains& strains, std::span<const UnitTensor> tangents) {
+  const int size = strains.unknowns(), stride = strains.stride(), width = width_ = strains.width();
+  double* lower = strains.stiffness(tangents);
+  condense(lower, stride, size, size + strains.modes());
+  count_ = size / width;
+  blocks_.resize(size * size);
+  double* entry = blocks_.data();
+  for (int a = 0; a < size; a += width) {
+    for (int b = 0; b < size; b += width) {
+      for (int i = a; i < a + width; ++i) {
+        for (int j = b; j < b + width; ++j) *entry++ = i >= j ? lower[i * stride + j] : lower[j * stride + i];
+      }
+    }
+  }
+}
+
+void UnitStiffness::compute(const Mesh& mesh, Index element, const ElementRule& rule, const BodyLaw& law) {
+  if (!laplacian_ && class_of(law, element) != LawClass::isotropic) {
+    strains_.compute(mesh, element, kind_under(law, mesh, rule, element), law.unknown == Unknown::scalar);
+    return compute(strains_, std::array<UnitTensor, 1>{tensor_of(law, element)});
+  }
+  const double poisson = poisson_of(law, element);
   count_ = static_cast<int>(mesh.nodes_of(element).size());
+  width_ = 3;
   blocks_.resize(9 * mesh.width * mesh.width);
   if (!is_hex8(mesh, element)) return integrate(mesh, element, rule, poisson);
   const ElementMatrix matrix =

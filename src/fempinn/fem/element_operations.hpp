@@ -12,6 +12,7 @@
 #include <fempinn/autodiff/operation.hpp>
 #include <fempinn/core/portable.hpp>
 #include <fempinn/fem/isotropic.hpp>
+#include <fempinn/fem/unit_tensor.hpp>
 #include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
@@ -36,8 +37,10 @@ struct ElementForm {
   ElementRule rule;
   Field field;
   std::int32_t elastic;  ///< 1 if the stress is C times the field, or times its strain.
-  /// Of the elements, which are all of one cell. With other than 8 nodes each, the tables are those of cell_call.hpp.
+  /// Of the elements, which are all of one cell. Unless they are isotropic eight-node hexahedra, the tables are those
+  /// of cell_call.hpp.
   std::int32_t cell_nodes, points, nodes, elements;
+  LawClass law = LawClass::isotropic;
 };
 
 /// The inputs of each are a Body's three tables, and then:

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include <fempinn/autodiff/variable.hpp>
+#include <fempinn/fem/body_law.hpp>
+#include <fempinn/fem/unit_tensor.hpp>
 #include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn::detail {
@@ -20,9 +22,8 @@ class TableWriter {
   /// Bounds the host memory that filling any of them takes.
   virtual std::size_t scratch_bytes() const = 0;
 
-  /// `poisson` is [E], one value for all, or empty. It allocates only to grow `scratch`.
-  virtual void fill_properties(const Variable& table, std::span<const double> poisson,
-                               std::vector<double>& scratch) const = 0;
+  /// The law is that of this mesh's elements. It allocates only to grow its scratch.
+  virtual void fill_properties(const Variable& table, const BodyLaw& law, std::vector<double>& scratch) const = 0;
   /// If the mesh `may_move`, the table promises the kernels nothing about the elements' shapes.
   virtual void fill_connectivity(const Variable& table, std::span<const double> poisson, bool may_move) const = 0;
   virtual void fill_incidence(const Variable& table) const = 0;
@@ -30,6 +31,6 @@ class TableWriter {
 
 /// The mesh is borrowed.
 std::unique_ptr<TableWriter> hex8_tables(const Mesh& mesh, const ElementRule& rule, bool has_material);
-std::unique_ptr<TableWriter> cell_tables(const Mesh& mesh, bool is_reduced);
+std::unique_ptr<TableWriter> cell_tables(const Mesh& mesh, ElementKind kind, LawClass law);
 
 }  // namespace fempinn::detail

@@ -15,7 +15,7 @@ SparseMatrix corner_stiffness_shares(const Body& body, std::span<const double> y
   shares.weights.reserve(mesh.elements.size());
   ElementMatrices matrix(body);
   for (Index element = 0; element < mesh.element_count(); ++element) {
-    matrix.load(element);
+    matrix.load_with_films(element, young[element]);
     int row = 0;
     for (const std::int32_t node : mesh.nodes_of(element)) {
       shares.pattern.columns.push_back(node);

@@ -28,6 +28,9 @@ void set_elements(Mesh& mesh, const ElementTable& table, std::vector<std::string
 /// Keeps a case's prescribed values only where it has supports, with a note if that drops any.
 void keep_prescribed_at_supports(Case& problem);
 
+/// The `slab_mesh` of a plane mesh that has its nodes, and these elements. They count from `index_base`.
+Mesh slab_of_table(Mesh plane, std::span<const double> table, Index columns, int index_base, double thickness);
+
 /// The most selections in a problem, or sets in a mesh.
 Index most_selections();
 
@@ -54,6 +57,7 @@ class ArraySink final : public ResultSink {
   Index samples_ = 0;
   std::map<std::string, std::vector<double>, std::less<>> fields_;
   Results rest_;  ///< Its samples have no fields.
+  std::vector<ArraySink> steps_;
 };
 
 /// `internal_force` of tensors.hpp and its transpose, outside any engine and on the caller's own threads.

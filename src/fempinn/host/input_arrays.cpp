@@ -1,3 +1,5 @@
+#include <cmath>
+#include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/host/arrays.hpp>
 #include <fempinn/io/case_reading.hpp>
@@ -5,6 +7,7 @@
 #include <fempinn/io/vtu/wedge_orientation.hpp>
 #include <fempinn/mesh/cells/cell.hpp>
 #include <fempinn/mesh/mirrored.hpp>
+#include <fempinn/mesh/slab.hpp>
 
 namespace fempinn::host {
 
@@ -22,6 +25,23 @@ void set_elements(Mesh& mesh, const ElementTable& table, std::vector<std::string
   if (table.is_from_meshio) detail::orient_wedges(mesh);
   detail::reorder_mirrored(mesh, notes);
   validate(mesh, "the mesh");
+}
+
+Mesh slab_of_table(Mesh plane, std::span<const double> table, Index columns, int index_base, double thickness) {
+  plane.width = static_cast<int>(std::min<Index>(columns, detail::most_cell_nodes));
+  plane.index_base = index_base;
+  for (const double node : table) {
+    const bool exists = node >= index_base && node < static_cast<double>(plane.node_count() + index_base);
+    if (node != Mesh::no_node && (!exists || node != std::floor(node))) {
+      detail::refuse("elements has the node {} in row {}, which the mesh lacks", node,
+                     std::ssize(plane.elements) / columns);
+    }
+    plane.elements.push_back(static_cast<std::int32_t>(node) - (exists ? index_base : 0));
+  }
+  if (columns > 8) detail::refuse("a two-dimensional mesh needs rows of 3, 4, 6 or 8 nodes");
+  Mesh slab = slab_mesh(plane, thickness);
+  validate(slab, "the mesh");
+  return slab;
 }
 
 void keep_prescribed_at_supports(Case& problem) {

@@ -37,6 +37,12 @@ bool ArraySink::will_keep(Index samples) {
 }
 
 void ArraySink::add_sample(const SampleResult& result) {
+  if (result.step > 0) {
+    SampleResult own = result;
+    own.step = 0;
+    steps_.resize(std::max<std::size_t>(steps_.size(), result.step));
+    return steps_[result.step - 1].add_sample(own);
+  }
   SampleResult figures = result;
   for (const detail::ResultField& field : detail::result_fields) {
     const std::span<const double> values = std::exchange(figures.*field.view, {});
@@ -60,6 +66,11 @@ ResultArrays ArraySink::take(const Mesh& mesh) {
   for (const detail::ResultFigure& figure : detail::result_figures)
     add_column(arrays, figure.name, results.samples, figure.owned);
 
+  for (std::size_t step = 0; step < steps_.size(); ++step) {
+    ResultArrays earlier = steps_[step].take(mesh);
+    for (auto& [name, array] : earlier.arrays)
+      arrays["steps/" + std::to_string(step + 1) + "/" + name] = std::move(array);
+  }
   if (results.model) {
     add_column(arrays, "history/loss", results.history, &HistoryRow::loss);
     add_column(arrays, "history/residual", results.history, &HistoryRow::residual);
@@ -79,6 +90,10 @@ ResultArrays read_result_arrays(const std::filesystem::path& path, const ReadOpt
   add_datasets(arrays, root, "");
   for (const std::string group : {"history", "parameters", "outputs"}) {
     if (root.has_member(group)) add_datasets(arrays, root.member(group), group + "/");
+  }
+  for (const std::string& step :
+       root.has_member("steps") ? root.member("steps").member_names() : std::vector<std::string>()) {
+    add_datasets(arrays, root.member("steps").member(step), "steps/" + step + "/");
   }
   std::optional<Model> model;
   if (root.has_member("model") && !root.member("model").has_member("problem")) model = read_model(path, options);

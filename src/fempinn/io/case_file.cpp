@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/case/case_fields.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/limits.hpp>
@@ -11,6 +12,7 @@
 #include <fempinn/io/abaqus/deck.hpp>
 #include <fempinn/io/case_reading.hpp>
 #include <fempinn/io/hdf5/stored_mesh.hpp>
+#include <fempinn/io/hdf5/stored_physics.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>
 #include <fempinn/io/problem/problem_file.hpp>
 #include <fempinn/io/staged_file.hpp>
@@ -54,12 +56,36 @@ void check_room_for(const Case& problem, const std::filesystem::path& path) {
                  detail::bytes_text(static_cast<std::size_t>(sizeof(double) * values)), detail::bytes_text(free));
 }
 
+void write_scalar_datasets(const Hdf5Object& root, const Case& problem) {
+  using enum SampleAxis;
+  const Index nodes = problem.mesh.node_count(), elements = problem.mesh.element_count();
+  std::vector<std::uint8_t> fixed(nodes);
+  for (Index node = 0; node < nodes; ++node) fixed[node] = problem.fixed[3 * node];
+  root.add_dataset("supports/fixed", {nodes}, fixed.data());
+  write_case_field(root, "material/conductivity", detail::given_young(problem), {elements}, where_needed);
+  write_case_field(root, "supports/temperature", detail::first_axis_of(problem.prescribed), {nodes}, where_needed);
+  write_case_field(root, "loads/heat", detail::first_axis_of(problem.forces), {nodes}, where_needed);
+  write_case_field(root, "observations/temperature", detail::first_axis_of(problem.observed_displacement), {nodes},
+                   always);
+  if (!problem.film.empty()) root.add_dataset("loads/film", {elements, detail::element_sides}, problem.film.data());
+}
+
 void write_case_datasets(const Hdf5Object& root, const Case& problem) {
   using enum SampleAxis;
   const Index nodes = problem.mesh.node_count(), elements = problem.mesh.element_count();
   detail::write_stored_mesh(root, problem.mesh);
   detail::write_stored_settings(root.add_group("settings"), problem.settings);
-  if (problem.young) {
+  if (!detail::further_physics(problem).empty() || !problem.settings.load_factors.empty()) {
+    root.set_attribute("format_version", &detail::second_format_version);
+  }
+  if (problem.plane != Plane::none) root.set_attribute("plane", detail::name_of_plane(problem.plane));
+  detail::write_stored_laws(root, problem.laws);
+  detail::write_stored_constraints(root, problem.constraints);
+  if (!problem.initial_temperature.empty())
+    root.add_dataset("loads/initial_temperature", {nodes}, problem.initial_temperature.data());
+  if (problem.unknown == Unknown::scalar) return write_scalar_datasets(root, problem);
+
+  if (problem.young && !problem.laws) {
     const std::vector<double>& poisson = problem.poisson;
     const bool uniform = std::count(poisson.begin(), poisson.end(), poisson[0]) == elements;
     root.add_dataset("material/poisson", uniform ? Shape{} : Shape{elements}, poisson.data());
@@ -70,12 +96,13 @@ void write_case_datasets(const Hdf5Object& root, const Case& problem) {
   // Readers other than fempinn count on the forces, which only a prediction from /inputs can do without.
   const SampleField no_forces =
       problem.prescribed || problem.pressure ? SampleField(std::vector<double>(3 * nodes)) : SampleField();
-  write_case_field(root, "material/young", problem.young, {elements}, where_needed);
+  write_case_field(root, "material/young", detail::given_young(problem), {elements}, where_needed);
   write_case_field(root, "supports/displacement", problem.prescribed, {nodes, 3}, where_needed);
   write_case_field(root, "loads/forces", problem.forces ? problem.forces : no_forces, {nodes, 3}, where_needed);
   write_case_field(root, "loads/quadratic_forces", problem.quadratic_forces, {problem.quadratic_forces.size() / 3, 3},
                    where_needed);
   write_case_field(root, "loads/pressure", problem.pressure, {elements, detail::element_sides}, where_needed);
+  write_case_field(root, "loads/temperature", problem.temperature, {nodes}, where_needed);
   write_case_field(root, "inputs", problem.inputs, {problem.inputs.size() / nodes, nodes}, always);
   write_case_field(root, "observations/displacement", problem.observed_displacement, {nodes, 3}, always);
   write_case_field(root, "observations/stress", problem.observed_stress, {nodes, 6}, always);
@@ -102,10 +129,26 @@ Case read_case(const std::filesystem::path& path, const ReadOptions& options) {
                  : extension == ".toml" ? detail::read_problem(path)
                                         : detail::read_hdf5_case(path, options);
   problem.sources.push_back(path.string());
+  detail::prepare(problem);
   return problem;
 }
 
+Case make_case(ProblemText given) {
+  const detail::DefaultFloatEnvironment environment;
+  return detail::parse_problem(std::move(given));
+}
+
 void write_case(const Case& problem, const std::filesystem::path& path, const Observer& observer) {
+  if (!detail::is_prepared(problem)) {
+    Case prepared = problem;
+    detail::prepare(prepared);
+    return write_case(prepared, path, observer);
+  }
+  if (problem.heat || !problem.earlier_steps.empty() || problem.increments > 1) {
+    detail::refuse(
+        "{} has several steps or increments, or heat to solve first, which a case file cannot hold; solve it as it is",
+        problem.name);
+  }
   detail::check_hdf5_name(path);
   detail::StagedFile staged(path);
   check_room_for(problem, path);

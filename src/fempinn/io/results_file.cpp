@@ -50,6 +50,7 @@ struct ResultsFile::State {
   Index nodes;
   Index elements;
   detail::SideWriter sides;
+  std::string path;
 };
 
 ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
@@ -72,14 +73,18 @@ ResultsFile::State& ResultsFile::state() const {
 
 void ResultsFile::add_sample(const SampleResult& result) {
   State& file = state();
-  file.append("samples", {}, 1, &result.sample);
+  const std::string folder = result.step == 0 ? "" : fmt::format("steps/{}/", result.step);
+  const auto path = [&](const char* name) -> const char* {
+    return result.step == 0 ? name : (file.path = folder + name).c_str();
+  };
+  file.append(path("samples"), {}, 1, &result.sample);
   for (const detail::ResultField& field : detail::result_fields) {
-    file.append_field(field.name, field.shape(file.nodes, file.elements), result.*field.view);
+    file.append_field(path(field.name), field.shape(file.nodes, file.elements), result.*field.view);
   }
   for (const detail::ResultFigure& figure : detail::result_figures) {
-    if (const std::optional<double>& value = result.*figure.view) file.append(figure.name, {}, 1, &*value);
+    if (const std::optional<double>& value = result.*figure.view) file.append(path(figure.name), {}, 1, &*value);
   }
-  file.sides.append(file.root, result);
+  if (result.step == 0) file.sides.append(file.root, result);
 }
 
 void ResultsFile::add_history(std::span<const HistoryRow> rows) {
@@ -97,6 +102,8 @@ void ResultsFile::set_model(const Model& model) {
   add_history({});  // A run of no steps has a history too.
   detail::write_stored_settings(state().root.add_group("model/settings"), model.settings);
   state().root.member("model").set_attribute("material", model.material);
+  if (model.arrays.contains(detail::further_physics_array))
+    state().root.set_attribute("format_version", &detail::second_format_version);
   const Hdf5Object arrays = state().root.add_group("model/arrays");
   for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());
   for (const char* name : detail::inverse_results) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/linalg/sparse.hpp>
 #include <fempinn/linalg/sparse_row.hpp>
 
@@ -85,6 +86,10 @@ Tensor BlockMatrix::operator()(const Tensor& x, const Tensor& addend) const {
   if (addend) require_operand("block_product", addend, output.shape, output.dtype);
   Tape& tape = x.tape();
   const Tensor inputs[] = {x, tape.read(starts_), tape.read(columns_), tape.read(blocks_), addend};
+  if (blocks_.shape().inner(0) == 1) {
+    const Tensor product = tape.record(sparse_product_operation, std::span(inputs, 4), output);
+    return addend ? addend + product : product;
+  }
   return tape.record(block_product_operation, std::span(inputs, addend ? 5 : 4), output);
 }
 

@@ -12,7 +12,7 @@ namespace fempinn::detail {
 /// SymmetricMap.
 class BlockMatrix {
  public:
-  /// Each is 3 or 6.
+  /// Each is 3 or 6, or both are 1.
   struct Block {
     int height, width;
   };

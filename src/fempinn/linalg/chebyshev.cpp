@@ -9,6 +9,10 @@ namespace fempinn::detail {
 
 Tensor sample_dot(const Tensor& a, const Tensor& b) { return sum(a * b, {1, 2}, Keep::axes); }
 
+Tensor with_zero_axes(const Tensor& scalar) {
+  return concatenate({scalar, scalar.tape().constant(0, scalar.dtype(), scalar.shape().with(2, 2))}, 2);
+}
+
 Tensor chebyshev(LinearMap a, LinearMap m, const Tensor& b, int degree, double lowest) {
   const double centre = (1 + lowest) / 2;
   const double radius = (1 - lowest) / 2;

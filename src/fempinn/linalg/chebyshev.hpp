@@ -14,6 +14,9 @@ using LinearMap = FunctionRef<Tensor(const Tensor&)>;
 /// The inner product of each sample's [N, C] values, as [B, 1, 1].
 Tensor sample_dot(const Tensor& a, const Tensor& b);
 
+/// From a scalar [B, N, 1] to the three degrees of freedom of its nodes.
+Tensor with_zero_axes(const Tensor& scalar);
+
 /// The best approximation of inv(A) b with `degree` uses of M, if the eigenvalues of M A lie in [lowest, 1]. It is a
 /// fixed symmetric map of b, and stays positive definite if some are smaller.
 Tensor chebyshev(LinearMap a, LinearMap m, const Tensor& b, int degree, double lowest);

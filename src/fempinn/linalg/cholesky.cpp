@@ -213,7 +213,7 @@ Index Cholesky::row_in(Index supernode, Index slot) const {
 /// By symmetry a row of the matrix gives a column of a panel, so no two threads write the same tile.
 void Cholesky::load(const Grid& grid, RowSource matrix, ThreadPool& pool) {
   const int width = grid.width;
-  const int triples = width / 3;
+  const int triples = divide_up(width, 3), size = std::min(width, 3);
   const auto load_row = [&](Index node, const double* block) {
     for (const Index other : grid.graph[node]) {
       for (int pair = 0; pair < triples * triples; ++pair) {
@@ -224,8 +224,10 @@ void Cholesky::load(const Grid& grid, RowSource matrix, ThreadPool& pool) {
         const Panel p = panel(supernode);
         double* target = p.at(row_in(supernode, row), column - dissection_->firsts[supernode]);
         const double* source = block + 3 * (pair / triples * width + pair % triples);
-        for (int t = 0; t < 9; ++t) target[t / 3 * p.stride + t % 3] = source[t % 3 * width + t / 3];
-        for (int i = 0; i < 3 && row == column; ++i) diagonal_[3 * row + i] = source[i * width + i];
+        for (int i = 0; i < size; ++i) {
+          for (int j = 0; j < size; ++j) target[i * p.stride + j] = source[j * width + i];
+        }
+        for (int i = 0; i < size && row == column; ++i) diagonal_[3 * row + i] = source[i * width + i];
       }
       block += width * width;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/autodiff/layout.hpp>
+#include <fempinn/linalg/chebyshev.hpp>
 #include <fempinn/linalg/cholesky.hpp>
 
 namespace fempinn::detail {
@@ -114,6 +115,7 @@ Tensor DirectSolve::operator()(const Tensor& forces) const {
   Tape& tape = forces.tape();
   const Index batch = forces.shape()[0];
   if (steps_.empty()) return tape.constant(0, forces.dtype(), forces.shape());
+  if (forces.shape()[2] == 1) return slice((*this)(with_zero_axes(forces)), 2, 0, 1);
   Tensor x = gather(reshape(forces, {batch, -1, 3}), 1, tape.read(triples_));
   for (const Step& step : steps_) {
     x = reshape(step.matrix(x, step.subtracts() ? reshape(x, {batch, -1, 6}) : Tensor()), {batch, -1, 3});

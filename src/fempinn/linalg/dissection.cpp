@@ -43,7 +43,8 @@ constexpr std::size_t most_leaf_unknowns = 48;
 
 class Dissector {
  public:
-  explicit Dissector(const Grid& grid) : grid_(grid), triples_a_node_(grid.width / 3), local_(grid.nodes(), -1) {
+  explicit Dissector(const Grid& grid)
+      : grid_(grid), triples_a_node_(divide_up(grid.width, 3)), local_(grid.nodes(), -1) {
     result_.slots.assign(grid.nodes() * triples_a_node_, -1);
     result_.firsts = {0};
   }
@@ -58,7 +59,7 @@ class Dissector {
   using Nodes = std::vector<std::int32_t>;
 
   void order(const Nodes& nodes) {
-    if (nodes.size() * grid_.width <= most_leaf_unknowns) return add_supernode(nodes);
+    if (3 * nodes.size() * triples_a_node_ <= most_leaf_unknowns) return add_supernode(nodes);
     const auto [left, right, separator] = bisect(nodes);
     if (left.empty() || right.empty()) return add_supernode(nodes);
     order(left);
@@ -192,8 +193,9 @@ FactorCost cost_of(const Dissection& dissection) {
 
 std::optional<Dissection> dissect(const Grid& grid, FunctionRef<bool(const FactorCost&)> affordable) {
   // The first separators are about as large as a front. These figures are below those of any block or plate.
-  const double front = grid.width * grid.sweep.front;
-  const auto unknowns = static_cast<double>(grid.width * grid.active_nodes());
+  const int width = std::max(grid.width, 3);
+  const double front = width * grid.sweep.front;
+  const auto unknowns = static_cast<double>(width * grid.active_nodes());
   if (!affordable({std::max(3 * front * front, unknowns * std::min(front, 100.0)), 2 * front * front * front})) {
     return std::nullopt;
   }

@@ -7,8 +7,9 @@
 
 namespace fempinn::detail {
 
-/// A factor works on triples of unknowns, of which a node has width / 3. A slot is a place in the order of elimination.
-/// A supernode is a separator or a leaf: a run of slots, of even length, whose columns of the factor are dense.
+/// A factor works on triples of unknowns, of which a node has width / 3; a scalar is filled up to one. A slot is a
+/// place in the order of elimination. A supernode is a separator or a leaf: a run of slots, of even length, whose
+/// columns of the factor are dense.
 struct Dissection {
   std::vector<std::int32_t> triples;  ///< By slot; -1 in a slot that only makes a length even.
   std::vector<std::int32_t> slots;    ///< By triple; -1 for one with no unknowns.

@@ -62,8 +62,9 @@ Grid::Grid(int node_width, Pattern neighbours, std::vector<double> positions, Th
   });
 }
 
-void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
-                     double* block) {
+void clear_supported(int width, std::span<const std::uint8_t> free, Index node,
+                     std::span<const std::int32_t> neighbours, double* block) {
+  if (width == 1) return;  // A node that is held is not in the graph.
   const auto is_whole = [&](Index at) { return (free[3 * at] & free[3 * at + 1] & free[3 * at + 2]) != 0; };
   const bool row_is_whole = is_whole(node);
   for (const Index other : neighbours) {

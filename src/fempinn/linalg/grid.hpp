@@ -11,8 +11,11 @@ struct Sweep {
   double front = 0;                 ///< The mean nodes in a front, in the body where that is most.
 };
 
+/// A solid has three translations and three rotations that strain nothing, and a scalar has the constants.
+constexpr int modes_of(int width) { return width == 1 ? 1 : 6; }
+
 struct Grid {
-  int width = 3;  ///< Unknowns a node: 3 on the mesh, and 6 on coarser levels.
+  int width = 3;  ///< Unknowns a node: 3 on a solid's mesh and 6 on its coarser levels, or 1 for a scalar.
   /// Each node's neighbours, ascending and with itself among them. A node with no unknowns has none, and is no one's.
   Pattern graph;
   std::vector<double> points;  ///< [nodes, 3]
@@ -38,8 +41,8 @@ using RowVisitor = FunctionRef<void(std::int32_t node, const double* blocks)>;
 /// of supported degrees of freedom are zero. Threads may call it at once.
 using RowSource = FunctionRef<void(Index chunk, RowVisitor visit)>;
 
-/// Zeroes what the blocks of a node's row, on a grid of width 3, hold for supported degrees of freedom.
-void clear_supported(std::span<const std::uint8_t> free, Index node, std::span<const std::int32_t> neighbours,
-                     double* block);
+/// Zeroes what the blocks of a node's row hold for unknowns that are not `free` [N, width].
+void clear_supported(int width, std::span<const std::uint8_t> free, Index node,
+                     std::span<const std::int32_t> neighbours, double* block);
 
 }  // namespace fempinn::detail

@@ -10,8 +10,13 @@ namespace fempinn::detail {
 namespace {
 
 /// c [rows, 6] += a b [inner, 6], where a is [rows, inner], or [inner, rows] if `transposed`.
+/// A scalar has one mode in the place of the six.
 template <int rows, int inner, bool transposed = false, class B>
 FEMPINN_PORTABLE void add_product(const double* a, const B* b, double* c) {
+  if constexpr (inner == 1) {
+    *c += *a * *b;
+    return;
+  }
   FourDoubles heads[inner];
   TwoDoubles tails[inner];
   FEMPINN_UNROLL
@@ -36,29 +41,29 @@ FEMPINN_PORTABLE void add_product(const double* a, const B* b, double* c) {
 
 /// c [width, 6] += a [width, width] b [width, 6]
 FEMPINN_FMA_CLONES void add_block_product(int width, const double* a, const double* b, double* c) {
-  width == 3 ? add_product<3, 3>(a, b, c) : add_product<6, 6>(a, b, c);
+  width == 1 ? add_product<1, 1>(a, b, c) : width == 3 ? add_product<3, 3>(a, b, c) : add_product<6, 6>(a, b, c);
 }
 
-/// Gram-Schmidt on the columns of `q` [rows, 6], leaving zeros for those that depend on the ones before. It adds
-/// the triangular factor to `r` [6, 6].
-void orthonormalise(std::span<double> q, double* r) {
+/// Gram-Schmidt on the columns of `q` [rows, modes], leaving zeros for those that depend on the ones before. It adds
+/// the triangular factor to `r` [modes, modes].
+void orthonormalise(std::span<double> q, int modes, double* r) {
   const auto dot = [&](int a, int b) {
     double sum = 0;
-    for (std::size_t row = 0; row < q.size(); row += 6) sum += q[row + a] * q[row + b];
+    for (std::size_t row = 0; row < q.size(); row += modes) sum += q[row + a] * q[row + b];
     return sum;
   };
-  for (int j = 0; j < 6; ++j) {
+  for (int j = 0; j < modes; ++j) {
     const double before = std::sqrt(dot(j, j));
     // Twice, since far from the origin a rotation is nearly a translation.
     for (int step = 0; step < 2 * j; ++step) {
       const double overlap = dot(step % j, j);
-      r[6 * (step % j) + j] += overlap;
-      for (std::size_t row = 0; row < q.size(); row += 6) q[row + j] -= overlap * q[row + step % j];
+      r[modes * (step % j) + j] += overlap;
+      for (std::size_t row = 0; row < q.size(); row += modes) q[row + j] -= overlap * q[row + step % j];
     }
     const double norm = std::sqrt(dot(j, j));
     const bool independent = norm > 1e-10 * before;
-    if (independent) r[7 * j] += norm;
-    for (std::size_t row = 0; row < q.size(); row += 6) q[row + j] = independent ? q[row + j] / norm : 0;
+    if (independent) r[(modes + 1) * j] += norm;
+    for (std::size_t row = 0; row < q.size(); row += modes) q[row + j] = independent ? q[row + j] / norm : 0;
   }
 }
 
@@ -75,39 +80,42 @@ struct GalerkinProduct {
 
   template <int width>
   FEMPINN_PORTABLE void add_row(Index node, const double* row) {
+    constexpr int modes = modes_of(width), block = width * modes;
     const std::int32_t last = prolongator[node].back();
     for (const Index other : graph[node]) {
       for (Index entry = prolongator.starts[other]; entry < prolongator.starts[other + 1]; ++entry) {
         const std::int32_t column = prolongator.columns[entry];
         if (column > last) break;
-        if (places[column] < 0) open(column, width);
-        add_product<width, width>(row, blocks + entry * width * 6, &sums[places[column] * width * 6]);
+        if (places[column] < 0) open(column, block);
+        add_product<width, width>(row, blocks + entry * block, &sums[places[column] * block]);
       }
       row += width * width;
     }
     for (Index entry = prolongator.starts[node]; entry < prolongator.starts[node + 1]; ++entry) {
       const std::int32_t target = prolongator.columns[entry];
-      double factors[width * 6];
-      std::copy_n(blocks + entry * width * 6, width * 6, factors);
+      double factors[block];
+      std::copy_n(blocks + entry * block, block, factors);
       for (Index k = coarse.starts[target]; k < coarse.starts[target + 1] && coarse.columns[k] <= target; ++k) {
         const std::int32_t place = places[coarse.columns[k]];
-        if (place >= 0) add_product<6, width, true>(factors, &sums[place * width * 6], result + 36 * k);
+        if (place >= 0) add_product<modes, width, true>(factors, &sums[place * block], result + modes * modes * k);
       }
     }
     for (const std::int32_t column : columns) places[column] = -1;
-    std::fill_n(sums.begin(), columns.size() * width * 6, 0);
+    std::fill_n(sums.begin(), columns.size() * block, 0);
     columns.clear();
   }
 
-  void open(std::int32_t column, int width) {
+  void open(std::int32_t column, int block) {
     places[column] = static_cast<std::int32_t>(columns.size());
     columns.push_back(column);
-    if (sums.size() < columns.size() * width * 6) sums.resize(columns.size() * width * 6, 0);
+    if (sums.size() < columns.size() * block) sums.resize(columns.size() * block, 0);
   }
 };
 
 FEMPINN_FMA_CLONES void add_galerkin_row(GalerkinProduct& product, int width, Index node, const double* row) {
-  width == 3 ? product.add_row<3>(node, row) : product.add_row<6>(node, row);
+  width == 1   ? product.add_row<1>(node, row)
+  : width == 3 ? product.add_row<3>(node, row)
+               : product.add_row<6>(node, row);
 }
 
 Index entry_of(const Pattern& pattern, Index row, std::int32_t column) {
@@ -118,6 +126,7 @@ Index entry_of(const Pattern& pattern, Index row, std::int32_t column) {
 }  // namespace
 
 std::vector<double> rigid_body_modes(const Grid& grid, std::span<const std::uint8_t> free) {
+  if (grid.width == 1) return {free.begin(), free.end()};
   std::vector<double> modes(18 * grid.nodes(), 0);
   for (Index node = 0; node < grid.nodes(); ++node) {
     for (int axis = 0; axis < 3; ++axis) {
@@ -135,10 +144,11 @@ Prolongator::Prolongator(const Grid& grid, const Aggregation& aggregation, std::
                          ThreadPool& pool)
     : grid_(&grid),
       aggregation_(&aggregation),
+      modes_(modes_of(grid.width)),
       tentative_(std::move(modes)),
-      coarse_modes_(36 * aggregation.count, 0),
+      coarse_modes_(modes_ * modes_ * aggregation.count, 0),
       inverse_diagonal_(grid.nodes() * grid.width * grid.width, 0),
-      blocks_(aggregation.prolongator.entries() * grid.width * 6) {
+      blocks_(aggregation.prolongator.entries() * grid.width * modes_) {
   orthonormalise_modes(pool);
   pool.for_each(grid.chunks.rows(), [&](Index chunk, int) {
     std::vector<double> sums;
@@ -153,7 +163,7 @@ void Prolongator::orthonormalise_modes(ThreadPool& pool) {
     owners.end_row();
   }
   const Pattern members = owners.transposed(aggregation_->count);
-  const Index block = grid_->width * 6;
+  const Index block = grid_->width * modes_;
   pool.for_ranges(members.rows(), 64, [&](Index begin, Index end) {
     std::vector<double> stacked;
     for (Index owner = begin; owner < end; ++owner) {
@@ -161,7 +171,7 @@ void Prolongator::orthonormalise_modes(ThreadPool& pool) {
       stacked.resize(nodes.size() * block);
       for (std::size_t k = 0; k < nodes.size(); ++k)
         std::copy_n(&tentative_[nodes[k] * block], block, &stacked[k * block]);
-      orthonormalise(stacked, &coarse_modes_[36 * owner]);
+      orthonormalise(stacked, modes_, &coarse_modes_[modes_ * modes_ * owner]);
       for (std::size_t k = 0; k < nodes.size(); ++k)
         std::copy_n(&stacked[k * block], block, &tentative_[nodes[k] * block]);
     }
@@ -171,7 +181,7 @@ void Prolongator::orthonormalise_modes(ThreadPool& pool) {
 /// Sets one row of inv(D), and leaves that of inv(D) A T in the blocks.
 void Prolongator::correct_row(Index node, const double* row, std::vector<double>& sums) {
   const int width = grid_->width;
-  const Index block = width * 6;
+  const Index block = width * modes_;
   const std::span<const std::int32_t> columns = aggregation_->prolongator[node];
   double* inverse = &inverse_diagonal_[node * width * width];
   sums.assign(columns.size() * block, 0);
@@ -198,24 +208,27 @@ void Prolongator::correct_row(Index node, const double* row, std::vector<double>
 void Prolongator::keep_rigid_modes(Index node, std::vector<double>& correction) const {
   std::vector<double> modes;
   for (const Index column : aggregation_->prolongator[node]) {
-    modes.insert(modes.end(), &coarse_modes_[36 * column], &coarse_modes_[36 * column] + 36);
+    modes.insert(modes.end(), &coarse_modes_[modes_ * modes_ * column],
+                 &coarse_modes_[modes_ * modes_ * column] + modes_ * modes_);
   }
   double triangle[36] = {};
-  orthonormalise(modes, triangle);
+  orthonormalise(modes, modes_, triangle);
   const int width = grid_->width;
   for (int i = 0; i < width; ++i) {
-    const auto value = [&](std::size_t k) -> double& { return correction[(k / 6 * width + i) * 6 + k % 6]; };
-    for (int mode = 0; mode < 6; ++mode) {
+    const auto value = [&](std::size_t k) -> double& {
+      return correction[(k / modes_ * width + i) * modes_ + k % modes_];
+    };
+    for (int mode = 0; mode < modes_; ++mode) {
       double overlap = 0;
-      for (std::size_t k = 0; k < modes.size() / 6; ++k) overlap += value(k) * modes[6 * k + mode];
-      for (std::size_t k = 0; k < modes.size() / 6; ++k) value(k) -= overlap * modes[6 * k + mode];
+      for (std::size_t k = 0; k < modes.size() / modes_; ++k) overlap += value(k) * modes[modes_ * k + mode];
+      for (std::size_t k = 0; k < modes.size() / modes_; ++k) value(k) -= overlap * modes[modes_ * k + mode];
     }
   }
 }
 
 void Prolongator::smooth(double damping, ThreadPool& pool) {
   const Pattern& pattern = aggregation_->prolongator;
-  const Index block = grid_->width * 6;
+  const Index block = grid_->width * modes_;
   pool.for_ranges(grid_->nodes(), 1024, [&](Index begin, Index end) {
     for (Index node = begin; node < end; ++node) {
       for (Index entry = pattern.starts[node]; entry < pattern.starts[node + 1]; ++entry) {
@@ -231,7 +244,7 @@ void Prolongator::smooth(double damping, ThreadPool& pool) {
 }
 
 std::vector<double> Prolongator::coarse_matrix(const Grid& coarse, RowSource matrix, ThreadPool& pool) const {
-  std::vector<double> result(36 * coarse.graph.entries(), 0);
+  std::vector<double> result(modes_ * modes_ * coarse.graph.entries(), 0);
   std::vector<GalerkinProduct> products(
       pool.size(), {grid_->graph, aggregation_->prolongator, blocks_.data(), coarse.graph, result.data(),
                     std::vector<std::int32_t>(coarse.nodes(), -1)});
@@ -246,7 +259,8 @@ std::vector<double> Prolongator::coarse_matrix(const Grid& coarse, RowSource mat
     for (auto row = static_cast<std::int32_t>(begin); row < end; ++row) {
       for (Index entry = entry_of(coarse.graph, row, row) + 1; entry < coarse.graph.starts[row + 1]; ++entry) {
         const Index mirror = entry_of(coarse.graph, coarse.graph.columns[entry], row);
-        for (int k = 0; k < 36; ++k) result[36 * entry + k] = result[36 * mirror + k % 6 * 6 + k / 6];
+        for (int k = 0; k < modes_ * modes_; ++k)
+          result[modes_ * modes_ * entry + k] = result[modes_ * modes_ * mirror + k % modes_ * modes_ + k / modes_];
       }
     }
   });
@@ -254,12 +268,13 @@ std::vector<double> Prolongator::coarse_matrix(const Grid& coarse, RowSource mat
 }
 
 std::size_t Prolongator::bytes(const Grid& grid, const Aggregation& aggregation, const Grid& coarse, int threads) {
-  const Index width = grid.width;
+  const Index width = grid.width, modes = modes_of(grid.width);
   const Index entries = aggregation.prolongator.entries();
-  const Index kept = 8 * (grid.nodes() * width * width + 2 * 36 * coarse.nodes()) + 4 * entries * width * 6;
+  const Index kept =
+      8 * (grid.nodes() * width * width + 2 * modes * modes * coarse.nodes()) + 4 * entries * width * modes;
   // One after another: T with its lists of members, the transposed pattern, and the coarse matrix.
-  const Index passing = std::max({(8 * width * 6 + 20) * grid.nodes(), 8 * entries + 8 * coarse.nodes(),
-                                  8 * 36 * coarse.graph.entries() + 4 * (threads + 1) * coarse.nodes()});
+  const Index passing = std::max({(8 * width * modes + 20) * grid.nodes(), 8 * entries + 8 * coarse.nodes(),
+                                  8 * modes * modes * coarse.graph.entries() + 4 * (threads + 1) * coarse.nodes()});
   return static_cast<std::size_t>(kept + passing);
 }
 

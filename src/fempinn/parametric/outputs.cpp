@@ -7,6 +7,7 @@
 
 #include <fempinn/core/sorted_set.hpp>
 #include <fempinn/fem/recovery/nodal_stress.hpp>
+#include <fempinn/fem/unit_tensor.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -14,6 +15,14 @@ namespace {
 using OutputReduction = OutputRule::Reduction;
 
 bool reads_stress(const OutputRule& rule) { return rule.value.uses(variable::stress, variable::reaction); }
+
+/// The variable of a displacement's results under which a solver has one of a scalar's. A flux is minus that.
+int solvers_variable(int variable) {
+  if (variable < variable::temperature) return variable;
+  if (variable == variable::temperature) return variable::displacement;
+  return variable == variable::heat_reaction ? variable::reaction
+                                             : variable::stress + gradient_slots[variable - variable::heat_flux];
+}
 
 /// Whether it is a mean or an integral by area or by volume.
 bool is_by_measure(const OutputRule& rule) {
@@ -56,7 +65,7 @@ Outputs::Outputs(const Problem& problem)
   }
   for (const OutputRule& rule : problem.outputs) {
     Probe& probe = probes_.emplace_back(Probe{.rule = &rule, .stations = stations_of(rule), .weights = rule.weights});
-    for (int variable = 0; variable < variable::parameters; ++variable) {
+    for (int variable = 0; variable < variable::invariants; ++variable) {
       if (rule.value.uses(variable, variable + 1)) probe.variables.push_back(variable);
     }
     if (rule.reduction == OutputReduction::at) continue;
@@ -78,7 +87,7 @@ std::vector<Outputs::Station> Outputs::stations_of(const OutputRule& rule) const
   std::vector<Index> kinds(mesh.element_count());
   for (Index k = 0; k < std::ssize(problem_.materials) && needs_sides; ++k) {
     const MaterialRule& material = problem_.materials[k];
-    const bool varies = uses_position(material.young) || uses_position(material.poisson);
+    const bool varies = uses_position(material.young) || material.has_constant(uses_position);
     for (const Index element : material.elements) kinds[element] = varies ? -1 - element : k;
   }
   std::map<std::int32_t, std::map<Index, std::int32_t>> sides;
@@ -126,21 +135,27 @@ void Outputs::follow_shape(PointScope& scope) {
 }
 
 std::vector<std::string> Outputs::fields_of(const Problem& problem) {
-  std::vector<std::string> fields{"displacement"};
+  std::vector<std::string> fields{problem.base.unknown == Unknown::scalar ? "temperature" : "displacement"};
   const auto add = [&](const char* name, int first, int end) {
     const auto reads = [&](const OutputRule& rule) { return rule.value.uses(first, end); };
     if (std::ranges::any_of(problem.outputs, reads)) fields.emplace_back(name);
   };
   add("stress", variable::stress, variable::reaction);
   add("von_mises", variable::von_mises, variable::reaction);
-  add("reaction", variable::reaction, variable::parameters);
+  add("reaction", variable::reaction, variable::temperature);
+  add("temperature", variable::temperature, variable::heat_flux);
+  add("heat_flux", variable::heat_flux, variable::heat_reaction);
+  add("heat_reaction", variable::heat_reaction, variable::invariants);
   return fields;
 }
 
 std::vector<std::int32_t> Outputs::nodes_for(int first, int end) const {
   std::vector<std::int32_t> nodes;
   for (const Probe& probe : probes_) {
-    if (!probe.rule->value.uses(first, end)) continue;
+    const auto is_in_range = [&](int variable) {
+      return solvers_variable(variable) >= first && solvers_variable(variable) < end;
+    };
+    if (std::ranges::none_of(probe.variables, is_in_range)) continue;
     for (const Station& station : probe.stations) nodes.push_back(station.node);
   }
   return sorted_set(std::move(nodes));
@@ -156,6 +171,14 @@ std::vector<std::int32_t> Outputs::dofs_for(int first) const {
 
 double Outputs::variable_at(const SampleResult& result, int variable, Station station) const {
   const Index node = station.node, corner = station.corner;
+  if (variable >= variable::temperature) {
+    const bool is_flux = variable >= variable::heat_flux && variable < variable::heat_reaction;
+    const std::span field = is_flux                             ? result.heat_flux
+                            : variable == variable::temperature ? result.temperature
+                                                                : result.heat_reaction;
+    if (field.empty()) return (is_flux ? -1 : 1) * variable_at(result, solvers_variable(variable), station);
+    return is_flux ? field[3 * node + variable - variable::heat_flux] : field[node];
+  }
   if (variable < variable::displacement) return problem_.base.mesh.nodes[3 * node + variable];
   if (variable < variable::stress) return result.displacement[3 * node + variable - variable::displacement];
   if (variable >= variable::reaction) return result.reaction[3 * node + variable - variable::reaction];
@@ -172,7 +195,7 @@ double Outputs::variable_at(const SampleResult& result, int variable, Station st
 double Outputs::integrate(const Probe& probe, const SampleResult& result, std::span<double> variables) const {
   const OutputRule& rule = *probe.rule;
   const Mesh& mesh = shaped();
-  std::array<NodeValues, variable::parameters> at_nodes;
+  std::array<NodeValues, variable::invariants> at_nodes;
   const auto gather = [&](std::int32_t element, int place, int local) {
     const Station station{mesh.nodes_of(element)[local], element * mesh.width + local};
     for (const int variable : probe.variables) at_nodes[variable][place] = variable_at(result, variable, station);

@@ -23,6 +23,7 @@ class AnswerSink final : public ResultSink {
   }
 
   void add_sample(const SampleResult& result) override {
+    if (result.step > 0) return;
     const Index row = rows_[result.sample];
     const std::size_t count = job_.problem.outputs.size();
     const std::span values = std::span(answers_.outputs).subspan(row * count, count);

@@ -61,7 +61,7 @@ std::vector<MaterialSide> material_sides(const Problem& problem, const Mesh& sol
     poisson.push_back(scope(rule.poisson, rule.origin));
   }
   const FaceTable faces(solved);
-  NodalStress divided(solved, faces, poisson);
+  NodalStress divided(solved, faces, poisson, problem.has_laws() ? materials : std::vector<std::int32_t>());
   divided.set_moduli(young);
 
   const Incidence at = incidence(solved);

@@ -2,6 +2,7 @@
 
 #include <fempinn/api/checks.hpp>
 #include <fempinn/api/planner.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/parametric/affine/affine_model.hpp>
@@ -17,7 +18,11 @@ namespace {
 std::optional<AffineTerms> checked_terms(const Problem& problem, const Observer& observer) {
   // Two supports may agree at the centre of the ranges, and nowhere else.
   Random random(problem.base.settings.seed);
-  check_for_solving(case_within_ranges(problem, uniform_point(problem, random)), observer);
+  const Case some = case_within_ranges(problem, uniform_point(problem, random));
+  check_for_solving(some, observer);
+  if (has_stages(some) || is_incremental(some) || has_thermal_strain(some)) {
+    refuse_to_reduce(some.name + " has load steps, plasticity, or a law that depends on the temperature");
+  }
   std::optional<AffineTerms> terms = affine_terms(problem);
   if (terms && !has_positive_stiffness(problem, *terms)) terms.reset();
   return terms;

@@ -1,10 +1,10 @@
-// Dual numbers whose parts are tensors on a tape. A formula written for a generic scalar and evaluated on these records
-// its own first and second derivatives as elementwise operations, which every back end runs and can differentiate.
+// Dual numbers whose parts are tensors on a tape. A force that is written with these records its own tangent.
 #pragma once
 
 #include <fempinn/autodiff/elementwise.hpp>
 
 namespace fempinn::detail {
+
 /// Keeps these operators from competing with those of plain tensors.
 namespace dual {
 
@@ -22,29 +22,27 @@ class Folded : public Operand {
   friend Folded operator/(const Folded& a, const Folded& b);
 };
 
-/// value + first e1 + second e2 + mixed e1 e2, where e1^2 = e2^2 = 0. A function of these gives its derivatives along
-/// two directions, and in `mixed` its second derivative along both.
-struct HyperDual {
-  Folded value, first, second, mixed;
+/// A value, and its rate along one direction.
+struct Dual {
+  Folded value, rate;
 
-  HyperDual(double number = 0) : value(number) {}
-  explicit HyperDual(const Folded& value, const Folded& first = {}, const Folded& second = {}, const Folded& mixed = {})
-      : value(value), first(first), second(second), mixed(mixed) {}
+  Dual(double number = 0) : value(number) {}
+  explicit Dual(const Folded& value, const Folded& rate = {}) : value(value), rate(rate) {}
 
-  friend HyperDual operator-(const HyperDual& x);
-  friend HyperDual operator+(const HyperDual& a, const HyperDual& b);
-  friend HyperDual operator-(const HyperDual& a, const HyperDual& b);
-  friend HyperDual operator*(const HyperDual& a, const HyperDual& b);
-  friend HyperDual operator/(const HyperDual& a, const HyperDual& b);
-  friend HyperDual exp(const HyperDual& x);
-  friend HyperDual log(const HyperDual& x);
-  friend HyperDual sqrt(const HyperDual& x);
-  friend HyperDual pow(const HyperDual& x, double exponent);
+  friend Dual operator+(const Dual& a, const Dual& b) { return Dual(a.value + b.value, a.rate + b.rate); }
+  friend Dual operator-(const Dual& a, const Dual& b) { return Dual(a.value - b.value, a.rate - b.rate); }
+  friend Dual operator*(const Dual& a, const Dual& b) {
+    return Dual(a.value * b.value, a.rate * b.value + a.value * b.rate);
+  }
+  friend Dual operator/(const Dual& a, const Dual& b);
+  /// These two are of a value that is a tensor.
+  friend Dual exp(const Dual& x);
+  friend Dual log(const Dual& x);
 };
 
 }  // namespace dual
 
+using dual::Dual;
 using dual::Folded;
-using dual::HyperDual;
 
 }  // namespace fempinn::detail

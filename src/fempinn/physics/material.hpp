@@ -1,52 +1,39 @@
-// An isotropic hyperelastic material is its strain energy. Stress, tangent and adjoint follow from it, on every back
-// end, so one from outside the library needs no kernel. fem/materials has the library's own.
+// An isotropic hyperelastic material whose constants are each element's Young's modulus and Poisson's ratio.
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <string>
 #include <string_view>
 
-#include <fempinn/physics/dual.hpp>
+#include <fempinn/physics/law.hpp>
 
 namespace fempinn {
 
-/// Of C = F^T F. Each is zero in the undeformed state, so that a small strain keeps its digits.
-template <class Real>
-struct Invariants {
-  Real i1;     ///< I1 - 3, where I1 = tr C.
-  Real i2;     ///< I2 - 3, where I2 = (I1^2 - tr C^2) / 2.
-  Real log_j;  ///< ln J, where J = det F.
-};
-
 class Material {
  public:
-  /// A law has a `name`, and the energy of a unit of undeformed volume:
+  /// From a struct with a `name`, and the energy of a unit of undeformed volume:
   ///
   ///     template <class Real> Real energy(const Invariants<Real>&, const Real& lambda, const Real& mu) const;
   ///
   /// Lambda and mu are Lame's constants for a Young's modulus of one, and the result is scaled by the element's
-  /// modulus. Real has + - * /, exp, log, sqrt and pow. The energy and the stress must be zero at no strain.
-  template <class Law, class = decltype(Law::name)>
-  Material(const Law& law)
-      : name_(law.name), energy_([law](const auto& invariants, const Number& lambda, const Number& mu) {
-          return law.energy(invariants, lambda, mu);
+  /// modulus. Real is a Symbol. The energy and the stress must be zero at no strain.
+  template <class Own, class = decltype(Own::name)>
+  Material(const Own& own)
+      : law_({own.name, Kinematics::finite_strain, {"lambda", "mu"}, {}}, [&own](LawPoint& at) {
+          return std::vector<Symbol>{own.energy(at.invariants, at.fields[0], at.fields[1])};
         }) {}
+  /// It marks a case whose `laws` are at finite strain.
+  Material(detail::Internal, Law law) : law_(std::move(law)) {}
 
   /// The library's material of this name, however it is capitalised or hyphenated, and none for "linear". The refusal
   /// of any other name starts with `place`.
   static std::optional<Material> named(std::string_view name, std::string_view place = "the material");
 
-  const std::string& name() const { return name_; }
-
-  using Number = detail::HyperDual;
-  Number energy(const Invariants<Number>& invariants, const Number& lambda, const Number& mu) const {
-    return energy_(invariants, lambda, mu);
-  }
+  const std::string& name() const { return law_.name(); }
+  /// Its fields are lambda and mu.
+  const Law& law() const { return law_; }
 
  private:
-  std::string name_;
-  std::function<Number(const Invariants<Number>&, const Number&, const Number&)> energy_;
+  Law law_;
 };
 
 }  // namespace fempinn

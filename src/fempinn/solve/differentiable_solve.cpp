@@ -10,6 +10,7 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/constraints/constrained_motions.hpp>
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/supports/supports.hpp>
 #include <fempinn/linalg/conjugate_gradients.hpp>
@@ -26,7 +27,13 @@ detail::ReferenceSolve repeated_reference(const Body& body, std::span<const std:
   if (std::ssize(fixed) != 3 * body.node_count()) {
     detail::refuse("DifferentiableSolve: `fixed` has {} values, for {} nodes", fixed.size(), body.node_count());
   }
-  detail::check_supports(body.mesh(), fixed, "DifferentiableSolve");
+  if (body.law().unknown == Unknown::displacement) {
+    detail::check_supports(body.mesh(), fixed, "DifferentiableSolve");
+  } else if (!detail::ConstrainedMotions(body.mesh(), {body.mesh(), fixed, Unknown::scalar}, body.law())
+                  .pins()
+                  .empty()) {
+    detail::refuse("DifferentiableSolve: a part of the body has neither a held node nor a film");
+  }
   return {body,
           fixed,
           {.factor_bytes = options.factor_bytes,
@@ -67,7 +74,7 @@ struct DifferentiableSolve::State {
   Variable variable(const char* name, const Shape& shape) const {
     return engine.variable(name, Role::solver, shape, DType::float64);
   }
-  Tensor free(Tape& tape) const { return reference.free(tape, DType::float64); }
+  Tensor free(Tape& tape) const { return reference.dofs().free(tape, DType::float64); }
   Tensor stiffness(const Tensor& x) const { return free(x.tape()) * stiffness_product(body, x, x.tape().read(young)); }
 
   /// Starts conjugate gradients from the best multiple of the last solution, which is never worse than zero.

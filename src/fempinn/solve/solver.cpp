@@ -7,7 +7,7 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/solve/bound/load_paths.hpp>
+#include <fempinn/solve/bound/remainder_bound.hpp>
 #include <fempinn/solve/reference/multigrid.hpp>
 
 namespace fempinn::detail {
@@ -31,7 +31,7 @@ double most_iterations(const Measures& measures) {
 Solver::Solver(const ReferenceSolve& reference, Index batch)
     : reference_(&reference),
       engine_(&reference.body().engine()),
-      paths_(&reference.load_paths()),
+      remainder_(&reference.remainder_bound()),
       gradients_(*engine_, {batch, reference.body().node_count(), 3}),
       values_(Measures::count * batch),
       host_forces_(3 * reference.body().node_count()),
@@ -65,13 +65,15 @@ Solver::Solver(const ReferenceSolve& reference, Index batch)
 /// It also starts conjugate gradients on the residual.
 void Solver::record_measures(Tape& tape) {
   const Body& body = reference_->body();
-  const Tensor free = reference_->free(tape, DType::float64);
+  const DofMap& dofs = reference_->dofs();
+  const Tensor free = dofs.free(tape, DType::float64);
   const Tensor young = tape.read(samples_.young);
-  const Tensor f = free * tape.read(samples_.forces);
+  const Tensor f = dofs.reduce(tape.read(samples_.forces));
   const Tensor prescribed = (1 - free) * tape.read(samples_.prescribed);
-  const Tensor u = where(free, tape.read(samples_.displacement), prescribed);
+  const Tensor u = dofs.constrain(tape.read(samples_.displacement), prescribed);
   const Tensor internal = stiffness_product(body, u, young);
-  const Tensor noise = u * cast(tape.read(signs_), DType::float64);
+  const Tensor shuffled = u * cast(tape.read(signs_), DType::float64);
+  const Tensor noise = dofs.is_plain() ? shuffled : dofs.follow(free * shuffled);
   const Tensor ratio = unsqueeze(reference_->young(tape, DType::float64) / young, 2);
   const auto largest = [](const Tensor& x) { return max(x, {1, 2}, Keep::axes); };
 
@@ -80,13 +82,13 @@ void Solver::record_measures(Tape& tape) {
                                            largest(abs(prescribed)), -largest(-ratio), largest(ratio)},
                                           2));
   tape.assign(samples_.displacement, u);
-  gradients_.start(f - free * internal);
+  gradients_.start(f - dofs.reduce(internal));
 }
 
 void Solver::record_iterations() {
   const auto record_iteration = [&](Tape& tape, const Tensor& young) {
     const auto stiffness = [&](const Tensor& x) {
-      return reference_->free(tape, DType::float64) * stiffness_product(reference_->body(), x, young);
+      return reference_->dofs().reduce(stiffness_product(reference_->body(), x, young));
     };
     gradients_.iterate(
         stiffness, [&](const Tensor& r) { return reference_->precondition(r); }, tape.read(samples_.forces));
@@ -110,18 +112,18 @@ void Solver::record_fields() {
     const Tensor w = gradients_.solution(tape);
     const Tensor parts = square(reference_->young(tape, DType::float64)) / tape.read(samples_.young) *
                          maximum(element_energy(body, w, w), 0);
-    tape.assign(sample_values_, reshape(sum(parts, 1), sample_values_.shape()));
+    const Tensor total = reshape(sum(parts, 1), sample_values_.shape()), of_films = body.film_product(Internal(), w);
+    tape.assign(sample_values_, of_films ? total + sample_dot(w, of_films) : total);
     tape.assign(fields_.error_density, parts / body.volumes(tape, DType::float64));
     const Tensor internal = stiffness_product(body, tape.read(samples_.displacement), tape.read(samples_.young));
     const Tensor balanced = stiffness_product(body, w, reference_->young(tape, DType::float64));
-    tape.assign(gradients_.residual(),
-                reference_->free(tape, DType::float64) * (tape.read(samples_.forces) - internal - balanced));
+    tape.assign(gradients_.residual(), reference_->dofs().reduce(tape.read(samples_.forces) - internal - balanced));
   });
   recover_ = engine_->record("reactions", [&](Tape& tape) {
     const Tensor internal = stiffness_product(body, tape.read(samples_.displacement), tape.read(samples_.young));
     tape.assign(fields_.internal_force, internal);
     tape.assign(fields_.reaction,
-                where(reference_->free(tape, DType::float64), 0, internal - tape.read(samples_.forces)));
+                where(reference_->dofs().free(tape, DType::float64), 0, internal - tape.read(samples_.forces)));
   });
 }
 
@@ -159,7 +161,7 @@ void Solver::restart(FunctionRef<bool(const Accuracy&)> chosen) {
 double Solver::leftover_bound(Index sample) {
   gradients_.residual().read(host_forces_, sample * std::ssize(host_forces_));
   samples_.young.read(host_young_, sample * std::ssize(host_young_));
-  return paths_->bound(host_forces_, host_young_);
+  return (*remainder_)(host_forces_, host_young_);
 }
 
 /// Whether the solve for w may stop. The load paths run on the host, so they are asked only when the residual says that

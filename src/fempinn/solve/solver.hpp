@@ -31,7 +31,7 @@ class Solver {
   struct Samples {
     Variable young;                     ///< [B, E], positive.
     Variable forces;                    ///< [B, N, 3]
-    Variable prescribed, displacement;  ///< [B, N, 3]. `prescribed` is zero where there is no support.
+    Variable prescribed, displacement;  ///< [B, N, 3]. `prescribed` is as DofMap::constrain takes it.
   };
 
   struct Fields {
@@ -39,6 +39,7 @@ class Solver {
     /// [B, E]: each element's part of Accuracy::error squared, over its volume. The margins are not in it.
     Variable error_density;
     StressFields stresses;
+    Variable plastic_strain;  ///< [B, E], if a law has one.
   };
 
   static constexpr double endless = std::numeric_limits<double>::infinity();
@@ -91,7 +92,7 @@ class Solver {
 
   const ReferenceSolve* reference_;
   Engine* engine_;
-  LoadPaths* paths_;
+  RemainderBound* remainder_;
   Samples samples_;
   Fields fields_;
   ConjugateGradients gradients_;

@@ -28,8 +28,8 @@ ReferenceOptions reference_options(const ModelContext& context) {
 ReferenceBody::ReferenceBody(const ModelContext& context)
     : scaled_(context.problem, model_array(context.model, "modulus_unit", 1)[0]),
       young_(reference_young(context.model)),
-      body_(context.engine, scaled_.mesh(), element_rule(context.model.settings), context.problem.poisson),
-      solve_(body_, context.problem.fixed, reference_options(context)) {
+      body_(scaled_.body(context.engine, element_rule(context.model.settings))),
+      solve_(body_, scaled_.elimination(), reference_options(context)) {
   context.engine.defer([this] { solve_.factorise(young_); });
 }
 
@@ -51,6 +51,7 @@ const char* ReferenceBody::avoid_factor(Model& model) {
 }
 
 void ReferenceBody::check_fit(const Case& problem, const Model& model) {
+  check_further_physics(problem, model);
   const Mesh& mesh = problem.mesh;
   const std::span poisson = model_array(model, "reference/poisson", mesh.element_count());
   for (Index element = 0; element < mesh.element_count(); ++element) {

@@ -29,6 +29,7 @@ class ReferenceBody {
   std::span<const double> young() const { return young_; }
   /// inv(K0)
   const ReferenceSolve& solve() const { return solve_; }
+  ReferenceSolve& solve() { return solve_; }
 
  private:
   ScaledCase scaled_;

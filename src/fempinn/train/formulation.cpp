@@ -1,5 +1,6 @@
 #include <fempinn/train/formulation.hpp>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail {
@@ -31,6 +32,19 @@ void keep_body(const Case& problem, Model& model) {
   if (model.settings.formulation == Formulation::equilibrium) return;
   model.arrays["reference/poisson"] = {{problem.mesh.element_count()}, problem.poisson};
   if (problem.material) model.material = problem.material->name();
+  if (std::vector<double> physics = further_physics(problem); !physics.empty()) {
+    model.arrays[further_physics_array] = {{std::ssize(physics)}, std::move(physics)};
+  }
+}
+
+void check_further_physics(const Case& problem, const Model& model) {
+  const auto stored = model.arrays.find(further_physics_array);
+  const std::vector<double> own = further_physics(problem);
+  const auto agree = [](double a, double b) {
+    return std::abs(a - b) <= 1e-6 * std::max(std::abs(a), std::abs(b)) + 1e-14;
+  };
+  if (stored == model.arrays.end() ? own.empty() : std::ranges::equal(own, stored->second.values, agree)) return;
+  refuse("{}: the laws, films or constraints are not those that the model was trained with", problem.name);
 }
 
 Index input_channels(const Model& model) {

@@ -99,6 +99,8 @@ std::span<const double> model_array(const Model& model, std::string_view name, I
 
 /// Gives the model the case's supports, Poisson's ratios and material, so that it can predict without the case.
 void keep_body(const Case& problem, Model& model);
+/// Refuses a case that differs from that one in its `further_physics`.
+void check_further_physics(const Case& problem, const Model& model);
 
 /// The number of input channels that the model was trained on, or 0 if it takes none.
 Index input_channels(const Model& model);

@@ -18,35 +18,41 @@ template <class... Arguments>
 struct NamedFunction {
   std::string_view name;
   double (*value)(Arguments...);
+  Symbol (*formula)(std::conditional_t<true, const Symbol&, Arguments>...) = nullptr;
 };
 
 constexpr auto unary_functions = std::to_array<NamedFunction<double>>({
-    {"abs", [](double x) { return std::abs(x); }},
-    {"sqrt", [](double x) { return std::sqrt(x); }},
-    {"exp", [](double x) { return std::exp(x); }},
-    {"log", [](double x) { return std::log(x); }},
-    {"log10", [](double x) { return std::log10(x); }},
-    {"sin", [](double x) { return std::sin(x); }},
-    {"cos", [](double x) { return std::cos(x); }},
-    {"tan", [](double x) { return std::tan(x); }},
+    {"abs", [](double x) { return std::abs(x); }, [](const Symbol& x) { return abs(x); }},
+    {"sqrt", [](double x) { return std::sqrt(x); }, [](const Symbol& x) { return sqrt(x); }},
+    {"exp", [](double x) { return std::exp(x); }, [](const Symbol& x) { return exp(x); }},
+    {"log", [](double x) { return std::log(x); }, [](const Symbol& x) { return log(x); }},
+    {"log10", [](double x) { return std::log10(x); }, [](const Symbol& x) { return log(x) / std::numbers::ln10; }},
+    {"sin", [](double x) { return std::sin(x); }, [](const Symbol& x) { return sin(x); }},
+    {"cos", [](double x) { return std::cos(x); }, [](const Symbol& x) { return cos(x); }},
+    {"tan", [](double x) { return std::tan(x); }, [](const Symbol& x) { return sin(x) / cos(x); }},
     {"asin", [](double x) { return std::asin(x); }},
     {"acos", [](double x) { return std::acos(x); }},
     {"atan", [](double x) { return std::atan(x); }},
-    {"sinh", [](double x) { return std::sinh(x); }},
-    {"cosh", [](double x) { return std::cosh(x); }},
-    {"tanh", [](double x) { return std::tanh(x); }},
+    {"sinh", [](double x) { return std::sinh(x); }, [](const Symbol& x) { return (exp(x) - exp(-x)) / 2; }},
+    {"cosh", [](double x) { return std::cosh(x); }, [](const Symbol& x) { return (exp(x) + exp(-x)) / 2; }},
+    {"tanh", [](double x) { return std::tanh(x); }, [](const Symbol& x) { return tanh(x); }},
     {"floor", [](double x) { return std::floor(x); }},
     {"ceil", [](double x) { return std::ceil(x); }},
-    {"sign", [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }},
+    {"sign", [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); },
+     [](const Symbol& x) { return (x > 0) - (x < 0); }},
 });
 
 /// The operator ^ is the first. A value that is not a number passes through `min` and `max`, so that it is found.
 constexpr auto binary_functions = std::to_array<NamedFunction<double, double>>({
-    {"pow", [](double x, double y) { return std::pow(x, y); }},
+    {"pow", [](double x, double y) { return std::pow(x, y); },
+     [](const Symbol& x, const Symbol& y) { return pow(x, y); }},
     {"atan2", [](double y, double x) { return std::atan2(y, x); }},
-    {"min", [](double x, double y) { return std::isnan(y) ? y : std::min(x, y); }},
-    {"max", [](double x, double y) { return std::isnan(y) ? y : std::max(x, y); }},
-    {"hypot", [](double x, double y) { return std::hypot(x, y); }},
+    {"min", [](double x, double y) { return std::isnan(y) ? y : std::min(x, y); },
+     [](const Symbol& x, const Symbol& y) { return min(x, y); }},
+    {"max", [](double x, double y) { return std::isnan(y) ? y : std::max(x, y); },
+     [](const Symbol& x, const Symbol& y) { return max(x, y); }},
+    {"hypot", [](double x, double y) { return std::hypot(x, y); },
+     [](const Symbol& x, const Symbol& y) { return sqrt(x * x + y * y); }},
 });
 /// The functions from this one on take two arguments or more.
 constexpr int first_folding_function = 2;
@@ -345,6 +351,32 @@ double Expression::operator()(std::span<const double> variables) const {
   }
   // NOLINTEND(clang-analyzer-core.*,clang-analyzer-security.ArrayBound)
   return top;
+}
+
+Symbol Expression::trace(std::span<const Symbol> variables, const std::string& place) const {
+  const auto call = [&](const auto& function, const auto&... arguments) -> Symbol {
+    if ((arguments.number() && ...)) return function.value(*arguments.number()...);
+    if (!function.formula) refuse("{}: '{}' cannot be used in a law", place, function.name);
+    return function.formula(arguments...);
+  };
+  std::vector<Symbol> stack;
+  for (const auto& [operation, index, value] : steps_) {
+    if (operation <= Operation::variable) {
+      stack.push_back(operation == Operation::constant ? Symbol(value) : variables[index]);
+    } else if (operation == Operation::negate || operation == Operation::unary) {
+      stack.back() = operation == Operation::negate ? -stack.back() : call(unary_functions[index], stack.back());
+    } else {
+      const Symbol b = stack.back();
+      stack.pop_back();
+      Symbol& a = stack.back();
+      a = operation == Operation::add        ? a + b
+          : operation == Operation::subtract ? a - b
+          : operation == Operation::multiply ? a * b
+          : operation == Operation::divide   ? a / b
+                                             : call(binary_functions[index], a, b);
+    }
+  }
+  return stack.back();
 }
 
 bool Expression::uses(int first, int end) const {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <fempinn/physics/symbol.hpp>
+
 namespace fempinn::detail {
 
 /// A formula of some numbered variables. Evaluating it allocates nothing.
@@ -21,6 +23,8 @@ class Expression {
   static std::vector<std::string> reserved_names();
 
   double operator()(std::span<const double> variables) const;
+  /// The same as a formula, for a law. A function that has no derivative there is refused, after `place`.
+  Symbol trace(std::span<const Symbol> variables, const std::string& place) const;
   /// The source, which is empty for the factors that `separated` makes.
   const std::string& text() const { return text_; }
   /// Whether it reads any variable from `first` to the one before `end`.

@@ -4,11 +4,14 @@
 #include <memory>
 
 #include <fempinn/case/nodal_loads.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/case/quadratic_forces.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/fem/hex8/locking.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
+#include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/touching/patch.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -25,11 +28,82 @@ void for_each_material(const Problem& problem, std::span<const double> point, co
       if (varies || element == rule.elements.front()) {
         young = scope(rule.young, rule.origin);
         poisson = scope(rule.poisson, rule.origin);
+        if (young < 0 && problem.base.unknown == Unknown::scalar) {
+          refuse("{}: the conductivity must not be negative, but is {}", rule.origin.place, young);
+        }
         check_elastic_constants(young, poisson, rule.origin.place);
       }
       visit(element, young, poisson);
     }
   }
+}
+
+ElementLaws laws_at(const Problem& problem, std::span<const double> point) {
+  const Mesh& mesh = problem.base.mesh;
+  ElementLaws laws{.of_element = std::vector<std::int32_t>(mesh.element_count())};
+  for (const MaterialRule& rule : problem.materials) laws.list.push_back(rule.law.value());
+  const Index count = laws.field_count();
+  laws.fields.resize(count * mesh.element_count());
+  PointScope scope(point);
+  for (std::int32_t place = 0; place < std::ssize(laws.list); ++place) {
+    const MaterialRule& rule = problem.materials[place];
+    const bool varies = rule.has_constant(uses_position);
+    for (const Index element : rule.elements) {
+      if (varies) scope.set_position(centroid(mesh, element));
+      laws.of_element[element] = place;
+      std::ranges::transform(rule.fields, laws.fields.begin() + count * element,
+                             [&](const Expression& field) { return scope(field, rule.origin); });
+    }
+  }
+  return laws;
+}
+
+void fill_temperature(const Problem& problem, std::span<const double> point, std::span<double> values) {
+  std::ranges::copy(problem.base.initial_temperature, values.begin());
+  PointScope scope(point);
+  for (const TemperatureRule& rule : problem.temperatures) {
+    for (const Index node : rule.nodes) {
+      scope.set_position(position(problem.base.mesh, node));
+      values[node] = scope(rule.value, rule.origin);
+    }
+  }
+}
+
+/// A constraint is made for the mesh as it was read, so a change of shape has to satisfy it too.
+void check_constraints_fit(const Problem& problem, const Mesh& shaped) {
+  const Mesh& mesh = problem.base.mesh;
+  const std::vector<bool> is_used = used_nodes(mesh);
+  const double allowed = 1e-6 * bounds(mesh).extent();
+  for (const Constraint& constraint : problem.base.constraints) {
+    for (const Equation& equation : constraint.equations) {
+      double sum = 0;
+      for (const auto& [dof, coefficient] : equation.terms) {
+        if (!is_used[dof / 3]) continue;
+        sum += coefficient * (shaped.nodes[dof] - mesh.nodes[dof]);
+      }
+      if (std::abs(sum) <= allowed) continue;
+      refuse("{}: this change of shape moves the nodes of {}, which is made for the mesh as it was read",
+             problem.shape->origin.place, constraint.name);
+    }
+  }
+}
+
+std::string load_note(const LoadRule& rule, const NodalLoads& loads, Unknown unknown) {
+  constexpr std::array scalar_names{"flux", "", "heat", "source"};
+  const auto& [nodes, faces, elements] = rule.on;
+  const auto kind = static_cast<int>(rule.kind);
+  const std::string acts =
+      fmt::format("the {} of line {} acts on {}",
+                  rule.film                    ? "film"
+                  : unknown == Unknown::scalar ? scalar_names[kind]
+                                               : LoadRule::kind_names[kind],
+                  rule.origin.line,
+                  counted(std::ssize(nodes) + std::ssize(faces) + std::ssize(elements), !faces.empty()  ? "face"
+                                                                                        : nodes.empty() ? "element"
+                                                                                                        : "node"));
+  if (rule.film) return acts;
+  const double heat = std::accumulate(loads.forces().begin(), loads.forces().end(), 0.0);
+  return acts + " and sums to " + (unknown == Unknown::scalar ? fmt::format("{:.7g}", heat) : loads.total());
 }
 
 void fill_prescribed(const Mesh& mesh, const Instance& instance, std::span<double> values) {
@@ -55,7 +129,7 @@ void fill_prescribed(const Mesh& mesh, const Instance& instance, std::span<doubl
 class LoadIntegrator {
  public:
   LoadIntegrator(const Problem& problem, const Mesh& shaped)
-      : follows_(problem.base.material), as_read_(&problem.base.mesh) {
+      : unknown_(problem.base.unknown), follows_(problem.base.material), as_read_(&problem.base.mesh) {
     // The element may still be chosen, so loads are integrated for the quadratic cells that may be solved.
     is_raised_ = has_locking_cells(shaped);
     if (is_raised_) as_read_ = &raised_as_read_.emplace(quadratic_mesh(problem.base.mesh));
@@ -80,21 +154,14 @@ class LoadIntegrator {
         if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
       }
       if (follows(rule)) sparse = loads.pressures();
-      if (!notes) continue;
-      const auto& [nodes, faces, elements] = rule.on;
-      notes->push_back(
-          fmt::format("the {} of line {} acts on {} and sums to {}", LoadRule::kind_names[static_cast<int>(rule.kind)],
-                      rule.origin.line,
-                      counted(std::ssize(nodes) + std::ssize(faces) + std::ssize(elements), !faces.empty()  ? "face"
-                                                                                            : nodes.empty() ? "element"
-                                                                                                            : "node"),
-                      loads.total()));
+      if (notes) notes->push_back(load_note(rule, loads, unknown_));
     }
-    if (notes) notes->push_back("the total load is " + sum.total());
+    if (notes && unknown_ == Unknown::displacement) notes->push_back("the total load is " + sum.total());
     return each;
   }
 
  private:
+  Unknown unknown_;
   bool follows_;
   bool is_raised_;
   const Mesh* as_read_;
@@ -118,11 +185,28 @@ class CaseMaker {
   void set_materials(Case& made) const {
     made.poisson.resize(made.mesh.element_count());
     for_each_material(problem_, first().point, [&](Index element, double, double nu) { made.poisson[element] = nu; });
+    if (problem_.has_laws()) made.laws = laws_at(problem_, first().point);
     const bool varies = !first().is_term && any(problem_.materials, &MaterialRule::young);
     made.young =
         field(made.mesh.element_count(), varies, [&problem = problem_](const Instance& at, std::span<double> values) {
           for_each_material(problem, at.point, [&](Index element, double young, double) { values[element] = young; });
         });
+  }
+
+  void set_temperatures(Case& made) const {
+    made.temperature = field(made.mesh.node_count(), any(problem_.temperatures, &TemperatureRule::value),
+                             [&problem = problem_](const Instance& at, std::span<double> values) {
+                               fill_temperature(problem, at.point, values);
+                             });
+  }
+
+  void set_films(Case& made) const {
+    PointScope scope(first().point);
+    for (const LoadRule& rule : problem_.loads) {
+      if (!rule.film) continue;
+      made.film.resize(element_sides * made.mesh.element_count());
+      for (const Face face : rule.on.faces) made.film[face] += film_on(problem_.base.mesh, face, rule, scope);
+    }
   }
 
   void set_supports(Case& made) const {
@@ -193,12 +277,27 @@ void check_elastic_constants(double young, double poisson, const std::string& pl
   }
 }
 
+Point face_centre(const Mesh& mesh, Face face) {
+  const FaceNodes nodes(mesh, face);
+  Point sum{};
+  for (const Index node : nodes) sum += position(mesh, node);
+  return 1 / static_cast<double>(std::ranges::distance(nodes)) * sum;
+}
+
+double film_on(const Mesh& as_read, Face face, const LoadRule& rule, PointScope& scope) {
+  scope.set_position(face_centre(as_read, face));
+  const double film = scope(rule.film.value(), rule.origin);
+  if (film < 0) refuse("{}: the film coefficient must not be negative, but is {}", rule.origin.place, film);
+  return film;
+}
+
 NodalLoads integrate_load(const LoadRule& rule, std::span<const double> point, const Mesh& as_read,
                           const Mesh& shaped) {
   PointScope scope(point);
+  double film = 1;
   const auto value_at = [&](const Point& at) {
     scope.set_position(at);
-    return scope(rule.value, rule.origin);
+    return film * scope(rule.value, rule.origin);
   };
   const bool varies = std::ranges::any_of(rule.value, uses_position);
   const Point uniform = varies ? Point{} : value_at({});
@@ -206,8 +305,9 @@ NodalLoads integrate_load(const LoadRule& rule, std::span<const double> point, c
   NodalLoads loads(shaped);
   double measure = 0;
   for (const Face face : rule.on.faces) {
+    if (rule.film) film = film_on(as_read, face, rule, scope);
     if (rule.kind != LoadRule::Kind::pressure) {
-      measure += varies ? loads.add_traction(face, field) : loads.add_traction(face, uniform);
+      measure += varies ? loads.add_traction(face, field) : loads.add_traction(face, film * uniform);
     } else if (varies) {
       loads.add_pressure(face, field);
     } else {
@@ -237,6 +337,7 @@ Mesh shaped_mesh(const Problem& problem, std::span<const double> point) {
     for (int axis = 0; axis < 3; ++axis) mesh.nodes[3 * node + axis] += move[axis];
   }
   validate(mesh, problem.shape->origin.place + ": after this change of shape");
+  if (!problem.base.constraints.empty()) check_constraints_fit(problem, mesh);
   return mesh;
 }
 
@@ -254,11 +355,18 @@ Case case_of(const Problem& problem, std::vector<Instance> instances,
   if (problem.shape) made.mesh = shaped_mesh(problem, maker.first().point);
   if (!problem.materials.empty()) maker.set_materials(made);
   if (!problem.supports.empty()) maker.set_supports(made);
+  if (!problem.temperatures.empty()) maker.set_temperatures(made);
+  maker.set_films(made);
+  if (problem.heat)
+    made.heat =
+        std::make_shared<const Case>(case_of(*problem.heat, {Instance::of(*problem.heat, maker.first().point)}));
+  if (made.heat) made.notes.insert(made.notes.end(), made.heat->notes.begin(), made.heat->notes.end());
   const auto integrator = problem.loads.empty() ? nullptr : std::make_shared<const LoadIntegrator>(problem, made.mesh);
   std::vector<SparseLoad> loads;
   if (integrator) loads = maker.set_loads(integrator, made);
   if (vary) vary(std::move(loads), made);
   if (integrator && integrator->is_raised()) adopt_quadratic_forces(made, integrator->mesh());
+  prepare(made, [&](Index law) { return problem.materials[law].origin.place; });
   return made;
 }
 

@@ -8,11 +8,23 @@
 
 namespace fempinn::detail {
 
-std::vector<std::string> variable_names(std::span<const Parameter> parameters, bool with_results) {
-  std::vector<std::string> names{"x",   "y",   "z",   "ux",  "uy",        "uz", "sxx", "syy",
-                                 "szz", "sxy", "syz", "sxz", "von_mises", "rx", "ry",  "rz"};
-  if (!with_results) std::fill(names.begin() + variable::displacement, names.end(), "");
-  for (const Parameter& parameter : parameters) names.push_back(canonical_name(parameter.name));
+std::vector<std::string> variable_names(std::span<const Parameter> parameters, Vocabulary vocabulary) {
+  std::vector<std::string> names{
+      "x",   "y",         "z",   "ux",  "uy",  "uz",          "sxx", "syy", "szz", "sxy",           "syz",
+      "sxz", "von_mises", "rx",  "ry",  "rz",  "temperature", "qx",  "qy",  "qz",  "heat_reaction", "i1",
+      "i2",  "j",         "f11", "f12", "f13", "f21",         "f22", "f23", "f31", "f32",           "f33"};
+  for (int k = variable::displacement; k < variable::parameters; ++k) {
+    const bool is_known = vocabulary == Vocabulary::results ? k < variable::invariants
+                          : vocabulary == Vocabulary::temperature
+                              ? k == variable::temperature
+                              : vocabulary == Vocabulary::deformation && k >= variable::invariants;
+    if (!is_known) names[k].clear();
+  }
+  for (const Parameter& parameter : parameters) {
+    const std::string name = canonical_name(parameter.name);
+    std::replace(names.begin() + variable::temperature, names.end(), name, std::string());
+    names.push_back(name);
+  }
   return names;
 }
 
@@ -41,7 +53,20 @@ std::string Problem::text_of(std::span<const double> point) const {
   return join(parts);
 }
 
+void Problem::mark_large_deformation() {
+  for (const MaterialRule& rule : materials) {
+    if (rule.law && rule.law->kinematics() == Kinematics::finite_strain)
+      base.material = Material(Internal(), *rule.law);
+  }
+}
+
 bool Problem::has_one_body() const {
+  const auto varies = [](const LoadRule& rule) { return rule.film && uses_parameters(*rule.film); };
+  return has_one_shape() && !(heat && !parameters.empty()) && std::ranges::none_of(loads, varies) &&
+         std::ranges::none_of(materials, [](const MaterialRule& rule) { return rule.has_constant(uses_parameters); });
+}
+
+bool Problem::has_one_shape() const {
   return !(shape && uses_parameters(shape->displacement)) &&
          std::ranges::none_of(materials, [](const MaterialRule& rule) { return uses_parameters(rule.poisson); });
 }

@@ -16,13 +16,16 @@
 
 namespace fempinn::detail {
 
-/// Where each quantity starts among the variables of an expression. Only outputs may use the results.
+/// Where each quantity starts among the variables of an expression.
 namespace variable {
-inline constexpr int position = 0, displacement = 3, stress = 6, von_mises = 12, reaction = 13, parameters = 16;
+inline constexpr int position = 0, displacement = 3, stress = 6, von_mises = 12, reaction = 13, temperature = 16,
+                     heat_flux = 17, heat_reaction = 20, invariants = 21, deformation = 24, parameters = 33;
 }
 
-/// Those of the results are empty unless they are asked for.
-std::vector<std::string> variable_names(std::span<const Parameter> parameters, bool with_results);
+/// What an expression may use beside the position and the parameters.
+enum class Vocabulary { plain, results, temperature, deformation };
+/// The others' are empty. A parameter may take the name of any variable from the temperature on.
+std::vector<std::string> variable_names(std::span<const Parameter> parameters, Vocabulary vocabulary);
 
 /// Where a rule was given.
 struct RuleOrigin {
@@ -62,7 +65,14 @@ struct Selection {
 struct MaterialRule {
   RuleOrigin origin;
   std::vector<std::int32_t> elements;  ///< No two materials share one.
-  Expression young, poisson;
+  Expression young, poisson;           ///< Or a conductivity and 0. With a law, they are a factor on it and 0.
+  std::optional<Law> law;              ///< All of a problem's materials have one, or none has.
+  std::vector<Expression> fields;
+
+  /// Whether a test holds for any of its expressions but `young`.
+  bool has_constant(bool (*test)(const Expression&)) const {
+    return test(poisson) || std::ranges::any_of(fields, test);
+  }
 };
 
 struct SupportRule {
@@ -80,7 +90,16 @@ struct LoadRule {
   RuleOrigin origin;
   Kind kind = Kind::force;
   Selection on;
-  std::array<Expression, 3> value;  ///< A pressure is the first.
+  std::array<Expression, 3> value;  ///< A pressure is the first, and so is whatever loads a scalar.
+  /// If given, the value is the ambient one, and this is taken at the centre of each face.
+  std::optional<Expression> film;
+};
+
+/// The temperature that small-strain laws read. A later rule holds over an earlier one.
+struct TemperatureRule {
+  RuleOrigin origin;
+  std::vector<std::int32_t> nodes;
+  Expression value;
 };
 
 struct OutputRule {
@@ -102,18 +121,26 @@ struct ShapeRule {
 };
 
 struct Problem {
-  Case base;  ///< The name, the mesh as it was read, the material's law, the settings, the notes and the sources.
+  Case base;  ///< All that is no rule, such as the mesh as it was read, the constraints and the settings.
   std::vector<Parameter> parameters;
   std::optional<ShapeRule> shape;
   std::vector<MaterialRule> materials;
   std::vector<SupportRule> supports;
   std::vector<LoadRule> loads;
+  std::vector<TemperatureRule> temperatures;
   std::vector<OutputRule> outputs;
+  std::shared_ptr<const Problem> heat;  ///< It has the same parameters, and gives Case::heat.
+
+  bool has_laws() const { return !materials.empty() && materials[0].law; }
+  /// Gives the base a material if any law is at finite strain.
+  void mark_large_deformation();
 
   std::vector<double> centre() const;
   /// As "fx = 200, bush = 3000".
   std::string text_of(std::span<const double> point) const;
-  /// Whether the shape and Poisson's ratios are the same at all points, which can then be samples of one case.
+  /// Whether the shape and Poisson's ratios are the same at all points.
+  bool has_one_shape() const;
+  /// Whether the laws, the films and the heat are too. The points can then be samples of one case.
   bool has_one_body() const;
 };
 

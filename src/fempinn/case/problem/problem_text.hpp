@@ -16,6 +16,7 @@ struct ProblemText {
   std::optional<Mesh> mesh;
   /// Groups of that mesh, by their rows from 0. The outer faces among a set of nodes can take a load.
   std::map<std::string, std::vector<std::int32_t>> node_sets, element_sets;
+  bool is_slab = false;  ///< Whether `slab_mesh` made the mesh. The sets then need only the plane's own nodes.
 };
 
 }  // namespace fempinn

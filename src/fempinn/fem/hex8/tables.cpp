@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/element_operations.hpp>
 #include <fempinn/fem/element_tables.hpp>
 #include <fempinn/fem/hex8/block_summaries.hpp>
@@ -32,14 +33,13 @@ class Hex8Tables final : public TableWriter {
     return piece * property_row::end * sizeof(double) + shapes()[2].size() * sizeof(std::int32_t);
   }
 
-  void fill_properties(const Variable& table, std::span<const double> poisson,
-                       std::vector<double>& scratch) const override {
+  void fill_properties(const Variable& table, const BodyLaw& law, std::vector<double>& scratch) const override {
     namespace row = property_row;
     const auto describe = [&](Index element, double* rows) {
       const auto shape = element_shape(mesh_, element);
       for (int k = 0; k < 21; ++k) rows[row::shape + k] = shape[1 + k / 3][k % 3];
-      if (poisson.empty()) return;
-      const double ratio = poisson[poisson.size() == 1 ? 0 : element];
+      if (law.poisson.empty()) return;
+      const double ratio = poisson_of(law, element);
       const auto material = unit_material(ratio);
       rows[row::material] = material.lambda;
       rows[row::material + 1] = material.mu;

@@ -31,8 +31,11 @@ void set_node(Index node, const Voigt<double>& value, double unit, std::span<dou
 
 }  // namespace
 
-NodalStress::NodalStress(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson)
+NodalStress::NodalStress(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson,
+                         std::span<const std::int32_t> regions)
     : mesh_(mesh), incidence_(incidence(mesh)), young_jumps_(mesh, faces) {
+  if (std::ranges::adjacent_find(regions, std::not_equal_to()) != regions.end())
+    regions_.assign(regions.begin(), regions.end());
   // Memory that is only reserved costs nothing unless materials meet.
   young_.reserve(mesh.element_count());
   sides_.reserve(incidence_.corners.size());
@@ -55,7 +58,7 @@ void NodalStress::set_moduli(std::span<const double> young) {
   young_.assign(young.begin(), young.end());
   young_jumps_.find(young);
   has_sides_ = false;
-  if (young_jumps_.are_ruled_out() && !poisson_jumps_) return;
+  if (young_jumps_.are_ruled_out() && !poisson_jumps_ && regions_.empty()) return;
   sides_.resize(incidence_.corners.size());
   side_counts_.resize(mesh_.node_count());
   for (Index node = 0; node < std::ssize(side_counts_); ++node) {
@@ -74,15 +77,18 @@ int NodalStress::divide(Index node) {
   const double tolerance = may_jump ? young_jumps_.tolerance(node) : 0;
   LevelRange whole;
   for (Index k = begin; k < end; ++k) whole = whole.with(level_at(k));
-  const bool is_one_side = !poisson_jumps_ && whole.width() <= tolerance;
+  const bool is_one_side = !poisson_jumps_ && regions_.empty() && whole.width() <= tolerance;
   std::fill(sides_.begin() + begin, sides_.begin() + end, is_one_side ? 0 : undecided);
   if (is_one_side) return begin < end ? 1 : 0;
 
   int side = 0;
   for (Index left = end - begin; left > 0; ++side) {
     LevelRange young, poisson;
+    std::optional<std::int32_t> region;
     for (Index k = begin; k < end; ++k) {
       if (sides_[k] != undecided) continue;
+      const std::int32_t own = regions_.empty() ? 0 : regions_[mesh_.element_at(incidence_.corners[k])];
+      if (region.value_or(own) != own) continue;
       const LevelRange wider = young.with(level_at(k));
       if (wider.width() > tolerance) continue;
       if (poisson_jumps_) {
@@ -91,6 +97,7 @@ int NodalStress::divide(Index node) {
         poisson = wider_poisson;
       }
       young = wider;
+      region = own;
       sides_[k] = side;
       --left;
     }

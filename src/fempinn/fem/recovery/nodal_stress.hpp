@@ -20,8 +20,10 @@ inline double squared_von_mises(const Voigt<double>& s) {
 /// fall into sides, between which the modulus or Poisson's ratio jumps, and each side has an average of its own.
 class NodalStress {
  public:
-  /// The mesh and its faces are borrowed. `poisson` is [E]. Only the constructor allocates.
-  NodalStress(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson);
+  /// The mesh and its faces are borrowed. `poisson` is [E]. So is `regions`, unless it is empty, and no side has two
+  /// of those. Only the constructor allocates.
+  NodalStress(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson,
+              std::span<const std::int32_t> regions = {});
   static std::size_t bytes(const Mesh& mesh);
 
   /// Finds the sides for these moduli [E].
@@ -48,6 +50,7 @@ class NodalStress {
 
   const Mesh& mesh_;
   Incidence incidence_;
+  std::vector<std::int32_t> regions_;  ///< Empty if there is only one.
   Jumps young_jumps_;
   std::optional<Jumps> poisson_jumps_;  ///< Absent where the ratio has no jump.
   std::vector<double> young_;           ///< The moduli that the sides were found for.

@@ -12,7 +12,12 @@ class DerivedField {
   DerivedField() = default;
   DerivedField(Engine& engine, const char* name, const Shape& shape, FunctionRef<Tensor(Tape&)> formula);
 
-  void compute() const { engine_->run(program_); }
+  /// One that the host writes.
+  explicit DerivedField(const Variable& values) : values_(values) {}
+
+  void compute() const {
+    if (engine_) engine_->run(program_);
+  }
   const Variable& values() const { return values_; }
 
  private:

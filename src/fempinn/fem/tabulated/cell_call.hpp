@@ -17,13 +17,21 @@ namespace fempinn::detail {
 struct CellLayout {
   /// A thread takes a chunk of this many consecutive slots at a time.
   static constexpr int chunk = 8 * element_block;
-  /// Lambda and mu come first. Each point then has the gradients of the natural coordinates, and its volume.
-  static constexpr int material_rows = 2, rows_a_point = 10;
+  /// The material comes first. Each point then has the gradients of the natural coordinates, and its volume.
+  static constexpr int rows_a_point = 10;
+  /// The material is lambda and mu, six conductivities, or a UnitTensor. For incompatible modes, that is followed by
+  /// Frame::normals at the centre, and by the lower triangle of the inverse of the modes' stiffness.
+  static constexpr int isotropic_rows = 2, normals_row = tensor_entries, compliance_row = normals_row + 9;
+  static int material_rows_of(LawClass law, ElementKind kind) {
+    if (law != LawClass::anisotropic) return law == LawClass::isotropic ? isotropic_rows : 6;
+    return kind == ElementKind::incompatible ? compliance_row + 45 : tensor_entries;
+  }
   /// The slopes along the natural axes, the value, and CellPoint::fit.
   static constexpr int basis_columns = 5, value_column = 3, fit_column = 4;
 
   int cell_nodes, points;
   Index nodes, elements;
+  int material_rows;
 
   FEMPINN_PORTABLE Index blocks() const { return (elements + element_block - 1) / element_block; }
   FEMPINN_PORTABLE Index chunks() const { return (elements + chunk - 1) / chunk; }
@@ -38,7 +46,10 @@ struct CellLayout {
   Index incidence_count() const { return rounds_offset() + 2 * chunks() + 1; }
 };
 
-inline bool is_tabulated(const KernelRequest& request) { return request.attributes.as<ElementForm>().cell_nodes != 8; }
+inline bool is_tabulated(const KernelRequest& request) {
+  const auto form = request.attributes.as<ElementForm>();
+  return form.cell_nodes != 8 || form.law != LawClass::isotropic;
+}
 
 template <class T>
 struct CellCall : CellLayout {
@@ -63,7 +74,8 @@ struct CellCall : CellLayout {
         first_stride(request.inputs[element_input::first].shape.inner(0)),
         result_stride(request.output.shape.inner(0)),
         has_second_(request.inputs.size() > element_input::second) {
-    static_cast<CellLayout&>(*this) = {form.cell_nodes, form.points, form.nodes, form.elements};
+    static_cast<CellLayout&>(*this) = {form.cell_nodes, form.points, form.nodes, form.elements,
+                                       material_rows_of(form.law, form.rule.kind)};
     if (has_second_ && request.inputs[element_input::second].shape[0] > 1) {
       second_stride = request.inputs[element_input::second].shape.inner(0);
     }

@@ -4,6 +4,8 @@
 
 #include <fempinn/core/bisection.hpp>
 #include <fempinn/core/pattern.hpp>
+#include <fempinn/fem/element_law.hpp>
+#include <fempinn/fem/element_strains.hpp>
 #include <fempinn/fem/element_tables.hpp>
 #include <fempinn/fem/tabulated/cell_call.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
@@ -14,31 +16,36 @@ namespace {
 
 class CellTables final : public TableWriter {
  public:
-  CellTables(const Mesh& mesh, std::span<const CellPoint> points);
+  CellTables(const Mesh& mesh, ElementKind kind, LawClass law);
 
   std::array<Shape, 3> shapes() const override {
     return {Shape{layout_.property_count()}, Shape{layout_.blocks(), layout_.connectivity_rows(), element_block},
             Shape{layout_.incidence_count()}};
   }
   std::size_t scratch_bytes() const override;
-  void fill_properties(const Variable& table, std::span<const double> poisson,
-                       std::vector<double>& scratch) const override;
+  void fill_properties(const Variable& table, const BodyLaw& law, std::vector<double>& scratch) const override;
   void fill_connectivity(const Variable& table, std::span<const double> poisson, bool may_move) const override;
   void fill_incidence(const Variable& table) const override;
 
  private:
   Index element_in(Index slot) const { return order_[std::min(slot, layout_.elements - 1)]; }
 
+  void put_material(const BodyLaw& law, Index element, FunctionRef<void(double)> put) const;
+
   const Mesh& mesh_;
+  ElementKind kind_;
   std::span<const CellPoint> points_;
+  mutable ElementStrains strains_;
   CellLayout layout_;
   std::vector<std::int32_t> order_;  ///< The element in each slot.
 };
 
-CellTables::CellTables(const Mesh& mesh, std::span<const CellPoint> points)
+CellTables::CellTables(const Mesh& mesh, ElementKind kind, LawClass law)
     : mesh_(mesh),
-      points_(points),
-      layout_{mesh.width, static_cast<int>(points.size()), mesh.node_count(), mesh.element_count()},
+      kind_(kind),
+      points_(cell_of(mesh, 0).points(kind == ElementKind::reduced)),
+      layout_{mesh.width, static_cast<int>(points_.size()), mesh.node_count(), mesh.element_count(),
+              CellLayout::material_rows_of(law, kind)},
       order_(mesh.element_count()) {
   std::iota(order_.begin(), order_.end(), 0);
   bisect_into_groups(order_, centroids(mesh), element_block, [](std::span<const std::int32_t>) {});
@@ -49,18 +56,42 @@ std::size_t CellTables::scratch_bytes() const {
          sizeof(double) * layout_.property_rows() * element_block;
 }
 
-void CellTables::fill_properties(const Variable& table, std::span<const double> poisson,
-                                 std::vector<double>& scratch) const {
+void CellTables::put_material(const BodyLaw& law, Index element, FunctionRef<void(double)> put) const {
+  if (class_of(law, element) == LawClass::isotropic) {
+    const auto [lambda, mu] = unit_material(poisson_of(law, element));
+    put(lambda);
+    return put(mu);
+  }
+  const UnitTensor tensor = tensor_of(law, element);
+  if (law.unknown == Unknown::scalar) {
+    for (int k = 0; k < 6; ++k) put(tensor[tensor_place(gradient_slots[k % 3], gradient_slots[(k + k / 3) % 3])]);
+    return;
+  }
+  std::ranges::for_each(tensor, put);
+  if (kind_ != ElementKind::incompatible) return;
+
+  const ElementNodes nodes(mesh_, element);
+  const Frame<double> centre = nodes.frame_at(nodes.cell().centre());
+  for (const Point& normal : centre.normals.values) std::ranges::for_each(normal.values, put);
+  strains_.compute(mesh_, element, kind_, false);
+  double* stiffness = strains_.stiffness({&tensor, 1}, strains_.unknowns());
+  condense(stiffness, strains_.stride(), 0, strains_.modes());
+  for (int row = 0; row < strains_.modes(); ++row) {
+    std::array<double, ElementStrains::most_modes> column{};
+    column[row] = 1;
+    solve_condensed(stiffness, strains_.stride(), strains_.modes(), column.data());
+    std::for_each_n(column.begin(), row + 1, put);
+  }
+}
+
+void CellTables::fill_properties(const Variable& table, const BodyLaw& law, std::vector<double>& scratch) const {
   scratch.resize(Index{layout_.property_rows()} * element_block);
   for (Index first = 0; first < layout_.elements; first += element_block) {
     for (int lane = 0; lane < element_block; ++lane) {
       const Index element = element_in(first + lane);
       Index row = 0;
       const auto put = [&](double value) { scratch[row++ * element_block + lane] = value; };
-      const Isotropic<double> material =
-          unit_material(poisson.empty() ? 0 : poisson[poisson.size() == 1 ? 0 : element]);
-      put(material.lambda);
-      put(material.mu);
+      put_material(law, element, put);
       const ElementNodes nodes(mesh_, element);
       for (const CellPoint& point : points_) {
         const Frame<double> frame = nodes.frame_at(point);
@@ -117,8 +148,8 @@ void CellTables::fill_incidence(const Variable& table) const {
 
 }  // namespace
 
-std::unique_ptr<TableWriter> cell_tables(const Mesh& mesh, bool is_reduced) {
-  return std::make_unique<CellTables>(mesh, cell_of(mesh, 0).points(is_reduced));
+std::unique_ptr<TableWriter> cell_tables(const Mesh& mesh, ElementKind kind, LawClass law) {
+  return std::make_unique<CellTables>(mesh, kind, law);
 }
 
 }  // namespace fempinn::detail

@@ -8,6 +8,7 @@
 #include <fempinn/io/abaqus/element_types.hpp>
 #include <fempinn/io/model/element_rows.hpp>
 #include <fempinn/mesh/mirrored.hpp>
+#include <fempinn/mesh/slab.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -79,7 +80,7 @@ bool has_repeated_ids(std::vector<std::int64_t> ids) {
 }  // namespace
 
 DeckAssembly::DeckAssembly(const Outline& outline, const Place& file)
-    : outline_(outline), numberings_(outline.scopes.size()) {
+    : outline_(outline), numberings_(outline.scopes.size()), is_plane_(is_plane_deck(outline)) {
   for (std::size_t i = 0; i < numberings_.size(); ++i) {
     const Scope& scope = outline.scopes[i];
     if (scope.instance && !instances_.emplace(label_key(scope.instance->value("NAME")), &scope).second) {
@@ -93,11 +94,48 @@ DeckAssembly::DeckAssembly(const Outline& outline, const Place& file)
   if (instances_.empty() || (!has_repeated_ids(mesh.node_ids) && !has_repeated_ids(mesh.element_ids))) {
     mesh.parts.clear();
   }
+  if (is_plane_) extrude(file);
   reordered_ = reorder_mirrored(mesh, notes);
 }
 
+/// A line that marks an edge becomes the face over it.
+void DeckAssembly::extrude(const Place& file) {
+  const auto count = static_cast<std::int32_t>(mesh.node_count());
+  try {
+    mesh = slab_mesh(mesh);
+  } catch (const Error& error) {
+    refuse_at(file, "{}", error.what());
+  }
+  for (Marker& marker : markers) {
+    marker.is_face = marker.nodes.size() > 1;
+    if (marker.is_face)
+      marker.nodes = {marker.nodes[0], marker.nodes.back(), marker.nodes.back() + count, marker.nodes[0] + count};
+  }
+}
+
+Point placed(const Scope& scope, Point point) {
+  if (scope.instance) place_instance(*scope.instance, point.values);
+  return point;
+}
+
+bool is_plane_deck(const Outline& outline) {
+  bool has_plane_elements = false;
+  for (const Scope& scope : outline.scopes) {
+    for (const Card* card : scope.cards) {
+      if (card->keyword != "ELEMENT") continue;
+      const std::string type = label_key(card->value("TYPE"));
+      if (is_solid(type)) return false;
+      has_plane_elements |= plane_nodes(type) > 0;
+    }
+  }
+  return has_plane_elements;
+}
+
 Face DeckAssembly::face(std::int32_t element, int side, const Place& named_at) const {
-  const Face listed = element_sides * element + side;
+  if (is_plane_ && side >= cell_of(mesh, element).vertex_count() / 2) {
+    refuse_at(named_at, "element {} has no edge {}", mesh.element_name(element), side + 1);
+  }
+  const Face listed = element_sides * element + side + (is_plane_ ? 2 : 0);
   if (!has_face(mesh, listed)) {
     const Cell& cell = cell_of(mesh, element);
     refuse_at(named_at, "element {} is a {}, which has the faces 1 to {}, but no face {}", mesh.element_name(element),
@@ -142,7 +180,8 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
   }
   const std::string type = label_key(card.required("TYPE"));
   const Cell* cell = cell_of_type(type);
-  const std::size_t node_count = cell ? cell->node_count() : skin_nodes(type);  // 0: as many as are on the line.
+  const std::size_t own_nodes = cell ? cell->node_count() : is_plane_ ? plane_nodes(type) : 0;
+  const std::size_t node_count = own_nodes > 0 ? own_nodes : skin_nodes(type);  // 0: as many as are on the line.
 
   std::vector<std::int32_t> nodes;
   for (auto line = card.lines.begin(); line != card.lines.end(); ++line) {
@@ -177,7 +216,7 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
       refuse_at(place, "element {} has {} nodes, but a {} has {}", id, nodes.size(), type, node_count);
     }
 
-    if (cell) {
+    if (own_nodes > 0) {
       defined.push_back(static_cast<std::int32_t>(mesh.element_count()));
       append_element(mesh, nodes);
       mesh.element_ids.push_back(id);
@@ -187,7 +226,7 @@ void DeckAssembly::add_elements(const Scope& scope, const Card& card, IdTable& i
     }
     ids.add(id, defined.back());
   }
-  if (!cell || defined.empty()) return;
+  if (own_nodes == 0 || defined.empty()) return;
   std::vector<std::int32_t>& of_type = solids_by_type[type];
   of_type.insert(of_type.end(), defined.begin(), defined.end());
 }

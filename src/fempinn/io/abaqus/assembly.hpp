@@ -35,6 +35,8 @@ class DeckAssembly {
   /// The face that the deck calls S1 to S6, for a `side` of 0 to 5, even if the element's corners were reordered.
   /// Refuses one that the element's cell lacks.
   Face face(std::int32_t element, int side, const Place& named_at) const;
+  /// Whether the deck is two-dimensional. The mesh is then its `slab_mesh`, and sets have only the deck's own nodes.
+  bool is_plane() const { return is_plane_; }
   const Outline& outline() const { return outline_; }
   const IdTable& ids(Item item, const Scope& scope) const { return numbering(scope).ids[static_cast<int>(item)]; }
   /// The numbers of what the *NODE or *ELEMENT at `scope.cards[card]` defines.
@@ -60,6 +62,7 @@ class DeckAssembly {
   };
 
   const Numbering& numbering(const Scope& scope) const { return numberings_[&scope - outline_.scopes.data()]; }
+  void extrude(const Place& file);
   void add_scope(const Scope& scope, Numbering& numbering);
   void add_nodes(const Card& card, IdTable& ids, std::vector<std::int32_t>& defined);
   void add_elements(const Scope& scope, const Card& card, IdTable& ids, std::vector<std::int32_t>& defined);
@@ -69,6 +72,13 @@ class DeckAssembly {
   std::map<std::string, const Scope*> instances_;
   std::vector<std::int32_t> reordered_;  ///< The elements that were mirrored, in ascending order.
   bool has_spare_entries_ = false;
+  bool is_plane_;
 };
+
+/// Where a point of an instance's part lies in the assembly.
+Point placed(const Scope& scope, Point point);
+
+/// Whether the deck has no solids, but elements of plane stress, plane strain or plane conduction.
+bool is_plane_deck(const Outline& outline);
 
 }  // namespace fempinn::detail

@@ -3,6 +3,7 @@
 #include <fempinn/io/abaqus/keywords.hpp>
 #include <fempinn/io/abaqus/sections.hpp>
 #include <fempinn/io/abaqus/sets.hpp>
+#include <fempinn/mesh/slab.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -70,10 +71,18 @@ GroupedMesh read_deck_mesh(const std::filesystem::path& path) {
   DeckSets sets(assembly, deck.allowance());
   std::vector<Group> groups = groups_of_deck(assembly, sets, deck);
 
+  if (assembly.is_plane()) {
+    const std::vector<std::int32_t> bases = slab_bases(assembly.mesh);
+    for (Group& group : groups) {
+      deck.allowance().spend(group.nodes.empty() ? 0 : bases.size() / 8, deck.file());
+      add_nodes_above(bases, group.nodes);
+      make_set(group.nodes);
+    }
+  }
   std::vector<std::string> notes = assembly.notes;
   notes.push_back(path.string() + " gives only its mesh and sets, not its element type, materials or loads");
   check_markers(assembly, sets, notes);
-  return {std::move(assembly.mesh), std::move(groups), deck.files(), std::move(notes)};
+  return {std::move(assembly.mesh), std::move(groups), deck.files(), std::move(notes), assembly.is_plane()};
 }
 
 }  // namespace fempinn::detail

@@ -24,8 +24,17 @@ inline const Cell* cell_of_type(std::string_view type) {
   return nullptr;
 }
 
-/// What a type of stress element is solved with.
-struct StressType {
+/// The nodes of a triangle or a quadrilateral of plane stress, plane strain or conduction; 0 for any other type.
+inline std::size_t plane_nodes(std::string_view type) {
+  for (const std::string_view stem : {"CPS", "CPE", "DC2D"}) {
+    const char count = type.starts_with(stem) && type.size() > stem.size() ? type[stem.size()] : '0';
+    if (count == '3' || count == '4' || count == '6' || count == '8') return count - '0';
+  }
+  return 0;
+}
+
+/// What a type of element is solved with.
+struct ElementType {
   std::string_view name;
   ElementKind calculix, abaqus;
   /// The hybrid and modified types, and one-point integration, are there to avoid locking. Each gets the element of its
@@ -36,34 +45,65 @@ struct StressType {
 };
 
 /// Null for a type that has no element here.
-inline const StressType* stress_type(std::string_view type) {
+inline const ElementType* element_type(std::string_view type) {
   using enum ElementKind;
   // Abaqus's C3D8 takes the mean dilatation, and its C3D8I has four more modes against volumetric locking.
-  static constexpr StressType types[] = {{"C3D4", full, full},
-                                         {"C3D4H", enhanced, enhanced, true},
-                                         {"C3D10", full, full},
-                                         {"C3D10HS", full, full, true},
-                                         {"C3D10I", full, full, true},
-                                         {"C3D10H", full, full, true},
-                                         {"C3D10M", full, full, true},
-                                         {"C3D10MH", full, full, true},
-                                         {"C3D6", reduced, reduced},
-                                         {"C3D6H", reduced, reduced, true},
-                                         {"C3D15", full, full},
-                                         {"C3D15H", full, full, true},
-                                         {"C3D8", full, bbar},
-                                         {"C3D8S", bbar, bbar},
-                                         {"C3D8I", incompatible, enhanced},
-                                         {"C3D8R", enhanced, enhanced, true},
-                                         {"C3D8H", enhanced, enhanced, true},
-                                         {"C3D8HS", enhanced, enhanced, true},
-                                         {"C3D8IH", enhanced, enhanced, true},
-                                         {"C3D8RH", enhanced, enhanced, true},
-                                         {"C3D20", full, full},
-                                         {"C3D20R", reduced, reduced},
-                                         {"C3D20H", reduced, reduced, true},
-                                         {"C3D20RH", reduced, reduced, true}};
-  for (const StressType& known : types) {
+  static constexpr ElementType types[] = {{"C3D4", full, full},
+                                          {"C3D4H", enhanced, enhanced, true},
+                                          {"C3D10", full, full},
+                                          {"C3D10HS", full, full, true},
+                                          {"C3D10I", full, full, true},
+                                          {"C3D10H", full, full, true},
+                                          {"C3D10M", full, full, true},
+                                          {"C3D10MH", full, full, true},
+                                          {"C3D6", reduced, reduced},
+                                          {"C3D6H", reduced, reduced, true},
+                                          {"C3D15", full, full},
+                                          {"C3D15H", full, full, true},
+                                          {"C3D8", full, bbar},
+                                          {"C3D8S", bbar, bbar},
+                                          {"C3D8I", incompatible, enhanced},
+                                          {"C3D8R", enhanced, enhanced, true},
+                                          {"C3D8H", enhanced, enhanced, true},
+                                          {"C3D8HS", enhanced, enhanced, true},
+                                          {"C3D8IH", enhanced, enhanced, true},
+                                          {"C3D8RH", enhanced, enhanced, true},
+                                          {"C3D20", full, full},
+                                          {"C3D20R", reduced, reduced},
+                                          {"C3D20H", reduced, reduced, true},
+                                          {"C3D20RH", reduced, reduced, true},
+                                          {"CPE3", full, full},
+                                          {"CPE4", full, bbar},
+                                          {"CPE4I", incompatible, enhanced},
+                                          {"CPE4R", enhanced, enhanced, true},
+                                          {"CPE4H", enhanced, enhanced, true},
+                                          {"CPE4RH", enhanced, enhanced, true},
+                                          {"CPE6", full, full},
+                                          {"CPE6H", full, full, true},
+                                          {"CPE6M", full, full, true},
+                                          {"CPE8", full, full},
+                                          {"CPE8R", reduced, reduced},
+                                          {"CPE8H", reduced, reduced, true},
+                                          {"CPE8RH", reduced, reduced, true},
+                                          {"CPS3", reduced, full},
+                                          {"CPS4", full, full},
+                                          {"CPS4I", incompatible, incompatible},
+                                          {"CPS4R", incompatible, incompatible, true},
+                                          {"CPS6", full, full},
+                                          {"CPS6M", full, full, true},
+                                          {"CPS8", full, full},
+                                          {"CPS8R", reduced, reduced},
+                                          {"DC3D4", full, full},
+                                          {"DC3D6", reduced, reduced},
+                                          {"DC3D8", full, full},
+                                          {"DC3D10", full, full},
+                                          {"DC3D15", full, full},
+                                          {"DC3D20", full, full},
+                                          {"DC2D3", full, full},
+                                          {"DC2D4", full, full},
+                                          {"DC2D6", full, full},
+                                          {"DC2D8", full, full}};
+  for (const ElementType& known : types) {
     if (known.name == type) return &known;
   }
   return nullptr;

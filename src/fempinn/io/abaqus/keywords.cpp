@@ -4,6 +4,7 @@
 #include <set>
 
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/io/abaqus/assembly.hpp>
 #include <fempinn/io/abaqus/element_types.hpp>
 
 namespace fempinn::detail {
@@ -24,16 +25,29 @@ constexpr ReadKeyword read_keywords[] = {
     {"ELEMENT", DeckUse::mesh, "TYPE ELSET INPUT"},
     {"NSET", DeckUse::mesh, "NSET ELSET INSTANCE GENERATE INTERNAL UNSORTED"},
     {"ELSET", DeckUse::mesh, "ELSET INSTANCE GENERATE INTERNAL UNSORTED"},
-    {"SOLIDSECTION", DeckUse::analysis, "ELSET MATERIAL ORIENTATION CONTROLS"},
+    {"SOLIDSECTION", DeckUse::analysis, "ELSET MATERIAL ORIENTATION CONTROLS OFFSET"},
     {"SURFACESECTION", DeckUse::analysis, "ELSET"},
     {"STEP", DeckUse::analysis,
-     "NAME NLGEOM=NO PERTURBATION INC INCF UNSYMM SOLVER EXTRAPOLATION CONVERTSDI AMPLITUDE=RAMP|STEP"},
+     "NAME NLGEOM PERTURBATION INC INCF UNSYMM SOLVER EXTRAPOLATION CONVERTSDI AMPLITUDE=RAMP|STEP"},
     {"STATIC", DeckUse::analysis, "SOLVER DIRECT TIMERESET TOTALTIMEATSTART"},
+    {"HEATTRANSFER", DeckUse::analysis, "STEADYSTATE SOLVER DIRECT DELTMX TIMERESET TOTALTIMEATSTART"},
     {"BOUNDARY", DeckUse::analysis, "OP=NEW|MOD TYPE=DISPLACEMENT"},
     {"CLOAD", DeckUse::analysis, "OP=NEW|MOD FOLLOWER"},
     {"DLOAD", DeckUse::analysis, "OP=NEW|MOD FOLLOWER CONSTANTRESULTANT"},
     {"DSLOAD", DeckUse::analysis, "OP=NEW|MOD FOLLOWER CONSTANTRESULTANT"},
-    // With no *TEMPERATURE, which is refused, an initial temperature never changes.
+    {"CFLUX", DeckUse::analysis, "OP=NEW|MOD"},
+    {"DFLUX", DeckUse::analysis, "OP=NEW|MOD"},
+    {"DSFLUX", DeckUse::analysis, "OP=NEW|MOD"},
+    {"FILM", DeckUse::analysis, "OP=NEW|MOD"},
+    {"SFILM", DeckUse::analysis, "OP=NEW|MOD"},
+    {"TEMPERATURE", DeckUse::analysis, "OP=NEW|MOD"},
+    {"TRANSFORM", DeckUse::analysis, "NSET TYPE=R|C"},
+    {"EQUATION", DeckUse::analysis, "INPUT"},
+    {"TIE", DeckUse::analysis, "NAME POSITIONTOLERANCE ADJUST=YES|NO TYPE NOROTATION NOTHICKNESS"},
+    {"RIGIDBODY", DeckUse::analysis, "NSET ELSET PINNSET TIENSET REFNODE ROTNODE"},
+    {"COUPLING", DeckUse::analysis, "CONSTRAINTNAME REFNODE SURFACE"},
+    {"KINEMATIC", DeckUse::analysis, ""},
+    {"DISTRIBUTING", DeckUse::analysis, "WEIGHTINGMETHOD=UNIFORM COUPLING=CONTINUUM ROTATIONALCOUPLING=CONTINUUM"},
     {"INITIALCONDITIONS", DeckUse::analysis, "TYPE=TEMPERATURE"},
     {"RESTART", DeckUse::analysis, "WRITE FREQUENCY OVERLAY NUMBERINTERVAL TIMEMARKS"}};
 
@@ -49,13 +63,14 @@ constexpr std::string_view passed_keywords =
     "SURFACEINTERACTION SURFACEBEHAVIOR FRICTION GAPCONDUCTANCE CONTACTDAMPING";
 
 constexpr std::string_view harmless_material_options =
-    "ELASTIC DENSITY EXPANSION CONDUCTIVITY SPECIFICHEAT LATENTHEAT DAMPING DEPVAR INELASTICHEATFRACTION "
+    "ELASTIC HYPERELASTIC PLASTIC DENSITY EXPANSION CONDUCTIVITY SPECIFICHEAT LATENTHEAT DAMPING DEPVAR "
+    "INELASTICHEATFRACTION "
     "JOULEHEATFRACTION ELECTRICALCONDUCTIVITY MAGNETICPERMEABILITY DIELECTRIC DIFFUSIVITY SOLUBILITY PERMEABILITY "
     "FAILSTRESS FAILSTRAIN USEROUTPUTVARIABLES FLUIDCONSTANTS SPECIFICGASCONSTANT";
 
 constexpr std::string_view unsupported_material_options =
-    "PLASTIC CYCLICHARDENING RATEDEPENDENT POTENTIAL DEFORMATIONPLASTICITY CREEP SWELLING VISCOUS VISCOELASTIC "
-    "HYPERELASTIC ANISOTROPICHYPERELASTIC HYPERFOAM HYPOELASTIC POROUSELASTIC MULLINSEFFECT UNIAXIALTESTDATA "
+    "CYCLICHARDENING RATEDEPENDENT POTENTIAL DEFORMATIONPLASTICITY CREEP SWELLING VISCOUS VISCOELASTIC "
+    "ANISOTROPICHYPERELASTIC HYPERFOAM HYPOELASTIC POROUSELASTIC MULLINSEFFECT UNIAXIALTESTDATA "
     "BIAXIALTESTDATA PLANARTESTDATA VOLUMETRICTESTDATA USERMATERIAL USERDEFINEDFIELD DRUCKERPRAGER "
     "DRUCKERPRAGERHARDENING MOHRCOULOMB MOHRCOULOMBHARDENING CONCRETEDAMAGEDPLASTICITY CONCRETECOMPRESSIONHARDENING "
     "CONCRETETENSIONSTIFFENING CONCRETECOMPRESSIONDAMAGE CONCRETETENSIONDAMAGE DAMAGEINITIATION DAMAGEEVOLUTION "
@@ -79,13 +94,13 @@ constexpr std::string_view listing_keywords = "TIE EQUATION MPC CONTACTPAIR";
 constexpr std::pair<std::string_view, std::string_view> refusal_reasons[] = {
     {mesh_making_keywords, "nodes and elements must be listed, in global coordinates"},
     {contact_keywords, "there is no contact"},
-    {constraint_keywords, "there are no constraints between nodes"},
+    {constraint_keywords,
+     "the constraints are *EQUATION, *TIE, *RIGID BODY and *COUPLING, and only where the deck itself is solved"},
     {stiffness_keywords, "only solids have stiffness"},
-    {"TRANSFORM", "supports and loads act along the global axes"},
-    {"TEMPERATURE CFLUX DFLUX DSFLUX FILM SFILM RADIATE SRADIATE", "there are no temperatures"},
-    {"HEATTRANSFER FREQUENCY BUCKLE DYNAMIC MODALDYNAMIC STEADYSTATEDYNAMICS VISCO GEOSTATIC SOILS "
+    {"RADIATE SRADIATE", "there is no radiation"},
+    {"FREQUENCY BUCKLE DYNAMIC MODALDYNAMIC STEADYSTATEDYNAMICS VISCO GEOSTATIC SOILS "
      "COUPLEDTEMPERATURE-DISPLACEMENT UNCOUPLEDTEMPERATURE-DISPLACEMENT",
-     "the step must be *STATIC"}};
+     "a step must be *STATIC or a steady *HEAT TRANSFER"}};
 
 /// The first word of `list` for which `matches` holds, or an empty one.
 template <class Predicate>
@@ -119,7 +134,7 @@ bool passes_force(const Card& card) {
 }
 
 /// Why the card cannot be honoured; empty if it can.
-std::string objection_to(const Card& card, DeckUse use) {
+std::string objection_to(const Card& card, DeckUse use, bool is_plane) {
   for (const ReadKeyword& known : read_keywords) {
     if (known.keyword != card.keyword || known.use > use) continue;
     for (const CardParameter& parameter : card.parameters) {
@@ -129,11 +144,17 @@ std::string objection_to(const Card& card, DeckUse use) {
     }
     if (card.keyword != "ELEMENT") return {};
     const std::string type = label_key(card.required("TYPE"));
-    const bool is_known = use == DeckUse::mesh ? cell_of_type(type) != nullptr : stress_type(type) != nullptr;
+    if (is_plane && plane_nodes(type) > 0 && use == DeckUse::analysis && !element_type(type)) {
+      return fmt::format("*ELEMENT of type {} is not supported", excerpt(type));
+    }
+    if (type.starts_with("CAX") || type.starts_with("DCAX")) {
+      return fmt::format("*ELEMENT of type {} is not supported: there are no axisymmetric elements", excerpt(type));
+    }
+    const bool is_known = use == DeckUse::mesh ? cell_of_type(type) != nullptr : element_type(type) != nullptr;
     if (is_known || !(is_solid(type) || is_link(type))) return {};
     return fmt::format(
         "*ELEMENT of type {} is not supported: only C3D4, C3D6, C3D8, C3D10, C3D15, C3D20 and their variants{} are",
-        excerpt(type), cell_of_type(type) ? " for stress alone" : "");
+        excerpt(type), cell_of_type(type) ? " for stress or for heat alone" : "");
   }
   if (card.keyword == "SYSTEM" && card.lines.empty()) return {};  // It selects the global system.
   if (use == DeckUse::mesh && !is_listed(card.keyword, mesh_making_keywords) && !passes_force(card)) return {};
@@ -154,12 +175,11 @@ void screen(const Outline& outline, DeckUse use) {
   }
   std::set<std::string> seen;
   std::vector<std::string> report;
-  int steps = 0;
+  const bool is_plane = is_plane_deck(outline);
   bool links_nodes = false;
   for (const Card* card : cards) {
     if (card->keyword == "PART") continue;
-    const bool further_step = use == DeckUse::analysis && card->keyword == "STEP" && ++steps > 1;
-    const std::string objection = further_step ? "a second *STEP is not supported" : objection_to(*card, use);
+    const std::string objection = objection_to(*card, use, is_plane);
     if (objection.empty() || !seen.insert(objection).second) continue;
     links_nodes |= passes_force(*card);
     report.push_back(card->place.text() + ": " + objection);

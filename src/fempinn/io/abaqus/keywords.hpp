@@ -14,7 +14,8 @@ enum class DeckUse { mesh, analysis };
 /// keyword once, with its line.
 void screen(const Outline& outline, DeckUse use);
 
-/// Whether the keyword continues a *MATERIAL, and if so, whether a linear static answer is the same without it.
+/// Whether the keyword continues a *MATERIAL, and if so, whether it is read or else makes no difference to a static
+/// answer.
 enum class MaterialOption { none, harmless, unsupported };
 MaterialOption material_option(std::string_view keyword);
 

@@ -50,7 +50,9 @@ Outline outline_of(Deck& deck) {
     const std::string& keyword = card.keyword;
     const bool belongs_outside = keyword == "PART" || keyword == "INSTANCE" || keyword == "ASSEMBLY" ||
                                  keyword == "ENDASSEMBLY" || keyword == "STEP" || keyword == "BOUNDARY" ||
-                                 keyword == "CLOAD" || keyword == "DLOAD" || keyword == "DSLOAD";
+                                 keyword == "CLOAD" || keyword == "DLOAD" || keyword == "DSLOAD" ||
+                                 keyword == "INITIALCONDITIONS" || keyword == "TEMPERATURE" ||
+                                 keyword.ends_with("FLUX") || keyword.ends_with("FILM");
     if (open && belongs_outside) {
       refuse_at(card.place, "{} cannot stand inside the {} of line {}", card.title(), open->title(), open->place.line);
     }

@@ -1,77 +1,34 @@
 #include <fempinn/io/abaqus/sections.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <set>
 
-#include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/io/abaqus/keywords.hpp>
+#include <fempinn/physics/laws/st_venant_kirchhoff.hpp>
 
 namespace fempinn::detail {
-namespace {
 
-/// The one data line of an option that does not depend on temperature or fields. Null if there is no such option.
-const DataLine* constants_of(const std::vector<const Card*>& options, std::string_view keyword) {
-  const DataLine* found = nullptr;
-  for (const Card* card : options) {
-    if (card->keyword != keyword) continue;
-    if (found) refuse_at(card->place, "the material already has {}", card->title());
-    for (const CardParameter& parameter : card->parameters) {
-      const std::string value = label_key(parameter.value);
-      if (parameter.is("TYPE") && (value == "ISO" || value == "ISOTROPIC")) continue;
-      if (parameter.is("MODULI") || (parameter.is("DEPENDENCIES") && value == "0")) continue;
-      refuse_at(card->place, "{} with {} is not supported: a material must be isotropic and constant", card->title(),
-                excerpt(parameter.name + (value.empty() ? "" : "=") + value));
-    }
-    for (const DataLine& line : card->lines) {
-      if (Fields(line).size() == 0) continue;
-      if (found) refuse_at(line.place, "{} that depends on temperature is not supported", card->title());
-      found = &line;
-    }
-    if (!found) refuse_at(card->place, "{} has no data line", card->title());
-  }
-  return found;
-}
-
-/// A temperature may follow the last constant, so "0,3" is valid, and would quietly be read as 0.
-double last_constant(const Fields& fields, std::size_t last, std::string_view what) {
-  const std::string_view value = fields[last], temperature = fields[last + 1];
-  const double constant = fields.real(last, what);
-  fields.real_or_zero(last + 1, "the temperature");
-  if (fields.may_be_decimal_comma(last) && parse_real(temperature) != 0.0) {
-    refuse_at(fields.place(), "'{0},{1}' is ambiguous: write {0}.{1} for {2}, or '{0}, {1}' if {1} is a temperature",
-              value, temperature, what);
-  }
-  return constant;
-}
-
-/// "210,000, 0.3" is valid too: a modulus of 210, a ratio of 0 and a temperature.
-void check_modulus_is_whole(const Fields& fields) {
-  const std::string_view young = fields[0], next = fields[1];
-  if (next.empty() || next.find_first_not_of('0') != std::string_view::npos) return;
-  if (young.find_first_not_of("0123456789") != std::string_view::npos) return;
-  const double third = fields.real_or_zero(2, "the temperature");
-  if (next.size() == 1 && (third <= 0 || third >= 0.5)) return;
-  refuse_at(fields.place(),
-            "'{0},{1}' is ambiguous: write Young's modulus without a comma, or '{0}., 0.' if Poisson's ratio is 0",
-            young, next);
-}
-
-}  // namespace
-
-Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, std::vector<std::string>& notes)
-    : of_element_(assembly.mesh.element_count()) {
+Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, const DeckAnalysis& analysis,
+                   std::vector<std::string>& notes)
+    : assembly_(assembly),
+      analysis_(analysis),
+      laws_(analysis, assembly.outline().dialect),
+      of_element_(assembly.mesh.element_count(), -1) {
   find_materials(deck);
   const Card* overriding = nullptr;
   for (const Scope& scope : assembly.outline().scopes) {
     for (const Card* card : scope.cards) {
       if (card->keyword != "SOLIDSECTION") continue;
-      MaterialCards& material = material_of(*card);
+      sections_.push_back(card);
+      const std::int32_t entry = entry_of(scope, *card);
       for (const std::int32_t element :
            sets.resolve(Item::element, scope, card->required("ELSET"), card->place).members) {
         if (element < 0) continue;
-        if (!overriding && of_element_[element] && of_element_[element] != &material) overriding = card;
-        of_element_[element] = &material;
+        if (!overriding && of_element_[element] >= 0 && of_element_[element] != entry) overriding = card;
+        of_element_[element] = entry;
       }
     }
   }
@@ -79,10 +36,10 @@ Sections::Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& set
     notes.push_back(overriding->place.text() +
                     ": *SOLID SECTION takes elements from an earlier one; the later holds, as in CalculiX");
   }
-  const auto bare = std::find(of_element_.begin(), of_element_.end(), nullptr);
+  const auto bare = std::ranges::find(of_element_, -1);
   if (bare != of_element_.end()) {
     refuse_at(deck.file(), "no *SOLID SECTION gives a material to element {} ({} of {} elements have none)",
-              assembly.mesh.element_name(bare - of_element_.begin()), std::count(bare, of_element_.end(), nullptr),
+              assembly.mesh.element_name(bare - of_element_.begin()), std::ranges::count(of_element_, -1),
               of_element_.size());
   }
 }
@@ -91,7 +48,7 @@ void Sections::find_materials(const Deck& deck) {
   MaterialCards* latest = nullptr;
   for (const Card& card : deck.cards()) {
     if (card.keyword == "MATERIAL") {
-      latest = &materials_[label_key(card.required("NAME"))];
+      latest = &materials_[label_key(card.required("NAME"))].cards;
       if (latest->card) refuse_at(card.place, "*MATERIAL {} is defined twice", excerpt(card.value("NAME")));
       latest->card = &card;
     } else if (material_option(card.keyword) != MaterialOption::none) {
@@ -99,46 +56,114 @@ void Sections::find_materials(const Deck& deck) {
       latest->options.push_back(&card);
     }
   }
+  for (const Scope& scope : assembly_.outline().scopes) {
+    for (const Card* card : scope.cards) {
+      if (card->keyword == "ORIENTATION") orientations_[{&scope, label_key(card->value("NAME"))}] = card;
+    }
+  }
 }
 
-Sections::MaterialCards& Sections::material_of(const Card& section) {
+std::int32_t Sections::entry_of(const Scope& scope, const Card& section) {
   const std::string_view name = section.required("MATERIAL");
   const auto found = materials_.find(label_key(name));
   if (found == materials_.end()) {
     std::vector<std::string> names;
     names.reserve(materials_.size());
-    for (const auto& [key, other] : materials_) names.push_back(label_text(other.card->value("NAME")));
+    for (const auto& [key, other] : materials_) names.push_back(label_text(other.cards.card->value("NAME")));
     refuse_at(section.place, "there is no *MATERIAL named {}; {}", excerpt(name), names_there_are(name, names));
   }
-  MaterialCards& material = found->second;
-  if (material.is_read) return material;
+  UsedMaterial& material = found->second;
+  if (!material.law) material.law = laws_.of(material.cards);
+  DeckLaw own = *material.law;
+  const std::vector<double> axes = own.has_axes ? axes_of(scope, section) : std::vector<double>();
+  const auto [place, is_new] = entry_places_.try_emplace({&material, axes}, static_cast<std::int32_t>(entries_.size()));
+  if (!is_new) return place->second;
+  if (!axes.empty()) own.law = laws_.derived(own.law, "oriented", oriented);
+  own.fields.insert(own.fields.end(), axes.begin(), axes.end());
+  entries_.push_back({&material, std::move(own)});
+  return place->second;
+}
 
-  for (const Card* option : material.options) {
-    if (material_option(option->keyword) != MaterialOption::unsupported) continue;
-    refuse_at(option->place, "{} is not supported: material {} must be linear elastic", option->title(), excerpt(name));
+/// The material's first two axes, or nothing if the section has no orientation.
+std::vector<double> Sections::axes_of(const Scope& scope, const Card& section) const {
+  if (!section.find("ORIENTATION")) return {};
+  const std::string name = label_key(section.required("ORIENTATION"));
+  auto found = orientations_.find({&scope, name});
+  if (found == orientations_.end()) found = orientations_.find({&assembly_.outline().model(), name});
+  if (found == orientations_.end()) refuse_at(section.place, "there is no *ORIENTATION named {}", excerpt(name));
+  const Card& card = *found->second;
+  for (const CardParameter& parameter : card.parameters) {
+    const std::string value = label_key(parameter.value);
+    if (parameter.is("NAME") || (parameter.is("SYSTEM") && value.starts_with('R')) ||
+        (parameter.is("DEFINITION") && value == "COORDINATES"))
+      continue;
+    refuse_at(card.place, "*ORIENTATION with {} is not supported: a section has one set of rectangular axes",
+              excerpt(parameter.name + "=" + value));
   }
-  const DataLine* line = constants_of(material.options, "ELASTIC");
-  if (!line) refuse_at(material.card->place, "*MATERIAL {} has no *ELASTIC", excerpt(name));
-  const Fields fields(*line, 3, "Young's modulus, Poisson's ratio and at most a temperature");
-  check_modulus_is_whole(fields);
-  material.young = fields.real(0, "Young's modulus");
-  material.poisson = fields.size() == 1 ? 0 : last_constant(fields, 1, "Poisson's ratio");
-  check_elastic_constants(material.young, material.poisson, line->place.text());
-  material.is_read = true;
-  return material;
+  if (card.lines.empty() || card.lines.size() > 2) refuse_at(card.place, "*ORIENTATION takes one or two data lines");
+  const Fields points(card.lines[0], 9, "two points and at most an origin");
+  const auto point = [&](std::size_t first) {
+    return placed(*found->first.first, points.vector(first, "a point of *ORIENTATION"));
+  };
+  const Point first = point(0) - point(6), third = cross(first, point(3) - point(6));
+  if (!(norm(third) > 0)) refuse_at(points.place(), "these points give *ORIENTATION no axes");
+  Triad<double> axes{1 / norm(first) * first, Point{}, 1 / norm(third) * third};
+  axes[1] = cross(axes[2], axes[0]);
+  if (card.lines.size() == 2) {
+    const Fields turn(card.lines[1], 2, "an axis and an angle");
+    const std::int64_t about = turn[0].empty() ? 1 : turn.integer(0, "the axis");
+    if (about < 1 || about > 3) refuse_at(turn.place(), "the axis of the further rotation must be 1, 2 or 3");
+    const double angle = turn.real_or_zero(1, "the angle") * std::numbers::pi / 180;
+    Point &a = axes[static_cast<int>(about % 3)], &b = axes[static_cast<int>((about + 1) % 3)];
+    std::tie(a, b) = std::pair(std::cos(angle) * a + std::sin(angle) * b, std::cos(angle) * b - std::sin(angle) * a);
+  }
+  return {axes[0][0], axes[0][1], axes[0][2], axes[1][0], axes[1][1], axes[1][2]};
+}
+
+void Sections::change_laws(std::string_view name, Law (*make)(const Law&)) {
+  const std::vector<Entry> before = entries_;  // Their formulas are keys until all are changed.
+  for (Entry& entry : entries_) entry.law = {laws_.derived(entry.law.law, name, make), entry.law.fields};
+}
+
+void Sections::set_materials(Case& problem) const {
+  problem.unknown = analysis_.unknown;
+  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.law.is_plain; })) {
+    std::vector<double> young;
+    for (const std::int32_t entry : of_element_) {
+      young.push_back(entries_[entry].law.fields[0]);
+      if (problem.unknown == Unknown::displacement) problem.poisson.push_back(entries_[entry].law.fields[1]);
+    }
+    problem.young = SampleField(std::move(young));
+    if (analysis_.large_deformation) problem.material = StVenantKirchhoff{};
+    return;
+  }
+  ElementLaws& laws = problem.laws;
+  for (const Entry& entry : entries_) laws.list.push_back(entry.law.law);
+  laws.of_element = of_element_;
+  const Index count = laws.field_count();
+  laws.fields.resize(count * of_element_.size());
+  for (Index element = 0; element < std::ssize(of_element_); ++element) {
+    std::ranges::copy(entries_[of_element_[element]].law.fields, laws.fields.begin() + count * element);
+  }
 }
 
 double Sections::density(Index element, const Place& needed_at) {
-  MaterialCards& material = *of_element_[element];
-  if (material.density) return *material.density;
-  const DataLine* line = constants_of(material.options, "DENSITY");
-  if (!line) {
-    refuse_at(needed_at, "GRAV needs a *DENSITY, and material {} has none", excerpt(material.card->value("NAME")));
+  UsedMaterial& material = *entries_[of_element_[element]].material;
+  if (!material.density) material.density = material.cards.density(needed_at);
+  return *material.density;
+}
+
+double Sections::thickness() const {
+  double thickness = 0;
+  for (const Card* section : sections_) {
+    const bool is_given = !section->lines.empty() && !Fields(section->lines[0])[0].empty();
+    const double own = is_given ? Fields(section->lines[0], 1, "a thickness").real(0, "the thickness") : 1;
+    if (own <= 0) refuse_at(section->lines[0].place, "the thickness must be positive, not {}", own);
+    if (thickness > 0 && own != thickness)
+      refuse_at(section->place, "*SOLID SECTION with another thickness than an earlier one is not supported");
+    thickness = own;
   }
-  const double density = last_constant(Fields(*line, 2, "a density and at most a temperature"), 0, "the density");
-  if (density < 0) refuse_at(line->place, "the density must not be negative, but is {}", density);
-  material.density = density;
-  return density;
+  return thickness;
 }
 
 void check_markers(const DeckAssembly& assembly, const DeckSets& sets, std::vector<std::string>& notes) {

@@ -4,35 +4,53 @@
 #include <string>
 #include <vector>
 
+#include <fempinn/case/case.hpp>
+#include <fempinn/io/abaqus/materials.hpp>
 #include <fempinn/io/abaqus/sets.hpp>
 
 namespace fempinn::detail {
 
-/// The material of each element. A material is read only if a section uses it.
+/// The material of each element, in its axes. A material is read only if a section uses it.
 class Sections {
  public:
-  Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, std::vector<std::string>& notes);
+  Sections(const Deck& deck, const DeckAssembly& assembly, DeckSets& sets, const DeckAnalysis& analysis,
+           std::vector<std::string>& notes);
 
-  double young(Index element) const { return of_element_[element]->young; }
-  double poisson(Index element) const { return of_element_[element]->poisson; }
+  /// Gives a case its moduli or, where those cannot describe a material, its laws.
+  void set_materials(Case& problem) const;
+  /// Takes each law to another, which has the same fields.
+  void change_laws(std::string_view name, Law (*make)(const Law&));
+  /// Where one of the case's laws was given.
+  std::string place_of(Index law) const { return entries_[law].material->cards.card->place.text(); }
   /// For the load at `needed_at`, which is refused if the material has none.
   double density(Index element, const Place& needed_at);
+  /// That of a two-dimensional deck. It refuses sections that differ in it.
+  double thickness() const;
 
  private:
-  struct MaterialCards {
-    const Card* card = nullptr;
-    std::vector<const Card*> options;
-    bool is_read = false;
-    double young = 0;
-    double poisson = 0;
+  struct UsedMaterial {
+    MaterialCards cards;
+    std::optional<DeckLaw> law;
     std::optional<double> density;
+  };
+  struct Entry {
+    UsedMaterial* material;
+    DeckLaw law;
   };
 
   void find_materials(const Deck& deck);
-  MaterialCards& material_of(const Card& section);
+  std::int32_t entry_of(const Scope& scope, const Card& section);
+  std::vector<double> axes_of(const Scope& scope, const Card& section) const;
 
-  std::map<std::string, MaterialCards> materials_;
-  std::vector<MaterialCards*> of_element_;
+  const DeckAssembly& assembly_;
+  const DeckAnalysis& analysis_;
+  DeckLaws laws_;
+  std::map<std::string, UsedMaterial> materials_;
+  std::map<std::pair<const Scope*, std::string>, const Card*> orientations_;
+  std::map<std::pair<const UsedMaterial*, std::vector<double>>, std::int32_t> entry_places_;
+  std::vector<Entry> entries_;
+  std::vector<std::int32_t> of_element_;
+  std::vector<const Card*> sections_;
 };
 
 /// Refuses a *SOLID SECTION that makes a truss or a plane element of a marker, and notes the markers that have none.

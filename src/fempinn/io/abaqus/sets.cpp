@@ -128,6 +128,7 @@ void DeckSets::read_set(Item item, const Scope& scope, const Card& card) {
   if (item == Item::node && card.find("ELSET")) {
     add_nodes_of(look_up(Item::element, *source, card.required("ELSET"), card.place), card.place, set);
   }
+  set.is_unsorted |= card.find("UNSORTED") != nullptr;
   const bool generated = card.find("GENERATE") != nullptr;
   for (const DataLine& line : card.lines) {
     if (generated) {
@@ -229,7 +230,8 @@ void DeckSets::add_facets(const Fields& fields, std::int32_t element, DeckSurfac
                                  facet ? "has only the faces SPOS and SNEG" : "does not lie on a face of a solid");
     }
   } else if (side.empty()) {
-    for (Face face = element_sides * element; face < element_sides * (element + 1); ++face) {
+    for (Face face = element_sides * element + (assembly_.is_plane() ? 2 : 0); face < element_sides * (element + 1);
+         ++face) {
       if (has_face(assembly_.mesh, face) && faces().on_boundary(face)) surface.facets.push_back({face, 1});
     }
   } else if (side.size() == 2 && side[0] == 'S' && side[1] >= '1' && side[1] <= '6') {
@@ -248,8 +250,8 @@ bool DeckSets::has_surface(std::string_view name) const {
   return surfaces_.contains(key_in(assembly_.outline().model(), name));
 }
 
-const DeckSurface& DeckSets::surface(std::string_view name, const Place& place) {
-  const auto found = surfaces_.find(key_in(assembly_.outline().model(), name));
+const DeckSurface& DeckSets::surface(const Scope& scope, std::string_view name, const Place& place) {
+  const auto found = surfaces_.find(key_in(scope, name));
   if (found == surfaces_.end()) refuse_label(surfaces_, "surface", name, place);
   refuse_if_flawed(found->second, place);
   return found->second;

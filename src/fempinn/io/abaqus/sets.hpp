@@ -21,6 +21,7 @@ struct DeckSet : Labelled {
   std::vector<std::int32_t> members;  ///< Sorted and without repeats, as DeckSets hands them out.
   bool had_repeats = false;
   bool is_tidy = true;
+  bool is_unsorted = false;  ///< Whether the deck means its members to keep their order.
 };
 
 struct OrientedFace {
@@ -46,7 +47,7 @@ class DeckSets {
 
   /// What a field of a data line names: one id, or a set. Refuses what does not exist or is flawed.
   DeckSet resolve(Item item, const Scope& scope, std::string_view text, const Place& place);
-  const DeckSurface& surface(std::string_view name, const Place& place);
+  const DeckSurface& surface(const Scope& scope, std::string_view name, const Place& place);
   bool has_surface(std::string_view name) const;
   /// Null if there is none of that name. It may be flawed.
   const DeckSet* element_set(const Scope& scope, std::string_view label) const;

@@ -1,18 +1,36 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include <fempinn/fem/body_law.hpp>
 #include <fempinn/io/abaqus/outline.hpp>
 
 namespace fempinn::detail {
 
-/// The supports and loads of a deck's one static step, in order.
+/// What one step changes, in the order of the deck.
 struct DeckStep {
-  std::vector<const Card*> initial_boundaries;  ///< Those before the step, unless it removes them with OP=NEW.
-  std::vector<const Card*> boundaries;
-  std::vector<const Card*> loads;  ///< *CLOAD, *DLOAD and *DSLOAD.
+  const Card* card = nullptr;
+  std::vector<const Card*> boundaries, loads, temperatures;
+  int increments = 1;  ///< Its period, divided by its first increment.
 };
 
-DeckStep step_of(const Outline& outline, const Place& file);
+/// A deck's steps. All are static or all conduct heat, and all or none are at large deformation.
+struct DeckAnalysis {
+  Unknown unknown = Unknown::displacement;
+  const Card* large_deformation = nullptr;  ///< What asks for it, if anything does.
+  std::vector<const Card*> initial_boundaries, initial_temperatures;
+  std::vector<DeckStep> steps;
+
+  bool changes_temperature() const {
+    return std::ranges::any_of(steps, [](const DeckStep& step) { return !step.temperatures.empty(); });
+  }
+};
+
+DeckAnalysis analysis_of(const Outline& outline, const Place& file);
+
+/// Whether a step's cards of one kind remove, by OP=NEW, what came before the step. If that `matters`, it refuses
+/// cards that leave it unclear.
+bool starts_anew(std::span<const Card* const> cards, bool matters);
 
 }  // namespace fempinn::detail

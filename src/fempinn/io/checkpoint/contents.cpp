@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <fempinn/case/case_fields.hpp>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/spelling.hpp>
@@ -136,6 +137,7 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   if (element_rule(problem).kind == ElementKind::listed) add_array("/mesh/element_kinds", problem.mesh.element_kinds);
   add_array("/material/poisson", problem.poisson);
   add_array("/supports/fixed", fixed);
+  add_array("the laws, films or constraints", further_physics(problem));
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);
   fingerprint["/material attribute model"] = problem.material ? problem.material->name() : "linear";
   return fingerprint;

@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/io/checkpoint/seal.hpp>
+#include <fempinn/physics/law_formulas.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -34,12 +36,16 @@ std::uint64_t checksum_of_problem(const Problem& problem) {
   sum.add(base.mesh.element_kinds);
   sum.add(fmt::format("{} {} {} {}", base.material ? base.material->name() : "",
                       name_of(base.settings.element.value_or(ElementKind::listed)),
-                      base.settings.gauss_order.value_or(2), base.settings.touching == Touching::join));
+                      base.settings.gauss_order.value_or(2),
+                      static_cast<int>(base.settings.touching.value_or(Touching::separate))));
+  sum.add(further_physics(base));
   for (const Parameter& parameter : problem.parameters) sum.add(parameter.name);
   if (problem.shape) sum.add(problem.shape->displacement);
   for (const MaterialRule& rule : problem.materials) {
     sum.add(rule.elements);
     sum.add(std::array{rule.young, rule.poisson, Expression()});
+    if (rule.law) sum.add(packed_law(*rule.law));
+    for (const Expression& field : rule.fields) sum.add(field.text());
   }
   for (const SupportRule& rule : problem.supports) {
     sum.add(rule.dofs);
@@ -49,6 +55,7 @@ std::uint64_t checksum_of_problem(const Problem& problem) {
     sum.add(std::array{rule.kind});
     for (const auto* members : {&rule.on.nodes, &rule.on.faces, &rule.on.elements}) sum.add(*members);
     sum.add(rule.value);
+    if (rule.film) sum.add(rule.film->text());
   }
   return sum.value;
 }

@@ -9,7 +9,9 @@
 #include <fempinn/io/model/element_rows.hpp>
 #include <fempinn/io/model/id_table.hpp>
 #include <fempinn/mesh/mirrored.hpp>
+#include <fempinn/mesh/slab.hpp>
 #include <fempinn/mesh/topology.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -42,9 +44,13 @@ struct PhysicalGroup {
 
 class GmshReader {
  public:
-  explicit GmshReader(const std::filesystem::path& path) : in_(path) { allowance_.earn(in_.bytes()); }
+  /// `dimension` is that of the elements to keep. Those of the others only give groups.
+  GmshReader(const std::filesystem::path& path, int dimension) : in_(path), dimension_(dimension) {
+    allowance_.earn(in_.bytes());
+  }
 
-  GroupedMesh read() {
+  /// It gives nothing for a mesh that is two-dimensional instead.
+  std::optional<GroupedMesh> read() {
     const bool version_2 = in_.major_version() == 2;
     for (std::string_view section; !(section = in_.next_section()).empty();) {
       if (section == "PhysicalNames") {
@@ -65,20 +71,42 @@ class GmshReader {
       }
       in_.end_section();
     }
+    if (mesh_.elements.empty() && has_surfaces_ && is_flat()) return std::nullopt;
     if (mesh_.elements.empty()) {
       refuse_at(in_.file(),
                 "the mesh has no volume elements. Mesh it in three dimensions, and if it has physical groups, put the "
                 "volumes in one: Gmsh then saves nothing else");
     }
     merge_repetitions();
+    if (dimension_ == 2) extrude();
     std::vector<std::string> notes;
     reorder_mirrored(mesh_, notes);
     std::vector<Group> groups = gather_groups();
     if (!inner_nodes_.empty()) drop_inner_nodes(groups, notes);
-    return {std::move(mesh_), std::move(groups), {std::string(in_.file().file)}, std::move(notes)};
+    return GroupedMesh{
+        std::move(mesh_), std::move(groups), {std::string(in_.file().file)}, std::move(notes), dimension_ == 2};
   }
 
  private:
+  bool is_flat() const {
+    Bounds box;
+    for (Index node = 0; node < mesh_.node_count(); ++node) box.include(&mesh_.nodes[3 * node]);
+    return box.high[2] - box.low[2] <= 1e-6 * box.extent();
+  }
+
+  void extrude() {
+    const auto count = static_cast<std::int32_t>(mesh_.node_count());
+    mesh_ = slab_mesh(mesh_);
+    const std::vector<std::int32_t> bases = slab_bases(mesh_);
+    for (auto& [key, group] : physicals_) {
+      allowance_.spend(group.nodes.empty() ? 0 : bases.size() / 8, in_.file());
+      add_nodes_above(bases, group.nodes);
+      for (Quad& quad : group.quads) quad = {quad[0], quad[1], quad[1] + count, quad[0] + count};
+    }
+    for (std::size_t k = 0, inner = inner_nodes_.size(); k < inner; ++k)
+      inner_nodes_.push_back(inner_nodes_[k] + count);
+  }
+
   /// The sign of a tag only gives an orientation.
   PhysicalGroup& physical(std::int64_t dimension, std::int64_t tag) {
     if (dimension < 0 || dimension > 3) in_.reject(fmt::format("a group cannot have dimension {}", dimension));
@@ -191,10 +219,12 @@ class GmshReader {
     }
     allowance_.spend(groups.size() * type.nodes, in_.file());
     inner_nodes_.insert(inner_nodes_.end(), nodes.begin() + type.kept_nodes, nodes.begin() + type.nodes);
-    if (type.dimension == 3) return add_volume_element(id, std::span(nodes).first(type.kept_nodes), groups);
+    has_surfaces_ = has_surfaces_ || type.dimension == 2;
+    if (type.dimension == dimension_) return add_volume_element(id, std::span(nodes).first(type.kept_nodes), groups);
     for (PhysicalGroup* group : groups) {
       group->nodes.insert(group->nodes.end(), nodes.begin(), nodes.begin() + type.kept_nodes);
-      if (type.dimension == 2) group->quads.push_back({nodes[0], nodes[1], nodes[2], nodes[type.vertices - 1]});
+      if (type.dimension == dimension_ - 1)
+        group->quads.push_back({nodes[0], nodes[1], nodes[2], nodes[type.vertices - 1]});
     }
   }
 
@@ -203,7 +233,8 @@ class GmshReader {
     if (mesh_.element_count() == limits::mesh_items)
       in_.reject(fmt::format("more than {} elements", limits::mesh_items));
     for (PhysicalGroup* group : groups) group->elements.push_back(static_cast<std::int32_t>(mesh_.element_count()));
-    const FileCode& code = Cell::with_nodes(listed.size())->definition().gmsh;
+    const FileCode in_order{};
+    const FileCode& code = dimension_ == 2 ? in_order : Cell::with_nodes(listed.size())->definition().gmsh;
     std::array<std::int32_t, most_cell_nodes> nodes{};
     for (int node = 0; node < std::ssize(listed); ++node) nodes[node] = listed[code.place_of(node)];
     append_element(mesh_, std::span(nodes).first(listed.size()));
@@ -310,6 +341,8 @@ class GmshReader {
   }
 
   GmshStream in_;
+  int dimension_;
+  bool has_surfaces_ = false;
   Allowance allowance_;
   Mesh mesh_;
   IdTable node_numbers_;
@@ -321,6 +354,9 @@ class GmshReader {
 
 }  // namespace
 
-GroupedMesh read_gmsh(const std::filesystem::path& path) { return GmshReader(path).read(); }
+GroupedMesh read_gmsh(const std::filesystem::path& path) {
+  std::optional<GroupedMesh> solid = GmshReader(path, 3).read();
+  return solid ? std::move(*solid) : GmshReader(path, 2).read().value();
+}
 
 }  // namespace fempinn::detail

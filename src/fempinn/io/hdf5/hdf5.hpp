@@ -15,10 +15,10 @@
 
 namespace fempinn::detail {
 
-/// The values of the root attribute `format_version`. A file has the second only if it holds a mesh with other cells
-/// than eight-node hexahedra, which a reader of the first could take for a transposed table of those.
+/// The values of the root attribute `format_version`. A file has the second only if a reader of the first could misread
+/// it: if it has other cells than eight-node hexahedra, or laws, a scalar unknown or constraints.
 inline constexpr int first_format_version = 1;
-inline constexpr int any_cell_format_version = 2;
+inline constexpr int second_format_version = 2;
 
 /// Dense row-major values in memory, stored in the type that they have.
 struct Hdf5Values {

@@ -11,8 +11,11 @@
 #include <fempinn/io/case_reading.hpp>
 #include <fempinn/io/hdf5/case_group.hpp>
 #include <fempinn/io/hdf5/stored_mesh.hpp>
+#include <fempinn/io/hdf5/stored_physics.hpp>
 #include <fempinn/io/hdf5/stored_settings.hpp>
 #include <fempinn/mesh/faces.hpp>
+#include <fempinn/physics/laws/anisotropic_elasticity.hpp>
+#include <fempinn/physics/laws/conduction.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -29,12 +32,18 @@ class Hdf5CaseReader {
  public:
   Hdf5CaseReader(const Hdf5Object& root, int format_version) : habits_{.format_version = format_version} {
     const CaseGroup top(
-        root, {{"mesh", "material", "supports", "loads", "inputs", "observations", "settings"}, {"index_base"}},
+        root,
+        {{"mesh", "material", "supports", "loads", "inputs", "observations", "settings", "laws", "constraints"},
+         {"index_base", "plane"}},
         problem_.notes);
     if (!top.find("mesh")) refuse("{}: /mesh/nodes and /mesh/elements are missing", root.place());
     problem_.mesh = read_stored_mesh(top.require("mesh"), top.find("index_base"), habits_, problem_.notes);
-    if (const auto group = top.find("supports")) read_supports(*group);
+    if (const auto plane = top.find("plane")) problem_.plane = plane_named(plane->text(), plane->place());
+    if (const auto group = top.find("laws")) problem_.laws = read_stored_laws(*group);
+    if (const auto group = top.find("constraints"))
+      problem_.constraints = read_stored_constraints(*group, problem_.mesh);
     if (const auto group = top.find("material")) read_material(*group);
+    if (const auto group = top.find("supports")) read_supports(*group);
     if (const auto group = top.find("loads")) read_loads(*group);
     if (const auto group = top.find("observations")) read_observations(*group);
     if (const auto dataset = top.find("inputs")) read_inputs(*dataset);
@@ -89,31 +98,81 @@ class Hdf5CaseReader {
     return field(array(dataset, {{samples, elements, 1}, fmt::format("{}, with E = {} elements", shapes, elements)}));
   }
 
+  bool is_scalar() const { return problem_.unknown == Unknown::scalar; }
+  Index axes() const { return is_scalar() ? 1 : 3; }
+
+  /// One row for all elements, or one for each.
+  std::vector<double> element_rows(const Hdf5Object& dataset, Index width, const char* shapes) const {
+    std::vector<double> values = dataset.numbers();
+    const bool has_rows = std::ssize(values) == width * problem_.mesh.element_count() &&
+                          dataset.shape()[0] == problem_.mesh.element_count();
+    if (std::ssize(values) != width && !has_rows) {
+      refuse("{} has the shape {}; expected {}, with E = {} elements", dataset.place(), dataset.shape().text(), shapes,
+             problem_.mesh.element_count());
+    }
+    return values;
+  }
+
+  void read_elasticity(const Hdf5Object& dataset) {
+    const std::vector<double> values = element_rows(dataset, 36, "[6, 6] or [E, 6, 6]");
+    problem_.laws = {{laws::AnisotropicElasticity{}}};
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const double* matrix = &values[k - k % 36];
+      const std::size_t i = k % 36 / 6, j = k % 6;
+      if (j >= i) problem_.laws.fields.push_back(values[k]);
+      if (std::abs(values[k] - matrix[6 * j + i]) > 1e-6 * std::abs(matrix[0]))
+        refuse("{} is not symmetric", dataset.place());
+    }
+  }
+
   void read_material(const Hdf5Object& group) {
-    const CaseGroup material(group, {{"young", "poisson"}, {"model"}}, problem_.notes);
+    const CaseGroup material(
+        group, {{"young", "poisson", "elasticity", "conductivity", "conductivity_tensor"}, {"model"}}, problem_.notes);
     if (const auto model = material.find("model")) problem_.material = Material::named(model->text(), model->place());
-    problem_.young = element_field(material.require("young"), ArrayForm::any, "one value, [E] or [S, E]");
+    // A solid's conductivity has no use without a temperature.
+    const bool is_solid = material.find("young") || material.find("poisson") || material.find("elasticity");
+    if (!is_solid && (material.find("conductivity") || material.find("conductivity_tensor")))
+      problem_.unknown = Unknown::scalar;
+    if (const auto tensor = material.find(is_scalar() ? "conductivity_tensor" : "elasticity")) {
+      if (problem_.laws || problem_.material || material.find("poisson"))
+        refuse("{} takes the place of laws, a model and Poisson's ratio", tensor->place());
+      is_scalar() ? void(problem_.laws = {{laws::Conduction{}}, element_rows(*tensor, 6, "[6] or [E, 6]")})
+                  : read_elasticity(*tensor);
+    }
+    const char* modulus = is_scalar() ? "conductivity" : "young";
+    if (problem_.laws && !material.find(modulus)) return;
+    problem_.young = element_field(material.require(modulus), ArrayForm::any, "one value, [E] or [S, E]");
+    if (problem_.laws || is_scalar()) return;
     problem_.poisson.resize(problem_.mesh.element_count());
     element_field(material.require("poisson"), 1, "one value or [E]").read(0, problem_.poisson);
   }
 
   void read_supports(const Hdf5Object& group) {
-    const CaseGroup supports(group, {.members = {"fixed", "displacement"}, .closed = true}, problem_.notes);
-    if (!supports.find("fixed") && !supports.find("displacement")) return;
+    const char* values = is_scalar() ? "temperature" : "displacement";
+    const CaseGroup supports(group, {.members = {"fixed", values}, .closed = true}, problem_.notes);
+    if (!supports.find("fixed") && !supports.find(values)) return;
     const Hdf5Object fixed = supports.require("fixed");
     const Index nodes = problem_.mesh.node_count();
-    for (const double flag : array(fixed, {{1, nodes, 3}, fmt::format("[N, 3], with N = {} nodes", nodes)}).values()) {
+    for (const double flag :
+         array(fixed, {{1, nodes, axes()}, fmt::format("[N, {}], with N = {} nodes", axes(), nodes)}).values()) {
       if (std::isnan(flag)) {
-        refuse("{} is NaN at node {}", fixed.place(), problem_.mesh.node_name(std::ssize(problem_.fixed) / 3));
+        refuse("{} is NaN at node {}", fixed.place(), problem_.mesh.node_name(std::ssize(problem_.fixed) / axes()));
       }
       problem_.fixed.push_back(flag != 0 ? 1 : 0);
     }
-    if (const auto given = supports.find("displacement")) problem_.prescribed = nodal_field(*given, 3);
+    if (const auto given = supports.find(values)) problem_.prescribed = nodal_field(*given, axes());
   }
 
   void read_loads(const Hdf5Object& group) {
-    const CaseGroup loads(group, {.members = {"forces", "quadratic_forces", "pressure"}, .closed = true},
-                          problem_.notes);
+    std::vector<std::string> members{"forces", "quadratic_forces", "pressure", "temperature", "initial_temperature"};
+    if (is_scalar()) members = {"heat", "film", "initial_temperature"};
+    const CaseGroup loads(group, {.members = members, .closed = true}, problem_.notes);
+    if (const auto heat = loads.find("heat")) problem_.forces = nodal_field(*heat, 1);
+    if (const auto film = loads.find("film")) {
+      problem_.film = array(*film, {{1, problem_.mesh.element_count(), element_sides}, "[E, 6]"}).values();
+    }
+    if (const auto temperature = loads.find("temperature")) problem_.temperature = nodal_field(*temperature, 1);
+    if (const auto initial = loads.find("initial_temperature")) problem_.initial_temperature = initial->numbers();
     if (const auto forces = loads.find("forces")) problem_.forces = nodal_field(*forces, 3);
     if (const auto forces = loads.find("quadratic_forces")) {
       const Index samples = forces->shape().rank() > 2 ? ArrayForm::any : 1;
@@ -127,7 +186,11 @@ class Hdf5CaseReader {
   }
 
   void read_observations(const Hdf5Object& group) {
-    const CaseGroup observations(group, {.members = {"displacement", "stress"}, .closed = true}, problem_.notes);
+    std::vector<std::string> members{"displacement", "stress"};
+    if (is_scalar()) members = {"temperature"};
+    const CaseGroup observations(group, {.members = members, .closed = true}, problem_.notes);
+    if (const auto dataset = observations.find("temperature"))
+      problem_.observed_displacement = nodal_field(*dataset, 1);
     if (const auto dataset = observations.find("displacement"))
       problem_.observed_displacement = nodal_field(*dataset, 3);
     if (const auto dataset = observations.find("stress")) problem_.observed_stress = nodal_field(*dataset, 6);

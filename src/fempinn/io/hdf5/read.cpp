@@ -230,11 +230,11 @@ std::string Hdf5Object::text() const {
 
 int check_format_version(const Hdf5Object& root) {
   const std::optional<Hdf5Object> stated = root.attribute("format_version");
-  for (const int version : {first_format_version, any_cell_format_version}) {
+  for (const int version : {first_format_version, second_format_version}) {
     if (!stated || stated->text() == std::to_string(version)) return version;
   }
   refuse("{} has format_version {}, but this fempinn reads versions {} and {}", root.place(), stated->text(),
-         first_format_version, any_cell_format_version);
+         first_format_version, second_format_version);
 }
 
 }  // namespace fempinn::detail

@@ -246,7 +246,7 @@ Mesh read_stored_mesh(const Hdf5Object& group, const std::optional<Hdf5Object>& 
 }
 
 void write_stored_mesh(const Hdf5Object& root, const Mesh& mesh) {
-  if (!is_all_hex8(mesh)) root.set_attribute("format_version", &any_cell_format_version);
+  if (!is_all_hex8(mesh)) root.set_attribute("format_version", &second_format_version);
   const Hdf5Object group = root.add_group("mesh");
   group.add_dataset("nodes", {mesh.node_count(), 3}, mesh.nodes.data());
   const int index_base = 0;

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/io/hdf5/stored_physics.hpp>
+#include <fempinn/physics/law_formulas.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -31,6 +33,8 @@ void visit_problem(Archive archive, Stored& problem) {
     item.choice("is_logarithmic", parameter.is_logarithmic, 2);
   });
   archive.parameters = problem.parameters;
+  archive.choice("unknown", problem.base.unknown, 2);
+  archive.choice("plane", problem.base.plane, 3);
   const auto rules = [&](const char* name, auto& list, const auto& visit) {
     archive.list(name, list, [&](const Archive& item, auto& rule) {
       item.origin(rule.origin);
@@ -41,6 +45,8 @@ void visit_problem(Archive archive, Stored& problem) {
     item.indices("elements", rule.elements, mesh.element_count());
     item.expression("young", rule.young);
     item.expression("poisson", rule.poisson);
+    item.law("law", rule.law);
+    item.list("fields", rule.fields, [](const Archive& field, auto& value) { field.expression("value", value); });
   });
   rules("supports", problem.supports, [&](const Archive& item, auto& rule) {
     item.text("name", rule.name);
@@ -51,6 +57,7 @@ void visit_problem(Archive archive, Stored& problem) {
     item.choice("kind", rule.kind, std::ssize(LoadRule::kind_names));
     visit_selection(item, rule.on, mesh);
     visit_vector(item, rule.value);
+    item.optional("film", rule.film, [](const Archive& film, auto& value) { film.expression("value", value); });
   });
   rules("outputs", problem.outputs, [&](const Archive& item, auto& rule) {
     item.text("name", rule.name);
@@ -81,6 +88,9 @@ struct ProblemWriter {
   void choice(const char* name, auto value, Index /*count*/) const { real(name, static_cast<int>(value)); }
   void origin(const RuleOrigin& value) const { real("line", static_cast<double>(value.line)); }
   void expression(const std::string& name, const Expression& value) const { text(name, value.text()); }
+  void law(const char* name, const std::optional<Law>& value) const {
+    if (value) array(name, packed_law(*value));
+  }
   void indices(const char* name, const std::vector<std::int32_t>& values, Index /*end*/) const { array(name, values); }
   void reals(const char* name, const std::vector<double>& values, std::size_t /*size*/) const { array(name, values); }
   void list(const char* name, const auto& items, const auto& visit) const {
@@ -127,7 +137,10 @@ struct ProblemReader {
   void expression(const std::string& name, Expression& value) const {
     std::string source;
     text(name, source);
-    value = {source, variable_names(parameters, true), group.place() + "/" + name};
+    value = {source, variable_names(parameters, Vocabulary::results), group.place() + "/" + name};
+  }
+  void law(const char* name, std::optional<Law>& value) const {
+    if (group.has_member(name)) value = unpacked_law(array(name), group.place() + "/" + name);
   }
   void indices(const char* name, std::vector<std::int32_t>& values, Index end) const {
     for (const double value : array(name)) values.push_back(whole<std::int32_t>(value, end, name));
@@ -153,7 +166,8 @@ struct ProblemReader {
 void write_stored_problem(const Hdf5Object& group, const Problem& problem) {
   const ProblemWriter writer{group};
   visit_problem(writer, problem);
-  if (problem.base.material) writer.text("law", problem.base.material->name());
+  write_stored_constraints(group, problem.base.constraints);
+  if (problem.base.material && !problem.has_laws()) writer.text("law", problem.base.material->name());
 }
 
 void read_stored_problem(const Hdf5Object& group, Problem& problem) {
@@ -162,6 +176,15 @@ void read_stored_problem(const Hdf5Object& group, Problem& problem) {
   std::string law;
   reader.text("law", law);
   if (!law.empty()) problem.base.material = Material::named(law, group.place() + "/law");
+  for (const MaterialRule& rule : problem.materials) {
+    if (rule.law.has_value() == problem.has_laws() &&
+        rule.fields.size() == (rule.law ? rule.law->declaration().fields.size() : 0))
+      continue;
+    refuse("{}: the fields do not fit the law", rule.origin.place);
+  }
+  problem.mark_large_deformation();
+  if (group.has_member("constraints"))
+    problem.base.constraints = read_stored_constraints(group.member("constraints"), problem.base.mesh);
   const auto check_faces = [&](const auto& rule) {
     for (const Face face : rule.on.faces) {
       if (!has_face(problem.base.mesh, face)) refuse("{}: the mesh has no face {}", rule.origin.place, face);

@@ -31,6 +31,7 @@ struct GroupedMesh {
   std::vector<Group> groups;
   std::vector<std::string> sources;  ///< The files that it was read from.
   std::vector<std::string> notes;
+  bool is_slab = false;  ///< Whether the file is two-dimensional, and the mesh its `slab_mesh`.
 };
 
 /// Adds all the nodes of a face to a list, with those on its edges.

@@ -24,7 +24,7 @@ void check_parameter_name(const TomlValue& item) {
               excerpt(name));
   }
   std::vector<std::string> taken = Expression::reserved_names();
-  std::ranges::copy(variable_names({}, true), std::back_inserter(taken));
+  std::copy_n(variable_names({}, Vocabulary::results).begin(), variable::temperature, std::back_inserter(taken));
   taken.insert(taken.end(), answer_columns.begin(), answer_columns.end());
   if (std::ranges::count(taken, item.key) > 0) {
     refuse_at(item.place, "{} already has a meaning, so the parameter needs another name", excerpt(name));
@@ -71,14 +71,27 @@ bool is_solid_box(const TomlValue& where) {
          });
 }
 
-void read_output_target(const TomlValue& table, const Mesh& mesh, Selector& selector, OutputRule& rule) {
+void check_output_has_fields(const OutputRule& rule, const TomlValue& value, const Problem& problem) {
+  const bool is_scalar = problem.base.unknown == Unknown::scalar;
+  if (is_scalar && rule.value.uses(variable::displacement, variable::temperature)) {
+    refuse_at(
+        value.place,
+        "this problem has no displacement, stress or force; its results are temperature, qx, qy, qz and heat_reaction");
+  }
+  if (!is_scalar && !problem.heat && rule.value.uses(variable::temperature, variable::invariants)) {
+    refuse_at(value.place, "no heat is solved in this problem, so an output cannot use the temperature or a flux");
+  }
+}
+
+void read_output_target(const TomlValue& table, const Mesh& mesh, Selector& selector, bool is_plane, OutputRule& rule) {
   using Reduction = OutputRule::Reduction;
   const TomlValue *at = table.find("at"), *on = table.find("on"), *reduce = table.find("reduce");
   if (at ? on || reduce : !reduce) {
     refuse_at(table.place, "an [[output]] takes either 'at', or 'reduce' and perhaps 'on'");
   }
   if (at) {
-    const Point wanted = at->vector();
+    Point wanted = at->vector(is_plane);
+    if (is_plane) wanted[2] = mesh.nodes[3 * Index{mesh.elements[0]} + 2];
     const std::optional<MeshPoint> found = locate(mesh, wanted);
     if (!found)
       refuse_at(at->place, "the point {} is outside the mesh", vector_text({wanted[0], wanted[1], wanted[2]}));
@@ -137,8 +150,9 @@ void read_output_tables(const TomlValue& tables, const Mesh& mesh, Selector& sel
       refuse_at(name.place, "another column of the answers is already called {}", excerpt(name.text()));
     }
     OutputRule& rule = problem.outputs.emplace_back(
-        OutputRule{origin_of(table), name.text(), expression_of(table.at("value"), problem, true)});
-    read_output_target(table, mesh, selector, rule);
+        OutputRule{origin_of(table), name.text(), expression_of(table.at("value"), problem, Vocabulary::results)});
+    check_output_has_fields(rule, table.at("value"), problem);
+    read_output_target(table, mesh, selector, problem.base.plane != Plane::none, rule);
     allowance.spend(6 * (rule.on.nodes.size() + rule.on.faces.size() + rule.on.elements.size()), table.place);
   }
 }

@@ -4,10 +4,12 @@
 
 #include <fempinn/io/abaqus/deck_mesh.hpp>
 #include <fempinn/io/gmsh/gmsh.hpp>
+#include <fempinn/io/hdf5/stored_physics.hpp>
 #include <fempinn/io/model/conversion_advice.hpp>
 #include <fempinn/io/problem/family.hpp>
 #include <fempinn/io/problem/tables.hpp>
 #include <fempinn/io/vtu/vtu.hpp>
+#include <fempinn/mesh/slab.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -17,7 +19,8 @@ Settings read_settings_table(const TomlValue& table) {
   Settings settings;
   for (const TomlValue& item : table.items) {
     std::string value;
-    for (const TomlValue& part : item.key == "fields" ? item.each() : std::span(&item, 1)) {
+    for (const TomlValue& part :
+         item.key == "fields" || item.key == "load_factors" ? item.each() : std::span(&item, 1)) {
       value += (value.empty() ? "" : ",") + part.text();
     }
     try {
@@ -35,7 +38,9 @@ void check_selection_count(const TomlValue& file) {
   for (const TomlValue& kind : file.items) {
     for (const TomlValue& table : kind.each()) {
       const TomlValue* where = table.find(kind.key == "material" ? "region" : "on");
-      count += where ? where->each().size() : kind.key == "load" || kind.key == "output" ? 1 : 0;
+      count += where                                                                    ? where->each().size()
+               : kind.key == "load" || kind.key == "output" || kind.key == "constraint" ? 1
+                                                                                        : 0;
       if (count > limits::selections) {
         refuse_at(table.place, "the file selects more than {} groups, planes and boxes", limits::selections);
       }
@@ -64,7 +69,7 @@ GroupedMesh read_named_mesh(const TomlValue& name, const std::filesystem::path& 
 }
 
 GroupedMesh grouped_mesh_of(ProblemText given) {
-  GroupedMesh source{std::move(*given.mesh)};
+  GroupedMesh source{.mesh = std::move(*given.mesh), .is_slab = given.is_slab};
   validate(source.mesh, "the mesh");
   std::map<std::string, Group> groups;
   const auto add = [&](auto& sets, std::vector<std::int32_t> Group::*members, Index end) {
@@ -78,6 +83,12 @@ GroupedMesh grouped_mesh_of(ProblemText given) {
   };
   add(given.node_sets, &Group::nodes, source.mesh.node_count());
   add(given.element_sets, &Group::elements, source.mesh.element_count());
+  if (source.is_slab) validate_slab(source.mesh);
+  const std::vector<std::int32_t> bases = source.is_slab ? slab_bases(source.mesh) : std::vector<std::int32_t>();
+  for (auto& [name, group] : groups) {
+    if (source.is_slab) add_nodes_above(bases, group.nodes);
+    make_set(group.nodes);
+  }
   for (auto& [name, group] : groups) source.groups.push_back(std::move(group));
   return source;
 }
@@ -88,8 +99,52 @@ void refuse_family(const TomlValue& file) {
   }
 }
 
+/// The tables of one kind, or those of them that act on one unknown.
+TomlValue tables_of(const TomlValue& file, std::string_view kind, std::optional<Unknown> only = {}) {
+  const TomlValue* all = file.find(kind);
+  TomlValue some{std::string(kind), all ? all->place : file.place, TomlValue::Kind::list};
+  for (const TomlValue& table : all ? all->each() : std::span<const TomlValue>()) {
+    if (!only || acts_on_scalar(table, kind) == (only == Unknown::scalar)) some.items.push_back(table);
+  }
+  return some;
+}
+
+void read_plane(const TomlValue& file, GroupedMesh& source, Case& base) {
+  const TomlValue *plane = file.find("plane"), *thickness = file.find("thickness");
+  if (!source.is_slab && !plane) {
+    if (thickness) refuse_at(thickness->place, "only a two-dimensional mesh has a 'thickness'");
+    return;
+  }
+  if (!plane && base.unknown == Unknown::displacement) {
+    refuse_at(file.place,
+              "the mesh is two-dimensional, so the top of the file needs plane = \"stress\" or plane = \"strain\"");
+  }
+  base.plane = plane ? plane_named(plane->text(), plane->place.text()) : Plane::strain;
+  try {
+    if (!std::exchange(source.is_slab, true)) validate_slab(source.mesh);
+  } catch (const Error& error) {
+    refuse_at(plane->place, "{}", error.what());
+  }
+  if (thickness && thickness->real() <= 0) refuse_at(thickness->place, "'thickness' must be positive");
+  if (thickness) set_thickness(source.mesh, thickness->real());
+}
+
+/// With `only`, the file has both heat and stress.
+void read_rules(const TomlValue& file, const Mesh& mesh, Selector& selector, ControlNodes& controls,
+                std::optional<Unknown> only, Problem& problem) {
+  if (const TomlValue* tables = file.find("material")) {
+    read_material_tables(*tables, mesh, selector, problem);
+  } else if (problem.base.settings.formulation != Formulation::equilibrium) {
+    refuse_at(file.place, "there is no [[material]]; only formulation = \"equilibrium\" in [settings] needs none");
+  }
+  read_support_tables(tables_of(file, "support", only), mesh, selector, controls, problem);
+  read_load_tables(tables_of(file, "load", only), mesh, selector, problem);
+  read_constraint_tables(tables_of(file, "constraint"), mesh, selector, controls, problem);
+}
+
 Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given = {}) {
-  file.allow_keys({"mesh", "parameters", "shape", "material", "support", "load", "output", "family", "settings"});
+  file.allow_keys({"mesh", "plane", "thickness", "parameters", "shape", "material", "support", "load", "constraint",
+                   "output", "family", "settings"});
   check_selection_count(file);
 
   Problem problem;
@@ -97,41 +152,67 @@ Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std
   base.name = path.string();
   if (const TomlValue* table = file.find("settings")) base.settings = read_settings_table(*table);
   if (const TomlValue* table = file.find("parameters")) read_parameters_table(*table, problem);
-  if (const TomlValue* table = file.find("shape")) read_shape_table(*table, problem);
+
   if (given && file.find("mesh")) refuse_at(file.at("mesh").place, "a mesh is named, and another is given");
   GroupedMesh source = given ? std::move(*given) : read_named_mesh(file.at("mesh"), path.parent_path());
+  const TomlValue materials = tables_of(file, "material");
+  const auto has_laws_for = [&](Unknown unknown) {
+    return std::ranges::any_of(materials.items, [&](const TomlValue& table) { return has_law_for(table, unknown); });
+  };
+  if (has_laws_for(Unknown::scalar) && !has_laws_for(Unknown::displacement)) base.unknown = Unknown::scalar;
+  read_plane(file, source, base);
+  if (const TomlValue* table = file.find("shape")) read_shape_table(*table, problem);
+  Selector selector(source);
+  ControlNodes controls(source.mesh);
+  std::shared_ptr<Problem> heat;
+  const bool is_heated = !tables_of(file, "support", Unknown::scalar).items.empty() ||
+                         !tables_of(file, "load", Unknown::scalar).items.empty();
+  if (base.unknown == Unknown::displacement && has_laws_for(Unknown::scalar) && is_heated) {
+    heat = std::make_shared<Problem>(problem);
+    heat->base.unknown = Unknown::scalar;
+    read_rules(file, source.mesh, selector, controls, Unknown::scalar, *heat);
+    problem.heat = heat;
+  }
   base.notes = source.notes;
   base.sources = source.sources;
   base.sources.push_back(base.name);
-
-  Selector selector(source);
-  if (const TomlValue* tables = file.find("material")) {
-    read_material_tables(*tables, source.mesh, selector, problem);
-  } else if (base.settings.formulation != Formulation::equilibrium) {
-    refuse_at(file.place, "there is no [[material]]; only formulation = \"equilibrium\" in [settings] needs none");
-  }
-  if (const TomlValue* tables = file.find("support")) read_support_tables(*tables, selector, problem);
-  if (const TomlValue* tables = file.find("load")) read_load_tables(*tables, source.mesh, selector, problem);
+  read_rules(file, source.mesh, selector, controls, heat ? std::optional(Unknown::displacement) : std::nullopt,
+             problem);
   if (const TomlValue* tables = file.find("output")) read_output_tables(*tables, source.mesh, selector, problem);
   base.mesh = std::move(source.mesh);
+  controls.append_to(base.mesh);
+  if (!base.initial_temperature.empty())
+    base.initial_temperature.resize(base.mesh.node_count(), base.initial_temperature[0]);
+  if (heat) heat->base.mesh = base.mesh;
   return problem;
+}
+
+Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given = {}) {
+  if (const TomlValue* table = file.find("parameters"); table && !table->items.empty()) {
+    refuse_at(table->place,
+              "a problem with [parameters] is not one case. Give it to run, or to solve with a table of --points; in a "
+              "program, open it as a ParametricModel, or in Python as a fempinn.Predictor");
+  }
+  Problem problem = problem_of(file, path, std::move(given));
+  if (!problem.outputs.empty()) problem.base.notes.emplace_back("a case has no outputs, so [[output]] is left out");
+  return case_of(problem, {Instance::of(problem, {})}, [&](std::vector<SparseLoad> loads, Case& made) {
+    if (const TomlValue* table = file.find("family")) make_family(*table, std::move(loads), made);
+  });
 }
 
 }  // namespace
 
 Case read_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
-  const TomlValue file = read_toml(name);
-  if (const TomlValue* table = file.find("parameters"); table && !table->items.empty()) {
-    refuse_at(table->place,
-              "a problem with [parameters] is not one case. Give it to run, or to solve with a table of --points; in a "
-              "program, open it as a ParametricModel");
-  }
-  Problem problem = problem_of(file, path);
-  if (!problem.outputs.empty()) problem.base.notes.emplace_back("a case has no outputs, so [[output]] is left out");
-  return case_of(problem, {Instance::of(problem, {})}, [&](std::vector<SparseLoad> loads, Case& made) {
-    if (const TomlValue* table = file.find("family")) make_family(*table, std::move(loads), made);
-  });
+  return case_of_file(read_toml(name), path);
+}
+
+Case parse_problem(ProblemText given) {
+  const std::string name = "the problem";
+  const TomlValue file = parse_toml(given.text, name);
+  Case problem = case_of_file(file, name, given.mesh ? std::optional(grouped_mesh_of(std::move(given))) : std::nullopt);
+  std::erase(problem.sources, name);
+  return problem;
 }
 
 ProblemOutline outline_of_problem(const std::filesystem::path& path) {

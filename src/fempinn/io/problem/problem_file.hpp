@@ -10,6 +10,7 @@ namespace fempinn::detail {
 /// Reads a TOML problem file and the mesh that it names (Gmsh, or a deck). The samples of a [family] are made as they
 /// are read.
 Case read_problem(const std::filesystem::path& path);
+Case parse_problem(ProblemText given);
 
 struct ProblemOutline {
   bool has_parameters, has_outputs;

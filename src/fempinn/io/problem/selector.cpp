@@ -70,7 +70,8 @@ bool whole_face_passes(const Mesh& mesh, Face face, const Test& passes) {
 
 }  // namespace
 
-Selector::Selector(const GroupedMesh& source) : mesh_(source.mesh), groups_(source.groups), used_(used_nodes(mesh_)) {}
+Selector::Selector(const GroupedMesh& source)
+    : mesh_(source.mesh), is_slab_(source.is_slab), groups_(source.groups), used_(used_nodes(mesh_)) {}
 
 const FaceIndex& Selector::face_index() { return face_index_ ? *face_index_ : face_index_.emplace(mesh_); }
 
@@ -179,7 +180,8 @@ std::vector<Face> Selector::boundary_faces_among(const std::vector<std::int32_t>
   const auto is_chosen = [&](Index node) -> bool { return chosen[node]; };
   for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
     if (std::ranges::none_of(mesh_.nodes_of(element), is_chosen)) continue;
-    for (Face face = element_sides * element; face < element_sides * (element + 1); ++face) {
+    // The first two faces of a slab's element are its flat sides.
+    for (Face face = element_sides * element + (is_slab_ ? 2 : 0); face < element_sides * (element + 1); ++face) {
       if (has_face(mesh_, face) && whole_face_passes(mesh_, face, is_chosen) && on_boundary(face))
         faces.push_back(face);
     }

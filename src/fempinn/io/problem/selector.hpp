@@ -36,6 +36,7 @@ class Selector {
   const FaceIndex& face_index();
 
   const Mesh& mesh_;
+  bool is_slab_;
   const std::vector<Group>& groups_;
   std::vector<bool> used_;
   std::optional<FaceIndex> face_index_;

@@ -102,9 +102,10 @@ std::int64_t TomlValue::integer() const {
   return *value;
 }
 
-Point TomlValue::vector() const {
-  if (kind != Kind::list || items.size() != 3) refuse_at(place, "'{}' must be three numbers, as [0, 0, -1]", key);
-  return {items[0].real(), items[1].real(), items[2].real()};
+Point TomlValue::vector(bool is_plane) const {
+  if (kind != Kind::list || (items.size() != 3 && (items.size() != 2 || !is_plane)))
+    refuse_at(place, "'{}' must be three numbers, as [0, 0, -1]", key);
+  return {items[0].real(), items[1].real(), items.size() == 3 ? items[2].real() : 0};
 }
 
 TomlValue read_toml(const std::string& file) { return parse_toml(read_source(file, limits::problem_bytes), file); }

@@ -31,7 +31,8 @@ struct TomlValue {
   const std::string& text() const;
   double real() const;
   std::int64_t integer() const;
-  Point vector() const;
+  /// In a plane, the last of the three may be left out.
+  Point vector(bool is_plane = false) const;
 };
 
 /// The top table. Its places point into `file`.

@@ -132,8 +132,8 @@ class VtuWriter {
     const auto active = [&](const char* kind, const char* name) {
       return root_.has_member(name) ? fmt::format(R"( {}="{}")", kind, name) : "";
     };
-    stream << "<PointData" << active("Scalars", "von_mises") << active("Tensors", "stress")
-           << active("Vectors", "displacement") << ">\n";
+    stream << "<PointData" << active("Scalars", root_.has_member("von_mises") ? "von_mises" : "temperature")
+           << active("Tensors", "stress") << active("Vectors", "displacement") << ">\n";
     write_fields(stream, detail::Location::node, position, points);
     if (!mesh_.node_ids.empty()) write_vtk_array(stream, "node_id", points.with_copies(mesh_.node_ids, 1));
     stream << "</PointData>\n<CellData>\n";
@@ -180,8 +180,10 @@ class VtuWriter {
         for (const Stress& stress : points.stresses) values.insert(values.end(), stress.values, stress.values + 6);
       } else if (field.view == &SampleResult::von_mises) {
         for (const Stress& stress : points.stresses) values.push_back(std::sqrt(detail::squared_von_mises(stress)));
-      } else if (field.view == &SampleResult::reaction || field.view == &SampleResult::internal_force) {
-        values.resize(values.size() + 3 * points.copied.size());  // Each force counts once in a sum over the points.
+      } else if (field.view == &SampleResult::reaction || field.view == &SampleResult::internal_force ||
+                 field.view == &SampleResult::heat_reaction) {
+        values.resize(values.size() +
+                      field.components * points.copied.size());  // Each force counts once in a sum over the points.
       } else if (location == detail::Location::node) {
         values = points.with_copies(std::move(values), field.components);
       }

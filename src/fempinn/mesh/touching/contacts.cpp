@@ -143,11 +143,14 @@ std::string Contacts::text(const Mesh& mesh) const {
                      face_text(mesh, worst.other));
 }
 
-std::optional<Contacts> find_contacts(const Mesh& mesh) {
-  const std::vector<Patch> patches = free_patches(mesh);
+std::vector<Contact> face_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained) {
+  std::vector<Patch> patches = free_patches(mesh);
+  std::erase_if(patches, [&](const Patch& patch) {
+    return !is_constrained.empty() &&
+           std::ranges::all_of(FaceNodes(mesh, patch.face), [&](Index node) { return is_constrained[node]; });
+  });
   const PatchTree tree = tree_of_patches(mesh, patches);
-  std::optional<Contact> worst;
-  std::vector<bool> touches(element_sides * mesh.element_count());
+  std::vector<Contact> contacts;
   std::vector<const Patch*> opposed;
   for (Index i = 0; i < std::ssize(patches); ++i) {
     const Patch& patch = patches[i];
@@ -164,14 +167,25 @@ std::optional<Contacts> find_contacts(const Mesh& mesh) {
       }
     });
     std::sort(opposed.begin(), opposed.end());
-    for (const Contact& contact : contacts_of_patch(mesh, patch, opposed)) {
-      touches[contact.face] = true;
-      touches[contact.other] = true;
-      if (!worst || contact.kind > worst->kind) worst = contact;
-    }
+    std::ranges::copy(contacts_of_patch(mesh, patch, opposed), std::back_inserter(contacts));
+  }
+  return contacts;
+}
+
+std::optional<Contacts> find_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained) {
+  std::optional<Contact> worst;
+  std::vector<bool> touches(element_sides * mesh.element_count());
+  for (const Contact& contact : face_contacts(mesh, is_constrained)) {
+    touches[contact.face] = true;
+    touches[contact.other] = true;
+    if (!worst || contact.kind > worst->kind) worst = contact;
   }
   if (!worst || worst->kind < Contact::Kind::split_edge) {
-    if (const std::vector<SplitEdge> splits = split_edges(mesh); !splits.empty()) {
+    std::vector<SplitEdge> splits = split_edges(mesh);
+    std::erase_if(splits, [&](const SplitEdge& split) {
+      return !is_constrained.empty() && is_constrained[mesh.elements[split[0]]];
+    });
+    if (!splits.empty()) {
       const auto [first, second] = splits.front();
       return Contacts{{Contact::Kind::split_edge, element_sides * mesh.element_at(first),
                        element_sides * mesh.element_at(second), mesh.elements[first], mesh.elements[second]},

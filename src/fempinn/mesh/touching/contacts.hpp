@@ -34,9 +34,13 @@ struct Contacts {
   std::string text(const Mesh& mesh) const;
 };
 
-/// Nothing if no free face lies on another. Elements that meet only at edges or corners do not count, unless
-/// the edge is split.
-std::optional<Contacts> find_contacts(const Mesh& mesh);
+/// All pairs of free faces that lie on each other. A face does not count if a constraint has all its nodes, as
+/// `is_constrained` [N] says; that may be empty.
+std::vector<Contact> face_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained);
+
+/// Nothing if there is no such pair. Elements that meet only at edges or corners do not count, unless the edge is
+/// split.
+std::optional<Contacts> find_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained = {});
 
 /// [N]: for each node on a free face or a split edge, the first such node in the same place; for any other, the node
 /// itself.

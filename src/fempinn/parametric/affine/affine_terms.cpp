@@ -33,12 +33,15 @@ std::optional<AffineTerms> affine_terms(const Problem& problem) {
       rules_of(terms.stiffness, coefficient).emplace_back(rule).young = spatial;
     }
   }
+  if (std::ranges::any_of(problem.loads, [](const LoadRule& rule) { return rule.film.has_value(); }))
+    rules_of(terms.stiffness, 1);
   std::vector<SupportRule> at_rest = problem.supports;
   for (SupportRule& rule : at_rest) rule.displacement = {};
   for (int axis = 0; axis < 3; ++axis) {
     for (const LoadRule& rule : problem.loads) {
       for (const auto& [spatial, coefficient] : products_of(rule.value[axis])) {
-        LoadRule& part = rules_of(terms.loads, coefficient).emplace_back(LoadRule{rule.origin, rule.kind, rule.on});
+        LoadRule& part =
+            rules_of(terms.loads, coefficient).emplace_back(LoadRule{rule.origin, rule.kind, rule.on, {}, rule.film});
         part.value[axis] = spatial;
       }
     }

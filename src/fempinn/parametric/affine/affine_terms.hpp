@@ -13,7 +13,7 @@ struct AffineTerm {
 
 /// The moduli, the loads and the prescribed displacements of a linear problem, each as a sum of terms.
 struct AffineTerms {
-  std::vector<AffineTerm<MaterialRule>> stiffness;
+  std::vector<AffineTerm<MaterialRule>> stiffness;  ///< Any films belong to the one whose coefficient is 1.
   std::vector<AffineTerm<LoadRule>> loads;
   std::vector<AffineTerm<SupportRule>> lifts;  ///< Each has every support, with zeros for those that it does not move.
 };

@@ -35,8 +35,7 @@ DenseVector coefficients_of(const Problem& problem, const std::vector<AffineTerm
 FullOrder::Stack::Stack(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
                         const ReferenceOptions& options)
     : engine(backend, {.workspace_cap = problem.source().settings.workspace.value_or(unlimited)}),
-      reference(Body(engine, problem.mesh(), element_rule(problem.source()), problem.source().poisson),
-                problem.source().fixed, options),
+      reference(problem.body(engine, element_rule(problem.source())), problem.elimination(), options),
       solver(reference, 1) {}
 
 FullOrder::FullOrder(const Problem& problem, const AffineTerms& terms)
@@ -50,9 +49,10 @@ FullOrder::FullOrder(const Problem& problem, const AffineTerms& terms)
   if (!solved_.map().pins.empty()) refuse_to_reduce(problem.base.name + ": the supports leave a motion free");
   solved_.check_loads();
   const Case& solved = solved_.get();
-  const std::vector<bool> is_used = used_nodes(solved.mesh);
+  if (!solved.constraints.empty()) reactions_.emplace(solved);
+
   free_.resize(std::ssize(solved.mesh.nodes));
-  for (Index dof = 0; dof < size(); ++dof) free_[dof] = is_used[dof / 3] && solved.fixed[dof] == 0 ? 1 : 0;
+  for (Index dof = 0; dof < size(); ++dof) free_[dof] = scaled_.elimination()->is_held(dof) ? 0 : 1;
   loads_.resize(size(), std::ssize(terms.loads));
   for (Index k = 0; k < loads_.cols(); ++k) solved.forces.read(k, span_of(loads_.col(k)));
   lifts_.resize(size(), std::ssize(terms.lifts));
@@ -75,6 +75,8 @@ void FullOrder::read_moduli() {
     for (Index element = 0; element < moduli_.rows(); ++element)
       moduli_(element, term) = young[solved_.map().element_for(element)];
   }
+  const std::vector<double>& at_rest = solved_.get().laws.moduli;
+  if (!at_rest.empty()) moduli_.array().colwise() *= DenseVector::Map(at_rest.data(), moduli_.rows()).array();
 }
 
 MemoryPlan FullOrder::plan(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget,
@@ -113,6 +115,19 @@ DenseVector FullOrder::product(const DenseVector& young, const DenseVector& disp
   DenseVector forces(size());
   stack_->solver.fields().internal_force.read(span_of(forces));
   return scaled_.units().force() * forces;
+}
+
+DenseVector FullOrder::term_product(Index term, const DenseVector& displacement) {
+  DenseVector forces = product(moduli_.col(term), displacement);
+  if (!solved_.get().film.empty() && terms_.stiffness[term].coefficient != 1)
+    forces -= product(DenseVector::Zero(moduli_.rows()), displacement);
+  return forces;
+}
+
+DenseVector FullOrder::reactions(DenseVector forces) const {
+  if (!reactions_) return forces - forces.cwiseProduct(free_);
+  (*reactions_)(span_of(forces));
+  return forces;
 }
 
 std::vector<double> FullOrder::corner_stresses(const DenseVector& young, const DenseVector& displacement) {

@@ -7,6 +7,7 @@
 #include <fempinn/io/checkpoint/solve_journal.hpp>
 #include <fempinn/parametric/affine/basis.hpp>
 #include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/results/constrained_reactions.hpp>
 #include <fempinn/solve/solver.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
 
@@ -28,7 +29,8 @@ class FullOrder {
 
   SolvedCase& solved() { return solved_; }
   Index size() const { return free_.size(); }
-  /// 1 at the unknowns, and 0 at supports and at nodes that no element uses.
+  Index unknowns() const { return std::ranges::count(scaled_.elimination()->free(), 1); }
+  /// 0 at supports and at nodes that nothing uses, and 1 elsewhere.
   const DenseVector& free() const { return free_; }
   const DenseMatrix& moduli() const { return moduli_; }  ///< [E, Q]
   const DenseMatrix& loads() const { return loads_; }    ///< [3 N, J]
@@ -37,6 +39,10 @@ class FullOrder {
 
   /// The stiffness for these moduli [E], times a displacement.
   DenseVector product(const DenseVector& young, const DenseVector& displacement);
+  /// The same for one term of the stiffness.
+  DenseVector term_product(Index term, const DenseVector& displacement);
+  /// What the supports take of some forces that are out of balance.
+  DenseVector reactions(DenseVector forces) const;
   /// [E, width, 6]: each element's stress at its nodes.
   std::vector<double> corner_stresses(const DenseVector& young, const DenseVector& displacement);
 
@@ -65,6 +71,7 @@ class FullOrder {
   Case term_case_;  ///< It has a sample for each load and lift.
   SolvedCase solved_;
   ScaledCase scaled_;
+  std::optional<ConstrainedReactions> reactions_;
   DenseVector free_, reference_;
   DenseMatrix moduli_, loads_, lifts_;
   std::optional<Stack> stack_;

@@ -83,7 +83,7 @@ ReducedBasis build_basis(const Problem& problem, const AffineTerms& terms, const
   full.prepare();
   full.keep_solves_in(context.journal);
   report.device = backend->name();
-  report.unknowns = static_cast<Index>(full.free().sum());
+  report.unknowns = full.unknowns();
 
   // The residual is a small difference of large terms, so the solves for those must be far more accurate than it.
   GrowingBasis growing(problem, full, outputs, most_modes, std::max(1e-4 * tolerance, 1e-10));

@@ -107,14 +107,14 @@ void GrowingBasis::add_mode(const DenseVector& mode) {
   append_column(basis_.displacement,
                 at_users_dofs(full_.solved(), &SampleResult::displacement, mode, basis_.displacement_dofs));
   for (Index term = 0; term < basis_.reference.size(); ++term) {
-    const DenseVector forces = full_.product(full_.moduli().col(term), mode);
+    const DenseVector forces = full_.term_product(term, mode);
     append_border(basis_.stiffness[term], basis_.modes.leftCols(count).transpose() * forces);
     add_residual_term(forces);
   }
 }
 
 void GrowingBasis::add_residual_term(const DenseVector& forces) {
-  const DenseVector reaction = forces.cwiseProduct(full_.free()) - forces;
+  const DenseVector reaction = full_.reactions(-forces);
   append_column(basis_.reaction,
                 at_users_dofs(full_.solved(), &SampleResult::reaction, reaction, basis_.reaction_dofs));
 
@@ -130,7 +130,7 @@ void GrowingBasis::add_residual_term(const DenseVector& forces) {
   if (!is_new) return;
   directions_.col(count) = response / left;
   for (Index term = 0; term < basis_.reference.size(); ++term) {
-    const DenseVector product = full_.product(full_.moduli().col(term), directions_.col(count));
+    const DenseVector product = full_.term_product(term, directions_.col(count));
     append_border(basis_.energies[term], directions_.leftCols(count + 1).transpose() * product);
   }
 }

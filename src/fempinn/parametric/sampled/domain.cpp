@@ -14,7 +14,7 @@
 namespace fempinn::detail {
 
 Domain::Domain(const Problem& own) : problem(own) {
-  if (!is_linear() && !problem.has_one_body()) {
+  if (!is_linear() && !problem.has_one_shape()) {
     refuse_to_reduce(problem.base.name + ": the shape or Poisson's ratio depends on a parameter at large deformation");
   }
   Problem unshaped = problem;
@@ -25,17 +25,21 @@ Domain::Domain(const Problem& own) : problem(own) {
   mesh = solved.get().mesh;
   map = solved.map();
   rule = element_rule(solved.get());
-  units = ScaledCase(solved.get()).units();
+  const ScaledCase scaled(solved.get());
+  units = scaled.units();
+  units.breadth = 1;
+  laws = centre.laws.list;
   units.displacement = units.length;
   fixed = solved.get().fixed;
   materials = materials_of(problem, mesh, map);
-  const std::vector<bool> is_used = used_nodes(mesh);
-  for (Index dof = 0; dof < std::ssize(fixed); ++dof) unknowns += is_used[dof / 3] && fixed[dof] == 0 ? 1 : 0;
-
+  unknowns = std::ranges::count(scaled.elimination()->free(), 1);
   const Outputs outputs(problem);
   displacement_dofs = outputs.dofs_for(variable::displacement);
   reaction_dofs = outputs.dofs_for(variable::reaction);
   sides = material_sides(problem, mesh, map, outputs.nodes_for(variable::stress, variable::reaction));
+  if (!reaction_dofs.empty() && (!centre.constraints.empty() || centre.settings.touching == Touching::tie)) {
+    refuse_to_reduce(problem.base.name + " is not affine, and has both constraints and an output of reactions");
+  }
   share_reactions(centre.fixed);
 }
 

@@ -27,6 +27,7 @@ struct Domain {
   Units units;
   std::vector<std::uint8_t> fixed;      ///< [N, 3]
   std::vector<std::int32_t> materials;  ///< [E]: places in Problem::materials.
+  std::vector<Law> laws;                ///< Those of the materials, if they have any, as the solver takes them.
   Index unknowns = 0;
 
   /// The user's degrees of freedom that the outputs read.

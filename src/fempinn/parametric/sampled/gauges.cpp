@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/core/sorted_set.hpp>
 #include <fempinn/fem/element_matrices.hpp>
@@ -20,7 +21,9 @@ class StiffnessGauges final : public Gauges {
       const Index element = place_in(part_.elements(), site / sites_per_element);
       const Index rows = 3 * std::ssize(part_.shaped().nodes_of(element));
       Random random(site);
-      entries_.push_back({element, static_cast<int>(random.below(rows)), static_cast<int>(random.below(rows))});
+      const int step = domain.problem.base.unknown == Unknown::scalar ? 3 : 1;
+      const auto some_row = [&] { return static_cast<int>(random.below(rows)) / step * step; };
+      entries_.push_back({element, some_row(), some_row()});
     }
   }
 
@@ -29,7 +32,8 @@ class StiffnessGauges final : public Gauges {
     for (Index k = 0; k < values.size(); ++k) {
       const auto [element, i, j] = entries_[k];
       if (k == 0 || element != entries_[k - 1].element) {
-        matrix_.compute(part_.shaped(), element, domain_.rule, part_.poisson()[element]);
+        matrix_.compute(part_.shaped(), element, domain_.rule, part_.law());
+        matrix_.add_films(part_.shaped(), element, part_.law().film, part_.young()[element]);
       }
       // One entry alone may be no more than rounding, and this sum is positive.
       values[k] = part_.young()[element] * (matrix_(i, i) + matrix_(j, j) + matrix_(i, j));
@@ -99,7 +103,9 @@ class LoadGauges final : public Gauges {
     const Facet::Sample& sample = one_of(facet_of(part_.shaped(), face).samples);
     const Point normal = inward_normal(part_.shaped(), face, sample),
                 load = scope.at(part_.position_on(face, sample), rule_.value);
-    return rule_.kind == LoadRule::Kind::pressure ? load[0] * normal : norm(normal) * load;
+    scope.set_position(face_centre(part_.as_read(), face));
+    const double film = rule_.film ? (*rule_.film)(scope.values()) : 1;
+    return rule_.kind == LoadRule::Kind::pressure ? load[0] * normal : film * norm(normal) * load;
   }
 
   const LoadRule& rule_;
@@ -136,7 +142,7 @@ std::vector<LoadTerm> load_terms(const Domain& domain) {
   std::vector<LoadTerm> terms;
   for (const LoadRule& users : domain.problem.loads) {
     if (domain.follows(users)) continue;
-    LoadRule rule{users.origin, users.kind, domain.solved_selection(users.on), users.value};
+    LoadRule rule{users.origin, users.kind, domain.solved_selection(users.on), users.value, users.film};
     const bool is_spread = rule.kind == LoadRule::Kind::force && rule.on.nodes.empty();
     if (is_spread) rule.kind = rule.on.faces.empty() ? LoadRule::Kind::body_force : LoadRule::Kind::traction;
     terms.push_back({rule});

@@ -26,13 +26,13 @@ Part::Part(Engine& engine, const Domain& domain, std::vector<std::int32_t> eleme
       has_one_body_(domain.problem.has_one_body()),
       submesh_(domain, std::move(elements)),
       mesh_(over_length(submesh_.shaped(), domain.units.length)),
-      body_(engine, mesh_, domain.rule, submesh_.poisson()),
+      body_(Body::with_law(engine, mesh_, scaled_law(), domain.rule)),
       follower_(body_, submesh_.pressed_faces()),
       young_(engine.variable("moduli", Role::data, {batch, mesh_.element_count()}, dtype)),
       weights_(engine.variable("weights of the elements", Role::mesh, young_.shape(), dtype)),
       young_values_(mesh_.element_count()),
       pressure_values_(submesh_.pressed_faces().size()) {
-  if (!domain.is_linear()) solid_.emplace(body_, *domain.problem.base.material);
+  if (!domain.is_linear()) solid_.emplace(body_, *domain.problem.base.material, submesh_.laws(), batch);
   DenseMatrix repeated = DenseMatrix::Ones(mesh_.element_count(), batch);
   if (weights.size() > 0) repeated.colwise() = weights;
   weights_.write(span_of(repeated));
@@ -44,6 +44,14 @@ Part::Part(Engine& engine, const Domain& domain, std::vector<std::int32_t> eleme
   pressed_elements_.write(owners);
 }
 
+BodyLaw Part::scaled_law() {
+  BodyLaw law = submesh_.law();
+  film_.resize(law.film.size());
+  divide(law.film, domain_.units.modulus / domain_.units.length, film_);
+  law.film = film_;
+  return law;
+}
+
 bool Part::load(Index slot, PointScope& scope) {
   if (!submesh_.move_to(scope)) return false;
   divide(submesh_.young(), domain_.units.modulus, young_values_);
@@ -52,9 +60,10 @@ bool Part::load(Index slot, PointScope& scope) {
     divide(submesh_.pressures(), domain_.units.stress(), pressure_values_);
     pressure_.write(pressure_values_, slot * std::ssize(pressure_values_));
   }
-  if (has_one_body_) return true;
+  if (solid_ && !has_one_body_) solid_->laws().set_fields(slot, submesh_.laws());
+  if (solid_ || has_one_body_) return true;
   divide(submesh_.shaped().nodes, domain_.units.length, mesh_.nodes);
-  body_.follow_mesh(Internal(), submesh_.poisson());
+  body_.follow_mesh(Internal(), scaled_law());
   return true;
 }
 

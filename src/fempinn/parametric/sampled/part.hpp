@@ -52,6 +52,7 @@ class Part {
   Tensor squared_norm(const Tensor& u, const Tensor& change) const;
 
  private:
+  BodyLaw scaled_law();
   Tensor weighted_young(Tape& tape) const;
   Tensor weighted_pressure(Tape& tape) const;
   Deformation deformation(const Tensor& u) const;
@@ -60,6 +61,7 @@ class Part {
   bool has_one_body_;
   Submesh submesh_;
   Mesh mesh_;
+  std::vector<double> film_;
   Body body_;
   std::optional<Solid> solid_;
   FollowerPressure follower_;

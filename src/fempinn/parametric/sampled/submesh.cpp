@@ -4,7 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/sorted_set.hpp>
+#include <fempinn/fem/element_law.hpp>
+#include <fempinn/parametric/points.hpp>
 
 namespace fempinn::detail {
 
@@ -45,6 +48,16 @@ Submesh::Submesh(const Domain& domain, std::vector<std::int32_t> elements)
   find_pressed_faces();
 
   shaped_ = as_read_;
+  if (!domain.laws.empty()) {
+    laws_ = {.list = domain.laws, .moduli = young_};
+    laws_.fields.resize(elements_.size() * laws_.field_count());
+    for (const Index element : elements_) laws_.of_element.push_back(domain.materials[element]);
+    // An element is anisotropic if it is so at a point that is in no way special.
+    Random random(0);
+    PointScope some(uniform_point(domain.problem, random));
+    evaluate_materials(some);
+  }
+  is_built_ = true;
   PointScope centre(domain.problem.centre());
   if (domain.problem.shape) move_nodes(centre);
   move_to(centre);
@@ -52,15 +65,17 @@ Submesh::Submesh(const Domain& domain, std::vector<std::int32_t> elements)
 
 void Submesh::find_pressed_faces() {
   for (const LoadRule& rule : domain_.problem.loads) {
-    if (!domain_.follows(rule)) continue;
+    if (!domain_.follows(rule) && !rule.film) continue;
     for (const Face face : domain_.solved_selection(rule.on).faces) {
       if (!std::ranges::binary_search(elements_, face / element_sides)) continue;
-      pressed_faces_.push_back(element_sides * place_in(elements_, face / element_sides) + face % element_sides);
-      pressings_.push_back({&rule, pressed_faces_.back()});
+      const Face own = element_sides * place_in(elements_, face / element_sides) + face % element_sides;
+      (rule.film ? films_ : pressings_).push_back({&rule, own});
+      if (!rule.film) pressed_faces_.push_back(own);
     }
   }
   pressed_faces_ = sorted_set(std::move(pressed_faces_));
   pressures_.resize(pressed_faces_.size());
+  if (!films_.empty()) film_.resize(element_sides * elements_.size());
 }
 
 /// The solver moves the user's nodes and then raises the mesh, so an edge that it adds a node to stays straight.
@@ -84,7 +99,7 @@ bool Submesh::evaluate_materials(PointScope& scope) {
   double young = 0, poisson = 0;
   for (const Index element : by_material_) {
     const MaterialRule& rule = domain_.problem.materials[domain_.materials[elements_[element]]];
-    if (&rule != latest) varies = uses_position(rule.young) || uses_position(rule.poisson);
+    if (&rule != latest) varies = uses_position(rule.young) || rule.has_constant(uses_position);
     if (varies || &rule != latest) {
       scope.set_position(centroids_[element]);
       young = rule.young(scope.values());
@@ -94,8 +109,35 @@ bool Submesh::evaluate_materials(PointScope& scope) {
     latest = &rule;
     young_[element] = young;
     poisson_[element] = poisson;
+    if (laws_ && !evaluate_law(element, scope)) return false;
   }
   return true;
+}
+
+bool Submesh::evaluate_law(Index element, PointScope& scope) {
+  const Index place = laws_.of_element[element], count = std::ssize(laws_.fields) / std::ssize(elements_);
+  const std::span fields = std::span(laws_.fields).subspan(element * count, count);
+  std::ranges::transform(domain_.problem.materials[place].fields, fields.begin(),
+                         [&](const Expression& field) { return field(scope.values()); });
+  const RestState& rest = rest_states_.of(laws_.list[place], fields);
+  if (rest.fault || rest.modulus == 0) return false;
+  young_[element] *= laws_.moduli[element] = rest.modulus;
+  poisson_[element] = rest.poisson;
+  const bool is_isotropic = rest.anisotropy[0] == 0;
+  if (!is_built_ && !is_isotropic) anisotropy_.resize(tensor_entries * elements_.size());
+  if (is_built_ ? !has_tensor(law(), element) : is_isotropic) return is_isotropic;
+  std::ranges::copy(is_isotropic ? isotropic_tensor(law().unknown, rest.poisson) : rest.anisotropy,
+                    &anisotropy_[tensor_entries * element]);
+  return true;
+}
+
+bool Submesh::evaluate_films(PointScope& scope) {
+  std::ranges::fill(film_, 0);
+  for (const auto& [rule, face] : films_) {
+    scope.set_position(face_centre(as_read_, face));
+    film_[face] += rule->film.value()(scope.values());
+  }
+  return std::ranges::all_of(film_, [](double film) { return film >= 0 && std::isfinite(film); });
 }
 
 Point Submesh::position_on(Face face, const Facet::Sample& sample) const {
@@ -125,7 +167,7 @@ bool Submesh::move_to(PointScope& scope) {
   std::ranges::fill(pressures_, 0);
   for (const Pressing& pressing : pressings_)
     pressures_[place_in(pressed_faces_, pressing.face)] += mean_pressure(pressing, scope);
-  return evaluate_materials(scope);
+  return evaluate_films(scope) && evaluate_materials(scope);
 }
 
 }  // namespace fempinn::detail

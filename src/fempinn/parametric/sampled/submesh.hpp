@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fempinn/parametric/sampled/domain.hpp>
+#include <fempinn/physics/rest_state.hpp>
 
 namespace fempinn::detail {
 
@@ -22,6 +23,8 @@ class Submesh {
   const Mesh& shaped() const { return shaped_; }
   const std::vector<double>& young() const { return young_; }
   const std::vector<double>& poisson() const { return poisson_; }
+  BodyLaw law() const { return {domain_.problem.base.unknown, poisson_, anisotropy_, film_}; }
+  const ElementLaws& laws() const { return laws_; }
   const std::vector<Face>& pressed_faces() const { return pressed_faces_; }
   const std::vector<double>& pressures() const { return pressures_; }
 
@@ -37,6 +40,8 @@ class Submesh {
   void find_pressed_faces();
   void move_nodes(PointScope& scope);
   bool evaluate_materials(PointScope& scope);
+  bool evaluate_law(Index element, PointScope& scope);
+  bool evaluate_films(PointScope& scope);
   double mean_pressure(const Pressing& pressing, PointScope& scope) const;
 
   const Domain& domain_;
@@ -48,7 +53,11 @@ class Submesh {
   std::vector<double> young_, poisson_, pressures_;
   std::vector<std::int32_t> by_material_;  ///< Its elements, in the order of their materials.
   std::vector<Face> pressed_faces_;
-  std::vector<Pressing> pressings_;
+  std::vector<Pressing> pressings_, films_;
+  std::vector<double> anisotropy_, film_;
+  ElementLaws laws_;
+  RestStates rest_states_;
+  bool is_built_ = false;
 };
 
 }  // namespace fempinn::detail

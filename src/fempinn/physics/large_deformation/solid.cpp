@@ -35,17 +35,16 @@ Tensor clamped_volume_change(const Tensor& gradient) {
 }
 
 /// tau inv(F)^T, which changes by (tau' - tau L^T) inv(F)^T.
-HyperDual piola_stress(const HyperDual& kirchhoff, const Tensor& inverse_transpose, const Tensor& l) {
+Dual piola_stress(const Dual& kirchhoff, const Tensor& inverse_transpose, const Tensor& l) {
   using namespace matrix;
   const Tensor& tau = kirchhoff.value.tensor();
-  const Folded rate = l ? kirchhoff.first - product(tau, transposed(l)) : Folded();
-  return mapped(HyperDual(tau, rate), [&](const Tensor& x) { return product(x, inverse_transpose); });
+  const Folded rate = l ? kirchhoff.rate - product(tau, transposed(l)) : Folded();
+  return mapped(Dual(tau, rate), [&](const Tensor& x) { return product(x, inverse_transpose); });
 }
 
 /// inv(F)^T with its rate.
-HyperDual moving_inverse(const Tensor& inverse_transpose, const Tensor& l) {
-  return HyperDual(inverse_transpose,
-                   l ? Folded(-matrix::product(matrix::transposed(l), inverse_transpose)) : Folded());
+Dual moving_inverse(const Tensor& inverse_transpose, const Tensor& l) {
+  return Dual(inverse_transpose, l ? Folded(-matrix::product(matrix::transposed(l), inverse_transpose)) : Folded());
 }
 
 /// The one matrix of an element whose law is given its mean F.
@@ -58,28 +57,29 @@ Tensor corner_outer(const Tensor& a, const Tensor& b) { return sum(a * matrix::t
 
 /// A Deformation with its rates along one displacement, or with none. L is F' inv(F).
 struct Solid::Motion {
-  HyperDual strain, log_j, volume_ratio, hourglass, hourglass_force;
+  Dual strain, log_j, volume_ratio, hourglass, hourglass_force;
   Tensor l, scaled_l, point_l;
+  Dual deformation;  ///< The F that the law is given, if it reads that.
 
-  Invariants<HyperDual> invariants() const {
-    const HyperDual i1 = mapped(strain, matrix::trace);
+  Invariants<Dual> invariants() const {
+    const Dual i1 = mapped(strain, matrix::trace);
     const Folded squared = matrix::contraction(strain.value.tensor(), strain.value.tensor());
-    const Folded half_rate = l ? Folded(matrix::contraction(strain.value.tensor(), strain.first.tensor())) : Folded();
-    return {i1, 2 * i1 + 0.5 * i1 * i1 - HyperDual(0.5 * squared, half_rate), log_j};
+    const Folded half_rate = l ? Folded(matrix::contraction(strain.value.tensor(), strain.rate.tensor())) : Folded();
+    return {i1, 2 * i1 + 0.5 * i1 * i1 - Dual(0.5 * squared, half_rate), log_j};
   }
 
   /// Over the element's volume.
-  HyperDual hourglass_energy() const { return 0.5 * mapped(hourglass, hourglass_force, corner_dot); }
+  Dual hourglass_energy() const { return 0.5 * mapped(hourglass, hourglass_force, corner_dot); }
 };
 
 /// What does work on grad u at the Gauss points, and on u at the corners, for a Young's modulus of one.
 struct Solid::Response {
-  HyperDual piola, corner_force;
+  Dual piola, corner_force;
 };
 
-Solid::Solid(const Body& body, Material material)
+Solid::Solid(const Body& body, const Material& material, const ElementLaws& laws, Index batch)
     : body_(body),
-      material_(std::move(material)),
+      laws_(body, material.law(), laws, batch),
       mean_volume_(body),
       mean_gradient_(body, [body](Index element) { return has_incompatible_modes(body.kind(element)); }),
       extrapolation_(body) {
@@ -125,8 +125,14 @@ Deformation Solid::deformation(const Tensor& u, const Tensor& gradient) const {
 /// Without `v`, the hourglass modes stand still.
 Solid::Motion Solid::motion(const Deformation& state, const Tensor& gradient_rate, const Tensor& v) const {
   using namespace matrix;
-  Motion motion{HyperDual(state.strain), HyperDual(state.log_j), HyperDual(state.volume_ratio),
-                HyperDual(state.hourglass), HyperDual(state.hourglass_force)};
+  Motion motion{Dual(state.strain), Dual(state.log_j), Dual(state.volume_ratio), Dual(state.hourglass),
+                Dual(state.hourglass_force)};
+  if (laws_.reads_deformation()) {
+    // The cofactor of inv(F)^T is F over its J.
+    const Tensor cofactors = cofactor(state.inverse_transpose, identity(state.strain));
+    const Tensor log_inverse_j = log(contraction(cofactors, state.inverse_transpose) / 3);
+    motion.deformation.value = cofactors * exp((state.log_j - 2 * log_inverse_j) / 3);
+  }
   if (!gradient_rate) return motion;
 
   const Tensor rate = mean_gradient_.averaged(gradient_rate);
@@ -137,64 +143,74 @@ Solid::Motion Solid::motion(const Deformation& state, const Tensor& gradient_rat
     // The law's J cancels where it is the same all over the element.
     const Folded j = mean_volume_.is_partial() ? Folded(exp(state.log_j)) : Folded(1);
     dilatation = (Folded(mean_volume_((j * Folded(state.volume_ratio * dilatation)).tensor())) / j).tensor();
-    motion.volume_ratio.first = state.volume_ratio * (trace(motion.point_l) - dilatation);
+    motion.volume_ratio.rate = state.volume_ratio * (trace(motion.point_l) - dilatation);
     motion.scaled_l = motion.l + (dilatation - trace(motion.l)) / 3 * identity(rate);
   }
   const Tensor lb = motion.scaled_l + product(motion.scaled_l, state.strain);
-  motion.strain.first = lb + transposed(lb);
-  motion.log_j.first = dilatation;
+  motion.strain.rate = lb + transposed(lb);
+  motion.log_j.rate = dilatation;
+  if (laws_.reads_deformation()) motion.deformation.rate = product(motion.scaled_l, motion.deformation.value.tensor());
   if (!hourglass_ || !v) return motion;
 
   const Tensor moved = hourglass_->remainder(v, of_element(rate)) - product(of_element(rate), state.hourglass);
   const Tensor modes = mean_gradient_.masked(product(transposed(of_element(state.inverse_transpose)), moved));
-  motion.hourglass.first = modes;
-  motion.hourglass_force.first = hourglass_->force_density(modes);
+  motion.hourglass.rate = modes;
+  motion.hourglass_force.rate = hourglass_->force_density(modes);
   return motion;
 }
 
-HyperDual Solid::law(const Invariants<HyperDual>& invariants, const Tensor& like) const {
-  return material_.energy(invariants, HyperDual(lame(0, like)), HyperDual(lame(1, like)));
+EnergyLaws::Outputs Solid::law(const Motion& motion) const {
+  const auto [i1, i2, log_j] = motion.invariants();
+  std::vector inputs{i1, i2, log_j};
+  for (int k = 0; k < 9 && laws_.reads_deformation(); ++k) {
+    inputs.push_back(mapped(motion.deformation, [k](const Tensor& f) { return matrix::entry(f, k / 3, k % 3); }));
+  }
+  const Tensor& like = motion.strain.value.tensor();
+  return laws_(inputs, lame(0, like), lame(1, like));
 }
 
 /// Its mean over each element.
-HyperDual Solid::law_energy(const Motion& motion) const {
-  return mapped(law(motion.invariants(), motion.strain.value.tensor()),
-                [&](const Tensor& density) { return element_mean(body_, density); });
+Dual Solid::law_energy(const Motion& motion) const {
+  return mapped(law(motion)[law_output::energy], [&](const Tensor& density) { return element_mean(body_, density); });
 }
 
-/// With b = I + B, the Kirchhoff stress is W_j I + 2 W_1 b + 2 W_2 (I1 b - b^2). The terms in I cancel as the strain
-/// vanishes, so their sum W_j + 2 W_1 + 4 W_2 is taken as one derivative, in which they cancel exactly.
-HyperDual Solid::kirchhoff_stress(const Motion& motion) const {
+/// With b = I + B, the Kirchhoff stress is W_j I + 2 W_1 b + 2 W_2 (I1 b - b^2), and P F^T for the slope P along F.
+Dual Solid::kirchhoff_stress(const Motion& motion) const {
   const Tensor& strain = motion.strain.value.tensor();
-  const Invariants<HyperDual> at = motion.invariants();
-  const auto slope = [&](double i1, double i2, double log_j) {
-    const auto seeded = [](const HyperDual& x, double seed) { return HyperDual(x.value, seed, x.first); };
-    const HyperDual energy = law({seeded(at.i1, i1), seeded(at.i2, i2), seeded(at.log_j, log_j)}, strain);
-    return HyperDual(energy.first, energy.mixed);
-  };
-  const HyperDual twice_w2 = slope(0, 2, 0);
-  const HyperDual stress = (slope(2, 4, 1) + at.i1 * twice_w2) * HyperDual(identity(strain)) +
-                           (slope(2, 0, 0) + (1 + at.i1) * twice_w2) * motion.strain -
-                           twice_w2 * mapped(motion.strain, motion.strain, matrix::product);
-  return HyperDual(as_field(stress.value, strain.shape(), strain), stress.first);
+  const EnergyLaws::Outputs slopes = law(motion);
+  const Dual i1 = mapped(motion.strain, matrix::trace), &twice_w2 = slopes[law_output::slope_of_i2];
+  Dual stress = (slopes[law_output::slope_of_volume] + i1 * twice_w2) * Dual(identity(strain)) +
+                (slopes[law_output::slope_of_i1] + (1 + i1) * twice_w2) * motion.strain -
+                twice_w2 * mapped(motion.strain, motion.strain, matrix::product);
+  if (laws_.reads_deformation()) {
+    const auto piola = [&](Folded Dual::*part, const Shape& shape) {
+      std::vector<Tensor> entries(9);
+      for (int k = 0; k < 9; ++k)
+        entries[k] = as_field(slopes[law_output::piola + k].*part, shape.with(1, 1).with(2, 1), strain);
+      return reshape(concatenate(entries, 1), shape);
+    };
+    const Dual slope(piola(&Dual::value, strain.shape()),
+                     motion.l ? Folded(piola(&Dual::rate, motion.scaled_l.shape())) : Folded());
+    stress = stress + mapped(slope, mapped(motion.deformation, matrix::transposed), matrix::product);
+  }
+  return Dual(as_field(stress.value, strain.shape(), strain), stress.rate);
 }
 
 /// The law's energy W and the hourglass energy e add up to W + e + 2 W e / (3 mu), so each stiffens the other by this
 /// factor. It is the one that makes an incompressible neo-Hookean bar as stiff in bending as it should be at any
 /// stretch.
-HyperDual Solid::stiffening(const HyperDual& energy, const Tensor& like) const {
-  return 1 + HyperDual(2 / (3 * lame(1, like))) * energy;
+Dual Solid::stiffening(const Dual& energy, const Tensor& like) const {
+  return 1 + Dual(2 / (3 * lame(1, like))) * energy;
 }
 
 /// The law sees no single Gauss point of an element with hourglass modes, so mu/4 (ln volume_ratio)^4 keeps those from
 /// inverting. Being of the fourth order, it leaves moderate strains alone.
 Tensor Solid::element_energy(const Deformation& state, const Tensor& young) const {
   const Motion still = motion(state);
-  HyperDual density = law_energy(still);
+  Dual density = law_energy(still);
   if (hourglass_) {
     const Tensor barrier = lame(1, young) / 4 * element_mean(body_, square(square(log(state.volume_ratio))));
-    density =
-        density + stiffening(density, young) * still.hourglass_energy() + HyperDual(mean_gradient_.masked(barrier));
+    density = density + stiffening(density, young) * still.hourglass_energy() + Dual(mean_gradient_.masked(barrier));
   }
   const Shape shape{state.strain.shape()[0], 1, 1, 1, body_.element_count()};
   return reshape(as_field(density.value, shape, young), {shape[0], -1}) * young *
@@ -206,52 +222,52 @@ Tensor Solid::energy(const Deformation& state, const Tensor& young) const {
 }
 
 /// The law's mean stress does work on the law's ln J. This one does the same work on each point's own J over the law's.
-HyperDual Solid::volume_conjugate(const HyperDual& mean_stress, const Motion& motion) const {
-  const HyperDual j = mean_volume_.is_partial() ? exp(motion.log_j) : HyperDual(1);
+Dual Solid::volume_conjugate(const Dual& mean_stress, const Motion& motion) const {
+  const Dual j = mean_volume_.is_partial() ? exp(motion.log_j) : Dual(1);
   return j * mapped(mean_stress / j, mean_volume_);
 }
 
 Solid::Response Solid::response(const Deformation& state, const Motion& motion) const {
-  HyperDual kirchhoff = kirchhoff_stress(motion);
+  Dual kirchhoff = kirchhoff_stress(motion);
   if (!mean_volume_) return {piola_stress(kirchhoff, state.inverse_transpose, motion.l)};
 
   // The deviator does work on the F before it is scaled, and the mean stress on the element's volume.
   const Tensor& like = state.strain;
   if (hourglass_) kirchhoff = stiffening(motion.hourglass_energy(), like) * kirchhoff;
-  const HyperDual one(identity(like)), mean_stress = mapped(kirchhoff, matrix::trace) * (1.0 / 3);
-  HyperDual volume_stress = volume_conjugate(mean_stress, motion) * motion.volume_ratio;
+  const Dual one(identity(like)), mean_stress = mapped(kirchhoff, matrix::trace) * (1.0 / 3);
+  Dual volume_stress = volume_conjugate(mean_stress, motion) * motion.volume_ratio;
   if (!hourglass_) {
     return {piola_stress(kirchhoff + (volume_stress - mean_stress) * one, state.inverse_transpose, motion.l)};
   }
 
-  const HyperDual swelling = log(motion.volume_ratio);
-  const HyperDual barrier = HyperDual(mean_gradient_.masked(lame(1, like))) * swelling * swelling * swelling;
+  const Dual swelling = log(motion.volume_ratio);
+  const Dual barrier = Dual(mean_gradient_.masked(lame(1, like))) * swelling * swelling * swelling;
   volume_stress = volume_stress + barrier - mapped(barrier, mean_volume_) * motion.volume_ratio;
-  const HyperDual push =
+  const Dual push =
       stiffening(law_energy(motion), like) * moving_inverse(of_element(state.inverse_transpose), of_element(motion.l));
-  const HyperDual corner_force = mapped(push, motion.hourglass_force, matrix::product);
+  const Dual corner_force = mapped(push, motion.hourglass_force, matrix::product);
   return {piola_stress(kirchhoff - mean_stress * one, state.inverse_transpose, motion.l) -
               mapped(corner_force, motion.hourglass, corner_outer) +
               volume_stress * moving_inverse(state.point_inverse_transpose, motion.point_l),
           corner_force};
 }
 
-Tensor Solid::nodal_force(const Response& response, Folded HyperDual::*part, const Tensor& young) const {
+Tensor Solid::nodal_force(const Response& response, Folded Dual::*part, const Tensor& young) const {
   const Tensor force = point_stress_force(body_, (response.piola.*part).tensor(), young);
   return hourglass_ ? force + hourglass_->assemble((response.corner_force.*part).tensor(), young) : force;
 }
 
 Tensor Solid::internal_force(const Deformation& state, const Tensor& young) const {
-  return nodal_force(response(state, motion(state)), &HyperDual::value, young);
+  return nodal_force(response(state, motion(state)), &Dual::value, young);
 }
 
 Tensor Solid::tangent_product(const Deformation& state, const Tensor& young, const Tensor& v) const {
-  return nodal_force(response(state, motion(state, point_gradient(body_, v), v)), &HyperDual::first, young);
+  return nodal_force(response(state, motion(state, point_gradient(body_, v), v)), &Dual::rate, young);
 }
 
 Tensor Solid::curvature(const Deformation& state, const Tensor& young, const Tensor& gradient_rate,
                         const Tensor& unrotated, const Tensor& slopes) const {
-  const Tensor stress_rate = response(state, motion(state, gradient_rate)).piola.first.tensor();
+  const Tensor stress_rate = response(state, motion(state, gradient_rate)).piola.rate.tensor();
   const Tensor at_gauss_points = integral(matrix::contraction(gradient_rate, stress_rate), young);
   if (!hourglass_) return at_gauss_points;
   const Tensor modes = mean_gradient_.masked(hourglass_->remainder(unrotated, element_mean(body_, slopes)));
@@ -263,7 +279,7 @@ Tensor Solid::squared_strain_norm(const Deformation& state, const Tensor& young,
   const Motion added = motion(state, point_gradient(body_, v), v);
   const Tensor strain = symmetric_part(added.scaled_l);
   Tensor density = lame(0, v) * square(trace(strain)) + 2 * lame(1, v) * contraction(strain, strain);
-  if (hourglass_) density = density + corner_dot(added.hourglass.first.tensor(), added.hourglass_force.first.tensor());
+  if (hourglass_) density = density + corner_dot(added.hourglass.rate.tensor(), added.hourglass_force.rate.tensor());
   return integral(density, young);
 }
 
@@ -276,17 +292,17 @@ Tensor Solid::integral(const Tensor& field, const Tensor& young) const {
 Tensor Solid::point_stress(const Deformation& state, const Tensor& young) const {
   using namespace matrix;
   const Motion still = motion(state);
-  HyperDual kirchhoff = kirchhoff_stress(still);
+  Dual kirchhoff = kirchhoff_stress(still);
   if (mean_volume_.is_partial()) {
-    const HyperDual mean_stress = mapped(kirchhoff, matrix::trace) * (1.0 / 3);
-    kirchhoff = kirchhoff + (volume_conjugate(mean_stress, still) - mean_stress) * HyperDual(identity(young));
+    const Dual mean_stress = mapped(kirchhoff, matrix::trace) * (1.0 / 3);
+    kirchhoff = kirchhoff + (volume_conjugate(mean_stress, still) - mean_stress) * Dual(identity(young));
   }
   if (hourglass_) {
     const Tensor a = of_element(state.inverse_transpose), cofactors = cofactor(a, identity(a));
     const Tensor f = cofactors * (3 / contraction(cofactors, a));
     const Tensor variation = symmetric_part(product(a, product(hourglass_->stress(state.hourglass), transposed(f))));
     kirchhoff = stiffening(still.hourglass_energy(), young) * kirchhoff +
-                stiffening(law_energy(still), young) * HyperDual(variation);
+                stiffening(law_energy(still), young) * Dual(variation);
   }
   return to_voigt(by_element(young) * exp(-state.log_j) * kirchhoff.value.tensor());
 }

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include <fempinn/physics/large_deformation/element_subset.hpp>
+#include <fempinn/physics/large_deformation/energy_laws.hpp>
 #include <fempinn/physics/large_deformation/extrapolation.hpp>
 #include <fempinn/physics/large_deformation/hourglass.hpp>
 #include <fempinn/physics/large_deformation/mean_volume.hpp>
@@ -41,7 +42,13 @@ class Solid {
   /// A point whose J is under this counts as inverted. It is given this J, so that what follows stays finite.
   static constexpr double least_volume = 1e-6;
 
-  Solid(const Body& body, Material material);
+  /// With `laws`, whose moduli are known, those take the place of the material. `batch` is that of their fields.
+  Solid(const Body& body, const Material& material, const ElementLaws& laws = {}, Index batch = 1);
+
+  EnergyLaws& laws() { return laws_; }
+  /// The energy is a difference of terms of about this size beside the modulus, whose rounding does not fall with the
+  /// strain.
+  double cancellation() const { return laws_.is_one_material() ? 0 : 1; }
 
   const Body& body() const { return body_; }
   /// [1, 3, 3, 1, 1], of the type of `like`.
@@ -82,16 +89,16 @@ class Solid {
   Tensor point_stress(const Deformation& state, const Tensor& young) const;
   Motion motion(const Deformation& state, const Tensor& gradient_rate = {}, const Tensor& v = {}) const;
   Tensor lame(int which, const Tensor& like) const;
-  HyperDual law(const Invariants<HyperDual>& invariants, const Tensor& like) const;
-  HyperDual law_energy(const Motion& motion) const;
-  HyperDual kirchhoff_stress(const Motion& motion) const;
-  HyperDual stiffening(const HyperDual& energy, const Tensor& like) const;
-  HyperDual volume_conjugate(const HyperDual& mean_stress, const Motion& motion) const;
+  EnergyLaws::Outputs law(const Motion& motion) const;
+  Dual law_energy(const Motion& motion) const;
+  Dual kirchhoff_stress(const Motion& motion) const;
+  Dual stiffening(const Dual& energy, const Tensor& like) const;
+  Dual volume_conjugate(const Dual& mean_stress, const Motion& motion) const;
   Response response(const Deformation& state, const Motion& motion) const;
-  Tensor nodal_force(const Response& response, Folded HyperDual::*part, const Tensor& young) const;
+  Tensor nodal_force(const Response& response, Folded Dual::*part, const Tensor& young) const;
 
   Body body_;
-  Material material_;
+  EnergyLaws laws_;
   MeanVolume mean_volume_;
   ElementSubset mean_gradient_;  ///< The elements whose law is given their mean F.
   Extrapolation extrapolation_;

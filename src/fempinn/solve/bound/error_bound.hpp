@@ -23,7 +23,7 @@ struct Measures {
 };
 
 /// Bounds the norm of the error, from eta^2, the sum over elements of (E0 / E) w . K0e w, and from the bound of
-/// LoadPaths on what the solve for w has left over, r - K0 w.
+/// RemainderBound on what the solve for w has left over, r - K0 w.
 double error_bound(const Measures& measures, double eta_squared, double remainder);
 
 /// That over a lower bound on the norm of the solution.

@@ -62,19 +62,6 @@ LoadPaths::LoadPaths(const Body& body, std::span<const std::uint8_t> fixed, int 
   }
 }
 
-void LoadPaths::measure_flexibilities() {
-  ThreadPool(threads_).for_ranges(body_.element_count(), 256, [&](Index begin, Index end) {
-    ElementMatrices matrices(body_);
-    SoftestMode softest;
-    for (Index element = begin; element < end; ++element) {
-      flexibilities_[element] = matrices.load(element)
-                                    ? rounded_up(1 / softest.lower_bound(matrices, ElementNodes(body_.mesh(), element)))
-                                    : flexibilities_[element - 1];
-    }
-  });
-  is_measured_ = true;
-}
-
 /// With no parent it is the link to the clamped nodes, and an element that is its own parent links to all its nodes.
 LoadPaths::Link LoadPaths::link_through(Index element, std::int32_t parent) const {
   const Mesh& mesh = body_.mesh();
@@ -120,7 +107,7 @@ std::int32_t LoadPaths::stiffest_at(Index node, std::int32_t piece, std::span<co
 }
 
 void LoadPaths::route(std::span<const double> young) {
-  if (!is_measured_) measure_flexibilities();
+  if (!std::exchange(is_measured_, true)) measure_flexibilities(body_, threads_, flexibilities_);
   const auto elements = static_cast<std::int32_t>(body_.element_count());
   order_.clear();
   frontier_.clear();

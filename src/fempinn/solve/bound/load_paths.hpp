@@ -37,7 +37,6 @@ class LoadPaths {
     double size;  ///< Bounds the norm of the nodal forces that it sums.
   };
 
-  void measure_flexibilities();
   Link link_through(Index element, std::int32_t parent) const;
   void grow(std::span<const double> young);
   std::int32_t stiffest_at(Index node, std::int32_t piece, std::span<const double> young) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fempinn/core/thread_pool.hpp>
 #include <fempinn/linalg/lanes.hpp>
 
 namespace fempinn::detail {
@@ -47,17 +48,28 @@ std::array<int, 6> determinate_supports(const ElementNodes& nodes) {
 
 }  // namespace
 
-/// Holding six degrees of freedom can only lower that eigenvalue, and leaves a regular matrix.
+double least_eigenvalue_bound(const FaceMass& mass, int size) {
+  for (double shift = mass[0][0] / 2; shift > 1e-15 * mass[0][0]; shift /= 2) {
+    FaceMass shifted = mass;
+    for (int k = 0; k < size; ++k) shifted[k][k] -= shift;
+    if (is_positive_definite(shifted[0].data(), size, most_facet_nodes)) return shift;
+  }
+  return 0;
+}
+
+/// Holding six degrees of freedom can only lower that eigenvalue, and leaves a regular matrix. A scalar is held at its
+/// first node, so the bound is on the energy over the sum of the squared differences from that node.
 double SoftestMode::lower_bound(const ElementMatrices& stiffness, const ElementNodes& nodes) {
-  const std::array<int, 6> held = determinate_supports(nodes);
+  const int width = stiffness.width();
+  const std::array<int, 6> held = width == 1 ? std::array<int, 6>{} : determinate_supports(nodes);
   std::array<int, 3 * most_cell_nodes> rows{}, columns{};
   int size = 0;
   double diagonal = 0;
-  for (int dof = 0; dof < 3 * stiffness.node_count(); ++dof) {
+  for (int dof = 0; dof < 3 * stiffness.node_count(); dof += 3 / width) {
     if (std::ranges::count(held, dof) > 0) continue;
     diagonal += stiffness(dof, dof);
     rows[size] = static_cast<int>(stiffness.row(dof / 3) - stiffness.row(0)) + 3 * (dof % 3);
-    columns[size++] = 9 * (dof / 3) + dof % 3;
+    columns[size++] = width * width * (dof / 3) + dof % 3;
   }
   diagonal /= size;
 
@@ -72,6 +84,19 @@ double SoftestMode::lower_bound(const ElementMatrices& stiffness, const ElementN
   }
   *this = {};
   return 0;
+}
+
+void measure_flexibilities(const Body& body, int threads, std::span<float> flexibilities) {
+  ThreadPool(threads).for_ranges(body.element_count(), 256, [&](Index begin, Index end) {
+    ElementMatrices matrices(body);
+    SoftestMode softest;
+    for (Index element = begin; element < end; ++element) {
+      flexibilities[element] =
+          matrices.load(element)
+              ? static_cast<float>((1 + 1e-6) / softest.lower_bound(matrices, ElementNodes(body.mesh(), element)))
+              : flexibilities[element - 1];
+    }
+  });
 }
 
 }  // namespace fempinn::detail

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <fempinn/fem/element_matrices.hpp>
+#include <fempinn/fem/film.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
@@ -18,5 +19,11 @@ class SoftestMode {
   double share_ = 0.125;  ///< Of the mean of the diagonal.
   std::vector<double> factor_;
 };
+
+/// Bounds from below the least eigenvalue of the matrix of a face with `size` nodes.
+double least_eigenvalue_bound(const FaceMass& mass, int size);
+
+/// [E]: one over SoftestMode::lower_bound, rounded up.
+void measure_flexibilities(const Body& body, int threads, std::span<float> flexibilities);
 
 }  // namespace fempinn::detail

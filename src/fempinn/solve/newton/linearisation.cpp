@@ -81,7 +81,7 @@ Linearisation::Linearisation(const Solid& solid, const FollowerPressure& followe
   if (follower) record_unsymmetric_solves();
   recover_ = engine_.record("reactions", [&](Tape& tape) {
     const Tensor unbalanced = tape.read(fields_.internal_force) - tape.read(applied_);
-    tape.assign(fields_.reaction, where(reference_.free(tape, DType::float64), 0, unbalanced));
+    tape.assign(fields_.reaction, where(reference_.dofs().free(tape, DType::float64), 0, unbalanced));
   });
   const auto result = [&](Tensor (Solid::*field)(const Deformation&, const Tensor&) const) {
     return [this, field](Tape& tape) { return (solid_.*field)(deformation(tape), tape.read(samples_.young)); };
@@ -93,8 +93,7 @@ Linearisation::Linearisation(const Solid& solid, const FollowerPressure& followe
 void Linearisation::record_tangent_solves() {
   const Body& body = solid_.body();
   const auto start = [&](const char* name, FunctionRef<Tensor(Tape&)> forces) {
-    return engine_.record(name,
-                          [&](Tape& tape) { gradients_.start(reference_.free(tape, DType::float64) * forces(tape)); });
+    return engine_.record(name, [&](Tape& tape) { gradients_.start(reference_.dofs().reduce(forces(tape))); });
   };
   const auto assigning = [&](const char* name, const Variable& variable, FunctionRef<Tensor(Tape&)> value) {
     return engine_.record(name, [&](Tape& tape) { tape.assign(variable, value(tape)); });
@@ -106,7 +105,7 @@ void Linearisation::record_tangent_solves() {
   start_step_ = start("residual", [&](Tape& tape) { return tape.read(residual_); });
   start_supports_ = start("supports' move", [&](Tape& tape) {
     const Tensor share = trial_value(tape, trial_forces) - trial_value(tape, trial_supports);
-    return tape.read(residual_) - tangent(share * tape.read(samples_.prescribed));
+    return tape.read(residual_) - tangent(reference_.dofs().follow(share * tape.read(samples_.prescribed)));
   });
   start_bend_ = start("forces of the second order", [&](Tape& tape) {
     const auto change_at = [&](double length) {
@@ -153,7 +152,7 @@ void Linearisation::record_unsymmetric_solves() {
   using Part = FollowerPressure::Part;
   const auto m = [&](const Tensor& r) { return precondition(r); };
   measure_skew_ = engine_.record("skew forces", [&](Tape& tape) {
-    const Tensor v = reference_.free(tape, DType::float64) * cast(tape.read(signs_), DType::float64);
+    const Tensor v = admissible(cast(tape.read(signs_), DType::float64));
     tape.assign(figure_, nodal_norm(pressure_rate(Part::skew, v)) / nodal_norm(pressure_rate(Part::symmetric, v)));
   });
   iterate_with_skew_ = engine_.record("conjugate gradients with skew forces", [&](Tape& tape) {
@@ -174,7 +173,12 @@ void Linearisation::set_step(const Tensor& step) const {
 }
 
 Tensor Linearisation::precondition(const Tensor& r) const {
-  return turned(reference_.precondition(turned(r, true)), false);
+  const Tensor z = turned(reference_.precondition(turned(r, true)), false);
+  return reference_.dofs().is_plain() ? z : admissible(z);
+}
+
+Tensor Linearisation::admissible(const Tensor& v) const {
+  return reference_.dofs().follow(reference_.dofs().free(v.tape(), v.dtype()) * v);
 }
 
 Tensor Linearisation::longest_multiple(const Tensor& direction) const {
@@ -202,14 +206,14 @@ Tensor Linearisation::applied_at(const Tensor& u) const {
 Tensor Linearisation::tangent(const Tensor& v) const {
   Tape& tape = v.tape();
   const Tensor product =
-      reference_.free(tape, DType::float64) * solid_.tangent_product(deformation(tape), tape.read(samples_.young), v);
+      reference_.dofs().reduce(solid_.tangent_product(deformation(tape), tape.read(samples_.young), v));
   return follower_ ? product - pressure_rate(FollowerPressure::Part::symmetric, v) : product;
 }
 
 Tensor Linearisation::pressure_rate(FollowerPressure::Part part, const Tensor& v) const {
   Tape& tape = v.tape();
-  return reference_.free(tape, DType::float64) * trial_value(tape, trial_forces) *
-         follower_.rate(part, tape.read(pressure_), tape.read(base_), v);
+  return reference_.dofs().reduce(trial_value(tape, trial_forces) *
+                                  follower_.rate(part, tape.read(pressure_), tape.read(base_), v));
 }
 
 /// K0 is the stiffness of the undeformed body, so it suits forces that are turned back by their nodes' rotations.
@@ -222,28 +226,32 @@ Tensor Linearisation::turned(const Tensor& vectors, bool back) const {
 void Linearisation::record_trial(Tape& tape) const {
   constexpr double epsilon = std::numeric_limits<double>::epsilon();
   const Body& body = solid_.body();
-  const Tensor free = reference_.free(tape, DType::float64), young = tape.read(samples_.young);
+  const DofMap& dofs = reference_.dofs();
+  const Tensor free = dofs.free(tape, DType::float64), young = tape.read(samples_.young);
   const Tensor share = trial_value(tape, trial_forces), length = trial_value(tape, trial_length);
   const Tensor base = tape.read(base_), prescribed = tape.read(samples_.prescribed);
-  const Tensor u = where(free, base + length * (tape.read(step_) + length * tape.read(bend_)),
-                         trial_value(tape, trial_supports) * prescribed);
+  const Tensor u = dofs.constrain(base + length * (tape.read(step_) + length * tape.read(bend_)),
+                                  trial_value(tape, trial_supports) * prescribed);
   const Tensor gradient = point_gradient(body, u), applied = applied_at(u);
   const Deformation state = solid_.deformation(u, gradient);
-  const Tensor internal = solid_.internal_force(state, young), residual = free * (applied - internal);
+  const Tensor internal = solid_.internal_force(state, young), residual = dofs.reduce(applied - internal);
   const Tensor volumes = 1 + min(matrix::volume_change(gradient), {0, 1, 2, 3});
 
-  const Tensor energy = solid_.energy(state, young), work = share * sample_dot(free * tape.read(samples_.forces), u);
-  const Tensor energy_terms = solid_.integral(sqrt(matrix::contraction(gradient, gradient)), young) + energy +
-                              abs(sample_dot(free * applied, u));
-  const Tensor noise = stiffness_product(body, u * cast(tape.read(signs_), DType::float64), young);
+  const Tensor energy = solid_.energy(state, young),
+               work = share * sample_dot(dofs.reduce(tape.read(samples_.forces)), u);
+  const Tensor energy_terms =
+      solid_.integral(sqrt(matrix::contraction(gradient, gradient)) + solid_.cancellation(), young) + energy +
+      abs(sample_dot(free * applied, u));
+  const Tensor shuffled = u * cast(tape.read(signs_), DType::float64);
+  const Tensor noise = stiffness_product(body, dofs.is_plain() ? shuffled : admissible(shuffled), young);
   const Tensor is_displaced = less(0, nodal_norm(prescribed));
-  tape.assign(
-      state_,
-      concatenate({energy, energy - work, 8 * epsilon * energy_terms, nodal_norm(residual), epsilon * nodal_norm(noise),
-                   nodal_norm(where(free, applied, is_displaced * internal)), reshape(min(volumes), {1, 1, 1}),
-                   follower_ ? share * follower_.work(tape.read(pressure_), base, u)
-                             : tape.constant(0, DType::float64, {1, 1, 1})},
-                  2));
+  tape.assign(state_, concatenate({energy, energy - work, 8 * epsilon * energy_terms, nodal_norm(residual),
+                                   epsilon * nodal_norm(noise),
+                                   nodal_norm(where(free, dofs.reduce(applied), is_displaced * internal)),
+                                   reshape(min(volumes), {1, 1, 1}),
+                                   follower_ ? share * follower_.work(tape.read(pressure_), base, u)
+                                             : tape.constant(0, DType::float64, {1, 1, 1})},
+                                  2));
   tape.assign(samples_.displacement, u);
   tape.assign(fields_.internal_force, internal);
   tape.assign(applied_, applied);
@@ -254,11 +262,10 @@ void Linearisation::record_trial(Tape& tape) const {
 void Linearisation::record_acceptance(Tape& tape) {
   const Body& body = solid_.body();
   const Tensor u = tape.read(samples_.displacement), gradient = point_gradient(body, u), identity = solid_.identity(u);
-  const Tensor residual =
-      reference_.free(tape, DType::float64) * (tape.read(applied_) - tape.read(fields_.internal_force));
+  const Tensor residual = reference_.dofs().reduce(tape.read(applied_) - tape.read(fields_.internal_force));
   const Tensor rotations = matrix::rotation_of(identity + solid_.to_nodes(gradient), identity);
   // A support's axes do not turn.
-  const Tensor is_loose = min(reference_.free(tape, DType::float64), {0, 2});
+  const Tensor is_loose = min(reference_.dofs().free(tape, DType::float64), {0, 2});
   tape.assign(rotations_, reshape(where(is_loose, rotations, identity), rotations_.shape()));
 
   const Tensor w = reference_(turned(residual, true));

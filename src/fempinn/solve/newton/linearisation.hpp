@@ -99,6 +99,7 @@ class Linearisation {
   Tensor longest_multiple(const Tensor& direction) const;
   bool meets_negative_curvature(Program start, double reduction);
   Tensor precondition(const Tensor& r) const;
+  Tensor admissible(const Tensor& v) const;
   void set_step(const Tensor& step) const;
   double measure(Program program);
 

@@ -8,7 +8,6 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/random.hpp>
-#include <fempinn/fem/elasticity.hpp>
 #include <fempinn/linalg/chebyshev.hpp>
 #include <fempinn/linalg/prolongator.hpp>
 #include <fempinn/solve/reference/vertex_coarsening.hpp>
@@ -49,15 +48,15 @@ void write_random_signs(const Variable& variable) {
   }
 }
 
-Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRef<bool(const FactorCost&)> affordable,
-                     ThreadPool& pool, bool laplacian)
+Multigrid::Multigrid(const Body& body, const StiffnessRows& stiffness, Product product, DType dtype,
+                     FunctionRef<bool(const FactorCost&)> affordable, ThreadPool& pool)
     : body_(body),
-      laplacian_(laplacian),
+      product_(std::move(product)),
       is_quadratic_(has_quadratic_elements(body.mesh())),
-      young_(body.engine().variable("multigrid moduli", Role::solver, {1, body.element_count()}, dtype)),
       tridiagonal_(body.engine().variable("Lanczos matrix", Role::solver, {lanczos_steps, 2}, dtype)) {
+  const Grid& grid = stiffness.grid();
   for (Index finer_nodes = grid.active_nodes(); !coarsest_;) {
-    add_level(levels_.empty() ? grid : *levels_.back().coarse, dtype, pool);
+    add_level(levels_.empty() ? grid : *levels_.back().coarse, stiffness.elimination(), dtype, pool);
     const Grid& coarse = *levels_.back().coarse;
     // Coarsening stalls once most bodies are down to one node, and then the factor is small.
     const bool is_last = coarse.nodes() <= few_coarse_nodes || 3 * coarse.nodes() > 2 * finer_nodes;
@@ -71,14 +70,14 @@ Multigrid::Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRe
   }
 }
 
-void Multigrid::add_level(const Grid& grid, DType dtype, ThreadPool& pool) {
+void Multigrid::add_level(const Grid& grid, const Elimination& elimination, DType dtype, ThreadPool& pool) {
   Engine& engine = body_.engine();
   const Index nodes = grid.nodes();
   const int width = grid.width;
   const Index stored = levels_.empty() ? 0 : grid.graph.entries();
   const bool to_vertices = levels_.empty() && is_quadratic_;
-  const int coarse_width = to_vertices ? 3 : 6;
-  Level level{to_vertices ? aggregate_vertices(body_.mesh(), grid) : aggregate(grid, pool)};
+  const int coarse_width = to_vertices ? width : modes_of(width);
+  Level level{to_vertices ? aggregate_vertices(body_.mesh(), elimination, grid) : aggregate(grid, pool)};
   level.coarse = coarse_grid(grid, level.aggregation, coarse_width, pool);
   const Index aggregates = level.aggregation.count;
   const Index entries = level.aggregation.prolongator.entries();
@@ -101,14 +100,13 @@ void Multigrid::add_level(const Grid& grid, DType dtype, ThreadPool& pool) {
   });
 }
 
-void Multigrid::factorise(const StiffnessRows& stiffness, std::span<const double> young, ThreadPool& pool) const {
-  young_.write(young);
+void Multigrid::factorise(const StiffnessRows& stiffness, RowSource matrix, ThreadPool& pool) const {
   const Grid* grid = &stiffness.grid();
   std::vector<double> modes;
   if (!is_quadratic_) modes = rigid_body_modes(*grid, stiffness.free());
   std::vector<double> blocks;
   const auto rows = [&](Index chunk, RowVisitor visit) {
-    if (grid == &stiffness.grid()) return stiffness.assemble(young, chunk, visit);
+    if (grid == &stiffness.grid()) return matrix(chunk, visit);
     for (const std::int32_t node : grid->chunks[chunk]) {
       visit(node, &blocks[Index{grid->graph.starts[node]} * grid->width * grid->width]);
     }
@@ -171,9 +169,7 @@ void Multigrid::finish() {
 }
 
 Tensor Multigrid::product(std::size_t level, const Tensor& x) const {
-  if (level > 0) return levels_[level].matrix(x);
-  const Tensor young = x.tape().read(young_);
-  return laplacian_ ? point_stress_force(body_, point_gradient(body_, x), young) : stiffness_product(body_, x, young);
+  return level > 0 ? levels_[level].matrix(x) : product_(x);
 }
 
 /// The smoother and the prolongator are zero at supports, so no product needs a mask.

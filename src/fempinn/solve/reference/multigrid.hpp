@@ -8,25 +8,26 @@
 
 namespace fempinn::detail {
 
-/// Smoothed-aggregation multigrid with rigid-body modes and Chebyshev smoothing. The mesh's level is matrix-free, and
-/// the coarsest is solved directly. Quadratic elements are first coarsened to linear ones.
+/// Smoothed-aggregation multigrid with rigid-body modes and Chebyshev smoothing. It keeps no matrix on the mesh's
+/// level, and solves the coarsest directly. Quadratic elements are first coarsened to linear ones.
 class Multigrid {
  public:
-  /// The symbolic work. It coarsens until the factor of a level is `affordable`, and at least once.
-  Multigrid(const Body& body, const Grid& grid, DType dtype, FunctionRef<bool(const FactorCost&)> affordable,
-            ThreadPool& pool, bool laplacian);
+  using Product = std::function<Tensor(const Tensor&)>;
+
+  /// The symbolic work. It coarsens until the factor of a level is `affordable`, and at least once. `product` is that
+  /// of the matrix, for vectors [B, N, width]. Its rows at the supports are of no account.
+  Multigrid(const Body& body, const StiffnessRows& stiffness, Product product, DType dtype,
+            FunctionRef<bool(const FactorCost&)> affordable, ThreadPool& pool);
 
   int levels() const { return static_cast<int>(levels_.size()) + 1; }
   /// Bounds the host memory that `factorise` takes, beside that of the stiffness's rows.
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// The numeric work, for the moduli [E]. It runs programs of its own, so the engine must be bound.
-  void factorise(const StiffnessRows& stiffness, std::span<const double> young, ThreadPool& pool) const;
+  /// The numeric work. It runs programs of its own, so the engine must be bound.
+  void factorise(const StiffnessRows& stiffness, RowSource matrix, ThreadPool& pool) const;
   /// Frees what only `factorise` needs.
   void finish();
 
-  /// K x, supports aside.
-  Tensor product(const Tensor& x) const { return product(0, x); }
   /// One V-cycle M. It is symmetric, and the eigenvalues of M K lie in (0, 1].
   Tensor cycle(const Tensor& residual) const { return cycle(0, residual); }
 
@@ -42,16 +43,16 @@ class Multigrid {
     Program lanczos;
   };
 
-  void add_level(const Grid& grid, DType dtype, ThreadPool& pool);
+  void add_level(const Grid& grid, const Elimination& elimination, DType dtype, ThreadPool& pool);
   static void write_transfers(const Level& level, std::span<const float> prolongator, ThreadPool& pool);
   double write_smoother(const Level& level, std::span<const double> inverse_diagonal, ThreadPool& pool) const;
   Tensor product(std::size_t level, const Tensor& x) const;
   Tensor cycle(std::size_t level, const Tensor& residual) const;
 
   Body body_;
-  bool laplacian_;
+  Product product_;
   bool is_quadratic_;  ///< Whether the first coarse level is that of the vertices.
-  Variable young_, tridiagonal_;
+  Variable tridiagonal_;
   std::vector<Level> levels_;
   std::optional<DirectSolve> coarsest_;
   std::size_t scratch_bytes_ = 0;

@@ -5,11 +5,13 @@
 #include <future>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/autodiff/layout.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
+#include <fempinn/fem/elasticity.hpp>
 #include <fempinn/linalg/chebyshev.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
-#include <fempinn/solve/bound/load_paths.hpp>
+#include <fempinn/solve/bound/remainder_bound.hpp>
 #include <fempinn/solve/reference/difficulty.hpp>
 #include <fempinn/solve/reference/multigrid.hpp>
 #include <fempinn/solve/reference/regions.hpp>
@@ -36,6 +38,12 @@ struct SolverTimes {
     const auto entries = static_cast<double>(grid.graph.entries());
     cycle = 4 * product + 4 * entries;
     hierarchy = has_quadratic_elements(mesh) ? assembly + 80 * entries : 2 * assembly + 185 * entries;
+    if (grid.width > 1) return;
+    // A scalar has a ninth of the entries, and its matrix is stored.
+    product /= 2;
+    assembly /= 6;
+    cycle = 4 * entries;
+    hierarchy = assembly + 30 * entries;
   }
 
   static double factorisation(const FactorCost& cost) { return cost.multiply_adds / 8 + 15 * cost.values; }
@@ -57,18 +65,66 @@ double lowest_for(int degree) { return std::pow(std::tanh(std::acosh(1 / polynom
 
 struct ReferenceSolve::State {
   Body body;
+  DofMap dofs;
   ReferenceOptions options;
   int degree = 0;
   double factorisation_cost = 0;
-  Variable free, young;
+  Variable young, rounded_young;
   std::optional<StiffnessRows> stiffness;
+  std::optional<BlockMatrix> matrix;  ///< Where it is stored.
   std::optional<DirectSolve> direct;
   std::optional<Multigrid> multigrid;
   std::optional<double> cost_of_a_factor;
-  std::optional<LoadPaths> load_paths;
+  std::optional<RemainderBound> remainder;
 
+  bool is_scalar() const { return body.law().unknown == Unknown::scalar; }
   void choose_method(ThreadPool& pool);
+  void store_matrix();
+  void factorise(RowSource rows, bool refreshes, ThreadPool& pool) const;
+  Tensor product(const Tensor& x) const;
+
+  /// The factor and multigrid work on the free unknowns, and on one value a node for a scalar.
+  Tensor on_grid(const Tensor& forces, LinearMap map) const {
+    if (dofs.is_plain() && !is_scalar()) return map(forces);
+    const Tensor reduced = dofs.reduce(forces);
+    return dofs.follow(is_scalar() ? with_zero_axes(map(slice(reduced, 2, 0, 1))) : map(reduced));
+  }
 };
+
+void ReferenceSolve::State::store_matrix() {
+  const Grid& grid = stiffness->grid();
+  matrix.emplace(body.engine(), "stiffness", SparseSize{grid.nodes(), grid.nodes(), grid.graph.entries()},
+                 BlockMatrix::Block{grid.width, grid.width}, options.dtype);
+}
+
+Tensor ReferenceSolve::State::product(const Tensor& x) const {
+  if (matrix) return (*matrix)(x);
+  const Tensor moduli = x.tape().read(rounded_young);
+  const Tensor u = dofs.is_plain() ? x : dofs.follow(dofs.free(x.tape(), x.dtype()) * x);
+  const Tensor forces = options.laplacian ? point_stress_force(body, point_gradient(body, u), moduli)
+                                          : stiffness_product(body, u, moduli);
+  return dofs.is_plain() ? forces : dofs.reduce(forces);
+}
+
+void ReferenceSolve::State::factorise(RowSource rows, bool refreshes, ThreadPool& pool) const {
+  const Grid& grid = stiffness->grid();
+  const Index block = grid.width * grid.width;
+  std::vector<double> blocks(matrix ? block * grid.graph.entries() : 0);
+  const auto stored_rows = [&](Index chunk, RowVisitor visit) {
+    for (const std::int32_t node : grid.chunks[chunk]) visit(node, &blocks[block * grid.graph.starts[node]]);
+  };
+  if (matrix) {
+    pool.for_each(grid.chunks.rows(), [&](Index chunk, int) {
+      rows(chunk, [&](Index node, const double* row) {
+        std::copy_n(row, block * std::ssize(grid.graph[node]), &blocks[block * grid.graph.starts[node]]);
+      });
+    });
+    matrix->write(grid.graph, pool, std::span<const double>(blocks));
+  }
+  if (!refreshes) return;
+  const RowSource source = matrix ? RowSource(stored_rows) : rows;
+  multigrid ? multigrid->factorise(*stiffness, source, pool) : direct->factorise(grid, source, pool);
+}
 
 void ReferenceSolve::State::choose_method(ThreadPool& pool) {
   const Grid& grid = stiffness->grid();
@@ -108,36 +164,41 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
            SolverTimes::substitution(cost) <= share * iteration && fits(cost, 0x1p25 + 500 * nodes);
   };
   stiffness->set_regions(stiff_regions(body.mesh(), std::exchange(options.followed_young, {})));
-  multigrid.emplace(body, grid, options.dtype, is_small, pool, options.laplacian);
+  if (is_scalar() && !matrix) store_matrix();
+  if (!matrix) rounded_young = body.engine().variable("multigrid moduli", Role::solver, young.shape(), options.dtype);
+  multigrid.emplace(body, *stiffness, std::bind_front(&State::product, this), options.dtype, is_small, pool);
   factorisation_cost = times.hierarchy / iteration;
   degree = std::min(degree, highest_degree);
 }
 
 ReferenceSolve::ReferenceSolve(const Body& body, std::span<const std::uint8_t> fixed, const ReferenceOptions& options)
-    : state_(std::make_unique<State>(State{body, options})) {
+    : ReferenceSolve(body, std::make_shared<const Elimination>(body.mesh(), fixed, body.law().unknown), options) {}
+
+ReferenceSolve::ReferenceSolve(const Body& body, std::shared_ptr<const Elimination> elimination,
+                               const ReferenceOptions& options)
+    : state_(new State{body, {body.engine(), std::move(elimination)}, options}) {
   State& state = *state_;
   Engine& engine = body.engine();
   if (options.threads <= 0) state.options.threads = usable_cores();
   double poisson = 0;
   for (Index element = 0; element < body.element_count(); ++element) poisson = std::max(poisson, body.poisson(element));
   const Difficulty difficulty = difficulty_of(body.mesh(), poisson);
-  if (difficulty.float32_error() * std::sqrt(options.contrast) > polynomial_error) {
+  // Rounding a stored matrix costs the whole condition number, and rounding a vector only its root.
+  const double gain = options.takes_matrices || state.is_scalar() ? difficulty.rounding_gain : 1;
+  if (gain * difficulty.float32_error() * std::sqrt(options.contrast) > polynomial_error) {
     state.options.dtype = DType::float64;
   }
   state.degree = degree_for(difficulty.cycle_condition);
-  state.free = engine.variable("free unknowns", Role::solver, {1, body.node_count(), 3}, DType::float32);
   state.young = engine.variable("reference moduli", Role::solver, {1, body.element_count()}, DType::float64);
   ThreadPool pool(state.options.threads);
-  state.stiffness.emplace(body, free_unknowns(body.mesh(), fixed), options.laplacian, pool);
+  state.stiffness.emplace(body, state.dofs.elimination(), options.laplacian, pool);
+  if (options.takes_matrices) state.store_matrix();
   state.choose_method(pool);
-
-  const auto write_free = [&state] {
-    const std::span<const std::uint8_t> free = state.stiffness->free();
-    state.free.write(std::vector<float>(free.begin(), free.end()));
-  };
-  engine.defer(write_free, state.stiffness->scratch_bytes(state.options.threads) +
-                               std::max(state.free.type().bytes(), state.direct ? state.direct->scratch_bytes()
-                                                                                : state.multigrid->scratch_bytes()));
+  const Grid& grid = state.stiffness->grid();
+  const std::size_t stored =
+      state.matrix ? sizeof(double) * grid.width * grid.width * grid.graph.entries() + state.matrix->write_bytes() : 0;
+  engine.defer([] {}, state.stiffness->scratch_bytes(state.options.threads) + stored +
+                          (state.direct ? state.direct->scratch_bytes() : state.multigrid->scratch_bytes()));
   release_free_heap();
 }
 
@@ -150,18 +211,15 @@ void ReferenceSolve::factorise(std::span<const double> young) {
     refuse("ReferenceSolve: {} moduli for {} elements", young.size(), state.body.element_count());
   }
   state.young.write(young);
+  if (state.rounded_young) state.rounded_young.write(young);
   ThreadPool pool(state.options.threads);
   // The paths are laid by one thread, so that runs beside the factorisation.
   std::future<void> routing =
       std::async(pool.size() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred, [&] {
-        if (state.load_paths) state.load_paths->route(young);
+        if (state.remainder) state.remainder->route(young);
       });
   const auto rows = [&](Index chunk, RowVisitor visit) { state.stiffness->assemble(young, chunk, visit); };
-  if (state.multigrid) {
-    state.multigrid->factorise(*state.stiffness, young, pool);
-  } else {
-    state.direct->factorise(state.stiffness->grid(), rows, pool);
-  }
+  state.factorise(rows, true, pool);
   routing.get();
   if (!state.options.refactorises) {
     state.stiffness.reset();
@@ -170,18 +228,30 @@ void ReferenceSolve::factorise(std::span<const double> young) {
   release_free_heap();
 }
 
+void ReferenceSolve::set_matrix(FunctionRef<void(const StiffnessRows&, Index, RowVisitor)> assemble, bool refreshes) {
+  ThreadPool pool(state_->options.threads);
+  state_->factorise([&](Index chunk, RowVisitor visit) { assemble(*state_->stiffness, chunk, visit); }, refreshes,
+                    pool);
+}
+
+Tensor ReferenceSolve::matrix_product(const Tensor& x) const {
+  const Tensor own = cast(x, state_->options.dtype);
+  return cast(state_->is_scalar() ? with_zero_axes(state_->product(slice(own, 2, 0, 1))) : state_->product(own),
+              x.dtype());
+}
+
+const DofMap& ReferenceSolve::dofs() const { return state_->dofs; }
+
 const Body& ReferenceSolve::body() const { return state_->body; }
 SolveMethod ReferenceSolve::method() const { return state_->direct ? SolveMethod::direct : SolveMethod::multigrid; }
 double ReferenceSolve::factorisation_cost() const { return state_->factorisation_cost; }
 
 std::optional<double> ReferenceSolve::cost_of_a_factor() const { return state_->cost_of_a_factor; }
 
-LoadPaths& ReferenceSolve::load_paths() const {
+RemainderBound& ReferenceSolve::remainder_bound() const {
   State& state = *state_;
-  if (state.load_paths) return *state.load_paths;
-  std::vector<std::uint8_t> fixed(state.stiffness->free().size());
-  std::ranges::transform(state.stiffness->free(), fixed.begin(), [](std::uint8_t free) { return free == 0; });
-  return state.load_paths.emplace(state.body, fixed, state.options.threads);
+  return state.remainder ? *state.remainder
+                         : state.remainder.emplace(state.body, state.dofs.elimination(), state.options.threads);
 }
 
 std::string ReferenceSolve::description() const {
@@ -191,25 +261,28 @@ std::string ReferenceSolve::description() const {
                      state_->multigrid->levels());
 }
 
-Tensor ReferenceSolve::free(Tape& tape, DType dtype) const { return cast(tape.read(state_->free), dtype); }
 Tensor ReferenceSolve::young(Tape& tape, DType dtype) const { return cast(tape.read(state_->young), dtype); }
 
 Tensor ReferenceSolve::precondition(const Tensor& residual) const {
   const State& state = *state_;
   const Label label(residual.tape(), "preconditioner");
   const Tensor largest = max(abs(residual), {1, 2}, Keep::axes);
-  const Tensor unit = cast(residual * where(largest, 1 / largest, 0), state.options.dtype);
-  return cast(state.direct ? (*state.direct)(unit) : state.multigrid->cycle(unit), residual.dtype()) * largest;
+  return state.on_grid(residual, [&](const Tensor& b) {
+    const Tensor unit = cast(b * where(largest, 1 / largest, 0), state.options.dtype);
+    return cast(state.direct ? (*state.direct)(unit) : state.multigrid->cycle(unit), b.dtype()) * largest;
+  });
 }
 
 Tensor ReferenceSolve::apply(const Tensor& forces) const {
   const State& state = *state_;
   const Label label(forces.tape(), "reference solve");
-  const Tensor b = cast(forces, state.options.dtype);
-  if (state.direct) return cast((*state.direct)(b), forces.dtype());
-  const auto stiffness = [&](const Tensor& x) { return state.multigrid->product(x); };
-  const auto cycle = [&](const Tensor& residual) { return state.multigrid->cycle(residual); };
-  return cast(chebyshev(stiffness, cycle, b, state.degree, lowest_for(state.degree)), forces.dtype());
+  return state.on_grid(forces, [&](const Tensor& reduced) {
+    const Tensor b = cast(reduced, state.options.dtype);
+    if (state.direct) return cast((*state.direct)(b), forces.dtype());
+    const auto stiffness = [&](const Tensor& x) { return state.product(x); };
+    const auto cycle = [&](const Tensor& residual) { return state.multigrid->cycle(residual); };
+    return cast(chebyshev(stiffness, cycle, b, state.degree, lowest_for(state.degree)), forces.dtype());
+  });
 }
 
 }  // namespace fempinn::detail

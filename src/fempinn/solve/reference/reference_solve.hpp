@@ -7,10 +7,12 @@
 #include <string>
 
 #include <fempinn/fem/body.hpp>
+#include <fempinn/fem/constraints/dof_map.hpp>
+#include <fempinn/solve/reference/stiffness_rows.hpp>
 
 namespace fempinn::detail {
 
-class LoadPaths;
+class RemainderBound;
 
 enum class SolveMethod { automatic, direct, multigrid };
 
@@ -33,10 +35,13 @@ struct ReferenceOptions {
   std::span<const double> followed_young;
   /// Whether multigrid is known to be slow here, so that a factor is worth any time.
   bool multigrid_stalls = false;
+  /// Whether it is given tangent matrices of its own, by `set_matrix`, in the place of the body's.
+  bool takes_matrices = false;
 };
 
-/// inv(K0) on [B, N, 3], in float32 or float64: linear, symmetric, positive definite on the free degrees of freedom,
-/// and zero on the rest. It is a Cholesky factor where that is cheaper, and otherwise a fixed polynomial in multigrid
+/// inv(K0) on [B, N, 3], in float32 or float64: linear, symmetric, positive definite on the free degrees of freedom.
+/// It gives a displacement that satisfies the supports and constraints with no prescribed values.
+/// It is a Cholesky factor where that is cheaper, and otherwise a fixed polynomial in multigrid
 /// that is good to about 1e-2.
 ///
 ///     ReferenceSolve reference(body, fixed);  ->  record, fit, bind  ->  reference.factorise(young);
@@ -45,12 +50,21 @@ class ReferenceSolve final : public SymmetricMap {
   /// Does the symbolic work, which fixes every size, and tells the body's engine how much host memory `factorise`
   /// takes. `fixed` is [N, 3] and has passed `check_supports`.
   ReferenceSolve(const Body& body, std::span<const std::uint8_t> fixed, const ReferenceOptions& options = {});
+  /// The same under constraints, which leave no motion free.
+  ReferenceSolve(const Body& body, std::shared_ptr<const Elimination> elimination, const ReferenceOptions& options);
   ~ReferenceSolve() override;
 
   /// Does the numeric work for the moduli [E] of K0. The engine must be bound.
   void factorise(std::span<const double> young);
 
+  /// With `takes_matrices`: stores the matrix whose rows `assemble` gives. Unless it `refreshes` the preconditioner,
+  /// multigrid keeps the coarse levels of an earlier matrix, and a factor stays as it is.
+  void set_matrix(FunctionRef<void(const StiffnessRows& rows, Index chunk, RowVisitor visit)> assemble, bool refreshes);
+  /// That matrix times a vector [B, N, 3] that satisfies the constraints.
+  Tensor matrix_product(const Tensor& x) const;
+
   const Body& body() const;
+  const DofMap& dofs() const;
   /// `direct` or `multigrid`.
   SolveMethod method() const;
   /// One line for a plan's notes.
@@ -61,11 +75,9 @@ class ReferenceSolve final : public SymmetricMap {
   /// Roughly how many such calls take as long as a factor would, where this is multigrid and a factor might fit.
   std::optional<double> cost_of_a_factor() const;
 
-  /// For the error bound; `factorise` routes them. The first call has to come before the engine binds.
-  LoadPaths& load_paths() const;
+  /// For the error bound; `factorise` routes it. The first call has to come before the engine binds.
+  RemainderBound& remainder_bound() const;
 
-  /// [1, N, 3]: 1 at the free degrees of freedom, and 0 at supports and at nodes that no element uses.
-  Tensor free(Tape& tape, DType dtype) const;
   /// [1, E]: the moduli of K0.
   Tensor young(Tape& tape, DType dtype) const;
 

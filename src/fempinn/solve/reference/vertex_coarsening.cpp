@@ -9,10 +9,14 @@
 namespace fempinn::detail {
 namespace {
 
-using NodeBlock = SmallVector<double, 9>;
+double weight_of(const Aggregation& aggregation, Index node) { return aggregation.aggregates[node] >= 0 ? 1 : 0.5; }
 
 /// One thread's share of P^T A P.
+template <int width>
 struct VertexProduct {
+  static constexpr int size = width * width;
+  using NodeBlock = SmallVector<double, size>;
+
   const Pattern& graph;
   const Aggregation& aggregation;
   const Pattern& coarse;
@@ -21,27 +25,25 @@ struct VertexProduct {
   std::vector<std::int32_t> columns;  ///< Of that row.
   std::vector<NodeBlock> sums;
 
-  double weight_of(Index node) const { return aggregation.aggregates[node] >= 0 ? 1 : 0.5; }
-
   void add_row(Index node, const double* row) {
     for (const Index other : graph[node]) {
       NodeBlock block;
-      std::copy_n(std::exchange(row, row + 9), 9, block.values);
+      std::copy_n(std::exchange(row, row + size), size, block.values);
       for (const std::int32_t column : aggregation.prolongator[other]) {
         if (places[column] < 0) {
           places[column] = static_cast<std::int32_t>(columns.size());
           columns.push_back(column);
           sums.emplace_back();
         }
-        sums[places[column]] += weight_of(other) * block;
+        sums[places[column]] += weight_of(aggregation, other) * block;
       }
     }
     for (const std::int32_t target : aggregation.prolongator[node]) {
       for (Index k = coarse.starts[target]; k < coarse.starts[target + 1]; ++k) {
         const std::int32_t place = places[coarse.columns[k]];
         if (place < 0) continue;
-        const NodeBlock term = weight_of(node) * sums[place];
-        for (int i = 0; i < 9; ++i) result[9 * k + i] += term[i];
+        const NodeBlock term = weight_of(aggregation, node) * sums[place];
+        for (int i = 0; i < size; ++i) result[size * k + i] += term[i];
       }
     }
     for (const std::int32_t column : columns) places[column] = -1;
@@ -59,16 +61,21 @@ bool has_quadratic_elements(const Mesh& mesh) {
   return false;
 }
 
-Aggregation aggregate_vertices(const Mesh& mesh, const Grid& grid) {
+Aggregation aggregate_vertices(const Mesh& mesh, const Elimination& elimination, const Grid& grid) {
+  const auto is_taken = [&](Index node) {
+    return elimination.dependent(3 * node) || elimination.dependent(3 * node + 1) ||
+           elimination.dependent(3 * node + 2);
+  };
   std::vector<std::array<std::int32_t, 2>> ends(mesh.node_count());
+  for (std::int32_t node = 0; node < mesh.node_count(); ++node) ends[node] = {node, node};
   for (Index element = 0; element < mesh.element_count(); ++element) {
     const auto nodes = mesh.nodes_of(element);
     const Cell& cell = cell_of(mesh, element);
-    for (int node = 0; node < cell.node_count(); ++node) {
-      ends[nodes[node]] = {nodes[cell.ends_of(node)[0]], nodes[cell.ends_of(node)[1]]};
+    for (int node = cell.vertex_count(); node < cell.node_count(); ++node) {
+      const std::int32_t a = nodes[cell.ends_of(node)[0]], b = nodes[cell.ends_of(node)[1]];
+      if (!is_taken(a) && !is_taken(b)) ends[nodes[node]] = {a, b};
     }
   }
-
   Aggregation result{.aggregates = std::vector<std::int32_t>(mesh.node_count(), -1)};
   for (const std::int32_t node : grid.sweep.order) {
     if (ends[node] == std::array{node, node}) result.aggregates[node] = static_cast<std::int32_t>(result.count++);
@@ -87,44 +94,52 @@ Aggregation aggregate_vertices(const Mesh& mesh, const Grid& grid) {
 
 VertexCoarsening::VertexCoarsening(const Grid& grid, std::span<const std::uint8_t> free, const Aggregation& aggregation,
                                    const Grid& coarse, RowSource matrix, ThreadPool& pool)
-    : inverse_diagonal(9 * grid.nodes()),
-      prolongator(9 * aggregation.prolongator.entries()),
-      coarse_matrix(9 * coarse.graph.entries()),
-      coarse_free(3 * coarse.nodes()) {
-  std::vector<VertexProduct> products(pool.size(), {grid.graph, aggregation, coarse.graph, coarse_matrix.data(),
-                                                    std::vector<std::int32_t>(coarse.nodes(), -1)});
-  for (Index round = 0; round < aggregation.rounds.rows(); ++round) {
-    const std::span<const std::int32_t> chunks = aggregation.rounds[round];
-    pool.for_each(std::ssize(chunks), [&](Index k, int worker) {
-      matrix(chunks[k], [&](std::int32_t node, const double* row) {
-        const auto own = std::ranges::lower_bound(grid.graph[node], node) - grid.graph[node].begin();
-        invert_block(3, row + 9 * own, &inverse_diagonal[9 * Index{node}]);
-        products[worker].add_row(node, row);
+    : inverse_diagonal(grid.width * grid.width * grid.nodes()),
+      prolongator(grid.width * grid.width * aggregation.prolongator.entries()),
+      coarse_matrix(grid.width * grid.width * coarse.graph.entries()),
+      coarse_free(grid.width * coarse.nodes()) {
+  const int width = grid.width;
+  const Index size = width * width;
+  const auto multiply = [&]<class Product>() {
+    std::vector<Product> products(pool.size(), {grid.graph, aggregation, coarse.graph, coarse_matrix.data(),
+                                                std::vector<std::int32_t>(coarse.nodes(), -1)});
+    for (Index round = 0; round < aggregation.rounds.rows(); ++round) {
+      const std::span<const std::int32_t> chunks = aggregation.rounds[round];
+      pool.for_each(std::ssize(chunks), [&](Index k, int worker) {
+        matrix(chunks[k], [&](std::int32_t node, const double* row) {
+          const auto own = std::ranges::lower_bound(grid.graph[node], node) - grid.graph[node].begin();
+          invert_block(width, row + size * own, &inverse_diagonal[size * node]);
+          products[worker].add_row(node, row);
+        });
       });
-    });
-  }
+    }
+  };
+  width == 1 ? multiply.operator()<VertexProduct<1>>() : multiply.operator()<VertexProduct<3>>();
 
   // A vertex is held as it is on the mesh.
   for (Index node = 0; node < grid.nodes(); ++node) {
     const Index vertex = aggregation.aggregates[node];
-    if (vertex >= 0) std::copy_n(&free[3 * node], 3, &coarse_free[3 * vertex]);
+    if (vertex >= 0) std::copy_n(&free[width * node], width, &coarse_free[width * vertex]);
   }
   for (Index node = 0, entry = 0; node < grid.nodes(); ++node) {
     for (const Index vertex : aggregation.prolongator[node]) {
-      for (int axis = 0; axis < 3; ++axis) {
-        const bool is_free = free[3 * node + axis] != 0 && coarse_free[3 * vertex + axis] != 0;
-        prolongator[9 * entry + 4 * axis] = is_free ? static_cast<float>(products[0].weight_of(node)) : 0;
+      for (int axis = 0; axis < width; ++axis) {
+        const bool is_free = free[width * node + axis] != 0 && coarse_free[width * vertex + axis] != 0;
+        prolongator[size * entry + (width + 1) * axis] = is_free ? static_cast<float>(weight_of(aggregation, node)) : 0;
       }
       ++entry;
     }
   }
   for (Index vertex = 0; vertex < coarse.nodes(); ++vertex) {
-    clear_supported(coarse_free, vertex, coarse.graph[vertex], &coarse_matrix[9 * Index{coarse.graph.starts[vertex]}]);
+    clear_supported(width, coarse_free, vertex, coarse.graph[vertex],
+                    &coarse_matrix[size * coarse.graph.starts[vertex]]);
   }
 }
 
 std::size_t VertexCoarsening::bytes(const Grid& grid, const Aggregation& aggregation, const Grid& coarse) {
-  return 72 * (grid.nodes() + coarse.graph.entries()) + 48 * aggregation.prolongator.entries() + 64 * coarse.nodes();
+  const Index size = grid.width * grid.width;
+  return 8 * size * (grid.nodes() + coarse.graph.entries()) + (4 * size + 12) * aggregation.prolongator.entries() +
+         64 * coarse.nodes();
 }
 
 }  // namespace fempinn::detail

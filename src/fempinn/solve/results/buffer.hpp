@@ -5,6 +5,7 @@
 
 #include <fempinn/case/results.hpp>
 #include <fempinn/case/scaled_case.hpp>
+#include <fempinn/solve/results/constrained_reactions.hpp>
 #include <fempinn/solve/solver.hpp>
 
 namespace fempinn::detail {
@@ -36,6 +37,7 @@ class ResultBuffer {
   const ScaledCase& problem_;
   bool wants_nodal_stress_, wants_element_stress_, wants_energy_;
   OwnedSample values_;
+  std::optional<ConstrainedReactions> reactions_;
   std::unique_ptr<Recovery> recovery_;
 };
 

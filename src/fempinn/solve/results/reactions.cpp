@@ -8,6 +8,7 @@
 
 #include <fempinn/core/disjoint_sets.hpp>
 #include <fempinn/core/wording.hpp>
+#include <fempinn/fem/constraints/ties.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
@@ -75,6 +76,18 @@ std::vector<SupportReaction> support_reactions(const Case& problem, const Sample
     }
   }
   std::reverse(reactions.begin(), reactions.end());
+  std::vector<bool> is_counted(problem.mesh.node_count());
+  for (const Constraint& constraint : problem.constraints) {
+    if (constraint.equations.empty() || !std::ranges::all_of(constraint.equations, is_of_one_node)) continue;
+    SupportReaction& reaction = reactions.emplace_back(SupportReaction{constraint.name});
+    for (const Equation& equation : constraint.equations) {
+      const Index node = equation.terms[0].dof / 3;
+      for (int axis = 0; axis < 3 && !is_counted[node]; ++axis) {
+        if (problem.fixed[3 * node + axis] == 0) reaction.force[axis] += result.reaction[3 * node + axis];
+      }
+      is_counted[node] = true;
+    }
+  }
 
   // Groups along different axes are one support if they have the same lowest node, count and box.
   std::map<std::tuple<Index, Index, std::array<double, 3>, std::array<double, 3>>, HeldGroup> supports;

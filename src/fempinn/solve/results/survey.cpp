@@ -6,6 +6,7 @@
 #include <fempinn/case/result_fields.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 #include <fempinn/mesh/element_measures.hpp>
+#include <fempinn/mesh/topology.hpp>
 #include <fempinn/solve/results/reactions.hpp>
 
 namespace fempinn::detail {
@@ -40,9 +41,28 @@ Index nearest_vertex(const Mesh& mesh, Index node, std::span<const double> von_m
 
 }  // namespace
 
-std::size_t Survey::bytes(const Mesh& mesh) { return support_reactions_bytes(mesh); }
+std::size_t Survey::bytes(const Mesh& mesh) { return support_reactions_bytes(mesh) + mesh.node_count() / 8; }
+
+bool is_written(const Settings& settings, Unknown unknown, const ResultField& field) {
+  if (!settings.fields.empty() || unknown == Unknown::displacement) return is_wanted(settings, field.name);
+  return is_of_scalar(field) || field.view == &SampleResult::modulus || field.view == &SampleResult::error_density;
+}
 
 void Survey::add_sample(const SampleResult& result) {
+  SampleResult wanted = result;
+  if (problem_.unknown == Unknown::scalar) {
+    scalar_.take(result);
+    scalar_.add_to(wanted);
+  }
+  if (result.step == 0) note(wanted);
+  for (const ResultField& field : result_fields) {
+    if (!is_written(problem_.settings, problem_.unknown, field)) wanted.*field.view = {};
+  }
+  if (wanted.stress.empty()) wanted.side_stress = {};
+  results_.add_sample(wanted);
+}
+
+void Survey::note(const SampleResult& result) {
   const Index sample = problem_.numbers[result.sample];
   if (!has_samples_) {
     has_samples_ = true;
@@ -50,20 +70,22 @@ void Survey::add_sample(const SampleResult& result) {
     if (!result.reaction.empty()) reactions_ = support_reactions(problem_, result);
   }
   findings_.discretization_estimate = std::max(findings_.discretization_estimate, result.discretization_estimate);
+  if (is_used_.empty()) is_used_ = used_nodes(problem_.mesh);
+  for (Index node = 0; node < std::ssize(result.temperature); ++node) {
+    auto &least = findings_.min_temperature, &largest = findings_.max_temperature;
+    const double value = result.temperature[node];
+    if (is_used_[node] && (!least || value < least->value)) least = at_node(value, sample, node);
+    if (is_used_[node] && (!largest || value > largest->value)) largest = at_node(value, sample, node);
+  }
+  if (problem_.unknown == Unknown::scalar) return;
   if (!result.von_mises.empty()) find_peak(result, sample);
-  if (!result.displacement.empty()) {
-    const auto [node, length] = longest_vector(result.displacement);
-    const Finding found = at_node(length, sample, node);
-    if (exceeds(found, findings_.max_displacement)) findings_.max_displacement = found;
-    limits_.check(result, sample, length);
-  }
-
-  SampleResult wanted = result;
-  for (const ResultField& field : result_fields) {
-    if (!is_wanted(problem_.settings, field.name)) wanted.*field.view = {};
-  }
-  if (wanted.stress.empty()) wanted.side_stress = {};
-  results_.add_sample(wanted);
+  if (result.displacement.empty()) return;
+  // The nodes of reference points come last, and some of their values are rotations.
+  const Index end = is_used_.rend() - std::find(is_used_.rbegin(), is_used_.rend(), true);
+  const auto [node, length] = longest_vector(result.displacement.first(3 * end));
+  const Finding found = at_node(length, sample, node);
+  if (exceeds(found, findings_.max_displacement)) findings_.max_displacement = found;
+  limits_.check(result, sample, length);
 }
 
 Finding Survey::at_node(double value, Index sample, Index node) const {
@@ -117,6 +139,9 @@ void merge(Findings& total, const Findings& more) {
   total.discretization_estimate = std::max(total.discretization_estimate, more.discretization_estimate);
   if (!total.distorted_element) total.distorted_element = more.distorted_element;
   if (exceeds(more.max_displacement, total.max_displacement)) total.max_displacement = more.max_displacement;
+  if (exceeds(more.max_temperature, total.max_temperature)) total.max_temperature = more.max_temperature;
+  if (more.min_temperature && (!total.min_temperature || more.min_temperature->value < total.min_temperature->value))
+    total.min_temperature = more.min_temperature;
   if (!exceeds(more.max_von_mises, total.max_von_mises)) return;
   total.max_von_mises = more.max_von_mises;
   total.lone_peak = more.lone_peak;

@@ -5,6 +5,8 @@
 
 #include <fempinn/case/case.hpp>
 #include <fempinn/case/report.hpp>
+#include <fempinn/case/result_fields.hpp>
+#include <fempinn/solve/results/scalar_fields.hpp>
 #include <fempinn/solve/results/theory_limits.hpp>
 
 namespace fempinn::detail {
@@ -34,6 +36,7 @@ class Survey final : public ResultSink {
  private:
   Finding at_node(double value, Index sample, Index node) const;
   Finding at_element(double value, Index sample, Index element) const;
+  void note(const SampleResult& result);
   void find_distorted_element(Index sample);
   void find_peak(const SampleResult& result, Index sample);
   std::optional<Finding> lone_peak(const SampleResult& result, Index sample, Index peak) const;
@@ -41,10 +44,15 @@ class Survey final : public ResultSink {
   const Case& problem_;
   ResultSink& results_;
   TheoryLimits limits_;
+  ScalarFields scalar_;
   bool has_samples_ = false;
+  std::vector<bool> is_used_;
   Findings findings_;
   std::vector<SupportReaction> reactions_;
 };
+
+/// Whether a case's results are to have a field. A scalar's have those of a solid only if the settings name them.
+bool is_written(const Settings& settings, Unknown unknown, const ResultField& field);
 
 /// Adds the findings of other samples of the same case. Of equal maxima, the earlier sample's is kept.
 void merge(Findings& total, const Findings& more);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/solve/reference/regions.hpp>
@@ -44,6 +45,7 @@ enum class Moduli {
   mean,      ///< One factorisation serves all samples, and a batch shares each pass over it.
   own,       ///< Each sample's, in one structure.
   followed,  ///< Each sample's, in a multigrid that is coarsened anew along their jumps.
+  tangent,   ///< The solver gives it matrices of its own.
 };
 
 struct Strategy {
@@ -57,14 +59,14 @@ struct Strategy {
 struct SolverStack {
   SolverStack(const ScaledCase& problem, const std::shared_ptr<Backend>& backend, const ReferenceOptions& options)
       : engine(backend, {.workspace_cap = problem.source().settings.workspace.value_or(unlimited)}),
-        reference(body_of(problem), problem.source().fixed, options) {}
+        reference(body_of(problem), problem.elimination(), options) {}
 
   /// The user's mesh has been validated, but one that was derived from it has not.
   Body body_of(const ScaledCase& problem) {
     const Case& source = problem.source();
     return source.nodes_added > 0 || source.settings.touching == Touching::join
-               ? Body(engine, problem.mesh(), element_rule(source), source.poisson)
-               : Body(Internal(), engine, problem.mesh(), element_rule(source), source.poisson);
+               ? problem.body(engine, element_rule(source))
+               : Body(Internal(), engine, problem.mesh(), element_rule(source), problem.law());
   }
 
   bool is_direct() const { return reference.method() == SolveMethod::direct; }
@@ -111,6 +113,7 @@ class CaseSolve {
   double slowdown() const { return std::sqrt(contrasts_.relative); }
 
   void choose_first_strategy(Index samples) {
+    if (is_incremental(problem_)) return choose_for_tangents();
     const bool varies = problem_.young.varies(), may_share = !varies || !problem_.material;
     strategy_.options = {.factor_bytes = budget_.limit() / 2,
                          .applications = applications() * (may_share ? slowdown() * static_cast<double>(samples) : 1),
@@ -121,13 +124,30 @@ class CaseSolve {
     stack_.emplace(scaled_, backend_, strategy_.options);
     const double extra_iterations = (stack_->is_direct() ? 1.2 : 2.5) * digits() * (slowdown() - 1);
     if (!varies || (may_share && extra_iterations <= stack_->reference.factorisation_cost())) {
-      const bool in_batches = problem_.mesh.node_count() < 100'000 && !problem_.known_displacement;
+      const bool in_batches =
+          problem_.mesh.node_count() < 100'000 && !problem_.known_displacement && !has_thermal_strain(problem_);
       strategy_.batch = std::min<Index>(samples, in_batches ? 4 : 1);
       return;
     }
     strategy_.moduli = Moduli::own;
     strategy_.options.applications = applications();
     if (may_share && stack_->is_direct()) stack_.emplace(scaled_, backend_, strategy_.options);
+  }
+
+  /// Near collapse a tangent is nearly singular, so a mesh that is small enough for float64 to cost little has it.
+  void choose_for_tangents() {
+    strategy_ = {{.dtype = problem_.mesh.node_count() < 20'000 ? DType::float64 : DType::float32,
+                  .factor_bytes = budget_.limit() / 2,
+                  .applications = 3,
+                  .contrast = 100 * contrasts_.absolute,
+                  .refactorises = true,
+                  .threads = problem_.settings.threads,
+                  .followed_young = mean_,
+                  .takes_matrices = true},
+                 Moduli::tangent,
+                 1,
+                 true};
+    stack_.emplace(scaled_, backend_, strategy_.options);
   }
 
   /// First a preconditioner that is made for each sample, and then any factor that fits, in float64.
@@ -167,7 +187,9 @@ class CaseSolve {
     MemoryPlan plan = stack_->engine.fit();
     // The buffers of results come after a first factorisation, but are there during later ones.
     const std::size_t buffers = SampleSolver::host_bytes(problem_);
-    plan.setup_bytes = problem_.young.varies() ? plan.setup_bytes + buffers : std::max(plan.setup_bytes, buffers);
+    plan.setup_bytes = strategy_.options.refactorises || has_thermal_strain(problem_)
+                           ? plan.setup_bytes + buffers
+                           : std::max(plan.setup_bytes, buffers);
     report_.arena_bytes = std::max(bound_arena_bytes_, plan.arena_bytes);
     return plan;
   }
@@ -203,14 +225,15 @@ class CaseSolve {
   bool attempt(Index first, Index count, const Observer& observer) {
     SampleSolver& solver = *stack_->solver;
     solver.load(first, count);
-    if (strategy_.moduli != Moduli::mean) stack_->reference.factorise(solver.latest().young);
+    if (strategy_.moduli == Moduli::own || strategy_.moduli == Moduli::followed)
+      stack_->reference.factorise(solver.latest().young);
     if (start_from_known_displacement(first)) return true;
     solver.reset();
     return solver.refine(goal_, patience(), observer);
   }
 
   bool start_from_known_displacement(Index sample) {
-    if (!problem_.known_displacement) return false;
+    if (!problem_.known_displacement || is_incremental(problem_)) return false;
     std::vector<double> displacement(problem_.known_displacement.size());
     problem_.known_displacement.read(problem_.numbers[sample], displacement);
     if (std::isnan(displacement[0])) return false;

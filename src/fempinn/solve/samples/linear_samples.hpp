@@ -5,7 +5,7 @@
 namespace fempinn::detail {
 
 /// Conjugate gradients, with the error bound.
-class LinearSamples final : public SampleSolver {
+class LinearSamples : public SampleSolver {
  public:
   LinearSamples(const ScaledCase& problem, const ReferenceSolve& reference, Index batch)
       : SampleSolver(problem, batch), solver_(reference, batch) {}
@@ -16,13 +16,14 @@ class LinearSamples final : public SampleSolver {
   bool refine(const Goal& goal, double patience, const Observer& observer) override;
   double error(Index slot) const override { return solver_.accuracy()[slot].bound; }
 
- private:
+ protected:
   void upload(Index slot, const ScaledSample& sample) override;
   void recover() override { solver_.recover(); }
   const Solver::Fields& fields() const override { return solver_.fields(); }
   const Variable& applied_forces() const override { return samples().forces; }
   double describe(Index slot, SolveReport& report) const override;
 
+ private:
   Solver solver_;
   bool has_warned_ = false;
 };

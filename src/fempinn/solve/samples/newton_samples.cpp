@@ -17,7 +17,7 @@ constexpr double replacement_error = 1e-3;
 
 NewtonSamples::NewtonSamples(const ScaledCase& problem, const ReferenceSolve& reference)
     : SampleSolver(problem, 1),
-      solid_(reference.body(), *problem.source().material),
+      solid_(reference.body(), *problem.source().material, problem.source().laws),
       follower_(reference.body(), problem.pressed_faces()),
       newton_(solid_, follower_, reference) {
   warning_.reserve(256);

@@ -4,17 +4,20 @@
 #include <cmath>
 #include <utility>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/solve/reference/stiffness_rows.hpp>
 #include <fempinn/solve/results/reports.hpp>
 #include <fempinn/solve/results/survey.hpp>
+#include <fempinn/solve/samples/incremental_samples.hpp>
 #include <fempinn/solve/samples/linear_samples.hpp>
 #include <fempinn/solve/samples/newton_samples.hpp>
+#include <fempinn/solve/samples/thermal_samples.hpp>
 
 namespace fempinn::detail {
 
 SampleSolver::SampleSolver(const ScaledCase& problem, Index batch)
     : problem_(problem),
-      unknowns_(std::ranges::count(free_unknowns(problem.mesh(), problem.source().fixed), 1)),
+      unknowns_(std::ranges::count(problem.elimination()->free(), 1)),
       failures_(batch),
       buffer_(problem) {
   units_.reserve(batch);
@@ -22,7 +25,10 @@ SampleSolver::SampleSolver(const ScaledCase& problem, Index batch)
 
 std::size_t SampleSolver::host_bytes(const Case& problem) {
   const Mesh& mesh = problem.mesh;
-  return ResultBuffer::bytes(mesh) + Survey::bytes(mesh) +
+  const bool is_on_host = is_incremental(problem) || has_thermal_strain(problem);
+  const std::size_t of_laws =
+      is_on_host ? Continuum::bytes(mesh, problem.laws) + 12 * sizeof(double) * mesh.nodes.size() : 0;
+  return of_laws + ResultBuffer::bytes(mesh) + Survey::bytes(mesh) +
          sizeof(double) * (6 * mesh.node_count() + mesh.element_count() + problem.pressure.size());
 }
 
@@ -82,9 +88,10 @@ SolveReport SampleSolver::take_report() {
   return std::exchange(report_, {});
 }
 
-std::unique_ptr<SampleSolver> make_sample_solver(const ScaledCase& problem, const ReferenceSolve& reference,
-                                                 Index batch) {
+std::unique_ptr<SampleSolver> make_sample_solver(const ScaledCase& problem, ReferenceSolve& reference, Index batch) {
   if (problem.source().material) return std::make_unique<NewtonSamples>(problem, reference);
+  if (is_incremental(problem.source())) return std::make_unique<IncrementalSamples>(problem, reference);
+  if (has_thermal_strain(problem.source())) return std::make_unique<ThermalSamples>(problem, reference);
   return std::make_unique<LinearSamples>(problem, reference, batch);
 }
 

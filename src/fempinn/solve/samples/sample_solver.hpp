@@ -74,6 +74,7 @@ class SampleSolver {
 
   const ScaledCase& problem() const { return problem_; }
   /// The number by which the user knows the sample at a place in the batch.
+  Index sample_at(Index slot) const { return first_ + slot; }
   Index number(Index slot) const { return problem_.source().numbers[first_ + slot]; }
   void set_failure(Index slot, std::string cause) { failures_[slot] = std::move(cause); }
 
@@ -101,7 +102,6 @@ class SampleSolver {
 };
 
 /// For the case's material, linear or not. Both are borrowed. Newton's method takes one sample at a time.
-std::unique_ptr<SampleSolver> make_sample_solver(const ScaledCase& problem, const ReferenceSolve& reference,
-                                                 Index batch);
+std::unique_ptr<SampleSolver> make_sample_solver(const ScaledCase& problem, ReferenceSolve& reference, Index batch);
 
 }  // namespace fempinn::detail

@@ -42,6 +42,10 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
   warn_of_locking(problem, observer);
   if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
   ReferenceBody::describe(problem, model);
+  if (problem.material && !problem.constraints.empty()) {
+    refuse("{}: at large deformation, the energy formulation takes no constraints and no plane problem; solve does",
+           problem.name);
+  }
   if (problem.material) {
     if (problem.samples() > 1) return;
     observer.warn("there is one sample, and so nothing to learn: the results are the finite-element solution");
@@ -50,7 +54,7 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
   }
   const double paying = least_spread_that_pays(model.settings.stages.value_or(1)),
                spread = spread_of(problem.young, paying);
-  if (spread < 1 + 2e-6) {  // The precision of a file in float32.
+  if (spread < 1 + 2e-6 && (problem.film.empty() || !problem.young.varies())) {  // The precision of a file in float32.
     observer.warn(
         "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
         "learn: the results are the finite-element solution");
@@ -91,7 +95,7 @@ class EnergyObjective final : public Objective {
     if (problem.prescribed)
       prescribed_ = table.add("prescribed displacements", nodal, loads, member(&ScaledSample::prescribed));
     if (problem.material) {
-      solid_.emplace(reference_.body(), *problem.material);
+      solid_.emplace(reference_.body(), *problem.material, problem.laws);
       follower_.emplace(reference_.body(), reference_.scaled().pressed_faces());
       rotating_.emplace(context, reference_, stages_, *solid_, *follower_);
       if (*follower_)

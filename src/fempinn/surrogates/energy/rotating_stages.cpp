@@ -67,7 +67,7 @@ Tensor RotatingStages::forces_of(const Tensor& gradient) const {
 RotatingStages::Pose RotatingStages::pose_of(const Tensor& u, const Loading& loading) const {
   using namespace matrix;
   const NoGradient constant(u.tape());
-  const Tensor free = inverse_laplacian_.free(u.tape(), u.dtype()), identity = solid_.identity(u);
+  const Tensor free = inverse_laplacian_.dofs().free(u.tape(), u.dtype()), identity = solid_.identity(u);
   const Tensor gradient = point_gradient(reference_.body(), u), f = identity + gradient;
   const Tensor rotation = rotation_of(f, identity), stretch = product(transposed(rotation), f);
   const Deformation deformation = solid_.deformation(u, gradient);
@@ -116,7 +116,7 @@ Estimate RotatingStages::operator()(const Loading& loading, Networks networks) c
   const DType dtype = loading.young.dtype();
   const Body& body = reference_.body();
   const ReferenceSolve& inverse_k0 = reference_.solve();
-  const Tensor free = inverse_k0.free(tape, dtype), undeformed = tape.constant(0, dtype, loading.forces.shape());
+  const Tensor free = inverse_k0.dofs().free(tape, dtype), undeformed = tape.constant(0, dtype, loading.forces.shape());
   const Tensor forces = free * applied_at(undeformed, loading);
   const Stages::Step step = linear_.step(loading.young, networks);
 

@@ -44,7 +44,7 @@ Stages::Step Stages::step(const Tensor& young, Networks networks) const {
   const DType dtype = young.dtype();
   const Body& body = reference_.body();
   const ReferenceSolve& inverse_k0 = reference_.solve();
-  const Tensor free = inverse_k0.free(tape, dtype);
+  const Tensor free = inverse_k0.dofs().free(tape, dtype);
   const Tensor young0 = inverse_k0.young(tape, dtype);
   const Tensor ratio = young / young0;
   const Tensor inverse_diagonal = quotient(free, diagonal_(ratio));
@@ -65,8 +65,10 @@ Stages::Step Stages::step(const Tensor& young, Networks networks) const {
     const Tensor correction = corrector_(element_stress(body, response), *material);
     Tensor d = inverse_k0(balanced + element_stress_force(body, correction, compliance));
     for (int sweep = 0; sweep < Corrector::sweeps; ++sweep) {
-      d = d +
-          slice(relaxations, 2, sweep, sweep + 1) * inverse_diagonal * (residual - stiffness_product(body, d, young));
+      const Tensor internal = stiffness_product(body, d, young);
+      const DofMap& dofs = inverse_k0.dofs();
+      d = d + dofs.follow(slice(relaxations, 2, sweep, sweep + 1) * inverse_diagonal *
+                          (residual - (dofs.is_plain() ? internal : dofs.reduce(internal))));
     }
     return d;
   };
@@ -86,7 +88,7 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
   const Label label(tape, "mechanics");
   const DType dtype = loading.young.dtype();
   const ReferenceSolve& inverse_k0 = reference_.solve();
-  const Tensor free = inverse_k0.free(tape, dtype);
+  const DofMap& dofs = inverse_k0.dofs();
   const auto k = [&](const Tensor& u) { return stiffness_product(reference_.body(), u, loading.young); };
   const auto k0 = [&](const Tensor& u) {
     return stiffness_product(reference_.body(), u, inverse_k0.young(tape, dtype));
@@ -96,14 +98,15 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
   const Tensor zero = tape.constant(0, DType::float64);
   Estimate estimate{tape.constant(0, dtype, loading.forces.shape()), zero, zero};
   Tensor& u = estimate.displacement;
-  Tensor residual = free * loading.forces;
+  Tensor residual = dofs.reduce(loading.forces);
   Tensor unit;
   if (loading.prescribed) {
-    u = loading.prescribed - inverse_k0(k0(loading.prescribed));
+    u = dofs.follow(loading.prescribed);
+    u = u - inverse_k0(k0(u));
     const Tensor internal = k(u);
     estimate.energy = cast(sample_dot(u, 0.5 * internal - residual), DType::float64);
     unit = sample_dot(u, k0(u)) + sample_dot(residual, inverse_k0(residual));
-    residual = residual - free * internal;
+    residual = residual - dofs.reduce(internal);
   }
 
   for (int stage = 0; stage < count_; ++stage) {
@@ -113,7 +116,7 @@ Estimate Stages::operator()(const Loading& loading, Networks networks) const {
 
     // The energy is least along d at this length, so it does not change with it to first order. And each stage learns
     // from its own result alone, which trains better than a gradient through the later ones, and costs less.
-    const Tensor reaction = free * k(d);
+    const Tensor reaction = dofs.reduce(k(d));
     const Tensor work = sample_dot(residual, d);
     const Tensor curvature = sample_dot(reaction, d);
     const Tensor length = quotient(work, curvature);

@@ -24,8 +24,9 @@ void check_measurements(const Case& problem, const Observer& observer) {
     refuse("{}: /observations/displacement is missing, and the inverse formulation finds the moduli from it",
            problem.name);
   }
-  std::vector<std::uint8_t> held = free_unknowns(problem.mesh, problem.fixed);
-  for (std::uint8_t& value : held) value = value == 0 ? 1 : 0;
+  const Elimination elimination(problem.mesh, problem.fixed, problem.unknown);
+  std::vector<std::uint8_t> held(elimination.free().size());
+  std::ranges::transform(elimination.free(), held.begin(), std::logical_not());
   if (!(statistics_of(problem.observed_displacement, problem.samples(), held).root_mean_square > 0)) {
     refuse("{}: /observations/displacement holds no measurement: away from the supports it is all NaN or zero",
            problem.name);
@@ -44,6 +45,8 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
     refuse("{}: the inverse formulation needs a linear material, and this one is {}", problem.name,
            problem.material->name());
   }
+  if (!problem.constraints.empty())
+    refuse("{}: the inverse formulation takes no constraints and no plane problem", problem.name);
   if (problem.young.varies()) {
     refuse(
         "{}: /material/young differs by sample, but the inverse formulation finds one body for all samples: give "
@@ -51,9 +54,7 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
         problem.name);
   }
   check_measurements(problem, observer);
-  if (const auto warning = locking_warning(problem.mesh, problem.poisson, element_rule(model.settings).kind)) {
-    observer.warn(*warning);
-  }
+  warn_of_locking(problem, observer);
   if (problem.inputs) observer.warn("/inputs is not used by the inverse formulation");
   if (problem.observed_stress) observer.warn("/observations/stress is not used by the inverse formulation");
   Model::Array& young = model.arrays["young"] = {{problem.young.size()}, std::vector<double>(problem.young.size())};
@@ -63,7 +64,10 @@ void calibrate_inverse(const Case& problem, Model& model, const Observer& observ
 }
 
 /// The model is a body, which takes any supports and loads.
-void check_inverse_fit(const Case& /*problem*/, const Model& /*model*/) {}
+void check_inverse_fit(const Case& problem, const Model& model) {
+  if (model.arrays.contains(further_physics_array) || problem.laws || problem.unknown == Unknown::scalar)
+    check_further_physics(problem, model);
+}
 
 /// It reads the model's moduli when they are asked for, so it can be planned with before they are found.
 Case with_material_of(const Model& model, Case problem) {
@@ -80,8 +84,7 @@ class InversePrediction final : public Prediction {
   explicit InversePrediction(const ModelContext& context)
       : problem_(with_material_of(context.model, context.problem)),
         scaled_(problem_),
-        reference_(Body(context.engine, scaled_.mesh(), element_rule(context.model.settings), problem_.poisson),
-                   problem_.fixed,
+        reference_(scaled_.body(context.engine, element_rule(context.model.settings)), scaled_.elimination(),
                    {.factor_bytes = factor_bytes_of(context.model),
                     .applications =
                         6 * static_cast<double>(context.source == SampleSource::whole_case ? problem_.samples() : 1000),

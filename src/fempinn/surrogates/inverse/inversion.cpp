@@ -51,7 +51,8 @@ void set_scalar(const Variable& variable, double value) { variable.write(std::sp
 
 bool fixes_level(const Case& problem) {
   if (!problem.forces) return false;
-  const std::vector<std::uint8_t> free = free_unknowns(problem.mesh, problem.fixed);
+  const Elimination elimination(problem.mesh, problem.fixed, problem.unknown);
+  const std::span<const std::uint8_t> free = elimination.free();
   std::vector<double> values(free.size());
   const auto has_free_value = [&](const SampleField& field, Index sample) {
     field.read(sample, values);
@@ -70,11 +71,11 @@ Inversion::Inversion(const Case& problem, const Model& model, const std::shared_
                      std::size_t factor_bytes)
     : settings_(model.settings),
       fixes_level_(fixes_level(problem)),
-      fits_poisson_(is_constant(problem.poisson)),
+      fits_poisson_(problem.unknown == Unknown::displacement && !problem.laws && is_constant(problem.poisson)),
       engine_(backend, {.workspace_cap = settings_.workspace.value_or(unlimited)}),
       parameters_(engine_, settings_.precision, settings_.seed),
       scaled_(problem),
-      body_(engine_, scaled_.mesh(), element_rule(settings_), problem.poisson),
+      body_(scaled_.body(engine_, element_rule(settings_))),
       solve_(body_, problem.fixed, problem.samples(), {inversion_tolerance, factor_bytes, settings_.threads}),
       measurements_(engine_, scaled_),
       field_({problem, model, engine_, parameters_}, scaled_.mesh()),

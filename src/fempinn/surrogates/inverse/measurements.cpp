@@ -34,7 +34,7 @@ Measurements::Measurements(Engine& engine, const ScaledCase& problem)
 }
 
 void Measurements::fill(const ScaledCase& problem) {
-  const std::vector<std::uint8_t> free = free_unknowns(problem.mesh(), problem.source().fixed);
+  const std::span<const std::uint8_t> free = problem.elimination()->free();
   const auto size = std::ssize(free);
   ScaledSample sample;
   std::vector<double> measured(size);

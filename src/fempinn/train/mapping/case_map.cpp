@@ -8,9 +8,11 @@
 #include <utility>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/fem/unit_tensor.hpp>
 #include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/train/formulation.hpp>
+#include <fempinn/train/mapping/mapped_constraints.hpp>
 #include <fempinn/train/mapping/raised_case.hpp>
 
 namespace fempinn::detail {
@@ -19,11 +21,12 @@ namespace {
 /// The arrays [E] that a stored model has for the user's elements. Its others are only ever read for the solved ones.
 constexpr std::array users_element_arrays{"young", "young_uncertainty", "reference/poisson"};
 
+/// The rows of a table that has `width` values in each.
 template <class Value>
-std::vector<Value> values_at(const std::vector<Value>& values, std::span<const std::int32_t> places) {
+std::vector<Value> values_at(const std::vector<Value>& values, std::span<const std::int32_t> places, Index width = 1) {
   if (values.empty()) return {};
-  std::vector<Value> picked(places.size());
-  std::transform(places.begin(), places.end(), picked.begin(), [&](Index place) { return values[place]; });
+  std::vector<Value> picked(width * places.size());
+  for (Index k = 0; k < std::ssize(places); ++k) std::copy_n(&values[places[k] * width], width, &picked[k * width]);
   return picked;
 }
 
@@ -128,8 +131,14 @@ Case CaseMap::solved_case(const Case& problem) const {
     solved.young = of_solved_elements(problem.young, elements, 1);
     solved.pressure = of_solved_elements(problem.pressure, elements, element_sides);
     solved.poisson = values_at(problem.poisson, elements);
+    solved.anisotropy = values_at(problem.anisotropy, elements, tensor_entries);
+    solved.film = values_at(problem.film, elements, element_sides);
+    const ElementLaws& laws = problem.laws;
+    solved.laws = {laws.list, values_at(laws.fields, elements, laws.field_count()),
+                   values_at(laws.of_element, elements), values_at(laws.moduli, elements)};
   }
   if (!nodes.empty()) join_nodal_fields(solved, nodes);
+  solved.constraints = kept_constraints(problem, solved.mesh, nodes);
   if (is_raised) return raised_case(std::move(solved), problem, *this);
   return solved;
 }

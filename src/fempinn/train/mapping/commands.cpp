@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <set>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/solve/results/reports.hpp>
 #include <fempinn/solve/samples/case_solve.hpp>
+#include <fempinn/train/mapping/stages.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
@@ -37,10 +39,19 @@ void tell_of_map(const MapCounts& counts, const Observer& observer, const char* 
   }
 }
 
+void tell_of(const SolvedCase& solved, const Observer& observer) {
+  for (const std::string& line : solved.repeats()) observer.warn(line);
+  MapCounts counts = solved.counts();
+  if (solved.users().unknown == Unknown::scalar && std::exchange(counts.free_motions, 0) > 0) {
+    observer.tell("where no support and no film fixes the level of the temperature, its mean is taken to be 0");
+  }
+  tell_of_map(counts, observer);
+}
+
 void check_for_one_model(SolvedCase& solved, const Observer& observer) {
   if (solved.users().young.varies()) solved.check_voids();
   solved.check_loads();
-  tell_of_map(solved.counts(), observer);
+  tell_of(solved, observer);
 }
 
 /// The runs of successive samples that have the same voids.
@@ -127,11 +138,12 @@ RunReport run(const Case& problem, const std::shared_ptr<Backend>& backend, Resu
 
 SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                   const Observer& observer) {
+  if (has_stages(problem)) return solve_in_stages(problem, backend, results, observer);
   const std::vector<SampleRange> ranges = samples_by_body(problem);
   if (ranges.size() > 1) return solve_body_by_body(problem, ranges, backend, results, observer);
   SolvedCase solved(problem, Formulation::energy);
   solved.check_loads();
-  tell_of_map(solved.counts(), observer);
+  tell_of(solved, observer);
   UsersResults users(solved, results);
   return solve_solid(solved.get(), backend, users, observer);
 }
@@ -142,7 +154,7 @@ SolveReport predict(const Model& model, const Case& problem, const std::shared_p
   SolvedCase solved(problem, model);
   if (model.settings.formulation != Formulation::inverse) solved.check_voids();
   solved.check_loads();
-  tell_of_map(solved.counts(), observer);
+  tell_of(solved, observer);
   UsersResults users(solved, results);
   return predict_solid(solved.model(), solved.get(), backend, users, observer);
 }

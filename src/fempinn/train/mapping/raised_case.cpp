@@ -11,6 +11,7 @@
 #include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/train/mapping/edge_forces.hpp>
 #include <fempinn/train/mapping/edge_supports.hpp>
+#include <fempinn/train/mapping/mapped_constraints.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -100,7 +101,7 @@ SampleField raised_prescribed(const Case& raised, const std::shared_ptr<const Ed
 
 bool needs_raising(const Case& problem) {
   const Mesh& mesh = problem.mesh;
-  if (!has_locking_cells(mesh)) return false;
+  if (problem.unknown == Unknown::scalar || !has_locking_cells(mesh)) return false;
   const ElementKind named = element_rule(problem).kind;
   const bool is_listed = named == ElementKind::listed && !mesh.element_kinds.empty();
   for (Index element = 0; element < mesh.element_count(); ++element) {
@@ -119,6 +120,16 @@ Case raised_case(Case linear, const Case& users, const CaseMap& map) {
   if (!raised.fixed.empty()) raised.fixed = raised_supports(raised.mesh, *edges, surface, raised.fixed);
   raised.prescribed = raised_prescribed(raised, edges);
   raised.forces = raised_forces(raised, users, map, edges, surface);
+  raise_constraints(raised.mesh, *edges, raised.constraints);
+  const auto interpolate = [edges](Index, std::span<double> values) {
+    for (Index node = edges->first(); node < edges->end(); ++node)
+      values[node] = (values[edges->ends_of(node)[0]] + values[edges->ends_of(node)[1]]) / 2;
+  };
+  raised.temperature = extended_field(raised.temperature, *edges, interpolate);
+  if (!raised.initial_temperature.empty()) {
+    raised.initial_temperature.resize(edges->end());
+    interpolate(0, raised.initial_temperature);
+  }
   for (SampleField* observed : {&raised.observed_displacement, &raised.observed_stress}) {
     *observed = extended_field(*observed, *edges, [size = observed->size()](Index, std::span<double> values) {
       std::ranges::fill(values.subspan(size), std::nan(""));

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fempinn/case/prepared_case.hpp>
+#include <fempinn/case/value_check.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/topology.hpp>
 #include <fempinn/train/mapping/joined_nodes.hpp>
+#include <fempinn/train/mapping/mapped_constraints.hpp>
 #include <fempinn/train/mapping/raised_case.hpp>
 
 namespace fempinn::detail {
@@ -70,9 +73,25 @@ SolvedCase::SolvedCase(const Case& problem, const Model& model)
 
 void SolvedCase::derive(FreeMotionRule rule) {
   free_motions_.reset();
-  if (!map_.is_identity()) solved_ = map_.solved_case(problem_);
+  if (!map_.is_identity() || implies_constraints(problem_)) solved_ = map_.solved_case(problem_);
+  if (implies_constraints(problem_)) add_implied_constraints(*solved_);
   counts_.nodes_added = get().nodes_added;
-  if (rule != FreeMotionRule::ignore) free_motions_.emplace(get().mesh, get().fixed);
+  const bool is_plain = get().unknown == Unknown::displacement && get().constraints.empty();
+  if (rule != FreeMotionRule::ignore && is_plain) free_motions_.emplace(get().mesh, get().fixed);
+}
+
+void SolvedCase::pin_constrained(FreeMotionRule rule) {
+  elimination_.emplace(get().mesh, get().fixed, get().unknown, get().constraints);
+  if (!solved_ && !ConstrainedMotions(problem_.mesh, *elimination_, body_law_of(problem_)).pins().empty())
+    solved_ = problem_;
+  if (!solved_) return;
+  const ConstrainedMotions& motions = constrained_motions_.emplace(solved_->mesh, *elimination_, body_law_of(*solved_));
+  if (rule == FreeMotionRule::refuse) motions.require_translations(problem_.name);
+  map_.pins.assign(motions.pins().begin(), motions.pins().end());
+  counts_.free_motions = std::ssize(map_.pins);
+  for (const Index pin : map_.pins) solved_->fixed[pin] = 1;
+  is_used_ = carrying_nodes(*solved_);
+  joined_forces_ = solved_->forces;
 }
 
 bool SolvedCase::leave_out_islands() {
@@ -103,6 +122,7 @@ bool SolvedCase::leave_out_islands() {
 }
 
 void SolvedCase::pin(FreeMotionRule rule) {
+  if (rule != FreeMotionRule::ignore && !free_motions_) return pin_constrained(rule);
   if (free_motions_ && free_motions_->pins().empty()) free_motions_.reset();
   if (free_motions_ && rule == FreeMotionRule::refuse) check_supports(get().mesh, get().fixed, problem_.name);
   if (free_motions_ && !solved_) solved_ = problem_;
@@ -152,6 +172,12 @@ void SolvedCase::check_voids() {
 }
 
 void SolvedCase::check_loads() {
+  const SampleField& prescribed = get().prescribed;
+  for (Index sample = 0; !get().constraints.empty() && elimination_ && sample < prescribed.samples(); ++sample) {
+    values_.resize(prescribed.size());
+    prescribed.read(sample, values_);
+    elimination_->check(values_, place(prescribed, sample));
+  }
   if (!solved_) return;
   const Mesh& mesh = problem_.mesh;
   values_.resize(solved_->mesh.nodes.size());
@@ -163,6 +189,7 @@ void SolvedCase::check_loads() {
              place(joined_forces_, sample), mesh.node_name(k / 3), "xyz"[k % 3], values_[k]);
     }
     if (free_motions_) free_motions_->require_balanced(values_, place(joined_forces_, sample));
+    if (constrained_motions_) constrained_motions_->require_balanced(values_, place(joined_forces_, sample));
   }
   values_.resize(mesh.nodes.size());
   for (Index sample = 0; !map_.nodes.empty() && sample < problem_.prescribed.samples(); ++sample) {
@@ -197,6 +224,7 @@ void SolvedCase::check_joined_supports(Index sample) {
 
 void SolvedCase::unpin(std::span<const double> pinned, std::span<double> displacement) {
   std::ranges::copy(pinned, displacement.begin());
+  if (constrained_motions_) constrained_motions_->remove_mean(displacement);
   if (!free_motions_) return;
   body_motions_->remove_mean(displacement);
   hinge_motions_->straighten(displacement);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <fempinn/fem/constraints/constrained_motions.hpp>
 #include <fempinn/fem/supports/body_motions.hpp>
 #include <fempinn/fem/supports/hinge_motions.hpp>
 #include <fempinn/fem/supports/supports.hpp>
@@ -44,11 +45,16 @@ class SolvedCase {
   /// The model that was given, as it was trained.
   const Model& model() const { return solved_model_ ? *solved_model_ : *model_; }
   const CaseMap& map() const { return map_; }
+  /// A line for each equation that follows from the others.
+  std::span<const std::string> repeats() const {
+    return elimination_ ? std::span(elimination_->repeats()) : std::span<const std::string>();
+  }
   const MapCounts& counts() const { return counts_; }
 
   /// Refuses a sample whose moduli make another body. Like `check_loads`, it allocates only for the first call.
   void check_voids();
-  /// Refuses a load on what was left out, loads that are not in balance, and joined nodes that are moved apart.
+  /// Refuses a load on what was left out, loads that are not in balance, joined nodes that are moved apart, and
+  /// constraints that contradict each other.
   void check_loads();
 
   /// Copies a displacement of the solved mesh, with the free motions that make it independent of the pins.
@@ -58,6 +64,7 @@ class SolvedCase {
   void derive(FreeMotionRule rule);
   bool leave_out_islands();
   void pin(FreeMotionRule rule);
+  void pin_constrained(FreeMotionRule rule);
   void check_joined_supports(Index sample);
   const std::string& place(const SampleField& field, Index sample);
 
@@ -71,6 +78,9 @@ class SolvedCase {
   std::optional<FreeMotions> free_motions_;
   std::optional<BodyMotions> body_motions_;
   std::optional<HingeMotions> hinge_motions_;
+  /// These take the place of those three for a scalar, and under constraints.
+  std::optional<Elimination> elimination_;
+  std::optional<ConstrainedMotions> constrained_motions_;
   std::vector<bool> is_used_;  ///< [N], in the solved mesh.
   std::vector<double> values_;
   std::string place_;

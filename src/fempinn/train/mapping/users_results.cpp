@@ -26,7 +26,7 @@ UsersResults::UsersResults(SolvedCase& solved, ResultSink& results, Index first_
     : solved_(solved), results_(results), first_sample_(first_sample), all_samples_(all_samples) {
   const Mesh& mesh = solved.users().mesh;
   for (const ResultField& field : result_fields) {
-    if (!is_changed_by(solved.map(), field)) continue;
+    if (is_of_scalar(field) || !is_changed_by(solved.map(), field)) continue;
     (values_.*field.owned).resize(field.shape(solved.get().mesh.node_count(), mesh.element_count()).size());
   }
   if (solved.map().is_raised) edges_.emplace(solved.get().mesh, mesh.node_count());

@@ -16,8 +16,8 @@ MemoryPlan plan_of_solver(const Domain& domain, const std::shared_ptr<Backend>& 
   const SolvedCase solved(centre, Formulation::energy);
   const ScaledCase scaled(solved.get());
   Engine engine(backend);
-  const ReferenceSolve reference(Body(engine, scaled.mesh(), domain.rule, solved.get().poisson), domain.fixed,
-                                 {.factor_bytes = factor_bytes, .applications = 50, .refactorises = true});
+  ReferenceSolve reference(scaled.body(engine, domain.rule), scaled.elimination(),
+                           {.factor_bytes = factor_bytes, .applications = 50, .refactorises = true});
   const auto solver =
       make_sample_solver(scaled, reference, domain.is_linear() && domain.problem.has_one_body() ? 4 : 1);
   MemoryPlan plan = engine.fit();

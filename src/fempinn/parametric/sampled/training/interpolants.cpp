@@ -109,12 +109,18 @@ std::vector<Index> stiffness_candidates(TrainingContext& context) {
   const auto traits_at = [&](const std::vector<double>& point) {
     PointScope scope(point);
     whole.move_to(scope);
-    DenseMatrix traits(3, domain.mesh.element_count());
+    DenseMatrix traits(5, domain.mesh.element_count());
     for (Index element = 0; element < traits.cols(); ++element) {
       const ElementNodes nodes(whole.shaped(), element);
       double extent = 0;
       for (int k = 1; k < nodes.cell().node_count(); ++k) extent += norm(nodes.offset(k));
-      traits.col(element) << extent, whole.young()[element], 2 + whole.poisson()[element];
+      const auto blend = [&](std::span<const double> values, Index width) {
+        double sum = 1e-100;
+        for (Index k = 0; k < width && !values.empty(); ++k) sum += std::sqrt(k + 2) * values[width * element + k];
+        return sum;
+      };
+      traits.col(element) << extent, whole.young()[element], 2 + whole.poisson()[element],
+          blend(whole.law().anisotropy, tensor_entries), blend(whole.law().film, element_sides);
     }
     return traits;
   };

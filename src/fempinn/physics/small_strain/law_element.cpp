@@ -1,0 +1,145 @@
+#include <fempinn/physics/small_strain/law_element.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace fempinn::detail {
+namespace {
+
+constexpr int group_points = std::tuple_size_v<PointValues>;
+
+/// A material that has stopped hardening has a singular tangent, so this share of its modulus is added to that.
+constexpr double least_stiffness = 1e-9;
+/// The incompatible modes are in balance once their forces are under this share of the nodes'.
+constexpr double settled_share = 1e-10;
+constexpr int most_settling_steps = 30;
+
+double largest_magnitude(std::span<const double> values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+}  // namespace
+
+void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const Setting& setting,
+                      std::span<const double> unknowns) {
+  law_ = &setting.law;
+  state_ = setting.state;
+  factor_ = setting.factor;
+  modulus_ = setting.modulus;
+  const bool is_scalar = law_->declaration.kinematics == Kinematics::scalar;
+  strains_.compute(mesh, element, kind, is_scalar);
+
+  // They are relative to the first node, so that a translation has no strain at all.
+  const auto nodes = mesh.nodes_of(element);
+  const int width = strains_.width();
+  unknowns_.assign(strains_.stride(), 0);
+  forces_.resize(strains_.stride());
+  for (int a = 0; a < std::ssize(nodes); ++a) {
+    for (int k = 0; k < width; ++k)
+      unknowns_[width * a + k] = unknowns[3 * Index{nodes[a]} + k] - unknowns[3 * Index{nodes[0]} + k];
+  }
+  interpolate_temperature(nodes, is_scalar ? unknowns : setting.temperature, is_scalar ? 3 : 1, is_scalar,
+                          temperatures_[0]);
+  interpolate_temperature(nodes, setting.initial_temperature, 1, is_scalar, temperatures_[1]);
+  inputs_.resize(law_->input_count());
+  for (int input = law_input::fields; input < law_->state_start(); ++input)
+    inputs_[input].fill(setting.fields[input - law_input::fields]);
+  new_state_.resize(divide_up(strains_.points(), group_points) * law_->declaration.state.size());
+}
+
+/// A thermal strain of a higher order than the element's own would leave a stress in a body that expands freely. So, as
+/// in Abaqus and CalculiX, an eight-node hexahedron with no incompatible modes takes its mean temperature, and a
+/// 20-node one with its full rule takes that of its vertices.
+void LawElement::interpolate_temperature(std::span<const std::int32_t> nodes, std::span<const double> nodal, int stride,
+                                         bool is_unknown, std::array<double, 32>& values) const {
+  values.fill(0);
+  if (nodal.empty()) return;
+  const Cell& cell = *Cell::with_nodes(nodes.size());
+  const bool takes_mean = !is_unknown && nodes.size() == 8 && strains_.modes() == 0;
+  const bool takes_vertices = !is_unknown && strains_.points() == most_cell_points;
+  for (int a = 0; a < std::ssize(nodes); ++a) {
+    const auto [first, second] = takes_vertices ? cell.ends_of(a) : std::array{a, a};
+    const double own = (nodal[stride * Index{nodes[first]}] + nodal[stride * Index{nodes[second]}]) / 2;
+    for (int point = 0; point < strains_.points(); ++point)
+      values[point] += (takes_mean ? 0.125 : strains_.rule()[point].values[a]) * own;
+  }
+}
+
+void LawElement::respond(std::span<const double> modes, bool wants_tangent) {
+  const int rows = strains_.rows(), points = strains_.points();
+  std::copy_n(modes.begin(), strains_.modes(), unknowns_.begin() + strains_.unknowns());
+  std::array<double, 6 * most_cell_points> strains;
+  strains_.apply(unknowns_.data(), strains.data());
+
+  const Formula& formula = wants_tangent ? law_->derivatives : law_->response;
+  const std::int32_t* outputs = formula.outputs().data() + (wants_tangent ? tensor_entries : 0);
+  const Index state_count = std::ssize(law_->declaration.state);
+  for (int first = 0; first < points; first += group_points) {
+    const int count = std::min(group_points, points - first);
+    for (int lane = 0; lane < group_points; ++lane) {
+      const int point = first + std::min(lane, count - 1);
+      for (int row = 0; row < rows; ++row) inputs_[strains_.slot(row)][lane] = strains[point * rows + row];
+      inputs_[law_input::temperature][lane] = temperatures_[0][point];
+      inputs_[law_input::initial_temperature][lane] = temperatures_[1][point];
+    }
+    const Index group = first / group_points * state_count;
+    std::copy_n(state_ + group, state_count, inputs_.begin() + law_->state_start());
+    formula.evaluate(inputs_, values_);
+    for (Index k = 0; k < state_count; ++k) new_state_[group + k] = values_[outputs[6 + k]];
+    for (int row = 0; row < rows; ++row) {
+      const PointValues& stress = values_[outputs[strains_.slot(row)]];
+      for (int lane = 0; lane < count; ++lane) stresses_[(first + lane) * rows + row] = factor_ * stress[lane];
+    }
+    for (int k = 0, i = 0; wants_tangent && k < tensor_entries; ++k) {
+      const double added = k == tensor_place(i, i) ? (++i, least_stiffness * modulus_) : 0;
+      const PointValues& entry = values_[formula.outputs()[k]];
+      for (int lane = 0; lane < count; ++lane) tangents_[first + lane][k] = factor_ * entry[lane] + added;
+    }
+  }
+  strains_.integrate(stresses_.data(), forces_.data());
+}
+
+double LawElement::modes_work(std::span<const double> direction) const {
+  return std::inner_product(direction.begin(), direction.end(), forces_.begin() + strains_.unknowns(), 0.0);
+}
+
+/// Newton's method. A step that overshoots, as one across a yield surface may, is shortened by the secant.
+void LawElement::settle(std::span<double> modes) {
+  const int count = strains_.modes(), first = strains_.unknowns();
+  respond(modes, count > 0);
+  double before = INFINITY;
+  for (int iteration = 0; iteration < most_settling_steps && count > 0; ++iteration) {
+    const double unbalance = largest_magnitude(std::span(forces_).subspan(first));
+    const double size = largest_magnitude(std::span(forces_).first(first));
+    const double rounding = 1e-14 * modulus_ * std::cbrt(strains_.volume(0)) * largest_magnitude(unknowns_);
+    if (!(unbalance > settled_share * size + rounding) || (unbalance < 1e-7 * size && unbalance > before / 2)) return;
+    before = unbalance;
+
+    std::array<double, ElementStrains::most_modes> step;
+    std::copy_n(forces_.begin() + first, count, step.begin());
+    double* stiffness = strains_.stiffness(tangents(), first);
+    condense(stiffness, strains_.stride(), 0, count);
+    solve_condensed(stiffness, strains_.stride(), count, step.data());
+    const double work = modes_work(step);
+    double length = 0;
+    for (double next = 1, trials = 0; trials < 20; ++trials) {
+      for (int k = 0; k < count; ++k) modes[k] -= (next - length) * step[k];
+      length = next;
+      respond(modes, true);
+      const double left = modes_work(step);
+      if (!(left < -work / 2)) break;
+      next *= std::max(0.1, work / (work - left));
+    }
+  }
+}
+
+Voigt<double> LawElement::stress(int point) const {
+  Voigt<double> stress{};
+  for (int row = 0; row < strains_.rows(); ++row) stress[strains_.slot(row)] = stresses_[point * strains_.rows() + row];
+  return stress;
+}
+
+}  // namespace fempinn::detail

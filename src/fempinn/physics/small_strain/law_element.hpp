@@ -1,0 +1,52 @@
+#pragma once
+
+#include <fempinn/fem/element_strains.hpp>
+#include <fempinn/physics/law_formulas.hpp>
+
+namespace fempinn::detail {
+
+/// One element under a scalar or a small-strain law, on the host. A thread has one of its own.
+class LawElement {
+ public:
+  /// What the element is made of, and what it has been through.
+  struct Setting {
+    const LawFormulas& law;
+    std::span<const double> fields;
+    double factor;                                             ///< On all that the law gives.
+    double modulus;                                            ///< With that factor, at rest.
+    std::span<const double> temperature, initial_temperature;  ///< At the mesh's nodes; empty for zeros.
+    const PointValues* state;                                  ///< [groups of points, values of state]
+  };
+
+  /// `unknowns` are the mesh's, [N, 3].
+  void load(const Mesh& mesh, Index element, ElementKind kind, const Setting& setting,
+            std::span<const double> unknowns);
+  /// Evaluates the law at these amplitudes of any incompatible modes, with or without its tangent.
+  void respond(std::span<const double> modes, bool wants_tangent);
+  /// The same, once it has moved the amplitudes to where they are in balance.
+  void settle(std::span<double> modes);
+
+  ElementStrains& strains() { return strains_; }
+  /// These are of the latest response. The forces are in the order of the columns of ElementStrains.
+  std::span<const double> forces() const { return forces_; }
+  std::span<const UnitTensor> tangents() const { return std::span(tangents_).first(strains_.points()); }
+  Voigt<double> stress(int point) const;
+  std::span<const PointValues> new_state() const { return new_state_; }
+
+ private:
+  void interpolate_temperature(std::span<const std::int32_t> nodes, std::span<const double> nodal, int stride,
+                               bool is_unknown, std::array<double, 32>& values) const;
+  double modes_work(std::span<const double> direction) const;
+
+  ElementStrains strains_;
+  const LawFormulas* law_ = nullptr;
+  const PointValues* state_ = nullptr;
+  double factor_ = 1, modulus_ = 1;
+  std::vector<double> unknowns_, forces_;
+  std::vector<PointValues> inputs_, values_, new_state_;
+  std::array<std::array<double, 32>, 2> temperatures_{};  ///< At the points: the present one, and the initial one.
+  std::array<double, 6 * most_cell_points> stresses_{};
+  std::array<UnitTensor, most_cell_points> tangents_{};
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fempinn/solve/increments/increments.hpp>
+#include <fempinn/solve/samples/sample_solver.hpp>
+
+namespace fempinn::detail {
+
+/// Scalar and small-strain laws that are not linear, with the error estimate. It always starts from the case's history.
+class IncrementalSamples final : public SampleSolver {
+ public:
+  IncrementalSamples(const ScaledCase& problem, ReferenceSolve& reference);
+
+  const Solver::Samples& samples() const override { return samples_; }
+  void reset() override {}
+  void assess(double /*patience*/) override {}
+  bool refine(const Goal& goal, double patience, const Observer& observer) override;
+  double error(Index /*slot*/) const override { return outcome_.error_estimate; }
+
+ private:
+  void upload(Index slot, const ScaledSample& sample) override;
+  void recover() override {}
+  const Solver::Fields& fields() const override { return fields_; }
+  const Variable& applied_forces() const override { return samples_.forces; }
+  double describe(Index slot, SolveReport& report) const override;
+
+  Increments increments_;
+  Increments::Outcome outcome_;
+  Solver::Samples samples_;
+  Solver::Fields fields_;
+};
+
+}  // namespace fempinn::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <fempinn/train/commands.hpp>
+
+namespace fempinn::detail {
+
+/// Solves a case's heat, and then its steps one after another, each as a case of its own. A sample that fails in one
+/// step has no later ones.
+SolveReport solve_in_stages(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
+                            const Observer& observer);
+
+}  // namespace fempinn::detail
