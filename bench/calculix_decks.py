@@ -55,7 +55,7 @@ def difference(deck: Path, fempinn: str) -> float | None:
         raise RuntimeError(f"{deck.name}: {done.stdout}")
     last = re.split(r"for set EVERY.*", theirs.with_suffix(".dat").read_text())[-1]
     printed = {int(row[0]): row[1:] for row in np.loadtxt(last.splitlines())}
-        expected = np.array([printed[node] for node in ids])
+    expected = np.array([printed[node] for node in ids])
     return float(np.abs(ours - expected).max() / np.abs(expected).max())
 
 

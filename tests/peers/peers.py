@@ -1,6 +1,7 @@
 """Runs fempinn and the programs that it is compared with."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -27,7 +28,9 @@ def solve(source, folder, *flags):
     done = fempinn("solve", source, "--output", output, "--device", "cpu", "--threads", 1, *flags)
     assert done.returncode == 0, done.stderr
     with h5py.File(output) as results:
-        fields = {name: results[name][0] for name in ("displacement", "reaction", "stress")}
+        fields = {
+            name: results[name][0] for name in ("displacement", "reaction", "stress", "temperature") if name in results
+        }
         mesh = {"nodes": "mesh/nodes", "elements": "mesh/elements", "ids": "mesh/node_ids"}
         return fields | {name: results[path][:] for name, path in mesh.items() if path in results}
 
@@ -42,15 +45,19 @@ def relative_error(values, expected):
     return np.abs(values - expected).max() / np.abs(expected).max()
 
 
-def compare_with_calculix(ours, theirs, folder, *flags):
-    """Solves one deck with each program. CalculiX's must print the displacement of every node."""
+def compare_with_calculix(ours, theirs, folder, *flags, within=1e-5):
+    """Solves one deck with each program. CalculiX's must print the displacement or the temperature of every node."""
     (folder / "ours.inp").write_text(ours)
     (folder / "theirs.inp").write_text(theirs)
     done = subprocess.run(["ccx", "theirs"], cwd=folder, capture_output=True, text=True)
-    assert "*ERROR" not in done.stdout, done.stdout
-    table = np.loadtxt(folder / "theirs.dat", skiprows=2)
+    assert "*ERROR" not in done.stdout, done.stdout[-400:]
+    table = np.loadtxt(re.split("for set .*", (folder / "theirs.dat").read_text())[-1].splitlines())
     fields = solve(folder / "ours.inp", folder, *flags)
     printed = {int(row[0]): row[1:] for row in table}
     used = np.setdiff1d(fields["elements"], [-1])
+    if "TYPE=CP" in ours:
+        used = used[fields["nodes"][used, 2] == 0]
     expected = np.array([printed[node] for node in fields["ids"][used]])
-    assert relative_error(fields["displacement"][used], expected) < 1e-5
+    found = fields["displacement"] if "displacement" in fields else fields["temperature"][:, None]
+    error = relative_error(found[used], expected)
+    assert error < within, error

@@ -1,7 +1,8 @@
-"""The plain solid decks of Debian's calculix-ccx-test, and one from FreeCAD, must give what CalculiX gives."""
+"""The decks of Debian's calculix-ccx-test, and one from FreeCAD, must be refused or give what CalculiX gives."""
 
-import gzip
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,30 +10,20 @@ from peers import SHARED_MESHES, compare_with_calculix, needs
 
 pytestmark = needs("ccx")
 
-EXAMPLES = Path("/usr/share/doc/calculix-ccx-test/examples/test")
-NAMES = (
-    "achteld achtelg achtelp beam8p beam10p beam20p beamd beamidset beamp beamp2stage beampic beampis beampset c3d15"
-)
+
+@pytest.mark.skipif(not Path("/usr/share/doc/calculix-ccx-test/examples/test").exists(), reason="the decks are absent")
+def test_examples():
+    script = Path(__file__).resolve().parents[2] / "bench/calculix_decks.py"
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"(\d+) agree, 0 differ", done.stdout)[1]) >= 58
 
 
-def text_of(path):
-    if path.exists():
-        return path.read_text()
-    if not (packed := path.with_suffix(".inp.gz")).exists():
+def test_deck_from_freecad(tmp_path):
+    if not (path := SHARED_MESHES / "freecad-tet4.inp").exists():
         pytest.skip(f"{path} is absent")
-    return gzip.decompress(packed.read_bytes()).decode()
-
-
-@pytest.mark.parametrize(
-    "path",
-    [*(EXAMPLES / f"{name}.inp" for name in NAMES.split()), SHARED_MESHES / "freecad-tet4.inp"],
-    ids=lambda path: path.stem,
-)
-def test_example(path, tmp_path):
-    deck = text_of(path)
-    # CalculiX's iterative solvers stop early, so it takes its direct one. It prints all displacements and nothing else.
-    theirs = re.sub(r"(?i),\s*SOLVER=[^,\n]*", "", deck)
-    theirs = re.sub(r"(?im)^\*(NODE|EL) (PRINT|FILE)[^*]*", "", theirs)
+    deck = path.read_text()
+    theirs = re.sub(r"(?im)^\*(NODE|EL) (PRINT|FILE)[^*]*", "", deck)
     theirs = re.sub(r"(?im)^\*STEP", "*NSET, NSET=EVERY, GENERATE\n1, 99999\n*STEP", theirs)
     theirs = re.sub(r"(?im)^\*END STEP", "*NODE PRINT, NSET=EVERY\nU\n*END STEP", theirs)
     compare_with_calculix(deck, theirs, tmp_path)

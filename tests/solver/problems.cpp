@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <fempinn/fem/constraints/elimination.hpp>
 #include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/solve/reference/stiffness_rows.hpp>
 
@@ -67,8 +68,13 @@ Values difference(Values a, const Values& b) {
   return a;
 }
 
+static std::vector<std::uint8_t> free_unknowns(const Part& part) {
+  const detail::Elimination dofs(part.mesh, part.fixed);
+  return {dofs.free().begin(), dofs.free().end()};
+}
+
 ExactSolver::ExactSolver(const Part& part, const Values& young)
-    : free_(detail::free_unknowns(part.mesh, part.fixed)), rows_(free_.size()), factor_(free_.size()) {
+    : free_(free_unknowns(part)), rows_(free_.size()), factor_(free_.size()) {
   Engine unused(detail::cpu_backend({.threads = 1}));
   const Body body(unused, part.mesh, part.rule, {&part.poisson, 1});
   for (Index element = 0; element < part.mesh.element_count(); ++element) {

@@ -74,10 +74,12 @@ double NodalLoads::add_traction(Face face, const Point& traction) {
   return area;
 }
 
-void NodalLoads::add_pressure(Face face, double pressure) {
+void NodalLoads::add_pressure(Face face, double pressure, bool is_in_plane) {
   pressures_.emplace_back(face, pressure);
-  integrate_face(mesh_, face,
-                 [&](Index node, double shape, const Point& normal) { add_force(node, shape * pressure * normal); });
+  integrate_face(mesh_, face, [&](Index node, double shape, Point normal) {
+    if (is_in_plane) normal[2] = 0;
+    add_force(node, shape * pressure * normal);
+  });
 }
 
 double NodalLoads::add_body_force(Index element, const Point& per_volume) {

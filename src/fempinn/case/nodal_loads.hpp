@@ -25,8 +25,8 @@ class NodalLoads {
   /// These two return the area and the volume that they covered.
   double add_traction(Face face, const Point& traction);
   double add_body_force(Index element, const Point& per_volume);
-  /// A positive pressure pushes into the face's element.
-  void add_pressure(Face face, double pressure);
+  /// A positive pressure pushes into the face's element. On the edge of a plane, its part along z is only rounding.
+  void add_pressure(Face face, double pressure, bool is_in_plane = false);
   /// These evaluate the load at each point of the rule. A pressure is the field's first component.
   double add_traction(Face face, const LoadField& traction);
   double add_body_force(Index element, const LoadField& per_volume, bool by_reduced_rule = false);

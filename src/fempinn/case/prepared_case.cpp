@@ -78,7 +78,8 @@ double typical_scalar(const Case& problem) {
 
 void check_film(const Case& problem) {
   if (problem.film.empty()) return;
-  if (problem.unknown != Unknown::scalar) refuse("{}: a film needs a scalar unknown", problem.name);
+  if (problem.unknown != Unknown::scalar && !has_kinematics(problem, Kinematics::scalar))
+    refuse("{}: a film needs a scalar unknown", problem.name);
   if (std::ssize(problem.film) != element_sides * problem.mesh.element_count()) {
     refuse("{}: the film has {} values, and needs 6 for each element", problem.name, problem.film.size());
   }

@@ -3,6 +3,7 @@
 #include <fempinn/check/table.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/mesh/split_hexahedra.hpp>
 #include <fempinn/physics/large_deformation/solid.hpp>
@@ -27,6 +28,42 @@ std::shared_ptr<const Mesh> element_row_mesh(bool distorted) {
 }
 
 using BodyExpression = Tensor (*)(const Body&, std::span<const Tensor>);
+
+/// Anisotropic solids and conduction with films, on linear cells and on quadratic ones.
+void add_law_rows(std::vector<Row>& rows) {
+  Random random(3);
+  for (const bool is_quadratic : {false, true}) {
+    auto mesh = std::make_shared<Mesh>(split_hexahedra(block_mesh({2, 2, 2}, {2, 3, 2}), std::vector{4, 6, 8}));
+    if (is_quadratic) *mesh = quadratic_mesh(*mesh);
+    for (double& coordinate : mesh->nodes) coordinate += random.uniform(-0.02, 0.02);
+    const Index n = mesh->node_count(), e = mesh->element_count();
+    std::vector<double> tensors(tensor_entries * e), film(element_sides * e);
+    for (double& entry : tensors) entry = random.uniform(-0.1, 0.1);
+    for (Index element = 0; element < e; ++element) {
+      for (int k = 0; k < 6; ++k) tensors[tensor_entries * element + tensor_place(k, k)] += 1;
+      film[element_sides * element + element % 4] = random.uniform(0.5, 2);
+    }
+    for (const Unknown unknown : {Unknown::displacement, Unknown::scalar}) {
+      const bool is_scalar = unknown == Unknown::scalar;
+      const auto add = [&](const char* name, BodyExpression expression) {
+        const auto build = [=](Engine& engine, DType) {
+          const std::array poisson{0.0};
+          const BodyLaw law{unknown, poisson, tensors, is_scalar ? film : std::span<const double>()};
+          return [body = Body::with_law(engine, *mesh, law, {ElementKind::incompatible}), mesh, expression](auto x) {
+            return expression(body, x);
+          };
+        };
+        rows.push_back({fmt::format("{} of {} on {} cells", name, is_scalar ? "conduction" : "an anisotropic solid",
+                                    is_quadratic ? "quadratic" : "linear"),
+                        {{{2, n, 3}}, {{2, e}, 0.5, 2}},
+                        build});
+      };
+      add("stiffness_product", [](const Body& body, auto x) { return stiffness_product(body, x[0], x[1]); });
+      add("element_stress", [](const Body& body, auto x) { return element_stress(body, x[0], x[1]); });
+      add("corner_stress", [](const Body& body, auto x) { return corner_stress(body, x[0], x[1]); });
+    }
+  }
+}
 
 }  // namespace
 
@@ -126,6 +163,7 @@ std::vector<Row> element_rows() {
     add(named("corner_stress"), rule, true, {v}, [](const Body& body, auto x) { return corner_stress(body, x[0]); });
     add(named("point_gradient"), rule, true, {v}, [](const Body& body, auto x) { return point_gradient(body, x[0]); });
   }
+  add_law_rows(rows);
   rows.push_back({"von_mises", {{{2, 5, 6}}}, plain([](auto x) { return von_mises(x[0]); })});
   return rows;
 }

@@ -10,10 +10,15 @@ namespace fempinn::detail {
 /// The integrals of the products of a face's shape functions, in the order of Facet::nodes.
 using FaceMass = std::array<std::array<double, most_facet_nodes>, most_facet_nodes>;
 
+/// As in CalculiX, a film is integrated with fewer points on an element that its mesh lists as `reduced`.
+inline bool has_reduced_film(const Mesh& mesh, Face face) {
+  return !mesh.element_kinds.empty() && mesh.element_kinds[face / element_sides] == ElementKind::reduced;
+}
+
 inline FaceMass face_mass(const Mesh& mesh, Face face) {
   const Facet& facet = facet_of(mesh, face);
   FaceMass mass{};
-  for (const Facet::Sample& sample : facet.samples) {
+  for (const Facet::Sample& sample : has_reduced_film(mesh, face) ? facet.reduced_samples : facet.samples) {
     const double area = norm(inward_normal(mesh, face, sample));
     for (std::size_t a = 0; a < facet.nodes.size(); ++a) {
       for (std::size_t b = 0; b < facet.nodes.size(); ++b) mass[a][b] += area * sample.values[a] * sample.values[b];

@@ -141,7 +141,16 @@ LawFormulas::LawFormulas(Law::Declaration own, Formula formula, bool plane)
 
   std::fill_n(inputs.begin(), 6, 0);
   std::fill(inputs.begin() + state_start(), inputs.end(), 0);
-  at_rest = Formula(std::span<const Symbol>(derivatives(inputs)).first(tensor_entries + 6));
+  std::vector<Symbol> rest = derivatives(inputs);
+  rest.resize(tensor_entries + 6);
+  if (is_finite) {
+    // An energy may be NaN where its derivatives are not.
+    for (int k = 0; k < 9; ++k) inputs[law_input::deformation + k] = k % 4 == 0 ? 1 : 0;
+    std::fill_n(inputs.begin() + law_input::invariants, 3, 0);
+    const Symbol energy = response(inputs)[0];
+    rest.back() += where(abs(energy) < INFINITY, 0, energy);
+  }
+  at_rest = Formula(rest);
   if (is_finite) derivatives = finite_strain_derivatives(response, input_count());
 }
 

@@ -67,7 +67,7 @@ const RestState& RestStates::of(const Law& law, std::span<const double> fields, 
     if (k < tensor_entries) tangent[k] = value;
   }
   const bool is_scalar = law.kinematics() == Kinematics::scalar;
-  if (!std::isfinite(total)) return state_ = {.fault = "gives NaN or infinity at rest, in its stress or its stiffness"};
+  if (!std::isfinite(total)) return state_ = {.fault = "gives NaN or infinity at rest"};
   if (stress > stress_at_rest_share * stiffest && (is_scalar || !own.uses_temperature())) {
     return state_ = {.fault = is_scalar ? "has a flux that does not vanish with the gradient"
                                         : "has a stress that does not vanish at rest"};

@@ -129,7 +129,10 @@ void fill_prescribed(const Mesh& mesh, const Instance& instance, std::span<doubl
 class LoadIntegrator {
  public:
   LoadIntegrator(const Problem& problem, const Mesh& shaped)
-      : unknown_(problem.base.unknown), follows_(problem.base.material), as_read_(&problem.base.mesh) {
+      : unknown_(problem.base.unknown),
+        follows_(problem.base.material),
+        is_plane_(problem.base.plane != Plane::none),
+        as_read_(&problem.base.mesh) {
     // The element may still be chosen, so loads are integrated for the quadratic cells that may be solved.
     is_raised_ = has_locking_cells(shaped);
     if (is_raised_) as_read_ = &raised_as_read_.emplace(quadratic_mesh(problem.base.mesh));
@@ -150,7 +153,8 @@ class LoadIntegrator {
       const std::vector<double>& forces = loads.forces();
       auto& sparse = each.emplace_back(SparseLoad{follows(rule) ? &Case::pressure : &Case::forces, {}}).values;
       for (Index i = 0; i < std::ssize(forces); ++i) {
-        if (forces[i] != 0 && !follows(rule)) sparse.emplace_back(i, forces[i]);
+        const bool is_rounding = is_plane_ && i % 3 == 2 && rule.kind == LoadRule::Kind::pressure;
+        if (forces[i] != 0 && !follows(rule) && !is_rounding) sparse.emplace_back(i, forces[i]);
         if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
       }
       if (follows(rule)) sparse = loads.pressures();
@@ -163,6 +167,7 @@ class LoadIntegrator {
  private:
   Unknown unknown_;
   bool follows_;
+  bool is_plane_;
   bool is_raised_;
   const Mesh* as_read_;
   std::optional<Mesh> raised_as_read_, shaped_;

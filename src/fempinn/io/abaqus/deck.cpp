@@ -18,6 +18,15 @@
 namespace fempinn::detail {
 namespace {
 
+/// CalculiX takes fewer points for the film of every cell but a fully integrated hexahedron.
+void list_reduced_films(std::vector<ElementKind> kinds, Case& problem) {
+  for (Index element = 0; element < std::ssize(kinds); ++element) {
+    if (cell_of(problem.mesh, element).vertex_count() < 8) kinds[element] = ElementKind::reduced;
+  }
+  problem.settings.element = ElementKind::listed;
+  problem.mesh.element_kinds = std::move(kinds);
+}
+
 /// Each element gets the kind that the deck's own solver would use, or else one that stands in for it.
 void choose_deck_elements(const DeckAssembly& assembly, const DeckAnalysis& analysis, Case& problem) {
   const Dialect dialect = assembly.outline().dialect;
@@ -39,7 +48,8 @@ void choose_deck_elements(const DeckAssembly& assembly, const DeckAnalysis& anal
   }
   const bool is_uniform = std::ranges::count(kinds, kinds.front()) == std::ssize(kinds);
   problem.settings.element = is_uniform ? kinds.front() : ElementKind::listed;
-  if (!is_uniform) problem.mesh.element_kinds = std::move(kinds);
+  if (!is_uniform) problem.mesh.element_kinds = kinds;
+  if (dialect == Dialect::calculix && analysis.has_film()) list_reduced_films(std::move(kinds), problem);
   problem.notes.push_back(fmt::format("the deck is taken to be {}'s, and its elements map: {}",
                                       dialect == Dialect::abaqus ? "Abaqus" : "CalculiX", join(choices)));
 }

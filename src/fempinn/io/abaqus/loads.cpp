@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <fempinn/case/nodal_loads.hpp>
+#include <fempinn/fem/film.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -41,6 +42,16 @@ const LoadTypes& load_types(std::string_view keyword) {
                                           {"FILM", {"F"}, {}, "F1 to F6, and F"},
                                           {"SFILM", {"F"}, {}, "F alone"}};
   return *std::ranges::find(all, keyword, &LoadTypes::keyword);
+}
+
+/// By the film's own rule, so that no heat passes where the body is at the ambient temperature.
+void add_ambient(const Mesh& mesh, Face face, double flux, NodalLoads& loads) {
+  const std::vector<int>& nodes = facet_of(mesh, face).nodes;
+  const FaceMass mass = face_mass(mesh, face);
+  for (std::size_t a = 0; a < nodes.size(); ++a) {
+    loads.add_force(mesh.nodes_of(face / element_sides)[nodes[a]],
+                    {flux * std::accumulate(mass[a].begin(), mass[a].end(), 0.0), 0, 0});
+  }
 }
 
 bool takes_surfaces(const Card& card) { return card.keyword.starts_with("DS") || card.keyword == "SFILM"; }
@@ -267,14 +278,15 @@ std::string DeckLoads::apply(Case& problem) const {
           sum.add_force(target / 3, load.value[0] * freedoms_.direction(target, load.place));
           break;
         case LoadKind::pressure:
-          (analysis_.large_deformation ? following : sum).add_pressure(face, load.senses[k] * load.value[0]);
+          (analysis_.large_deformation ? following : sum)
+              .add_pressure(face, load.senses[k] * load.value[0], assembly_.is_plane());
           break;
         case LoadKind::traction:
           sum.add_traction(face, load.value);
           break;
         case LoadKind::film:
           problem.film[face] += load.value[1];
-          sum.add_traction(face, {load.value[0] * load.value[1], 0, 0});
+          add_ambient(mesh, face, load.value[0] * load.value[1], sum);
           break;
         case LoadKind::centrifugal:
           sum.add_body_force(target, {mesh, outward}, is_reduced(target));

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <algorithm>
 #include <fempinn/fem/body_law.hpp>
 #include <fempinn/io/abaqus/outline.hpp>
 
@@ -22,6 +23,10 @@ struct DeckAnalysis {
   std::vector<const Card*> initial_boundaries, initial_temperatures;
   std::vector<DeckStep> steps;
 
+  bool has_film() const {
+    const auto is_film = [](const Card* card) { return card->keyword.ends_with("FILM"); };
+    return std::ranges::any_of(steps, [&](const DeckStep& step) { return std::ranges::any_of(step.loads, is_film); });
+  }
   bool changes_temperature() const {
     return std::ranges::any_of(steps, [](const DeckStep& step) { return !step.temperatures.empty(); });
   }

@@ -134,18 +134,30 @@ Facet Cell::facet_of(const std::vector<int>& vertices) const {
 
   const Point a = positions_[vertices[0]], b = positions_[vertices[1]], c = positions_[vertices[2]];
   const Point d = positions_[vertices.back()];
-  const int order = is_quadratic() ? 3 : 2;
-  for (const auto& [at, weight] : cells::product(cells::gauss_line(order, 0), cells::gauss_line(order, 1))) {
+  const auto sample_at = [&](const RulePoint& point) {
+    const auto& [at, weight] = point;
     const double s = (1 + at[0]) / 2, t = (1 + at[1]) / 2;
     const Point first = 0.5 * ((1 - t) * (b - a) + t * (c - d)), second = 0.5 * ((1 - s) * (d - a) + s * (c - b));
     const Shapes shapes = shapes_at((1 - t) * ((1 - s) * a + s * b) + t * ((1 - s) * d + s * c));
-    Facet::Sample& sample = facet.samples.emplace_back(Facet::Sample{weight, {}, {}});
+    Facet::Sample sample{weight, {}, {}};
     for (std::size_t k = 0; k < facet.nodes.size(); ++k) {
       const Point& slope = shapes.slopes[facet.nodes[k]];
       sample.values[k] = shapes.values[facet.nodes[k]];
       sample.slopes[k] = {dot(slope, first), dot(slope, second)};
     }
-  }
+    return sample;
+  };
+  const auto square = [](int order) {
+    return cells::product(cells::gauss_line(order, 0), cells::gauss_line(order, 1));
+  };
+  const int order = is_quadratic() ? 3 : 2;
+  // A triangle is a square whose last side has collapsed. These are its rules of one point, and of three.
+  const Rule triangle = is_quadratic()
+                            ? Rule{{{0, 1.0 / 3, 0}, 2}, {{-0.6, -2.0 / 3, 0}, 0.8}, {{0.6, -2.0 / 3, 0}, 0.8}}
+                            : Rule{{{0, -1.0 / 3, 0}, 3}};
+  std::ranges::transform(square(order), std::back_inserter(facet.samples), sample_at);
+  std::ranges::transform(facet.vertex_count == 3 ? triangle : square(order - 1),
+                         std::back_inserter(facet.reduced_samples), sample_at);
   return facet;
 }
 

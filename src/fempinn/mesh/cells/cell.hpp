@@ -76,7 +76,7 @@ struct Facet {
 
   int vertex_count;
   std::vector<int> nodes;  ///< Its vertices, and then the middles of the edges that start at each.
-  std::vector<Sample> samples;
+  std::vector<Sample> samples, reduced_samples;
 };
 
 class Cell {

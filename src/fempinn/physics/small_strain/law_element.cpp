@@ -41,9 +41,8 @@ void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const S
     for (int k = 0; k < width; ++k)
       unknowns_[width * a + k] = unknowns[3 * Index{nodes[a]} + k] - unknowns[3 * Index{nodes[0]} + k];
   }
-  interpolate_temperature(nodes, is_scalar ? unknowns : setting.temperature, is_scalar ? 3 : 1, is_scalar,
-                          temperatures_[0]);
-  interpolate_temperature(nodes, setting.initial_temperature, 1, is_scalar, temperatures_[1]);
+  interpolate_temperature(nodes, is_scalar ? unknowns : setting.temperature, is_scalar ? 3 : 1, kind, temperatures_[0]);
+  interpolate_temperature(nodes, setting.initial_temperature, 1, kind, temperatures_[1]);
   inputs_.resize(law_->input_count());
   for (int input = law_input::fields; input < law_->state_start(); ++input)
     inputs_[input].fill(setting.fields[input - law_input::fields]);
@@ -51,21 +50,30 @@ void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const S
 }
 
 /// A thermal strain of a higher order than the element's own would leave a stress in a body that expands freely. So, as
-/// in Abaqus and CalculiX, an eight-node hexahedron with no incompatible modes takes its mean temperature, and a
-/// 20-node one with its full rule takes that of its vertices.
+/// in CalculiX, an eight-node hexahedron that is not `enhanced` takes its mean temperature, and a 20-node one with
+/// its full rule takes the trilinear field through the points of its reduced rule.
 void LawElement::interpolate_temperature(std::span<const std::int32_t> nodes, std::span<const double> nodal, int stride,
-                                         bool is_unknown, std::array<double, 32>& values) const {
+                                         ElementKind kind, std::array<double, 32>& values) const {
   values.fill(0);
   if (nodal.empty()) return;
   const Cell& cell = *Cell::with_nodes(nodes.size());
-  const bool takes_mean = !is_unknown && nodes.size() == 8 && strains_.modes() == 0;
-  const bool takes_vertices = !is_unknown && strains_.points() == most_cell_points;
-  for (int a = 0; a < std::ssize(nodes); ++a) {
-    const auto [first, second] = takes_vertices ? cell.ends_of(a) : std::array{a, a};
-    const double own = (nodal[stride * Index{nodes[first]}] + nodal[stride * Index{nodes[second]}]) / 2;
-    for (int point = 0; point < strains_.points(); ++point)
-      values[point] += (takes_mean ? 0.125 : strains_.rule()[point].values[a]) * own;
+  const bool takes_mean = nodes.size() == 8 && kind != ElementKind::enhanced;
+  std::array<double, most_cell_nodes> own{};
+  for (int a = 0; a < cell.node_count(); ++a) own[a] = nodal[stride * Index{nodes[a]}];
+  const auto value_at = [&](const CellPoint& point) {
+    return std::inner_product(own.begin(), own.begin() + cell.node_count(), point.values.begin(), 0.0);
+  };
+  if (strains_.points() == most_cell_points) {
+    std::array<double, most_cell_nodes> fitted{};
+    for (const CellPoint& point : cell.points(true)) {
+      const double value = value_at(point);
+      for (int a = 0; a < cell.node_count(); ++a) fitted[a] += point.fit[a] * value;
+    }
+    own = fitted;
   }
+  const double mean = std::accumulate(own.begin(), own.end(), 0.0) / cell.node_count();
+  for (int point = 0; point < strains_.points(); ++point)
+    values[point] = takes_mean ? mean : value_at(strains_.rule()[point]);
 }
 
 void LawElement::respond(std::span<const double> modes, bool wants_tangent) {

@@ -35,7 +35,7 @@ class LawElement {
 
  private:
   void interpolate_temperature(std::span<const std::int32_t> nodes, std::span<const double> nodal, int stride,
-                               bool is_unknown, std::array<double, 32>& values) const;
+                               ElementKind kind, std::array<double, 32>& values) const;
   double modes_work(std::span<const double> direction) const;
 
   ElementStrains strains_;

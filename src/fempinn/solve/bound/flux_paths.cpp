@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <fempinn/solve/bound/softest_mode.hpp>
+#include <numeric>
 
 namespace fempinn::detail {
 
@@ -19,6 +20,10 @@ FluxPaths::FluxPaths(const Body& body, std::span<const std::uint8_t> fixed, int 
   const Mesh& mesh = body.mesh();
   const std::span<const double> film = body.law().film;
   for (const Face face : filmed_faces(film)) {
+    if (has_reduced_film(mesh, face)) {
+      add_loose_groundings(face, film[face]);
+      continue;
+    }
     const std::vector<int>& nodes = facet_of(mesh, face).nodes;
     const double conductance =
         film[face] * least_eigenvalue_bound(face_mass(mesh, face), static_cast<int>(nodes.size()));
@@ -29,11 +34,36 @@ FluxPaths::FluxPaths(const Body& body, std::span<const std::uint8_t> fixed, int 
   frontier_.reserve(2 * mesh.node_count());
 }
 
+/// The square of the mean is at most the film's energy over its conductance. A node differs from the mean by at most
+/// two rays of the star, times the sum of the weights' magnitudes. All the nodes of the face share the first energy,
+/// and all those of the element the second.
+void FluxPaths::add_loose_groundings(Face face, double film) {
+  const Mesh& mesh = body_.mesh();
+  double area = 0, magnitudes = 0;
+  for (const auto& row : face_mass(mesh, face)) {
+    const double weight = std::accumulate(row.begin(), row.end(), 0.0);
+    area += weight;
+    magnitudes += std::abs(weight);
+  }
+  if (!(area > 0)) return;
+  loose_.resize(mesh.node_count());
+  for (const int local : facet_of(mesh, face).nodes) {
+    loose_[mesh.nodes_of(face / element_sides)[local]] = {
+        most_facet_nodes / (film * area), most_cell_nodes * 4 * std::pow(magnitudes / area, 2), face / element_sides};
+  }
+}
+
+double FluxPaths::grounding(Index node, std::span<const double> conductivities) const {
+  if (loose_.empty() || loose_[node].element == ground || std::isfinite(groundings_[node])) return groundings_[node];
+  const auto [film, share, element] = loose_[node];
+  return film + share * flexibilities_[element] / conductivities[element];
+}
+
 /// Dijkstra's search for the paths of least resistance.
 void FluxPaths::route(std::span<const double> conductivities) {
   if (!std::exchange(is_measured_, true)) measure_flexibilities(body_, threads_, flexibilities_);
   const Mesh& mesh = body_.mesh();
-  values_ = groundings_;
+  for (Index node = 0; node < mesh.node_count(); ++node) values_[node] = grounding(node, conductivities);
   std::ranges::fill(links_, Link{});
   order_.clear();
   for (std::int32_t node = 0; node < mesh.node_count(); ++node) {
@@ -68,10 +98,12 @@ double FluxPaths::bound(std::span<const double> sources, std::span<const double>
   for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
     const auto [parent, element] = links_[*node];
     const double flow = values_[*node];
-    energy += flow * flow * (parent == ground ? groundings_[*node] : flexibilities_[element] / conductivities[element]);
+    energy += flow * flow *
+              (parent == ground ? grounding(*node, conductivities) : flexibilities_[element] / conductivities[element]);
     if (parent != ground) values_[parent] += flow;
   }
-  return std::sqrt(energy);
+  // Loose groundings use the energies of their films and of their elements once more each.
+  return std::sqrt(loose_.empty() ? energy : 3 * energy);
 }
 
 }  // namespace fempinn::detail

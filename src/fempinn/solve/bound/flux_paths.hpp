@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fempinn/fem/body.hpp>
+#include <fempinn/mesh/faces.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
@@ -23,11 +24,21 @@ class FluxPaths {
     std::int32_t parent = ground, element = ground;
   };
 
+  /// A film with a reduced rule holds only the mean over its face, which a node follows through the element.
+  struct LooseGrounding {
+    double film, element_share;
+    std::int32_t element = ground;
+  };
+
+  void add_loose_groundings(Face face, double film);
+  double grounding(Index node, std::span<const double> conductivities) const;
+
   Body body_;
   int threads_;
   Incidence at_;
-  std::vector<double> groundings_;    ///< By node: its resistance to the ground, which may be infinite.
-  std::vector<float> flexibilities_;  ///< By element: the resistance of its star's rays, for a conductivity of one.
+  std::vector<double> groundings_;     ///< By node: its resistance to the ground, which may be infinite.
+  std::vector<float> flexibilities_;   ///< By element: the resistance of its star's rays, for a conductivity of one.
+  std::vector<LooseGrounding> loose_;  ///< By node, or empty.
   std::vector<Link> links_;
   std::vector<std::int32_t> order_;  ///< Of the nodes, each after its parent.
   std::vector<double> values_;       ///< By node: its resistance along the tree, or the flow that it hands on.

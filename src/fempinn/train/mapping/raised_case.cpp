@@ -101,7 +101,7 @@ SampleField raised_prescribed(const Case& raised, const std::shared_ptr<const Ed
 
 bool needs_raising(const Case& problem) {
   const Mesh& mesh = problem.mesh;
-  if (problem.unknown == Unknown::scalar || !has_locking_cells(mesh)) return false;
+  if (!has_locking_cells(mesh)) return false;
   const ElementKind named = element_rule(problem).kind;
   const bool is_listed = named == ElementKind::listed && !mesh.element_kinds.empty();
   for (Index element = 0; element < mesh.element_count(); ++element) {
