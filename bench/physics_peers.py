@@ -21,7 +21,7 @@ BALL = 4.0  # The factor on the ball's conductivity or stiffness.
 C10, D1 = 0.5, 0.2
 YOUNG, POISSON, YIELD, HARDENING = 70e3, 0.3, 200.0, 2000.0
 END_VALUE = {"heat": 100.0, "rubber": 0.5, "plasticity": 0.01}  # The temperature, or the pull, at x = 1.
-INCREMENTS = {"heat": 1, "rubber": 1, "plasticity": 10}
+INCREMENTS = {"heat": 1, "rubber": 5, "plasticity": 10}
 
 
 def cube(cells: int) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
@@ -51,8 +51,8 @@ def write_deck(job: str, cells: int, path: str) -> None:
         lines += ["*HEAT TRANSFER, STEADY STATE, SOLVER=ITERATIVE CHOLESKY", "*BOUNDARY", "X0, 11, 11, 0."]
         lines += [f"X1, 11, 11, {END_VALUE[job]}", "*NODE PRINT, NSET=ALL", "NT"]
     else:
-        lines += ["*STEP, NLGEOM", "*STATIC, SOLVER=ITERATIVE CHOLESKY"] if job == "rubber" else ["*STEP"]
-        lines += [] if job == "rubber" else ["*STATIC, DIRECT, SOLVER=ITERATIVE CHOLESKY", f"{1 / INCREMENTS[job]}, 1."]
+        lines += ["*STEP, NLGEOM" if job == "rubber" else "*STEP"]
+        lines += ["*STATIC, DIRECT, SOLVER=ITERATIVE CHOLESKY", f"{1 / INCREMENTS[job]}, 1."]
         lines += ["*BOUNDARY", "X0, 1, 3", "X1, 2, 3", f"X1, 1, 1, {END_VALUE[job]}"]
         lines += ["*NODE PRINT, NSET=ALL, FREQUENCY=100", "U"]
     Path(path).write_text("\n".join([*lines, "*END STEP", ""]))

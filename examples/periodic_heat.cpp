@@ -61,6 +61,7 @@ int find_conductivities(int argc, char** argv) {
     Case cell = layered_cell(line.count("--cells"), axis);
     cell.settings = line.settings;
     cell.settings.element = ElementKind::enhanced;  // It raises the tetrahedra to quadratic ones.
+    cell.settings.fields = {"element_energy"};
     Results results;
     solve(cell, results);
     const std::vector<double>& energies = results.samples[0].element_energy;

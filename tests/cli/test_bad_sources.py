@@ -63,7 +63,7 @@ BAD_SOURCES = {
     "UTF-16": ({"a.inp": DECK.encode("utf-16")}, "UTF-16"),
     "cut deck": ({"a.inp": DECK[: DECK.index("*END STEP")]}, "is the file complete?"),
     "contact": (model("*CONTACT PAIR\n"), "*CONTACT PAIR is not supported"),
-    "plasticity": (deck("*DENSITY", "*PLASTIC\n1., 0.\n*DENSITY"), "*PLASTIC is not supported"),
+    "creep": (deck("*DENSITY", "*CREEP\n1., 0.\n*DENSITY"), "*CREEP is not supported"),
     "pyramids": (deck("C3D8", "C3D5"), "type 'C3D5'"),
     "undefined node": (deck("1, 1, 5", "1, 77, 5"), "element 1 has node 77"),
     "node twice": (model("*NODE\n7, 0, 0, 0\n"), "node 7 is defined twice"),

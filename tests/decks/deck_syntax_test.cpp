@@ -104,9 +104,9 @@ TEST_CASE("Includes are put in their place") {
   check_same_case(detail::read_deck(folder.write("b.inp", "*NODE, INPUT=My Mesh/nodes.txt\n" + deck.substr(elements))),
                   nested);
 
-  folder.write("tie.inp", "\n*TIE, NAME=T\n");
+  folder.write("tie.inp", "\n*MPC\n");
   CHECK_THROWS_WITH(detail::read_deck(folder.write("c.inp", bar_deck("", "*INCLUDE, INPUT=tie.inp\n"))),
-                    mentions("tie.inp, line 2: *TIE"));
+                    mentions("tie.inp, line 2: *MPC"));
 }
 
 TEST_CASE("A small deck cannot ask for much") {

@@ -12,14 +12,14 @@ Case bar_with_load(const std::string& load, const std::string& mesh = bar_gmsh, 
 
 }  // namespace
 
-TEST_CASE("A problem file's materials share one model") {
+TEST_CASE("A problem file's materials name their models") {
   const std::string rubber = steel_table + "model = 'Neo Hookean'\n", load = "[[load]]\nbody_force = [0, 0, 1]\n";
   CHECK(read_problem_text(rubber + load).material.value().name() == "neo-hookean");
   CHECK_FALSE(read_problem_text(steel_table + "model = 'linear'\n" + load).material);
   CHECK_THROWS_WITH(read_problem_text(steel_table + "model = 'ogden'\n" + load),
                     mentions("line 5: unknown model 'ogden'"));
-  CHECK_THROWS_WITH(read_problem_text(rubber + steel_table + "region = 'first'\n" + load),
-                    mentions("line 6: this material is linear and that of line 2 is neo-hookean"));
+  const Case mixed = read_problem_text(rubber + steel_table + "region = 'first'\n" + load);
+  CHECK((mixed.material && mixed.laws.list.at(0).name() == "neo-hookean" && mixed.laws.list.at(1).name() == "linear"));
 }
 
 TEST_CASE("A problem file and its ordinary variants give the case of the same deck") {

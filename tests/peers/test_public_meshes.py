@@ -51,7 +51,7 @@ def test_nafems_le10(tmp_path):
 def test_contact_is_refused():
     done = fempinn("plan", SHARED_MESHES / "cae-soil-shear.inp")
     assert done.returncode == 2
-    for cause in ["555: *RIGID BODY", "610: *INITIAL CONDITIONS", "616: *CONTACT PAIR", "642: a second *STEP"]:
+    for cause in ["610: *INITIAL CONDITIONS", "616: *CONTACT PAIR"]:
         assert f"cae-soil-shear.inp, line {cause}" in done.stderr
 
 

@@ -45,7 +45,7 @@ def test_fields_come_with_their_parameters_and_outputs(trained, tmp_path):
     results = fempinn.read_results(tmp_path / "fields.h5")
     np.testing.assert_array_equal(results.parameters["soft"], points["soft"])
     np.testing.assert_array_equal(results.outputs["peak"], answers["peak"])
-    np.testing.assert_array_equal(results.von_mises.max(axis=1), answers["peak"])
+    np.testing.assert_allclose(results.von_mises.max(axis=1), answers["peak"], rtol=1e-15)
 
 
 def test_wrong_parameters_are_named(study, trained):

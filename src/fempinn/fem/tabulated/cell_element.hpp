@@ -158,7 +158,7 @@ class TabulatedElement {
     const Real one = Real{} + T(1);
     SmallVector<Real, 9> loads{};
     for (int g = 0; g < brick_points; ++g) {
-      const Voigt<Real> pushing = is_transposed ? values[g] : stress(one, values[g]);
+      const Voigt<Real> pushing = is_transposed ? one / volume(g) * values[g] : stress(one, values[g]);
       const Axes gradients = mode_gradients(g);
       for (int mode = 0; mode < 3; ++mode) {
         const Vec3<Real> load = traction(pushing, gradients[mode]);

@@ -38,7 +38,10 @@ void choose_deck_elements(const DeckAssembly& assembly, const DeckAnalysis& anal
     const ElementKind kind =
         is_heat && type.kind(dialect) != ElementKind::reduced ? ElementKind::full : type.kind(dialect);
     if (!is_heat && name.starts_with('D'))
-      refuse("{}: *ELEMENT of type {} only conducts heat, so the step cannot be *STATIC", problem.name, name);
+      refuse(
+          "{}: *ELEMENT of type {} only conducts heat, so the step cannot be *STATIC. A problem file (.toml) can take "
+          "just the mesh of a deck",
+          problem.name, name);
     if (analysis.large_deformation && name.ends_with('I') && !type.is_stand_in) {
       refuse_at(analysis.large_deformation->place, "NLGEOM is not supported with elements of type {}", name);
     }
