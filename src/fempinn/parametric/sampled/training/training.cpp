@@ -70,7 +70,8 @@ void calibrate_estimate(const Domain& domain, Snapshots& snapshots, Index tested
   basis.least_error = at_share(errors, factors.empty() ? covered_share : 0.1, 1);
 }
 
-/// The second largest estimate at some hundreds of fresh points. Those that have none do not count.
+/// The second largest estimate at some hundreds of fresh points, or at large deformation, where modes are dear, the one
+/// that a hundredth of them pass. Those that have none do not count.
 double high_estimate(TrainingContext& context, const SampledBasis& basis) {
   const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(context.domain, basis, true);
   std::vector<double> estimates(2), points;
@@ -85,7 +86,7 @@ double high_estimate(TrainingContext& context, const SampledBasis& basis) {
     }
   }
   std::ranges::sort(estimates, std::greater());
-  return estimates[1];
+  return estimates[context.domain.is_linear() ? 1 : std::max<std::size_t>(1, estimates.size() / 100)];
 }
 
 /// All but the network. It takes the modes out of `found`.
