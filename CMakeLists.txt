@@ -31,7 +31,8 @@ find_package(hwy REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-set(modules core autodiff mesh linalg fem physics nn cpu cuda case solve train surrogates io check api parametric host)
+set(modules core autodiff mesh linalg fem physics nn cpu cuda case voxel solve train surrogates io check api
+  parametric homogenize host)
 foreach(module ${modules})
   add_subdirectory(src/fempinn/${module})
 endforeach()

@@ -14,6 +14,7 @@ dependencies:
   - hdf5 * nompi*
   - libhwy
   - liblzf
+  - libtiff >=4.5
   - metis
   - nlohmann_json
   - openmpi

@@ -57,6 +57,7 @@ std::vector<nb::str> notes_of_writing(const Write& write) {
 }
 
 void bind_cases(nb::module_& module);
+void bind_cells(nb::module_& module);
 void bind_commands(nb::module_& module);
 void bind_parametric(nb::module_& module);
 void bind_assembly(nb::module_& module);

@@ -25,6 +25,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(raise_in_python);
   module.def("version", fempinn::version);
   bind_cases(module);
+  bind_cells(module);
   bind_commands(module);
   bind_parametric(module);
   bind_assembly(module);

@@ -7,6 +7,8 @@ from . import _core
 from ._case import Case, example, read_case, write_case
 from ._commands import Progress, plan, predict, run, solve
 from ._errors import ComputationError, DeviceError, Error, FempinnWarning, InputError, OutOfMemoryError
+from ._homogenize import Homogenization, homogenize
+from ._image import Image
 from ._mesh import Mesh
 from ._predictor import Predictor
 from ._problem import Problem
@@ -21,6 +23,8 @@ __all__ = [
     "DeviceError",
     "Error",
     "FempinnWarning",
+    "Homogenization",
+    "Image",
     "InputError",
     "Mesh",
     "Model",
@@ -31,6 +35,7 @@ __all__ = [
     "Results",
     "Settings",
     "example",
+    "homogenize",
     "plan",
     "predict",
     "read_case",

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ._homogenize import Homogenization
     from ._results import Results
 
 
@@ -15,6 +16,8 @@ class ComputationError(Error, RuntimeError):
 
     results: "Results | None" = None
     """Where only some samples have failed, those of the others."""
+    homogenization: "Homogenization | None" = None
+    """Where a cell's bounds have not come close enough, those that were reached."""
 
 
 class InputError(Error, ValueError):

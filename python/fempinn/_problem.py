@@ -1,6 +1,6 @@
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core
 from ._errors import InputError
+from ._image import Image
 from ._mesh import Mesh
 from ._settings import Path
 
@@ -17,19 +18,22 @@ class Problem:
 
     Each keyword is one of that file's tables: `parameters`, `shape` and `settings` are dictionaries, and `material`,
     `support`, `load`, `constraint` and `output` are lists of them. The mesh is a `Mesh`, whose sets can be selected by
-    name, or a file. Messages count the lines of `str(problem)`.
+    name, a file, an `Image` or a list of those, whose voids are `image={"void": [0]}`. Messages count the lines of `str(problem)`.
     """
 
     def __init__(
         self,
-        mesh: Mesh | Path,
+        mesh: Mesh | Image | Sequence[Image] | Path,
         *,
         plane: str | None = None,
         thickness: float | None = None,
         **tables: Mapping[str, Any] | Iterable[Mapping[str, Any]],
     ) -> None:
         self._mesh = mesh if isinstance(mesh, Mesh) else None
-        lines = [] if isinstance(mesh, Mesh) else [f"mesh = {_toml(os.path.abspath(mesh))}"]
+        self._images = [mesh] if isinstance(mesh, Image) else list(mesh) if isinstance(mesh, list | tuple) else []
+        lines = [f"mesh = {_toml(os.path.abspath(mesh))}"] if isinstance(mesh, str | PathLike) else []
+        if not (self._mesh or lines or self._images) or not all(isinstance(one, Image) for one in self._images):
+            raise TypeError("a fempinn.Problem takes a Mesh, a path, an Image or a list of Images")
         self._has_parameters = bool(tables.get("parameters"))
         lines += [
             f"{key} = {_toml(top)}" for key, top in (("plane", plane), ("thickness", thickness)) if top is not None
@@ -48,11 +52,11 @@ class Problem:
 
 def text_of(source: Problem) -> _core.ProblemText:
     if (mesh := source._mesh) is None:
-        return _core.ProblemText(str(source), None, {}, {}, False)
+        return _core.ProblemText(str(source), None, {}, {}, False, [image._native for image in source._images])
     nodes, elements = (
         {name: rows.tolist() for name, rows in sets.items()} for sets in (mesh.node_sets, mesh.element_sets)
     )
-    return _core.ProblemText(str(source), mesh._native, nodes, elements, mesh._plane_nodes > 0)
+    return _core.ProblemText(str(source), mesh._native, nodes, elements, mesh._plane_nodes > 0, [])
 
 
 def open_problem(source: Problem | Path, allow_external_files: bool) -> _core.ParametricModel:

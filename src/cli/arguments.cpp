@@ -68,6 +68,12 @@ class Grammar {
     add_file(calibrate, "MEASURED", arguments.case_path, "A table (.csv) with a row for each experiment");
     add_settings(calibrate, {solving, resources});
 
+    CLI::App& homogenize =
+        add(Command::homogenize, "homogenize", "Find the effective stiffness or conductivity of a periodic cell");
+    add_file(homogenize, "PROBLEM", arguments.case_path, "A problem file with an image or a mesh, a deck or a case");
+    add_output(homogenize, "homogenized");
+    add_settings(homogenize, {solving, resources});
+
     CLI::App& import = add(Command::import_case, "import", "Write an HDF5 case from a deck or a problem file");
     add_file(import, "SOURCE", arguments.case_path, case_help);
     add_file(import, "CASE", arguments.output, "The case to write, with any settings given here");
@@ -75,12 +81,13 @@ class Grammar {
 
     CLI::App& fields = add(Command::export_fields, "export", "Write fields for ParaView");
     add_file(fields, "RESULTS", arguments.results_path, "What run, solve or predict wrote");
-    add_file(fields, "FILE", arguments.output, "A .vtu for one sample, or a .pvd for all as a series");
+    add_file(fields, "FILE", arguments.output,
+             "A .vtu or, for voxels, a .vti for one sample, or a .pvd for all as a series");
     fields.add_option("--sample", arguments.sample, "Which of the written samples, from 0 (default)")
         ->type_name("K")
         ->transform(without_leading_zeros);
 
-    for (CLI::App* reader : {&run, &plan, &solve, &predict, &calibrate, &import, &fields}) {
+    for (CLI::App* reader : {&run, &plan, &solve, &predict, &calibrate, &homogenize, &import, &fields}) {
       reader->add_flag("--allow-external-files", arguments.read_options.allow_external_files,
                        "Let an HDF5 input take data from other files");
     }

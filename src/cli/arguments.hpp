@@ -15,6 +15,7 @@ enum class Command {
   solve,
   predict,
   calibrate,
+  homogenize,
   import_case,
   export_fields,
   example,

@@ -69,6 +69,17 @@ Summary predict_command(const Arguments& arguments, Console& console, Cluster& c
                   [&](const host::Job& job, Case& problem) { return job.predict(model, std::move(problem)); });
 }
 
+Summary homogenize_command(const Arguments& arguments, Console& console, Cluster& cluster) {
+  PeriodicCell cell(arguments.case_path, arguments.read_options);
+  apply_flags(arguments, cell.settings());
+  if (cell.settings().threads == 0) cell.settings().threads = cluster.threads();
+  if (arguments.command == Command::plan) return {cell.plan()};
+  const std::string output =
+      arguments.output.empty() ? std::filesystem::path(arguments.case_path).replace_extension("homogenized.h5").string()
+                               : arguments.output;
+  return {.report = cell.homogenize(output, watching_signals(console.observer()), cluster), .output = output};
+}
+
 Summary write_case_summary(const Arguments& arguments, Console& console, const Case& problem) {
   host::check_output(arguments.output, problem.sources);
   write_case(problem, arguments.output, console.observer());
@@ -95,12 +106,12 @@ Summary export_command(const Arguments& arguments, Console& console) {
   const std::string& output = arguments.output;
   host::check_output(output, {&arguments.results_path, 1});
   const std::string extension = host::canonical_name(std::filesystem::path(output).extension().string());
-  if (extension == ".vtu") {
-    export_vtu(arguments.results_path, output, arguments.sample.value_or(0), arguments.read_options,
-               console.observer());
+  if (extension == ".vtu" || extension == ".vti") {
+    (extension == ".vtu" ? export_vtu : export_vti)(arguments.results_path, output, arguments.sample.value_or(0),
+                                                    arguments.read_options, console.observer());
     return {.report = FieldsExported{1}, .output = output};
   }
-  if (extension != ".pvd") refuse("{} must end in .vtu, for one sample, or in .pvd, for all", output);
+  if (extension != ".pvd") refuse("{} must end in .vtu or .vti, for one sample, or in .pvd, for all", output);
   if (arguments.sample) refuse("--sample picks one sample for a .vtu file, but {} would hold them all", output);
   return {.report =
               FieldsExported{export_series(arguments.results_path, output, arguments.read_options, console.observer())},
@@ -130,7 +141,10 @@ Summary execute(const Arguments& arguments, Console& console, Cluster& cluster) 
     case Command::run:
       return run_command(arguments, console, cluster);
     case Command::plan:
-      return plan_command(arguments, console);
+      return is_bare_image(arguments.case_path) ? homogenize_command(arguments, console, cluster)
+                                                : plan_command(arguments, console);
+    case Command::homogenize:
+      return homogenize_command(arguments, console, cluster);
     case Command::solve:
       return solve_command(arguments, console, cluster);
     case Command::predict:

@@ -9,7 +9,8 @@ namespace fempinn::cli {
 
 /// Whether all ranks take part in it. Any other is rank 0's alone, and starts no MPI.
 inline bool is_shared(Command command) {
-  return command == Command::run || command == Command::solve || command == Command::predict;
+  return command == Command::run || command == Command::solve || command == Command::predict ||
+         command == Command::homogenize;
 }
 
 Summary execute(const Arguments& arguments, Console& console, Cluster& cluster);

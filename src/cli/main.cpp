@@ -28,6 +28,10 @@ void print_summary(const Summary& summary, const Arguments& arguments, const Con
   };
   if (const auto* solve = std::get_if<SolveReport>(&summary.report)) require_all(solve->failed_samples, solve->samples);
   if (const auto* run = std::get_if<RunReport>(&summary.report)) require_all(run->failed_samples, run->samples_written);
+  if (const auto* cell = std::get_if<Homogenization>(&summary.report); cell && !cell->failed_samples.empty()) {
+    throw Error(Failure::computation,
+                cell->failed_samples[0].cause + "; the bounds that are written hold all the same");
+  }
   if (const auto* table = std::get_if<TableReport>(&summary.report))
     require_all(table->failed_samples, table->points - std::ssize(table->failed_samples));
 }

@@ -33,7 +33,7 @@ struct DeviceDescribed {
 
 struct Summary {
   std::variant<PlanReport, RunReport, SolveReport, SelftestReport, CaseWritten, FieldsExported, DeviceDescribed,
-               std::vector<ExampleDescription>, ReductionReport, TableReport, Calibration>
+               std::vector<ExampleDescription>, ReductionReport, TableReport, Calibration, Homogenization>
       report;
   std::optional<CaseSize> size;
   std::string output;  ///< Empty if no file was written.

@@ -111,6 +111,39 @@ class JsonSummary {
       object["outputs"][name] = {{"min", least}, {"max", largest}};
   }
 
+  void operator()(const Homogenization& cell) {
+    if (cell.voxels > 0) object["voxels"] = cell.voxels;
+    if (cell.predicted_peak_bytes > 0) object["predicted_peak_bytes"] = cell.predicted_peak_bytes;
+    if (cell.samples.empty()) return;
+    const EffectiveTensor& first = cell.samples[0];
+    const auto rows = [&](const std::vector<double>& values) {
+      Json matrix;
+      for (auto row = values.begin(); row != values.end(); row += first.size)
+        matrix.push_back(std::vector(row, row + first.size));
+      return matrix;
+    };
+    const std::string name = cell.unknown == Unknown::scalar ? "conductivity" : "stiffness";
+    object[name] = rows(first.value);
+    object[name + "_lower"] = rows(first.lower);
+    object[name + "_upper"] = rows(first.upper);
+    if (!first.young.empty())
+      object["engineering_constants"] = {{"young", first.young}, {"poisson", first.poisson}, {"shear", first.shear}};
+    object["phases"] = Json::array();
+    for (std::size_t k = 0; k < first.phases.size(); ++k) {
+      const EffectiveTensor::Phase& phase = first.phases[k];
+      object["phases"].push_back({{"name", cell.phase_names[k]},
+                                  {"fraction", phase.fraction},
+                                  {"strain", rows(phase.strain)},
+                                  {"stress", rows(phase.stress)}});
+    }
+    object["gap"] = std::ranges::max(cell.samples, {}, &EffectiveTensor::gap).gap;
+    object["iterations"] = first.iterations;
+    object["samples"] = cell.samples.size();
+    add_failures(cell.failed_samples);
+    object["seconds"] = cell.seconds;
+    object["peak_resident_bytes"] = cell.peak_resident_bytes;
+  }
+
   void operator()(const Calibration& calibration) {
     object["measurements"] = calibration.measurements;
     object["residual"] = calibration.residual;

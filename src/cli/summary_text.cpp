@@ -128,6 +128,29 @@ class TextSummary {
     }
   }
 
+  void operator()(const Homogenization& cell) {
+    if (cell.voxels > 0) row("Cell", counted(cell.voxels, "voxel"));
+    if (cell.samples.empty()) return row("Predicted peak", bytes_text(cell.predicted_peak_bytes) + " for homogenize");
+    const EffectiveTensor& first = cell.samples[0];
+    row("Computed", fmt::format("{} in {:.3g} s", counted(std::ssize(cell.samples), "sample"), cell.seconds));
+    row("Gap of the bounds", fmt::format("at most {:.2e} of the exact tensor on this mesh",
+                                         std::ranges::max(cell.samples, {}, &EffectiveTensor::gap).gap));
+    line("\n{}{}", cell.unknown == Unknown::scalar ? "Conductivity (x, y, z)" : "Stiffness (xx, yy, zz, xy, yz, xz)",
+         cell.samples.size() > 1 ? " of sample 0" : "");
+    for (int k = 0; k < first.size * first.size; ++k)
+      text += fmt::format("{:>14.7g}{}", first.value[k], (k + 1) % first.size == 0 ? "\n" : "");
+    line("");
+    const auto add_three = [&](const char* label, const std::vector<double>& values) {
+      if (!values.empty()) row(label, fmt::format("{:.6g}, {:.6g}, {:.6g}", values[0], values[1], values[2]));
+    };
+    add_three("E1, E2, E3", first.young);
+    add_three("nu12, nu13, nu23", first.poisson);
+    add_three("G12, G13, G23", first.shear);
+    for (std::size_t k = 0; k < std::min<std::size_t>(first.phases.size(), 12); ++k)
+      row(k == 0 ? "Phases" : "",
+          fmt::format("{}: {:.4g}% of the volume", cell.phase_names[k], 100 * first.phases[k].fraction));
+  }
+
   void operator()(const Calibration& calibration) {
     row("Measurements", fmt::format("{}, fitted to {}", calibration.measurements, bound_text(calibration.residual)));
     for (const auto& [name, value, error] : calibration.parameters) {

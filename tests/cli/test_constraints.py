@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from dense_cells import hooke
 from numpy.testing import assert_allclose
 from problems import ROLLERS, node_at, plane_block, pull, solve, write_block, write_plane, write_problem, write_solids
 from solid_blocks import solid_block
@@ -9,12 +10,6 @@ from support import refusal
 
 RESIN = "[[material]]\nyoung = 100\npoisson = 0.25\n"
 CLAMP = "[[support]]\non = { x = 0 }\n"
-
-
-def hooke(young, poisson):
-    matrix = np.diag([2.0, 2, 2, 1, 1, 1])
-    matrix[:3, :3] += 2 * poisson / (1 - 2 * poisson)
-    return young / (2 + 2 * poisson) * matrix
 
 
 def laminate(layers):

@@ -35,7 +35,7 @@ fuzz_unit(case case/*.cpp case/*/*.cpp)
 target_compile_options(fuzz_parsers PUBLIC -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzz_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzz_parsers PUBLIC fempinn_train pugixml::pugixml tomlplusplus::tomlplusplus ZLIB::ZLIB)
+target_link_libraries(fuzz_parsers PUBLIC fempinn_io pugixml::pugixml tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 foreach(target deck gmsh vtu problem)
   add_executable(fuzz_${target} libfuzzer.cpp)

@@ -50,6 +50,11 @@ inline constexpr int include_depth = 64;
 inline constexpr std::size_t name_bytes = 256;
 inline constexpr std::size_t keyword_parameters = 64;
 
+// Images.
+inline constexpr Index voxels = 2'000'000'000;
+inline constexpr Index voxel_values = 65'536;
+inline constexpr double voxel_aspect = 1000;
+
 // Problem files.
 inline constexpr std::size_t problem_bytes = std::size_t{4} << 20;
 inline constexpr int problem_depth = 8;

@@ -21,10 +21,10 @@ template <class Visit>
 void for_each_material(const Problem& problem, std::span<const double> point, const Visit& visit) {
   PointScope scope(point);
   for (const MaterialRule& rule : problem.materials) {
-    const bool varies = uses_position(rule.young) || uses_position(rule.poisson);
+    const bool varies = varies_by_element(rule.young) || varies_by_element(rule.poisson);
     double young = 0, poisson = 0;
     for (const std::int32_t element : rule.elements) {
-      if (varies) scope.set_position(centroid(problem.base.mesh, element));
+      if (varies) scope.set_element(problem, element);
       if (varies || element == rule.elements.front()) {
         young = scope(rule.young, rule.origin);
         poisson = scope(rule.poisson, rule.origin);
@@ -47,9 +47,9 @@ ElementLaws laws_at(const Problem& problem, std::span<const double> point) {
   PointScope scope(point);
   for (std::int32_t place = 0; place < std::ssize(laws.list); ++place) {
     const MaterialRule& rule = problem.materials[place];
-    const bool varies = rule.has_constant(uses_position);
+    const bool varies = rule.has_constant(varies_by_element);
     for (const Index element : rule.elements) {
-      if (varies) scope.set_position(centroid(mesh, element));
+      if (varies) scope.set_element(problem, element);
       laws.of_element[element] = place;
       std::ranges::transform(rule.fields, laws.fields.begin() + count * element,
                              [&](const Expression& field) { return scope(field, rule.origin); });

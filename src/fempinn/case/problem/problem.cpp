@@ -10,9 +10,9 @@ namespace fempinn::detail {
 
 std::vector<std::string> variable_names(std::span<const Parameter> parameters, Vocabulary vocabulary) {
   std::vector<std::string> names{
-      "x",   "y",         "z",   "ux",  "uy",  "uz",          "sxx", "syy", "szz", "sxy",           "syz",
-      "sxz", "von_mises", "rx",  "ry",  "rz",  "temperature", "qx",  "qy",  "qz",  "heat_reaction", "i1",
-      "i2",  "j",         "f11", "f12", "f13", "f21",         "f22", "f23", "f31", "f32",           "f33"};
+      "x",         "y",   "z",   "ux",  "uy",          "uz",  "sxx", "syy", "szz",           "sxy", "syz", "sxz",
+      "von_mises", "rx",  "ry",  "rz",  "temperature", "qx",  "qy",  "qz",  "heat_reaction", "i1",  "i2",  "j",
+      "f11",       "f12", "f13", "f21", "f22",         "f23", "f31", "f32", "f33",           ""};
   for (int k = variable::displacement; k < variable::parameters; ++k) {
     const bool is_known = vocabulary == Vocabulary::results ? k < variable::invariants
                           : vocabulary == Vocabulary::temperature
@@ -26,6 +26,11 @@ std::vector<std::string> variable_names(std::span<const Parameter> parameters, V
     names.push_back(name);
   }
   return names;
+}
+
+void PointScope::set_element(const Problem& problem, Index element) {
+  set_position(centroid(problem.base.mesh, element));
+  if (!problem.voxel_values.empty()) values_[variable::voxel_value] = problem.voxel_values[element];
 }
 
 double PointScope::operator()(const Expression& expression, const RuleOrigin& origin) const {

@@ -19,7 +19,8 @@ namespace fempinn::detail {
 /// Where each quantity starts among the variables of an expression.
 namespace variable {
 inline constexpr int position = 0, displacement = 3, stress = 6, von_mises = 12, reaction = 13, temperature = 16,
-                     heat_flux = 17, heat_reaction = 20, invariants = 21, deformation = 24, parameters = 33;
+                     heat_flux = 17, heat_reaction = 20, invariants = 21, deformation = 24, voxel_value = 33,
+                     parameters = 34;
 }
 
 /// What an expression may use beside the position and the parameters.
@@ -33,6 +34,8 @@ struct RuleOrigin {
   Index line = 0;
 };
 
+struct Problem;
+
 /// The values of the variables at one point.
 class PointScope {
  public:
@@ -42,6 +45,8 @@ class PointScope {
 
   void set_point(std::span<const double> point) { std::ranges::copy(point, values_.begin() + variable::parameters); }
   void set_position(const Point& at) { std::ranges::copy(at.values, values_.begin()); }
+  /// Moves to the centroid of one of a problem's elements.
+  void set_element(const Problem& problem, Index element);
   std::span<double> values() { return values_; }
 
   /// The value at a position, whether it is finite or not.
@@ -123,6 +128,7 @@ struct ShapeRule {
 struct Problem {
   Case base;  ///< All that is no rule, such as the mesh as it was read, the constraints and the settings.
   std::vector<Parameter> parameters;
+  std::vector<double> voxel_values;  ///< [E], if the mesh is of an image. Only a problem with no parameters reads them.
   std::optional<ShapeRule> shape;
   std::vector<MaterialRule> materials;
   std::vector<SupportRule> supports;
@@ -147,6 +153,10 @@ struct Problem {
 inline bool uses_position(const Expression& expression) {
   return expression.uses(variable::position, variable::displacement);
 }
+inline bool varies_by_element(const Expression& expression) {
+  return uses_position(expression) || expression.uses(variable::voxel_value, variable::parameters);
+}
+
 inline bool uses_parameters(const Expression& expression) { return expression.uses(variable::parameters); }
 inline bool uses_parameters(const std::array<Expression, 3>& vector) {
   return std::ranges::any_of(vector, [](const Expression& part) { return uses_parameters(part); });

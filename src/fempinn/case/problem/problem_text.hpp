@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fempinn/case/image.hpp>
 #include <fempinn/mesh/mesh.hpp>
 
 namespace fempinn {
@@ -16,7 +17,8 @@ struct ProblemText {
   std::optional<Mesh> mesh;
   /// Groups of that mesh, by their rows from 0. The outer faces among a set of nodes can take a load.
   std::map<std::string, std::vector<std::int32_t>> node_sets, element_sets;
-  bool is_slab = false;  ///< Whether `slab_mesh` made the mesh. The sets then need only the plane's own nodes.
+  bool is_slab = false;       ///< Whether `slab_mesh` made the mesh. The sets then need only the plane's own nodes.
+  std::vector<Image> images;  ///< In the place of a mesh. Each is a sample, and an [image] table then names no file.
 };
 
 }  // namespace fempinn

@@ -31,7 +31,8 @@ struct GroupedMesh {
   std::vector<Group> groups;
   std::vector<std::string> sources;  ///< The files that it was read from.
   std::vector<std::string> notes;
-  bool is_slab = false;  ///< Whether the file is two-dimensional, and the mesh its `slab_mesh`.
+  bool is_slab = false;              ///< Whether the file is two-dimensional, and the mesh its `slab_mesh`.
+  std::vector<double> voxel_values;  ///< [E], if the mesh is of an image.
 };
 
 /// Adds all the nodes of a face to a list, with those on its edges.

@@ -53,6 +53,11 @@ class MaterialReader {
       refuse_unread_keys();
     }
     if (rule_.law) read_orientation();
+    const auto uses_both = [](const Expression& field) {
+      return uses_temperature(field) && field.uses(variable::voxel_value, variable::parameters);
+    };
+    if (std::ranges::any_of(rule_.fields, uses_both))
+      refuse_at(table_.place, "a constant cannot depend on both the temperature and the voxel's value");
     if (std::ranges::any_of(rule_.fields, uses_temperature)) take_temperature_into_law();
     return std::move(rule_);
   }
@@ -360,8 +365,8 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
     rule.elements = selector.elements(*region);
     for (const std::int32_t element : rule.elements) {
       if (const TomlValue* earlier = std::exchange(owners[element], &table)) {
-        refuse_at(region->place, "element {} has two materials: this one and that of line {}",
-                  mesh.element_name(element), earlier->place.line);
+        refuse_at(region->place, "{} has two materials: this one and that of line {}", selector.element_text(element),
+                  earlier->place.line);
       }
     }
   }
@@ -370,11 +375,15 @@ void read_material_tables(const TomlValue& tables, const Mesh& mesh, Selector& s
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
     if (!owners[element]) bare.push_back(element);
   }
+  if (!bare.empty() && !elsewhere && !problem.voxel_values.empty()) {
+    refuse_at(tables.place, "{} has no material; give it one, or list it as 'void' in [image]",
+              selector.element_text(bare[0]));
+  }
   if (!bare.empty() && !elsewhere) {
     refuse_at(tables.place, "element {} has no material ({} of {} have none); one with no 'region' would take them",
               mesh.element_name(bare[0]), bare.size(), owners.size());
   }
-  if (elsewhere && bare.size() < owners.size()) {
+  if (elsewhere && bare.size() < owners.size() && problem.voxel_values.empty()) {
     problem.base.notes.push_back(fmt::format("the material of line {} takes the {} outside every region",
                                              elsewhere->place.line, counted(std::ssize(bare), "element")));
   }

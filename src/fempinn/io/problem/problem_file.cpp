@@ -7,6 +7,7 @@
 #include <fempinn/io/hdf5/stored_physics.hpp>
 #include <fempinn/io/model/conversion_advice.hpp>
 #include <fempinn/io/problem/family.hpp>
+#include <fempinn/io/problem/image_cases.hpp>
 #include <fempinn/io/problem/tables.hpp>
 #include <fempinn/io/vtu/vtu.hpp>
 #include <fempinn/mesh/slab.hpp>
@@ -142,19 +143,30 @@ void read_rules(const TomlValue& file, const Mesh& mesh, Selector& selector, Con
   read_constraint_tables(tables_of(file, "constraint"), mesh, selector, controls, problem);
 }
 
-Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given = {}) {
+Case case_of_source(const TomlValue& file, const std::filesystem::path& path, ProblemText given) {
+  if (given.mesh || (!file.find("image") && given.images.empty()))
+    return case_of_file(file, path, mesh_of_one_sample(file, path, std::move(given)));
+  return case_of_images(file, path, ImageFamily(file.find("image"), path, std::move(given.images)));
+}
+
+}  // namespace
+
+Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given) {
   file.allow_keys({"mesh", "plane", "thickness", "parameters", "shape", "material", "support", "load", "constraint",
-                   "output", "family", "settings"});
+                   "output", "family", "settings", "image"});
   check_selection_count(file);
 
   Problem problem;
   Case& base = problem.base;
   base.name = path.string();
-  if (const TomlValue* table = file.find("settings")) base.settings = read_settings_table(*table);
+  base.settings = settings_of_file(file);
   if (const TomlValue* table = file.find("parameters")) read_parameters_table(*table, problem);
 
-  if (given && file.find("mesh")) refuse_at(file.at("mesh").place, "a mesh is named, and another is given");
+  if (given && file.find("mesh"))
+    refuse_at(file.at("mesh").place, "a mesh is named, and another mesh or an image is given");
   GroupedMesh source = given ? std::move(*given) : read_named_mesh(file.at("mesh"), path.parent_path());
+  if (!source.voxel_values.empty() && !base.settings.element) base.settings.element = ElementKind::full;
+  if (problem.parameters.empty() && !file.find("output")) problem.voxel_values = source.voxel_values;
   const TomlValue materials = tables_of(file, "material");
   const auto has_laws_for = [&](Unknown unknown) {
     return std::ranges::any_of(materials.items, [&](const TomlValue& table) { return has_law_for(table, unknown); });
@@ -187,7 +199,7 @@ Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std
   return problem;
 }
 
-Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given = {}) {
+Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given) {
   if (const TomlValue* table = file.find("parameters"); table && !table->items.empty()) {
     refuse_at(table->place,
               "a problem with [parameters] is not one case. Give it to run, or to solve with a table of --points; in a "
@@ -200,17 +212,33 @@ Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std:
   });
 }
 
-}  // namespace
+std::optional<GroupedMesh> mesh_of_one_sample(const TomlValue& file, const std::filesystem::path& path,
+                                              ProblemText given) {
+  if (given.mesh && (file.find("image") || !given.images.empty()))
+    refuse("{} has both a mesh and an image", path.string());
+  if (given.mesh) return grouped_mesh_of(std::move(given));
+  if (!file.find("image") && given.images.empty()) return std::nullopt;
+  const ImageFamily family(file.find("image"), path, std::move(given.images));
+  if (family.size() > 1)
+    refuse("{}: several images are a family, so they cannot be used with [parameters] or [[output]]", path.string());
+  std::vector<Image> images;
+  return family.mesh(std::array<Index, 1>{}, images);
+}
+
+Settings settings_of_file(const TomlValue& file) {
+  const TomlValue* table = file.find("settings");
+  return table ? read_settings_table(*table) : Settings();
+}
 
 Case read_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
-  return case_of_file(read_toml(name), path);
+  return case_of_source(read_toml(name), path, {});
 }
 
 Case parse_problem(ProblemText given) {
   const std::string name = "the problem";
   const TomlValue file = parse_toml(given.text, name);
-  Case problem = case_of_file(file, name, given.mesh ? std::optional(grouped_mesh_of(std::move(given))) : std::nullopt);
+  Case problem = case_of_source(file, name, std::move(given));
   std::erase(problem.sources, name);
   return problem;
 }
@@ -219,22 +247,22 @@ ProblemOutline outline_of_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
   const TomlValue file = read_toml(name);
   const TomlValue* parameters = file.find("parameters");
-  return {parameters && !parameters->items.empty(), file.find("output") && !file.find("family")};
+  return {parameters && !parameters->items.empty(), file.find("output") && !file.find("family"),
+          file.find("image") && !file.find("support") && !file.find("load") && !file.find("constraint")};
 }
 
 Problem read_parametric_problem(const std::filesystem::path& path) {
   const std::string name = path.string();
   const TomlValue file = read_toml(name);
   refuse_family(file);
-  return problem_of(file, path);
+  return problem_of(file, path, mesh_of_one_sample(file, path, {}));
 }
 
 Problem parse_parametric_problem(ProblemText given) {
   const std::string name = "the problem";
   const TomlValue file = parse_toml(given.text, name);
   refuse_family(file);
-  Problem problem =
-      problem_of(file, name, given.mesh ? std::optional(grouped_mesh_of(std::move(given))) : std::nullopt);
+  Problem problem = problem_of(file, name, mesh_of_one_sample(file, name, std::move(given)));
   std::erase(problem.base.sources, name);
   return problem;
 }

@@ -4,6 +4,8 @@
 
 #include <fempinn/case/problem/problem.hpp>
 #include <fempinn/case/problem/problem_text.hpp>
+#include <fempinn/io/model/grouped_mesh.hpp>
+#include <fempinn/io/problem/toml_value.hpp>
 
 namespace fempinn::detail {
 
@@ -14,10 +16,19 @@ Case parse_problem(ProblemText given);
 
 struct ProblemOutline {
   bool has_parameters, has_outputs;
+  bool is_bare_image;  ///< Whether it has an image that nothing holds or loads.
 };
 /// It does not read the mesh.
 ProblemOutline outline_of_problem(const std::filesystem::path& path);
 Problem read_parametric_problem(const std::filesystem::path& path);
 Problem parse_parametric_problem(ProblemText given);
+
+/// What those are made of. A mesh that is `given` takes the place of one that the file would name.
+Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given);
+Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given);
+Settings settings_of_file(const TomlValue& file);
+/// The mesh of a problem that is given one, or that has one image.
+std::optional<GroupedMesh> mesh_of_one_sample(const TomlValue& file, const std::filesystem::path& path,
+                                              ProblemText given);
 
 }  // namespace fempinn::detail

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/io/problem/image_table.hpp>
 #include <fempinn/mesh/topology.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
@@ -71,7 +72,11 @@ bool whole_face_passes(const Mesh& mesh, Face face, const Test& passes) {
 }  // namespace
 
 Selector::Selector(const GroupedMesh& source)
-    : mesh_(source.mesh), is_slab_(source.is_slab), groups_(source.groups), used_(used_nodes(mesh_)) {}
+    : mesh_(source.mesh),
+      is_slab_(source.is_slab),
+      groups_(source.groups),
+      voxel_values_(source.voxel_values),
+      used_(used_nodes(mesh_)) {}
 
 const FaceIndex& Selector::face_index() { return face_index_ ? *face_index_ : face_index_.emplace(mesh_); }
 
@@ -148,7 +153,20 @@ Group Selector::within_box(const TomlValue& box, Kind wanted) {
   return group;
 }
 
+std::string Selector::element_text(Index element) const {
+  return voxel_values_.empty() ? "element " + mesh_.element_name(element)
+                               : fmt::format("the voxel value {}", voxel_values_[element]);
+}
+
 Group Selector::group_of(const TomlValue& item, Kind wanted) {
+  if (!voxel_values_.empty() && chooses_values(item)) {
+    const auto [low, high] = value_range(item);
+    Group group{"the region of those voxel values"};
+    for (std::int32_t element = 0; element < mesh_.element_count(); ++element) {
+      if (low <= voxel_values_[element] && voxel_values_[element] <= high) group.elements.push_back(element);
+    }
+    return group;
+  }
   if (item.kind == TomlValue::Kind::table) return within_box(item, wanted);
   Group group = named(item, wanted);
   group.name = excerpt(group.name);
@@ -223,7 +241,7 @@ std::vector<std::int32_t> Selector::elements(const TomlValue& where) {
   std::vector<std::int32_t> all;
   for (const TomlValue& item : listed_selections(where)) {
     const Group group = group_of(item, Kind::elements);
-    if (group.elements.empty()) refuse_at(item.place, "{} has no volume elements", group.name);
+    if (group.elements.empty() && voxel_values_.empty()) refuse_at(item.place, "{} has no volume elements", group.name);
     all.insert(all.end(), group.elements.begin(), group.elements.end());
     make_set(all);
   }

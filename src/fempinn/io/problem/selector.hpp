@@ -8,8 +8,12 @@
 
 namespace fempinn::detail {
 
+/// Whether one item of an `on` or a `region` would choose among the values of an image.
+inline bool chooses_values(const TomlValue& item) { return item.kind != TomlValue::Kind::table || item.find("values"); }
+
 /// Turns the value of an `on` or a `region` into parts of a mesh. That value is a group's name or number, a table
-/// that gives a plane or a box, or a list of those. Each result is sorted, without repeats, and never empty.
+/// that gives a plane or a box, or a list of those. Each result is sorted, without repeats, and never empty, but that
+/// an image may lack the values of a region.
 class Selector {
  public:
   enum class Kind { nodes, faces, elements };
@@ -24,6 +28,8 @@ class Selector {
 
   /// What a total force is shared over: faces if there are any, else nodes, else elements.
   Kind kind_of(const TomlValue& where);
+  /// For messages: "element 7" or, in an image, "the voxel value 87".
+  std::string element_text(Index element) const;
   bool on_boundary(Face face) { return face_index().on_boundary(face); }
   bool is_used(Index node) const { return used_[node]; }
 
@@ -38,6 +44,7 @@ class Selector {
   const Mesh& mesh_;
   bool is_slab_;
   const std::vector<Group>& groups_;
+  const std::vector<double>& voxel_values_;
   std::vector<bool> used_;
   std::optional<FaceIndex> face_index_;
 };

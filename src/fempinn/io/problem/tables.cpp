@@ -133,7 +133,9 @@ Expression expression_of(const TomlValue& value, const Problem& problem, Vocabul
   const std::string& text = value.text();
   const bool may_be_a_sum = text.find_first_of("+-", 1) < text.find_first_of("dDeE");
   if (const std::optional<double> number = parse_real(text); number && !may_be_a_sum) return *number;
-  return {text, variable_names(problem.parameters, vocabulary), fmt::format("{}: '{}'", value.place.text(), value.key)};
+  std::vector<std::string> names = variable_names(problem.parameters, vocabulary);
+  if (vocabulary == Vocabulary::temperature && !problem.voxel_values.empty()) names[variable::voxel_value] = "value";
+  return {text, names, fmt::format("{}: '{}'", value.place.text(), value.key)};
 }
 
 std::array<Expression, 3> vector_of(const TomlValue& value, const Problem& problem) {

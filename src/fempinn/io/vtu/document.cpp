@@ -8,41 +8,21 @@
 #include <charconv>
 #include <cstring>
 
+#include <fempinn/io/model/stored_number.hpp>
 #include <fempinn/io/vtu/base64.hpp>
 
 namespace fempinn::detail {
 namespace {
 
-template <class T>
-double vtk_number(const char* bytes, bool swapped) {
-  std::array<char, sizeof(T)> copy;
-  std::memcpy(copy.data(), bytes, sizeof(T));
-  if (swapped) std::ranges::reverse(copy);
-  return static_cast<double>(std::bit_cast<T>(copy));
-}
-
-struct VtkNumberType {
-  std::string_view name;
-  std::size_t bytes;
-  double (*read)(const char* bytes, bool swapped);
-};
-
-constexpr VtkNumberType vtk_number_types[] = {
-    {"Int8", 1, vtk_number<std::int8_t>},   {"UInt8", 1, vtk_number<std::uint8_t>},
-    {"Int16", 2, vtk_number<std::int16_t>}, {"UInt16", 2, vtk_number<std::uint16_t>},
-    {"Int32", 4, vtk_number<std::int32_t>}, {"UInt32", 4, vtk_number<std::uint32_t>},
-    {"Int64", 8, vtk_number<std::int64_t>}, {"UInt64", 8, vtk_number<std::uint64_t>},
-    {"Float32", 4, vtk_number<float>},      {"Float64", 8, vtk_number<double>}};
-
-const VtkNumberType* vtk_number_type(std::string_view name) {
-  const auto* found = std::ranges::find(vtk_number_types, name, &VtkNumberType::name);
-  return found == std::end(vtk_number_types) ? nullptr : found;
+const NumberType* vtk_number_type(std::string_view name) {
+  const auto* found = std::ranges::find(number_types, name, &NumberType::name);
+  return found == std::end(number_types) ? nullptr : found;
 }
 
 /// The bytes of one array from its start on, whether they are raw or in base64. Sizes come before the values.
 class VtkBytes {
  public:
-  VtkBytes(std::string_view source, bool is_base64, const VtkNumberType& size_type, bool swapped, const Place& place)
+  VtkBytes(std::string_view source, bool is_base64, const NumberType& size_type, bool swapped, const Place& place)
       : raw_(source), size_type_(size_type), swapped_(swapped), place_(place), most_bytes_(source.size()) {
     if (is_base64) decoder_.emplace(source);
   }
@@ -99,7 +79,7 @@ class VtkBytes {
 
   std::string_view raw_;  ///< With a decoder, only its length is used: no more bytes than that can be left.
   std::optional<Base64Decoder> decoder_;
-  const VtkNumberType& size_type_;
+  const NumberType& size_type_;
   bool swapped_;
   Place place_;
   std::size_t most_bytes_;
@@ -159,7 +139,7 @@ std::vector<double> VtkDocument::values(pugi::xml_node array, Index count, std::
   const std::string place_text = fmt::format("{}, {}", name_, what);
   const Place place{place_text};
   const char* const type_name = array.attribute("type").value();
-  const VtkNumberType* type = vtk_number_type(type_name);
+  const NumberType* type = vtk_number_type(type_name);
   if (!type) refuse_at(place, "its type is {}, which is not a type of number", excerpt(type_name));
   allowance_.spend(count, place);
   require_memory(static_cast<double>(count * (sizeof(double) + type->bytes)), place_text);

@@ -17,13 +17,14 @@
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/results_reading.hpp>
 #include <fempinn/io/staged_file.hpp>
-#include <fempinn/io/vtu/base64.hpp>
+#include <fempinn/io/vtu/data_array.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn {
 namespace {
 
 using detail::Hdf5Object;
+using detail::write_vtk_array;
 
 std::string xml_escaped(std::string_view text) {
   std::string escaped;
@@ -32,23 +33,6 @@ std::string xml_escaped(std::string_view text) {
     escaped += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
   return escaped;
-}
-
-/// Inline and in base64, which keeps the file well-formed XML. Raw appended data would be smaller, but for some sizes
-/// of mesh, meshio 5.3 mistakes one array's offset for another's.
-template <class T>
-void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T>& values, Index components = 1) {
-  const char* kind = std::is_floating_point_v<T> ? "Float" : std::is_signed_v<T> ? "Int" : "UInt";
-  stream << fmt::format(R"(<DataArray type="{}{}" Name="{}" format="binary")", kind, 8 * sizeof(T), name);
-  if (components > 1) stream << fmt::format(R"( NumberOfComponents="{}")", components);
-  if (values.size() == 1) stream << R"( NumberOfTuples="1")";  // Field data has no other length.
-  stream << '>';
-  const std::uint64_t bytes = values.size() * sizeof(T);
-  // As one text: some decoders refuse padding between the length and the values.
-  std::vector<std::byte> block(sizeof bytes + bytes);
-  std::memcpy(block.data(), &bytes, sizeof bytes);
-  std::memcpy(block.data() + sizeof bytes, values.data(), bytes);
-  stream << detail::to_base64(block) << "</DataArray>\n";
 }
 
 using Stress = detail::Voigt<double>;

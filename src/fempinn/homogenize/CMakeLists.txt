@@ -1,0 +1,1 @@
+fempinn_module(homogenize fempinn_api fempinn_voxel)

@@ -1,0 +1,158 @@
+#include <fempinn/homogenize/mesh_cell.hpp>
+
+#include <cmath>
+
+#include <fempinn/api/commands.hpp>
+#include <fempinn/api/results.hpp>
+#include <fempinn/case/prepared_case.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/fem/element_law.hpp>
+#include <fempinn/fem/element_strains.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
+#include <fempinn/voxel/tensor_figures.hpp>
+
+namespace fempinn::detail {
+namespace {
+
+class MeshHomogenizer {
+ public:
+  MeshHomogenizer(const MeshCell& cell, Index sample)
+      : cell_(cell),
+        problem_(cell.problem),
+        is_scalar_(problem_.unknown == Unknown::scalar),
+        size_(is_scalar_ ? 3 : 6),
+        young_(problem_.mesh.element_count()),
+        volumes_(element_volumes(problem_.mesh)) {
+    if (!problem_.young) refuse("{} has no material", problem_.name);
+    if (problem_.material || is_incremental(problem_))
+      refuse("{}: homogenize takes linear laws. For others, give solve a periodic [[constraint]] with a mean strain",
+             problem_.name);
+    if (problem_.plane == Plane::stress && !is_scalar_)
+      refuse("{}: a cell repeats along z too, so a two-dimensional one needs plane = \"strain\"", problem_.name);
+    problem_.young.read(sample, young_);
+    const Bounds box = bounds(problem_.mesh);
+    for (int axis = 0; axis < 3; ++axis) {
+      period_[axis] = box.high[axis] - box.low[axis];
+      if (cell.period && (*cell.period)[axis] > (1 + 1e-9) * period_[axis])
+        refuse("{}: a side of the image is all void, which only isotropic materials by voxel value allow",
+               problem_.name);
+    }
+    for (double& volume : volumes_) volume /= period_[0] * period_[1] * period_[2];
+  }
+
+  /// A mean stress differs from the exact one by the work of a uniform strain on the error. That is at most the root of
+  /// Voigt's modulus times the error's norm.
+  EffectiveTensor run(double tolerance, const Observer& observer) const {
+    Results results;
+    const SolveReport report = solve(loaded_case(tolerance), results, observer);
+    EffectiveTensor tensor{.size = size_, .iterations = size_ * report.iterations, .phases = phases(results)};
+    std::vector<double> voigt(size_), errors, means(Index{size_} * size_);
+    for (int j = 0; j < size_; ++j) {
+      double energy = 0;
+      for (Index element = 0; element < std::ssize(young_); ++element) {
+        voigt[j] += volumes_[element] * young_[element] *
+                    tensor_of(body_law_of(problem_), element)[tensor_place(slot(j), slot(j))];
+        energy += 2 * results.samples[j].element_energy[element] / (period_[0] * period_[1] * period_[2]);
+        for (int i = 0; i < size_; ++i)
+          means[size_ * j + i] += volumes_[element] * results.samples[j].element_stress[6 * element + slot(i)];
+      }
+      errors.push_back(results.samples[j].error_bound.value_or(INFINITY) * std::sqrt(std::max(energy, 0.0)) +
+                       1e-14 * std::sqrt(voigt[j]));
+    }
+    for (int k = 0; k < size_ * size_; ++k)
+      tensor.value.push_back((means[k] + means[k % size_ * size_ + k / size_]) / 2);
+    tensor.lower = tensor.upper = tensor.value;
+    for (int k = 0; k < size_ * size_; ++k) {
+      const int i = k / size_, j = k % size_;
+      const double doubt = (std::sqrt(voigt[i]) * errors[j] + std::sqrt(voigt[j]) * errors[i]) / 2;
+      tensor.lower[size_ * i + i] -= doubt;
+      tensor.upper[size_ * i + i] += doubt;
+    }
+    double softest = INFINITY;
+    for (const double young : young_) softest = young > 0 ? std::min(softest, young) : softest;
+    add_figures(tensor, gap_floor(softest, std::ranges::max(young_), tolerance));
+    return tensor;
+  }
+
+ private:
+  int slot(int k) const { return is_scalar_ ? gradient_slots[k] : k; }
+
+  /// A sample for each load. The jump across each axis is the displacement of a further node, which is held.
+  Case loaded_case(double tolerance) const {
+    const Mesh& mesh = problem_.mesh;
+    Case loaded{.name = problem_.name,
+                .mesh = mesh,
+                .young = SampleField(young_),
+                .poisson = problem_.poisson,
+                .settings = problem_.settings,
+                .unknown = problem_.unknown,
+                .laws = problem_.laws,
+                .constraints = problem_.constraints,
+                .anisotropy = problem_.anisotropy};
+    if (has_thermal_strain(problem_))
+      loaded.initial_temperature.assign(mesh.node_count() + 3, problem_.initial_temperature.at(0));
+    loaded.settings.tolerance = std::min(1e-8, 1e-3 * tolerance);
+    loaded.settings.fields = {"element_stress", "element_energy"};
+    loaded.settings.load_factors.clear();
+    loaded.fixed.resize(mesh.nodes.size());
+    std::vector<double> jumps(size_ * (mesh.nodes.size() + 9));
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index control = loaded.mesh.node_count();
+      loaded.mesh.nodes.insert(loaded.mesh.nodes.end(), &mesh.nodes[3 * Index{mesh.elements[0]}],
+                               &mesh.nodes[3 * Index{mesh.elements[0]} + 2] + 1);
+      if (!mesh.node_ids.empty()) loaded.mesh.node_ids.push_back(std::ranges::min(loaded.mesh.node_ids) - 1);
+      Constraint& faces = loaded.constraints.emplace_back(periodic_faces(mesh, axis));
+      for (Equation& equation : faces.equations)
+        equation.terms.push_back({3 * control + equation.terms[0].dof % 3, -1});
+      for (int own = 0; own < 3; ++own) {
+        loaded.fixed.push_back(own == 0 || !is_scalar_ ? 1 : 0);
+        const int load = is_scalar_ || own == axis ? axis : (own + 1) % 3 == axis ? 3 + own : 3 + axis;
+        if (loaded.fixed.back() != 0)
+          jumps[load * (mesh.nodes.size() + 9) + 3 * control + own] = period_[axis] * (load < 3 ? 1 : 0.5);
+      }
+    }
+    loaded.prescribed = SampleField(std::move(jumps), size_);
+    return loaded;
+  }
+
+  std::vector<EffectiveTensor::Phase> phases(const Results& results) const {
+    constexpr int stride = 8;
+    const std::vector<double> zeros(Index{size_} * size_);
+    std::vector<EffectiveTensor::Phase> found(cell_.phase_count, {0, zeros, zeros});
+    for (Index element = 0; element < std::ssize(cell_.phases); ++element)
+      found[cell_.phases[element]].fraction += volumes_[element];
+    for (Index element = 0; element < std::ssize(cell_.phases); ++element) {
+      if (young_[element] == 0) continue;
+      EffectiveTensor::Phase& phase = found[cell_.phases[element]];
+      const UnitTensor law = tensor_of(body_law_of(problem_), element);
+      std::array<double, 6 * stride> lower{};
+      for (int k = 0; k < size_ * size_; ++k)
+        lower[k / size_ * stride + k % size_] = young_[element] * law[tensor_place(slot(k / size_), slot(k % size_))];
+      condense(lower.data(), stride, 0, size_);
+      for (int j = 0; j < size_; ++j) {
+        std::array<double, 6> own{};
+        for (int i = 0; i < size_; ++i)
+          own[i] = volumes_[element] / phase.fraction * results.samples[j].element_stress[6 * element + slot(i)];
+        for (int i = 0; i < size_; ++i) phase.stress[size_ * j + i] += own[i];
+        solve_condensed(lower.data(), stride, size_, own.data());
+        for (int i = 0; i < size_; ++i) phase.strain[size_ * j + i] += own[i];
+      }
+    }
+    return found;
+  }
+
+  const MeshCell& cell_;
+  const Case& problem_;
+  bool is_scalar_;
+  int size_;
+  std::vector<double> young_, volumes_;  ///< The volumes are shares of the cell's.
+  std::array<double, 3> period_{};
+};
+
+}  // namespace
+
+EffectiveTensor homogenize_mesh(const MeshCell& cell, Index sample, double tolerance, const Observer& observer) {
+  return MeshHomogenizer(cell, sample).run(tolerance, observer);
+}
+
+}  // namespace fempinn::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include <fempinn/case/effective_tensor.hpp>
+#include <fempinn/case/problem/problem_text.hpp>
+#include <fempinn/core/ranks.hpp>
+#include <fempinn/io/read_options.hpp>
+
+namespace fempinn {
+
+/// An image or a mesh, taken as one cell of a material that repeats along x, y and z. docs/images.md is its manual.
+class PeriodicCell {
+ public:
+  /// From a problem file, a deck or a case file. Their supports and loads are not used.
+  explicit PeriodicCell(const std::filesystem::path& path, const ReadOptions& options = {});
+  explicit PeriodicCell(ProblemText problem);
+  PeriodicCell(PeriodicCell&&) noexcept;
+  PeriodicCell& operator=(PeriodicCell&&) noexcept;
+  ~PeriodicCell();
+
+  /// They start as the source's own. The tolerance is that of the gap, and by default 1e-4.
+  Settings& settings();
+
+  /// The report with no samples. It refuses a cell that does not fit in memory, and allocates nothing for it.
+  Homogenization plan() const;
+  /// With an `output` it also writes the tensors there, and any `fields` that the settings name. Several ranks all make
+  /// the same call.
+  Homogenization homogenize(const std::filesystem::path& output = {}, const Observer& observer = {},
+                            Ranks& ranks = Ranks::alone()) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Whether a file is a problem of images with no support, load or constraint, which only a PeriodicCell can use.
+bool is_bare_image(const std::filesystem::path& path);
+
+}  // namespace fempinn

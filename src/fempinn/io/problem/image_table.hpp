@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fempinn/case/voxel_cell.hpp>
+#include <fempinn/io/image/image_file.hpp>
+#include <fempinn/io/model/grouped_mesh.hpp>
+#include <fempinn/io/problem/toml_value.hpp>
+
+namespace fempinn::detail {
+
+/// The images of a problem, each of which is a sample. Those in files are read when they are asked for.
+class ImageFamily {
+ public:
+  /// `table` is the [image] of the problem's file, which may be null if images are `given`.
+  ImageFamily(const TomlValue* table, const std::filesystem::path& problem, std::vector<Image> given = {});
+
+  Index size() const { return std::ssize(files_) + std::ssize(given_); }
+  Image read(Index sample) const;
+  std::string name(Index sample) const { return files_.empty() ? fmt::format("image {}", sample) : files_[sample]; }
+  const std::vector<std::string>& files() const { return files_; }
+  bool is_void(double value) const;
+
+  /// A hexahedron for each voxel that is not void in every image. `images` gets each one's labels by element.
+  GroupedMesh mesh(std::span<const Index> samples, std::vector<Image>& images) const;
+
+ private:
+  void add_files(const TomlValue& pattern, const std::filesystem::path& folder);
+
+  std::vector<std::string> files_;
+  std::vector<Image> given_;
+  ImageLayout layout_;
+  std::vector<std::array<double, 2>> voids_;
+};
+
+/// The least and the largest voxel value that a number, or a table { values = [low, high] }, stands for.
+std::array<double, 2> value_range(const TomlValue& item);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <fempinn/case/effective_tensor.hpp>
+#include <fempinn/case/voxel_cell.hpp>
+#include <fempinn/core/ranks.hpp>
+
+namespace fempinn::detail {
+
+/// One plane of voxels under one load, in the cell's own units. Each array has a row for each voxel.
+struct VoxelPlane {
+  int load;
+  std::span<const double> stress;       ///< Six components, or three of minus the flux.
+  std::span<const double> fluctuation;  ///< At each voxel's lowest corner: three components, or one.
+  std::span<const double> modulus;
+};
+
+struct VoxelJob {
+  double tolerance;
+  int threads;
+  const Observer& observer;
+  Ranks& ranks;  ///< They share the loads.
+  /// Called with what the next attempt will allocate. Only where float32 fails to reach the tolerance is there a
+  /// second.
+  std::function<void(std::size_t bytes)> reserve;
+  std::function<void(const VoxelPlane&)> take_plane;  ///< Optional. It gets all planes of each load, in order.
+};
+
+/// What the first attempt allocates.
+std::size_t homogenization_bytes(const VoxelCell& cell, double tolerance, int threads);
+
+EffectiveTensor homogenize_voxels(const VoxelCell& cell, const VoxelJob& job);
+
+}  // namespace fempinn::detail
