@@ -39,6 +39,8 @@ struct ScaledCell {
     return !has_voids && !is_auxetic && stiffest <= 300 * softest && tolerance >= 1e-5;
   }
 
+  bool suits_float32_cycle() const { return stiffest <= 3000 * softest; }
+
   VoxelShape shape;
   double modulus, length;
   std::vector<double> lambda, mu;
@@ -57,7 +59,8 @@ class CellHomogenizer {
   static std::size_t bytes(const ScaledCell& scaled, int threads) {
     const VoxelShape& shape = scaled.shape;
     return sizeof(Real) * shape.field_size(size * components + (components == 1 ? 1 : 2)) +
-           Solver::bytes(shape, scaled.has_voids, threads) + sizeof(double) * 20 * shape.counts[0] * shape.counts[1];
+           Solver::bytes(shape, scaled.has_voids, scaled.suits_float32_cycle(), threads) +
+           sizeof(double) * 20 * shape.counts[0] * shape.counts[1];
   }
 
   CellHomogenizer(const VoxelCell& cell, const ScaledCell& scaled, const VoxelJob& job)
@@ -67,7 +70,7 @@ class CellHomogenizer {
         pool_(job.threads),
         counts_(cell.image.values.size()),
         grid_(filled_grid()),
-        solver_(pool_, grid_, scaled.softest * grid_.voxel_volume(), scaled.has_voids),
+        solver_(pool_, grid_, scaled.softest * grid_.voxel_volume(), scaled.has_voids, scaled.suits_float32_cycle()),
         volume_(grid_.voxel_volume() * static_cast<double>(grid_.voxels())),
         floor_(gap_floor(scaled.softest, scaled.stiffest, job.tolerance)) {
     for (int j = 0; j < size; ++j) {

@@ -15,19 +15,37 @@ constexpr int most_idle_iterations = 500, most_idle_bounds = 4;
 }  // namespace
 
 template <class Real, int components>
+VoxelSolver<Real, components>::SingleCycle::SingleCycle(ThreadPool& pool, const VoxelGrid<Real>& precise)
+    : grid{precise, {precise.lambda.begin(), precise.lambda.end()}, {precise.mu.begin(), precise.mu.end()}},
+      stencil(pool, grid),
+      multigrid(pool, stencil, grid),
+      residual(grid.field_size(components)),
+      correction(residual),
+      spare(residual) {}
+
+template <class Real, int components>
 VoxelSolver<Real, components>::VoxelSolver(ThreadPool& pool, const VoxelGrid<Real>& grid, double softest,
-                                           bool has_voids)
-    : pool_(pool), grid_(grid), softest_(softest), stencil_(pool, grid), multigrid_(pool, stencil_, grid) {
+                                           bool has_voids, bool has_single_cycle)
+    : pool_(pool), grid_(grid), softest_(softest), stencil_(pool, grid) {
   if constexpr (std::is_same_v<Real, double>) {
     if (has_voids) paths_.emplace(grid);
+    if (has_single_cycle) single_.emplace(pool, grid);
   }
-  for (Field* field : {&residual_, &direction_, &correction_, &spare_}) field->resize(grid.field_size(components));
+  if (!single_) multigrid_.emplace(pool, stencil_, grid);
+  if (!single_) correction_.resize(grid.field_size(components));
+  for (Field* field : {&residual_, &direction_, &spare_}) field->resize(grid.field_size(components));
 }
 
 template <class Real, int components>
-std::size_t VoxelSolver<Real, components>::bytes(const VoxelShape& shape, bool has_voids, int threads) {
-  return 4 * sizeof(Real) * shape.field_size(components) + VoxelStencil<Real, components>::bytes(shape, threads) +
-         VoxelMultigrid<Real, components>::bytes(shape) + (has_voids ? VoxelPaths<components>::bytes(shape) : 0);
+std::size_t VoxelSolver<Real, components>::bytes(const VoxelShape& shape, bool has_voids, bool has_single_cycle,
+                                                 int threads) {
+  const std::size_t cycle =
+      has_single_cycle && std::is_same_v<Real, double>
+          ? sizeof(float) * shape.field_size(3 * components + 2) +
+                VoxelStencil<float, components>::bytes(shape, threads) + VoxelMultigrid<float, components>::bytes(shape)
+          : sizeof(Real) * shape.field_size(components) + VoxelMultigrid<Real, components>::bytes(shape);
+  return 3 * sizeof(Real) * shape.field_size(components) + VoxelStencil<Real, components>::bytes(shape, threads) +
+         cycle + (has_voids ? VoxelPaths<components>::bytes(shape) : 0);
 }
 
 template <class Real, int components>
@@ -61,15 +79,30 @@ double VoxelSolver<Real, components>::certify(Load& load) {
 }
 
 template <class Real, int components>
+double VoxelSolver<Real, components>::turn(double before) {
+  const Index size = components * grid_.stride();
+  const auto add_correction = [&](double work, const auto& correction) {
+    const auto kept = static_cast<Real>(before > 0 ? work / before : 0);
+    for_each_row(pool_, grid_, [&](Index row, int) {
+      for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<Real>) {
+        store_pack<Real>(load_pack<Real>(&correction[k]) + kept * load_pack<Real>(&direction_[k]), &direction_[k]);
+      }
+    });
+    return work;
+  };
+  if (!single_) return add_correction(multigrid_->apply(residual_, correction_, spare_), correction_);
+  for_each_row(pool_, grid_, [&](Index row, int) {
+    for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<Real>)
+      store_pack<Real>(load_pack<Real>(&residual_[k]), &single_->residual[k]);
+  });
+  return add_correction(single_->multigrid.apply(single_->residual, single_->correction, single_->spare),
+                        single_->correction);
+}
+
+template <class Real, int components>
 double VoxelSolver<Real, components>::iterate(Load& load, double& work) {
   const Index size = components * grid_.stride();
-  const double before = std::exchange(work, multigrid_.apply(residual_, correction_, spare_));
-  const auto kept = static_cast<Real>(before > 0 ? work / before : 0);
-  for_each_row(pool_, grid_, [&](Index row, int) {
-    for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<Real>) {
-      store_pack<Real>(load_pack<Real>(&correction_[k]) + kept * load_pack<Real>(&direction_[k]), &direction_[k]);
-    }
-  });
+  work = turn(work);
   const double curvature = stencil_.multiply(grid_, direction_, spare_);
   if (!(work > 0 && curvature > 0)) return NAN;
   const auto length = static_cast<Real>(work / curvature);

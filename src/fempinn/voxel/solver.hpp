@@ -13,9 +13,10 @@ class VoxelSolver {
  public:
   using Field = VoxelField<Real>;
 
-  /// The pool and the grid are borrowed. A grid with voids needs float64. `softest` is the least `mu` of a solid.
-  VoxelSolver(ThreadPool& pool, const VoxelGrid<Real>& grid, double softest, bool has_voids);
-  static std::size_t bytes(const VoxelShape& shape, bool has_voids, int threads);
+  /// The pool and the grid are borrowed. A grid with voids needs float64. `softest` is the least `mu` of a solid. A
+  /// grid in float64 may have its multigrid cycle in float32.
+  VoxelSolver(ThreadPool& pool, const VoxelGrid<Real>& grid, double softest, bool has_voids, bool has_single_cycle);
+  static std::size_t bytes(const VoxelShape& shape, bool has_voids, bool has_single_cycle, int threads);
 
   /// One load, and where its solve stands.
   struct Load {
@@ -34,6 +35,17 @@ class VoxelSolver {
   double inner_product(const Field& a, const Field& b) const;
 
  private:
+  struct SingleCycle {
+    SingleCycle(ThreadPool& pool, const VoxelGrid<Real>& precise);
+
+    VoxelGrid<float> grid;
+    VoxelStencil<float, components> stencil;
+    VoxelMultigrid<float, components> multigrid;
+    VoxelField<float> residual, correction, spare;
+  };
+
+  /// Sets the next direction, and returns the work of the residual on its correction. `before` is the last one's.
+  double turn(double before);
   /// Sets the true residual and the bound, and returns the residual's norm.
   double certify(Load& load);
   /// Returns the norm of the new residual, or NaN if rounding has left no direction to go in.
@@ -44,7 +56,8 @@ class VoxelSolver {
   double softest_;
   std::optional<VoxelPaths<components>> paths_;
   VoxelStencil<Real, components> stencil_;
-  VoxelMultigrid<Real, components> multigrid_;
+  std::optional<VoxelMultigrid<Real, components>> multigrid_;  ///< It has one of these two.
+  std::optional<SingleCycle> single_;
   Field residual_, direction_, correction_, spare_;
 };
 

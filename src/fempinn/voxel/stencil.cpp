@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include <bit>
+#include <cstdint>
 #include <fempinn/linalg/lanes.hpp>
 #include <fempinn/voxel/element.hpp>
 
@@ -79,6 +81,9 @@ class TileSweep {
 
   template <bool wraps>
   FEMPINN_PORTABLE void add_voxels(const Real* const* nodes, Index row, Index x, Work* plane_carry) const {
+    const Values mu = load_pack<Work>(&sweep_.grid.mu[row * stride_ + x]);
+    const auto bits = std::bit_cast<std::array<std::uint64_t, 4>>(mu);
+    if ((bits[0] | bits[1] | bits[2] | bits[3]) == 0) return add_forces({}, x, plane_carry);
     Values u[components][8], f[components][8], lane_numbers{};
     for (int lane = 0; lane < lanes && wraps; ++lane) lane_numbers[lane] = static_cast<Work>(lane);
     FEMPINN_UNROLL
@@ -98,8 +103,11 @@ class TileSweep {
       FEMPINN_UNROLL
       for (int k = 0; k < 4; ++k) butterfly(u[c][k], u[c][k + 4]);
     }
-    const Values mu = load_pack<Work>(&sweep_.grid.mu[row * stride_ + x]);
     modal_forces(scales_, components == 1 ? mu : load_pack<Work>(&sweep_.grid.lambda[row * stride_ + x]), mu, u, f);
+    add_forces(f, x, plane_carry);
+  }
+
+  FEMPINN_PORTABLE void add_forces(const Values (&f)[components][8], Index x, Work* plane_carry) const {
     FEMPINN_UNROLL
     for (int c = 0; c < components; ++c) {
       Values along_x[2];
