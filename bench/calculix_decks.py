@@ -1,4 +1,4 @@
-"""Counts the decks of CalculiX's own tests (Debian's calculix-ccx-test) that fempinn solves as ccx's direct solver does.
+"""Counts the decks of CalculiX's own tests (Debian's calculix-ccx-test) that fempinn solves as ccx's factor does.
 
 Each deck is either refused, or compared at the end of its last step. The status is 1 if any gives another answer.
 """

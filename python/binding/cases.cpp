@@ -199,8 +199,8 @@ void bind_cases(nb::module_& module) {
              "is_scalar"_a, "plane"_a, "physics"_a.none(), "settings"_a);
   using Sets = std::map<std::string, std::vector<std::int32_t>>;
   nb::class_<ProblemText>(module, "ProblemText")
-      .def(nb::init<std::string, std::optional<Mesh>, Sets, Sets, bool, std::vector<Image>>(), "text"_a,
-           "mesh"_a.none(), "node_sets"_a, "element_sets"_a, "is_slab"_a, "images"_a);
+      .def(nb::init<std::string, std::optional<Mesh>, Sets, Sets, bool, std::vector<std::string>, std::vector<Image>>(),
+           "text"_a, "mesh"_a.none(), "node_sets"_a, "element_sets"_a, "is_slab"_a, "surfaces"_a, "images"_a);
   module.def("case_of_text", make_case, Released());
   module.def("example_case", example_with, "name"_a, "cells"_a.none(), "samples"_a.none(), "contrast"_a.none(),
              "seed"_a, Released());

@@ -166,7 +166,7 @@ def to_native(case: Case) -> _core.Case:
     elements = len(case.mesh.elements)
     arrays = _scalar_arrays(case) if is_scalar else _solid_arrays(case)
     physics = case.physics._native if case.physics else None
-    laws = [name for name in ("poisson", "elasticity", "conductivity_tensor") if name in arrays]
+    laws: list[str] = [name for name in ("poisson", "elasticity", "conductivity_tensor") if name in arrays]
     laws += ["the laws of physics"] if physics and physics.has_laws() else []
     laws += ["material"] if case.material != "linear" and laws != ["poisson"] and laws else []
     if len(laws) > 1:

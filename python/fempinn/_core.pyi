@@ -1,5 +1,7 @@
-from collections.abc import Callable, Mapping, Sequence
+# mypy: disable-error-code="type-arg"
+
 import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated
 
 import numpy
@@ -66,6 +68,7 @@ class ProblemText:
         node_sets: Mapping[str, Sequence[int]],
         element_sets: Mapping[str, Sequence[int]],
         is_slab: bool,
+        surfaces: Sequence[str],
         images: Sequence[Image],
     ) -> None: ...
 

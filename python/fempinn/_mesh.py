@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._arrays import index_set, real_array
 from ._errors import FempinnWarning, InputError
-from ._meshio import MeshioMesh, named_sets, points_of, solid_table
+from ._meshio import MeshioMesh, named_sets, points_of, solid_table, surface_names
 
 
 class Mesh:
@@ -28,6 +28,7 @@ class Mesh:
 
     _was_reordered = False
     _plane_nodes = 0
+    _surfaces: Sequence[str] = ()
     _node_sets: Mapping[str, NDArray[np.int64]] = {}
     _element_sets: Mapping[str, NDArray[np.int64]] = {}
 
@@ -53,6 +54,7 @@ class Mesh:
             elements, elements_of_blocks = solid_table(nodes)
             own_node_sets, own_element_sets = named_sets(nodes, elements_of_blocks)
             node_sets, element_sets = {**own_node_sets, **node_sets}, {**own_element_sets, **element_sets}
+            self._surfaces = surface_names(nodes)
             nodes, index_base = points_of(nodes), 0
         points = np.ascontiguousarray(real_array("nodes", cast(ArrayLike, nodes), "N, 3", "N, 2"), np.float64)
         table = np.ascontiguousarray(real_array("elements", cast(ArrayLike, elements), "E, columns"), np.float64)
@@ -122,7 +124,11 @@ class Mesh:
             element_sets=self.element_sets,
         )
         table = np.where(self.elements < 0, self.elements, self.elements + base)
-        return rebuild, (self.nodes, table), {"_was_reordered": self._was_reordered, "_plane_nodes": self._plane_nodes}
+        return (
+            rebuild,
+            (self.nodes, table),
+            {"_was_reordered": self._was_reordered, "_plane_nodes": self._plane_nodes, "_surfaces": self._surfaces},
+        )
 
     @classmethod
     def _wrap(cls, native: _core.Mesh) -> Self:

@@ -87,6 +87,13 @@ def named_sets(source: MeshioMesh, elements: dict[int, Indices]) -> tuple[dict[s
     )
 
 
+def surface_names(source: MeshioMesh) -> list[str]:
+    """The groups that have faces, or in a plane edges."""
+    dimension = 1 if _is_plane(source) else 2
+    groups = _cell_groups(source)
+    return sorted({name for name, members in groups if any(source.cells[block].dim == dimension for block in members)})
+
+
 def _point_groups(source: MeshioMesh) -> Iterator[tuple[str, Indices]]:
     for name, nodes in source.point_sets.items():
         yield str(name), index_set(f"the point set {name!r}", nodes, len(source.points))

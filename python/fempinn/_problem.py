@@ -18,7 +18,8 @@ class Problem:
 
     Each keyword is one of that file's tables: `parameters`, `shape` and `settings` are dictionaries, and `material`,
     `support`, `load`, `constraint` and `output` are lists of them. The mesh is a `Mesh`, whose sets can be selected by
-    name, a file, an `Image` or a list of those, whose voids are `image={"void": [0]}`. Messages count the lines of `str(problem)`.
+    name, a file, an `Image` or a list of those, whose voids are `image={"void": [0]}`. Messages count the lines
+    of `str(problem)`.
     """
 
     def __init__(
@@ -52,11 +53,11 @@ class Problem:
 
 def text_of(source: Problem) -> _core.ProblemText:
     if (mesh := source._mesh) is None:
-        return _core.ProblemText(str(source), None, {}, {}, False, [image._native for image in source._images])
+        return _core.ProblemText(str(source), None, {}, {}, False, [], [image._native for image in source._images])
     nodes, elements = (
         {name: rows.tolist() for name, rows in sets.items()} for sets in (mesh.node_sets, mesh.element_sets)
     )
-    return _core.ProblemText(str(source), mesh._native, nodes, elements, mesh._plane_nodes > 0, [])
+    return _core.ProblemText(str(source), mesh._native, nodes, elements, mesh._plane_nodes > 0, mesh._surfaces, [])
 
 
 def open_problem(source: Problem | Path, allow_external_files: bool) -> _core.ParametricModel:

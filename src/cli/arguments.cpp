@@ -72,6 +72,8 @@ class Grammar {
         add(Command::homogenize, "homogenize", "Find the effective stiffness or conductivity of a periodic cell");
     add_file(homogenize, "PROBLEM", arguments.case_path, "A problem file with an image or a mesh, a deck or a case");
     add_output(homogenize, "homogenized");
+    homogenize.add_option("--strains", arguments.points, "A table (.csv) with a mean strain for each step of a path")
+        ->type_name("FILE");
     add_settings(homogenize, {solving, resources});
 
     CLI::App& import = add(Command::import_case, "import", "Write an HDF5 case from a deck or a problem file");

@@ -74,6 +74,16 @@ Summary homogenize_command(const Arguments& arguments, Console& console, Cluster
   apply_flags(arguments, cell.settings());
   if (cell.settings().threads == 0) cell.settings().threads = cluster.threads();
   if (arguments.command == Command::plan) return {cell.plan()};
+  if (!arguments.points.empty()) {
+    const std::string output = arguments.output.empty()
+                                   ? std::filesystem::path(arguments.points).replace_extension("stresses.csv").string()
+                                   : arguments.output;
+    const Observer observer = watching_signals(console.observer("step"));
+    return {.report = PathFollowed{cluster.leads()
+                                       ? CellMaterial(cell, observer).follow_table(arguments.points, output, observer)
+                                       : 0},
+            .output = output};
+  }
   const std::string output =
       arguments.output.empty() ? std::filesystem::path(arguments.case_path).replace_extension("homogenized.h5").string()
                                : arguments.output;

@@ -27,13 +27,17 @@ struct FieldsExported {
   Index samples;
 };
 
+struct PathFollowed {
+  Index steps;
+};
+
 struct DeviceDescribed {
   std::string json;
 };
 
 struct Summary {
   std::variant<PlanReport, RunReport, SolveReport, SelftestReport, CaseWritten, FieldsExported, DeviceDescribed,
-               std::vector<ExampleDescription>, ReductionReport, TableReport, Calibration, Homogenization>
+               std::vector<ExampleDescription>, ReductionReport, TableReport, Calibration, Homogenization, PathFollowed>
       report;
   std::optional<CaseSize> size;
   std::string output;  ///< Empty if no file was written.

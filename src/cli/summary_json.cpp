@@ -144,6 +144,8 @@ class JsonSummary {
     object["peak_resident_bytes"] = cell.peak_resident_bytes;
   }
 
+  void operator()(const PathFollowed& path) { object["steps"] = path.steps; }
+
   void operator()(const Calibration& calibration) {
     object["measurements"] = calibration.measurements;
     object["residual"] = calibration.residual;

@@ -151,6 +151,8 @@ class TextSummary {
           fmt::format("{}: {:.4g}% of the volume", cell.phase_names[k], 100 * first.phases[k].fraction));
   }
 
+  void operator()(const PathFollowed& path) { row("Computed", counted(path.steps, "step")); }
+
   void operator()(const Calibration& calibration) {
     row("Measurements", fmt::format("{}, fitted to {}", calibration.measurements, bound_text(calibration.residual)));
     for (const auto& [name, value, error] : calibration.parameters) {

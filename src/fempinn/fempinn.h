@@ -116,6 +116,22 @@ int fempinn_parametric_predict(fempinn_parametric* model, int64_t count, const d
 /* Fills in [count, outputs, parameters]. */
 int fempinn_parametric_derivatives(fempinn_parametric* model, int64_t count, const double* points, double* derivatives);
 
+/* A periodic cell as the material at one point of a simulation. Strains and stresses are in the order xx, yy, zz, xy,
+ * yz, xz, with engineering shears. */
+typedef struct fempinn_cell fempinn_cell; /* NOLINT(modernize-use-using) */
+
+/* From a problem file with an image or a mesh. It takes no arena and no stream. */
+int fempinn_cell_open(const char* path, const fempinn_options* options, fempinn_cell** cell);
+/* Another point, which starts in the same state. */
+int fempinn_cell_copy(const fempinn_cell* cell, fempinn_cell** copy);
+void fempinn_cell_close(fempinn_cell* cell);
+
+/* Takes one step from the committed state to a mean strain, and fills in 6 stresses and, unless it is NULL, the
+ * consistent tangent of 36. */
+int fempinn_cell_try(fempinn_cell* cell, const double* strain, double* stress, double* tangent);
+/* Makes the latest step that succeeded the state that later ones start from. */
+int fempinn_cell_commit(fempinn_cell* cell);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,7 +8,7 @@
 #include <fempinn/api/predictor.hpp>
 #include <fempinn/api/results.hpp>
 #include <fempinn/core/error.hpp>
-#include <fempinn/homogenize/periodic_cell.hpp>
+#include <fempinn/homogenize/cell_material.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/results_file.hpp>
 #include <fempinn/io/vtu/export.hpp>

@@ -6,7 +6,7 @@ from dense_cells import hooke
 from numpy.testing import assert_allclose
 from problems import ROLLERS, node_at, plane_block, pull, solve, write_block, write_plane, write_problem, write_solids
 from solid_blocks import solid_block
-from support import refusal
+from support import fempinn, refusal, summary
 
 RESIN = "[[material]]\nyoung = 100\npoisson = 0.25\n"
 CLAMP = "[[support]]\non = { x = 0 }\n"
@@ -89,7 +89,8 @@ def test_a_coupling_passes_its_force_and_moment(kind):
 def test_a_coupling_turns_in_a_plane():
     write_plane(*plane_block(8, (4, 1)))
     results = solve(
-        f'plane = "stress"\n[[material]]\nyoung = 12\npoisson = 0\n{CLAMP}[[constraint]]\nrigid = {{ x = 4 }}\nmoment = [0, 0, 0.01]'
+        f'plane = "stress"\n[[material]]\nyoung = 12\npoisson = 0\n{CLAMP}'
+        "[[constraint]]\nrigid = { x = 4 }\nmoment = [0, 0, 0.01]"
     )
     assert_allclose(results["displacement"][-2:], [[0, 0.08, 0], [0, 0, 0.04]], atol=1e-9)
 
@@ -120,3 +121,26 @@ def test_a_contradiction_is_named():
     equation = "[[constraint]]\nequation = [{{ on = {{ x = 1 }}, x = 1 }}]\nvalue = {}\n"
     message = refusal("solve", write_problem(RESIN + CLAMP + equation.format(1) + equation.format(2)))
     assert "contradict" in message and "line 7" in message and "line 10" in message
+
+
+def test_a_support_in_local_axes_has_its_reaction_under_parameters():
+    write_block()
+    pulled = '[[support]]\non = { x = 1 }\naxes = [[0, 1, 0], [-1, 0, 0]]\ncomponents = "y"\ndisplacement = "-d"\n'
+    output = '[[output]]\nname = "pull"\nvalue = "rx"\non = { x = 1 }\nreduce = "sum"'
+    problem = write_problem(f"[parameters]\nd = [0.01, 0.03]\n{RESIN}{ROLLERS}{pulled}{output}")
+    np.savetxt("points.csv", [0.02], header="d", comments="")
+    fempinn("run", problem, "-o", "model.h5")
+    for command in (("solve", problem, "--points"), ("predict", "model.h5")):
+        fempinn(*command, "points.csv", "-o", "answers.csv")
+        assert np.genfromtxt("answers.csv", delimiter=",", names=True)["pull"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("kind", ["rigid", "distributing"])
+def test_the_totals_leave_moments_out(kind):
+    write_block()
+    coupling = (
+        f'[[constraint]]\n{kind} = {{ x = 1 }}\nforce = [0, 2, 0]\nmoment = [3, 0, 0]\nrotation = ["free", "free", 0.1]'
+    )
+    found = summary("solve", write_problem(RESIN + CLAMP + coupling))
+    assert_allclose([found["total_load"], found["total_reaction"]], [[0, 2, 0], [0, -2, 0]], atol=1e-6)
+    assert "the total load is (0, 2, 0)" in found["notes"]

@@ -189,3 +189,16 @@ def test_the_plan_is_held_to_the_budget():
     problem = write_cell(random_labels((30, 30, 30)))
     assert summary("plan", problem)["voxels"] == 27000
     assert "--memory" in refusal("homogenize", problem, "--memory", "10MiB", status=3)
+
+
+def test_a_path_of_mean_strains():
+    """In shear, a uniform cell yields at 1 and then has the slope G H / (3 G + H)."""
+    problem = write_cell(
+        np.ones((2, 2, 2)), f"[[material]]\nyoung = 100\npoisson = 0\nyield_stress = {3**0.5}\nhardening = 50"
+    )
+    assert "--strains" in refusal("homogenize", problem)
+    Path("path.csv").write_text("Shear test\n\nEXY;exx\n0,01;0\n0,06;0\n0,05;0\n")
+    assert summary("homogenize", problem, "--strains", "path.csv")["steps"] == 3
+    rows = np.genfromtxt("path.stresses.csv", delimiter=",", names=True)
+    assert_allclose(rows["sxy"], [0.5, 1.5, 1], rtol=1e-6)
+    assert_allclose(rows["c44"], [50, 12.5, 50], rtol=1e-6)

@@ -36,7 +36,8 @@ def write_vti(path, location, extent):
     text = base64.b64encode(np.uint32(len(data)).tobytes() + data).decode()
     Path(path).write_text(f"""<VTKFile type="ImageData" byte_order="LittleEndian">
         <ImageData WholeExtent="{extent}"><Piece Extent="{extent}"><{location}>
-        <DataArray type="Int16" Name="grey" format="binary">{text}</DataArray></{location}></Piece></ImageData></VTKFile>""")
+        <DataArray type="Int16" Name="grey" format="binary">{text}</DataArray>
+        </{location}></Piece></ImageData></VTKFile>""")
 
 
 def write_tiff(dtype, **options):

@@ -76,6 +76,8 @@ def test_heat_gives_the_thermal_strain():
     held = f'{ROLLERS}[[support]]\non = {{ x = 1 }}\ncomponents = "x"\n'
     material = f"{STEEL}expansion = 1e-5\nreference_temperature = 20\n"
     both = solve(f"{material}conductivity = 3\n{HOT_END}{held}")
+    half = solve(f"{material}conductivity = 3\n{HOT_END}{held}[settings]\nload_factors = [1, 0.5]")
+    assert_allclose(2 * half["stress"], both["stress"], atol=1e-4)
     given = solve(f'{material}{held}[[load]]\ntemperature = "20 + 100 * x"')
     assert_allclose(both["stress"], given["stress"], atol=1e-4)
     assert both["element_stress"][:, 0].mean() == pytest.approx(-100, rel=0.05)
@@ -143,7 +145,8 @@ def test_a_faulty_energy_is_refused(energy, cause):
 
 def test_regions_have_their_own_laws():
     write_block(cubes=(2, 1, 1))
-    results = solve(f"""[[material]]\nyoung = 100\npoisson = 0\nyield_stress = 1\nhardening = 25\nregion = {{ x = [0, 0.5] }}
+    results = solve(f"""[[material]]\nyoung = 100\npoisson = 0\nyield_stress = 1\nhardening = 25
+        region = {{ x = [0, 0.5] }}
         [[material]]\nyoung = [50, 7, 8]\npoisson = [0, 0, 0]\nshear = [1e-7, 1e-7, 1e-7]
         {ROLLERS}[[load]]\non = {{ x = 1 }}\ntraction = [0.8, 0, 0]""")
     assert results["displacement"][:, 0].max() == pytest.approx(0.4 / 100 + 0.4 / 50)
@@ -176,7 +179,8 @@ MODELS = {
         "uz",
     ),
     "periodic": (
-        """[[material]]\nyoung = "k"\npoisson = 0.3\nregion = { x = [0, 0.5], y = [0, 0.5] }\n[[material]]\nyoung = 1\npoisson = 0.3
+        """[[material]]\nyoung = "k"\npoisson = 0.3\nregion = { x = [0, 0.5], y = [0, 0.5] }
+        [[material]]\nyoung = 1\npoisson = 0.3
         [[constraint]]\nperiodic = "xyz"\nstrain = ["q", 0, 0, 0.5, 0, 0]\n[[support]]\non = { x = 0, y = 0, z = 0 }""",
         "sxx",
     ),
@@ -200,7 +204,8 @@ def test_reduced_models_take_the_laws(name):
 
 
 FAMILIES = {
-    "temperature": "[[material]]\nconductivity = [1, 2, 3]\n[[support]]\non = { x = 0 }\ntemperature = 0\n[[load]]\nsource = 5\n",
+    "temperature": "[[material]]\nconductivity = [1, 2, 3]\n[[support]]\non = { x = 0 }\ntemperature = 0\n"
+    "[[load]]\nsource = 5\n",
     "displacement": f"[[material]]\nyoung = [9, 2, 2]\npoisson = [0.2, 0.2, 0.3]\nshear = [1, 1, 1]\n{BENT}",
 }
 

@@ -9,12 +9,13 @@ from support import FEMPINN
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("name", ["bracket", "first_run", "real_part", "inclusion", "rubber"])
+@pytest.mark.parametrize("name", ["bracket", "first_run", "real_part", "inclusion", "rubber", "scan"])
 def test_notebook(name, monkeypatch):
     monkeypatch.setenv("FEMPINN", FEMPINN)
     monkeypatch.setenv("PYTHONPATH", str(EXAMPLES), prepend=":")
-    if name == "bracket":
+    if name in ("bracket", "scan"):
         pytest.importorskip("fempinn._core")
+    if name == "bracket":
         shutil.copytree(EXAMPLES / "bracket", "bracket")
     notebook = nbformat.read(EXAMPLES / f"{name}.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "notebooks are stored without outputs"

@@ -83,7 +83,7 @@ def test_page(page, prefix, cases, tmp_path, tmp_path_factory, monkeypatch, requ
         print(f"{block.page}:{block.line}")
         if block.language == "toml":
             Path(block.file or "block.toml").write_text(block.code)
-            if "[parameters]" not in block.code:
+            if "[parameters]" not in block.code and "[image]" not in block.code:
                 call("fempinn", "import", block.file or "block.toml", "imported.h5")
         elif block.file:
             name = "cmake " if block.file == "CMakeLists.txt" else block.file

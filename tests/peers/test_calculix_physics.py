@@ -83,7 +83,7 @@ COLD = "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 0.\n901, 0.\n902, 0.\n"
 
 @pytest.mark.parametrize(("cell", "suffix"), CELLS)
 @pytest.mark.parametrize("conductivity", [", TYPE=ANISO\n5., 3., 4., 1., 0.5, -0.7", "\n5., 0.\n9., 100."])
-@pytest.mark.parametrize("surface", ["*DFLUX\nEND, S{}, 20.", "*FILM\nEND, F{}, 70., 3."])
+@pytest.mark.parametrize("surface", ["*DFLUX\nEND, S{}, 20.", "*FILM\nBODY, F{0}, 5., 1.\nEND, F{0}, 70., 3."])
 def test_heat(cell, suffix, conductivity, surface, tmp_path):
     text, _ = model(cell, suffix, f"*CONDUCTIVITY{conductivity}", ", ORIENTATION=O")
     faces = "\n".join(surface.format(face) for face in (1, FACES[VERTICES[cell]]))

@@ -86,3 +86,13 @@ def test_inverse_finds_an_inclusion(is_heat):
         blind = {"young": 2, "observed_displacement": fempinn.solve(case).displacement}
     found = fempinn.run(dataclasses.replace(case, **blind), formulation="inverse", device="cpu").young
     assert_allclose(found, fempinn.solve(case).modulus[0], rtol=0.03)
+
+
+def test_a_total_load_on_a_meshio_group_is_shared_by_area():
+    points = np.array([[x, y] for x in (0, 1) for y in (0, 0.2, 1)])
+    cells = [("quad", [[0, 3, 4, 1], [1, 4, 5, 2]]), ("line", [[3, 4], [4, 5]])]
+    mesh = fempinn.Mesh(meshio.Mesh(points, cells, cell_sets={"end": [[], [0, 1]]}))
+    tables = {"support": [{"on": {"x": 0}, "temperature": 0}], "load": [{"on": "end", "heat": 4}]}
+    assert_allclose(
+        fempinn.solve(fempinn.Problem(mesh, material=[{"conductivity": 1}], **tables)).temperature[0, 3:6], 4
+    )

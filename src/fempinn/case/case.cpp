@@ -73,7 +73,7 @@ void check_case_values(const Case& problem) {
   const auto check_nested = [&](const std::shared_ptr<const Case>& other, Unknown unknown) {
     if (!other || other->unknown != unknown || other->mesh.elements != problem.mesh.elements ||
         other->mesh.nodes != problem.mesh.nodes || (other->samples() > 1 && other->samples() != problem.samples()) ||
-        detail::has_stages(*other)) {
+        other->heat || !other->earlier_steps.empty()) {
       refuse("an earlier step or the heat has another mesh, unknown or number of samples, or has steps of its own");
     }
     validate(*other);

@@ -18,33 +18,29 @@ class MeshHomogenizer {
  public:
   MeshHomogenizer(const MeshCell& cell, Index sample)
       : cell_(cell),
+        loaded_(load_cell(cell, sample)),
         problem_(cell.problem),
         is_scalar_(problem_.unknown == Unknown::scalar),
         size_(is_scalar_ ? 3 : 6),
         young_(problem_.mesh.element_count()),
         volumes_(element_volumes(problem_.mesh)) {
-    if (!problem_.young) refuse("{} has no material", problem_.name);
-    if (problem_.material || is_incremental(problem_))
-      refuse("{}: homogenize takes linear laws. For others, give solve a periodic [[constraint]] with a mean strain",
-             problem_.name);
-    if (problem_.plane == Plane::stress && !is_scalar_)
-      refuse("{}: a cell repeats along z too, so a two-dimensional one needs plane = \"strain\"", problem_.name);
+    if (is_incremental(problem_))
+      refuse("{}: a law that is not linear has no one tensor; give homogenize a path of mean --strains", problem_.name);
     problem_.young.read(sample, young_);
-    const Bounds box = bounds(problem_.mesh);
-    for (int axis = 0; axis < 3; ++axis) {
-      period_[axis] = box.high[axis] - box.low[axis];
-      if (cell.period && (*cell.period)[axis] > (1 + 1e-9) * period_[axis])
-        refuse("{}: a side of the image is all void, which only isotropic materials by voxel value allow",
-               problem_.name);
-    }
-    for (double& volume : volumes_) volume /= period_[0] * period_[1] * period_[2];
+    for (double& volume : volumes_) volume /= loaded_.volume;
   }
 
   /// A mean stress differs from the exact one by the work of a uniform strain on the error. That is at most the root of
   /// Voigt's modulus times the error's norm.
   EffectiveTensor run(double tolerance, const Observer& observer) const {
     Results results;
-    const SolveReport report = solve(loaded_case(tolerance), results, observer);
+    Case loads = loaded_.problem;
+    loads.settings.tolerance = std::min(1e-8, 1e-3 * tolerance);
+    loads.settings.fields = {"element_stress", "element_energy"};
+    loads.prescribed = {size_, std::ssize(loads.fixed), [&](Index load, std::span<double> values) {
+                          std::ranges::copy(loaded_.jumps[load], values.begin());
+                        }};
+    const SolveReport report = solve(loads, results, observer);
     EffectiveTensor tensor{.size = size_, .iterations = size_ * report.iterations, .phases = phases(results)};
     std::vector<double> voigt(size_), errors, means(Index{size_} * size_);
     for (int j = 0; j < size_; ++j) {
@@ -52,7 +48,7 @@ class MeshHomogenizer {
       for (Index element = 0; element < std::ssize(young_); ++element) {
         voigt[j] += volumes_[element] * young_[element] *
                     tensor_of(body_law_of(problem_), element)[tensor_place(slot(j), slot(j))];
-        energy += 2 * results.samples[j].element_energy[element] / (period_[0] * period_[1] * period_[2]);
+        energy += 2 * results.samples[j].element_energy[element] / loaded_.volume;
         for (int i = 0; i < size_; ++i)
           means[size_ * j + i] += volumes_[element] * results.samples[j].element_stress[6 * element + slot(i)];
       }
@@ -76,44 +72,6 @@ class MeshHomogenizer {
 
  private:
   int slot(int k) const { return is_scalar_ ? gradient_slots[k] : k; }
-
-  /// A sample for each load. The jump across each axis is the displacement of a further node, which is held.
-  Case loaded_case(double tolerance) const {
-    const Mesh& mesh = problem_.mesh;
-    Case loaded{.name = problem_.name,
-                .mesh = mesh,
-                .young = SampleField(young_),
-                .poisson = problem_.poisson,
-                .settings = problem_.settings,
-                .unknown = problem_.unknown,
-                .laws = problem_.laws,
-                .constraints = problem_.constraints,
-                .anisotropy = problem_.anisotropy};
-    if (has_thermal_strain(problem_))
-      loaded.initial_temperature.assign(mesh.node_count() + 3, problem_.initial_temperature.at(0));
-    loaded.settings.tolerance = std::min(1e-8, 1e-3 * tolerance);
-    loaded.settings.fields = {"element_stress", "element_energy"};
-    loaded.settings.load_factors.clear();
-    loaded.fixed.resize(mesh.nodes.size());
-    std::vector<double> jumps(size_ * (mesh.nodes.size() + 9));
-    for (int axis = 0; axis < 3; ++axis) {
-      const Index control = loaded.mesh.node_count();
-      loaded.mesh.nodes.insert(loaded.mesh.nodes.end(), &mesh.nodes[3 * Index{mesh.elements[0]}],
-                               &mesh.nodes[3 * Index{mesh.elements[0]} + 2] + 1);
-      if (!mesh.node_ids.empty()) loaded.mesh.node_ids.push_back(std::ranges::min(loaded.mesh.node_ids) - 1);
-      Constraint& faces = loaded.constraints.emplace_back(periodic_faces(mesh, axis));
-      for (Equation& equation : faces.equations)
-        equation.terms.push_back({3 * control + equation.terms[0].dof % 3, -1});
-      for (int own = 0; own < 3; ++own) {
-        loaded.fixed.push_back(own == 0 || !is_scalar_ ? 1 : 0);
-        const int load = is_scalar_ || own == axis ? axis : (own + 1) % 3 == axis ? 3 + own : 3 + axis;
-        if (loaded.fixed.back() != 0)
-          jumps[load * (mesh.nodes.size() + 9) + 3 * control + own] = period_[axis] * (load < 3 ? 1 : 0.5);
-      }
-    }
-    loaded.prescribed = SampleField(std::move(jumps), size_);
-    return loaded;
-  }
 
   std::vector<EffectiveTensor::Phase> phases(const Results& results) const {
     constexpr int stride = 8;
@@ -142,14 +100,64 @@ class MeshHomogenizer {
   }
 
   const MeshCell& cell_;
+  LoadedCell loaded_;
   const Case& problem_;
   bool is_scalar_;
   int size_;
   std::vector<double> young_, volumes_;  ///< The volumes are shares of the cell's.
-  std::array<double, 3> period_{};
 };
 
 }  // namespace
+
+LoadedCell load_cell(const MeshCell& cell, Index sample) {
+  const Case& own = cell.problem;
+  const Mesh& mesh = own.mesh;
+  const bool is_scalar = own.unknown == Unknown::scalar;
+  if (!own.young) refuse("{} has no material", own.name);
+  if (own.material)
+    refuse(
+        "{}: homogenize takes small-strain laws. At large deformation, give solve a periodic [[constraint]] with a "
+        "mean strain",
+        own.name);
+  if (own.plane == Plane::stress && !is_scalar)
+    refuse("{}: a cell repeats along z too, so a two-dimensional one needs plane = \"strain\"", own.name);
+  std::vector<double> young(mesh.element_count());
+  own.young.read(sample, young);
+  LoadedCell loaded{{.name = own.name,
+                     .mesh = mesh,
+                     .young = SampleField(std::move(young)),
+                     .poisson = own.poisson,
+                     .settings = own.settings,
+                     .unknown = own.unknown,
+                     .laws = own.laws,
+                     .constraints = own.constraints,
+                     .anisotropy = own.anisotropy},
+                    std::vector(is_scalar ? 3 : 6, std::vector<double>(mesh.nodes.size() + 9)),
+                    1};
+  Case& problem = loaded.problem;
+  if (has_thermal_strain(own)) problem.initial_temperature.assign(mesh.node_count() + 3, own.initial_temperature.at(0));
+  problem.settings.load_factors.clear();
+  problem.fixed.resize(mesh.nodes.size());
+  const Bounds box = bounds(mesh);
+  for (int axis = 0; axis < 3; ++axis) {
+    const double period = box.high[axis] - box.low[axis];
+    if (cell.period && (*cell.period)[axis] > (1 + 1e-9) * period)
+      refuse("{}: a side of the image is all void, which only isotropic linear materials by voxel value allow",
+             own.name);
+    loaded.volume *= period;
+    const Index control = problem.mesh.node_count();
+    problem.mesh.nodes.insert(problem.mesh.nodes.end(), box.low.begin(), box.low.end());
+    if (!mesh.node_ids.empty()) problem.mesh.node_ids.push_back(std::ranges::min(problem.mesh.node_ids) - 1);
+    Constraint& faces = problem.constraints.emplace_back(periodic_faces(mesh, axis));
+    for (Equation& equation : faces.equations) equation.terms.push_back({3 * control + equation.terms[0].dof % 3, -1});
+    for (int along = 0; along < 3; ++along) {
+      problem.fixed.push_back(along == 0 || !is_scalar ? 1 : 0);
+      const int load = is_scalar || along == axis ? axis : (along + 1) % 3 == axis ? 3 + along : 3 + axis;
+      if (problem.fixed.back() != 0) loaded.jumps[load][3 * control + along] = period * (load < 3 ? 1 : 0.5);
+    }
+  }
+  return loaded;
+}
 
 EffectiveTensor homogenize_mesh(const MeshCell& cell, Index sample, double tolerance, const Observer& observer) {
   return MeshHomogenizer(cell, sample).run(tolerance, observer);

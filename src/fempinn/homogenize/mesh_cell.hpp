@@ -16,6 +16,15 @@ struct MeshCell {
   std::optional<std::array<double, 3>> period;
 };
 
+/// A cell with periodic faces. The jump across each axis is the displacement of a further node, which is held.
+struct LoadedCell {
+  Case problem;
+  std::vector<std::vector<double>> jumps;  ///< The prescribed values [N, 3] of each unit mean strain or gradient.
+  double volume;
+};
+
+LoadedCell load_cell(const MeshCell& cell, Index sample);
+
 /// It solves each load under periodic constraints, and turns the error bounds into bounds on the tensor.
 EffectiveTensor homogenize_mesh(const MeshCell& cell, Index sample, double tolerance, const Observer& observer);
 

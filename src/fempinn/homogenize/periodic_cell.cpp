@@ -196,6 +196,13 @@ PeriodicCell::~PeriodicCell() = default;
 
 Settings& PeriodicCell::settings() { return state_->settings; }
 
+const std::vector<std::string>& PeriodicCell::sources() const { return state_->sources; }
+
+std::unique_ptr<MeshCell> PeriodicCell::first_mesh() const {
+  if (state_->samples() > 1) refuse("{} has {} samples, but a material is one cell", state_->name, state_->samples());
+  return state_->voxel_cell(0) ? nullptr : std::make_unique<MeshCell>(state_->mesh_cell(0));
+}
+
 Homogenization PeriodicCell::plan() const {
   const DefaultFloatEnvironment environment;
   Homogenization report{.phase_names = state_->phase_names};

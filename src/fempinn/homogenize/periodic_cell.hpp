@@ -10,6 +10,10 @@
 
 namespace fempinn {
 
+namespace detail {
+struct MeshCell;
+}
+
 /// An image or a mesh, taken as one cell of a material that repeats along x, y and z. docs/images.md is its manual.
 class PeriodicCell {
  public:
@@ -22,6 +26,8 @@ class PeriodicCell {
 
   /// They start as the source's own. The tolerance is that of the gap, and by default 1e-4.
   Settings& settings();
+  /// The files that it is read from.
+  const std::vector<std::string>& sources() const;
 
   /// The report with no samples. It refuses a cell that does not fit in memory, and allocates nothing for it.
   Homogenization plan() const;
@@ -31,6 +37,10 @@ class PeriodicCell {
                             Ranks& ranks = Ranks::alone()) const;
 
  private:
+  friend class CellMaterial;
+  /// The first sample as a mesh, unless it is an image of linear materials.
+  std::unique_ptr<detail::MeshCell> first_mesh() const;
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -2,6 +2,7 @@
 
 #include <fempinn/api/file_jobs.hpp>
 #include <fempinn/case/scaled_case.hpp>
+#include <fempinn/fem/constraints/roles.hpp>
 #include <fempinn/io/kept_files.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/mesh/faces.hpp>
@@ -41,6 +42,9 @@ std::array<double, 3> total_load(const Case& problem) {
   std::array<double, 3> total{};
   std::vector<double> forces(problem.forces.size()), pressure(problem.pressure.size());
   if (problem.forces) problem.forces.read(0, forces);
+  for (const Index dof : detail::generalised_dofs(problem.mesh, problem.constraints)) {
+    if (problem.forces) forces[dof] = 0;
+  }
   for (std::size_t i = 0; i < forces.size(); ++i) total[i % 3] += forces[i];
   if (problem.pressure) problem.pressure.read(0, pressure);
   for (detail::Face face = 0; face < std::ssize(pressure); ++face) {

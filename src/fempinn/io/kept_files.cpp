@@ -30,7 +30,7 @@ bool is_text_output(const fs::path& file) {
   std::ifstream(file).getline(start.data(), std::ssize(start));
   start.resize(start.find('\0'));
   return start.starts_with("<?xml") || start.starts_with('{') || start.ends_with(",error_bound,solved") ||
-         start.ends_with(",error_estimate,solved");
+         start.ends_with(",error_estimate,solved") || start.ends_with(",c65,c66");
 }
 
 /// A user may have made a case of a results file, by adding to it.

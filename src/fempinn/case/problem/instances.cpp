@@ -8,6 +8,7 @@
 #include <fempinn/case/quadratic_forces.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/wording.hpp>
+#include <fempinn/fem/constraints/roles.hpp>
 #include <fempinn/fem/hex8/locking.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/mesh/topology.hpp>
@@ -132,7 +133,8 @@ class LoadIntegrator {
       : unknown_(problem.base.unknown),
         follows_(problem.base.material),
         is_plane_(problem.base.plane != Plane::none),
-        as_read_(&problem.base.mesh) {
+        as_read_(&problem.base.mesh),
+        generalised_(generalised_dofs(problem.base.mesh, problem.base.constraints)) {
     // The element may still be chosen, so loads are integrated for the quadratic cells that may be solved.
     is_raised_ = has_locking_cells(shaped);
     if (is_raised_) as_read_ = &raised_as_read_.emplace(quadratic_mesh(problem.base.mesh));
@@ -158,8 +160,11 @@ class LoadIntegrator {
         if (i % 3 == 0) sum.add_force(i / 3, {forces[i], forces[i + 1], forces[i + 2]});
       }
       if (follows(rule)) sparse = loads.pressures();
-      if (notes) notes->push_back(load_note(rule, loads, unknown_));
+      const bool is_moment =
+          rule.on.nodes.size() == 1 && std::ranges::binary_search(generalised_, 3 * Index{rule.on.nodes[0]});
+      if (notes && !is_moment) notes->push_back(load_note(rule, loads, unknown_));
     }
+    for (const Index dof : generalised_) sum.take(dof);
     if (notes && unknown_ == Unknown::displacement) notes->push_back("the total load is " + sum.total());
     return each;
   }
@@ -170,6 +175,7 @@ class LoadIntegrator {
   bool is_plane_;
   bool is_raised_;
   const Mesh* as_read_;
+  std::vector<Index> generalised_;
   std::optional<Mesh> raised_as_read_, shaped_;
 };
 

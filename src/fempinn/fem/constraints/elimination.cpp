@@ -6,6 +6,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
+#include <fempinn/fem/constraints/roles.hpp>
 #include <fempinn/mesh/topology.hpp>
 
 namespace fempinn::detail {
@@ -141,6 +142,7 @@ Elimination::Elimination(const Mesh& mesh, std::span<const std::uint8_t> fixed, 
     if (is_used[dof / 3]) open(dof);
   }
   if (constraints.empty()) return;
+  generalised_ = generalised_dofs(mesh, constraints);
 
   for (const Constraint& constraint : constraints) {
     for (const Equation& equation : constraint.equations) {

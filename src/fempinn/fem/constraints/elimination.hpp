@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <fempinn/fem/body_law.hpp>
 #include <fempinn/fem/constraints/constraint.hpp>
 
@@ -27,6 +28,8 @@ class Elimination {
     return places_.empty() || places_[dof] < 0 ? nullptr : &dependents_[places_[dof]];
   }
   bool is_held(Index dof) const { return free_[dof] == 0 && !dependent(dof); }
+  /// Whether what acts on a degree of freedom is a force, and not a moment or the like.
+  bool takes_force(Index dof) const { return !std::ranges::binary_search(generalised_, dof); }
   /// A line for each equation, of those that stand alone, that follows from the others.
   const std::vector<std::string>& repeats() const { return repeats_; }
 
@@ -50,6 +53,7 @@ class Elimination {
   std::vector<Dependent> dependents_;
   std::vector<Condition> conditions_;
   std::vector<std::string> repeats_;
+  std::vector<Index> generalised_;
   double largest_value_ = 0;
 };
 

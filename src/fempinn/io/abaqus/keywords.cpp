@@ -181,7 +181,7 @@ void screen(const Outline& outline, DeckUse use) {
     if (card->keyword == "PART") continue;
     const std::string objection = objection_to(*card, use, is_plane);
     if (objection.empty() || !seen.insert(objection).second) continue;
-    links_nodes |= passes_force(*card);
+    links_nodes |= use == DeckUse::mesh && passes_force(*card);
     report.push_back(card->place.text() + ": " + objection);
     if (report.size() == most_keywords_reported) break;
   }
@@ -189,8 +189,9 @@ void screen(const Outline& outline, DeckUse use) {
   if (links_nodes) {
     report.emplace_back(
         "The solids alone would be another structure. If that is meant, take these keywords out of a copy of the "
-        "deck; touching = join then bonds the faces that match node for node");
-  } else if (use == DeckUse::analysis) {
+        "deck; touching = join or a [[constraint]] can then take their place");
+  } else if (use == DeckUse::analysis &&
+             std::ranges::none_of(cards, [](const Card* card) { return passes_force(*card); })) {
     report.emplace_back("A problem file (.toml) can take just the mesh of a deck");
   }
   refuse("{}", join(report, "\n"));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <fempinn/case/nodal_loads.hpp>
+#include <fempinn/fem/constraints/roles.hpp>
 #include <fempinn/fem/film.hpp>
 
 namespace fempinn::detail {
@@ -81,6 +82,12 @@ void DeckLoads::change(std::span<const Card* const> cards) {
   }
   if (!loads_.empty()) replace_earlier(loads);
   std::ranges::move(loads, std::back_inserter(loads_));
+  // In CalculiX a face has one film, which is the last that was given.
+  std::set<Index> filmed;
+  for (auto load = loads_.rbegin(); load != loads_.rend() && assembly_.outline().dialect == Dialect::calculix; ++load) {
+    if (load->kind == LoadKind::film)
+      std::erase_if(load->targets, [&](Index face) { return !filmed.insert(face).second; });
+  }
 }
 
 /// The solvers differ over a body force that a later step gives to another set, or along another direction.
@@ -302,6 +309,7 @@ std::string DeckLoads::apply(Case& problem) const {
                         : sum.add_body_force(element, body_forces[element]);
   }
   problem.forces = SampleField(sum.forces());
+  for (const Index dof : generalised_dofs(mesh, problem.constraints)) sum.take(dof);
   if (following.pressures().empty()) return sum.total();
   std::vector<double> pressure(element_sides * mesh.element_count());
   for (const auto& [face, value] : following.pressures()) {

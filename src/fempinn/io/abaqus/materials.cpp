@@ -85,7 +85,7 @@ PropertyTable rows_of(const Card& card, std::size_t count, std::string_view form
     if (taken == 0) table.rows.push_back({{}, 0, line.place});
     PropertyTable::Row& row = table.rows.back();
     for (std::size_t k = 0; k < constants_a_line && taken < count; ++k, ++taken) {
-      const bool is_last = taken + 1 == count && count <= 2 && !fields[k].empty();
+      const bool is_last = taken + 1 == count && count <= 2 && !fields[k].empty() && card.lines.size() == 1;
       row.constants.push_back(is_last      ? last_constant(fields, k, last)
                               : taken == 0 ? fields.real(k, "the first constant")
                                            : fields.real_or_zero(k, "a constant"));

@@ -71,6 +71,8 @@ void make_family(const TomlValue& family, std::vector<SparseLoad> loads, Case& p
           ? fmt::format("the family has {} samples, with a stiffness contrast of {} and loads within 1 +- {} (seed {})",
                         samples, contrast, variation, seed)
           : fmt::format("the family's {} samples are all the same: nothing in it varies", samples));
+  if (problem.heat || problem.temperature)
+    problem.notes.emplace_back("the temperatures, given or solved, are the same in all samples");
 }
 
 }  // namespace fempinn::detail

@@ -11,6 +11,7 @@
 #include <fempinn/io/problem/tables.hpp>
 #include <fempinn/io/vtu/vtu.hpp>
 #include <fempinn/mesh/slab.hpp>
+#include <fempinn/mesh/touching/patch.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -89,6 +90,15 @@ GroupedMesh grouped_mesh_of(ProblemText given) {
   for (auto& [name, group] : groups) {
     if (source.is_slab) add_nodes_above(bases, group.nodes);
     make_set(group.nodes);
+  }
+  const std::vector<Face> outer = given.surfaces.empty() ? std::vector<Face>() : free_faces(source.mesh);
+  for (const std::string& name : given.surfaces) {
+    Group& group = groups[name];
+    const auto is_member = [&](std::int32_t node) { return std::ranges::binary_search(group.nodes, node); };
+    std::ranges::copy_if(outer, std::back_inserter(group.faces), [&](Face face) {
+      return (!source.is_slab || face % element_sides >= 2) &&
+             std::ranges::all_of(FaceNodes(source.mesh, face), is_member);
+    });
   }
   for (auto& [name, group] : groups) source.groups.push_back(std::move(group));
   return source;

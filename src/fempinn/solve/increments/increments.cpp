@@ -72,7 +72,9 @@ void Increments::begin(Index sample) {
   read_sample(problem_.temperature, sample, problem_.initial_temperature, target_temperature_);
   internal_ = step_ = zeros;
   if (history.unknowns.empty()) {
-    history = {continuum_.virgin_history(), zeros, zeros, problem_.initial_temperature};
+    history.elements = continuum_.virgin_history();
+    history.unknowns = history.internal_force = zeros;
+    history.temperature = problem_.initial_temperature;
     const bool is_scalar = problem_.unknown == Unknown::scalar;
     for (std::size_t node = 0; is_scalar && node < history.temperature.size(); ++node)
       history.unknowns[3 * node] = history.temperature[node];
@@ -170,6 +172,27 @@ bool Increments::iterate() {
   return false;
 }
 
+/// The stiffness is the Schur complement of the consistent tangent.
+void Increments::measure_probes() {
+  std::vector<std::vector<double>> motions, forces;
+  for (LoadHistory::Probe& probe : history_->probes) {
+    std::vector<double>& motion = motions.emplace_back(probe.motion);
+    motion.resize(unknowns_.size());
+    elimination_.follow(motion, 0);
+    continuum_.add_tangent_product(motion, forces.emplace_back(motion.size()));
+    probe.work = inner_product_of(motion, internal_);
+  }
+  tangent_.update(continuum_);
+  for (std::size_t j = 0; j < motions.size(); ++j) {
+    std::vector<double> unbalanced = forces[j];
+    keep_free(unbalanced);
+    tangent_.solve(unbalanced, 1e-8, step_);
+    std::vector<double>& stiffness = history_->probes[j].stiffness = {};
+    for (std::size_t i = 0; i < motions.size(); ++i)
+      stiffness.push_back(inner_product_of(motions[i], forces[j]) - inner_product_of(forces[i], step_));
+  }
+}
+
 bool Increments::take_increment(double from, double to) {
   LoadHistory& history = *history_;
   const std::vector<double> modes = history.elements.modes;
@@ -200,6 +223,7 @@ bool Increments::take_increment(double from, double to) {
   history.internal_force = internal_;
   history.temperature = temperature_;
   history.force_scale = std::max(force_scale_, length_of(internal_));
+  if (to == 1 && !history.probes.empty()) measure_probes();
   continuum_.commit(to == 1 ? &fields_ : nullptr);
   return true;
 }

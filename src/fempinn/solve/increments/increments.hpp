@@ -27,6 +27,7 @@ class Increments {
  private:
   void begin(Index sample);
   bool take_increment(double from, double to);
+  void measure_probes();
   bool extrapolate();
   void predict();
   bool iterate();

@@ -13,6 +13,15 @@ struct LoadHistory {
   std::vector<double> change, cause;
   /// The largest norm of the forces, and the largest work, so far. Errors are relative to these, even after unloading.
   double force_scale = 0, work_scale = 0;
+
+  /// Optional: some motions of the supports, as prescribed values. A step ends by giving each the work of the internal
+  /// forces on it, and that work's derivatives along them all while the body stays in equilibrium.
+  struct Probe {
+    std::vector<double> motion;
+    double work = 0;
+    std::vector<double> stiffness;
+  };
+  std::vector<Probe> probes;
 };
 
 }  // namespace fempinn::detail

@@ -2,6 +2,7 @@
 
 #include <fempinn/case/case.hpp>
 #include <fempinn/fem/constraints/elimination.hpp>
+#include <fempinn/fem/constraints/roles.hpp>
 #include <fempinn/fem/constraints/ties.hpp>
 
 namespace fempinn::detail {
@@ -22,10 +23,14 @@ class ConstrainedReactions {
  private:
   Elimination links_of(const Case& problem) {
     Constraint links;
-    for (const Constraint& constraint : problem.constraints) {
-      for (const Equation& equation : constraint.equations) {
-        if (is_of_one_node(equation)) std::fill_n(&is_supported_[equation.terms[0].dof / 3 * 3], 3, 1);
-        if (!is_of_one_node(equation)) links.equations.push_back(equation);
+    const std::vector<bool> is_local = local_supports(problem.mesh, problem.fixed, problem.constraints);
+    for (std::size_t k = 0; k < is_local.size(); ++k) {
+      for (const Equation& equation : problem.constraints[k].equations) {
+        if (is_local[k] || is_of_one_node(equation)) {
+          std::fill_n(&is_supported_[equation.terms[0].dof / 3 * 3], 3, 1);
+        } else {
+          links.equations.push_back(equation);
+        }
       }
     }
     return {problem.mesh, problem.fixed, problem.unknown, {&links, 1}};

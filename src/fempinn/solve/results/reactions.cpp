@@ -8,7 +8,7 @@
 
 #include <fempinn/core/disjoint_sets.hpp>
 #include <fempinn/core/wording.hpp>
-#include <fempinn/fem/constraints/ties.hpp>
+#include <fempinn/fem/constraints/roles.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
@@ -77,8 +77,10 @@ std::vector<SupportReaction> support_reactions(const Case& problem, const Sample
   }
   std::reverse(reactions.begin(), reactions.end());
   std::vector<bool> is_counted(problem.mesh.node_count());
-  for (const Constraint& constraint : problem.constraints) {
-    if (constraint.equations.empty() || !std::ranges::all_of(constraint.equations, is_of_one_node)) continue;
+  const std::vector<bool> is_local = local_supports(problem.mesh, problem.fixed, problem.constraints);
+  for (std::size_t k = 0; k < is_local.size(); ++k) {
+    if (!is_local[k]) continue;
+    const Constraint& constraint = problem.constraints[k];
     SupportReaction& reaction = reactions.emplace_back(SupportReaction{constraint.name});
     for (const Equation& equation : constraint.equations) {
       const Index node = equation.terms[0].dof / 3;

@@ -76,6 +76,7 @@ void SampleSolver::write_sample(Index slot, const Solver::Fields& fields, Result
   if (report_.samples == 0) {
     applied_forces().read(sample_.forces, slot * std::ssize(sample_.forces));
     for (std::size_t k = 0; k < sample_.forces.size(); ++k) {
+      if (!problem().elimination()->takes_force(static_cast<Index>(k))) continue;
       own.total_load[k % 3] += units.force() * sample_.forces[k];
       own.total_reaction[k % 3] += result.reaction[k];
     }

@@ -185,8 +185,11 @@ void SolvedCase::check_loads() {
     joined_forces_.read(sample, values_);
     for (Index k = 0; k < std::ssize(values_); ++k) {
       if (values_[k] == 0 || is_used_[k / 3]) continue;
-      refuse("{}: the force at node {} ({}) is {}, but only voids, or elements that a model leaves out, hold that node",
-             place(joined_forces_, sample), mesh.node_name(k / 3), "xyz"[k % 3], values_[k]);
+      const std::string load = problem_.unknown == Unknown::displacement
+                                   ? fmt::format("the force at node {} ({})", mesh.node_name(k / 3), "xyz"[k % 3])
+                                   : fmt::format("the load at node {}", mesh.node_name(k / 3));
+      refuse("{}: {} is {}, but only voids, or elements that a model leaves out, hold that node",
+             place(joined_forces_, sample), load, values_[k]);
     }
     if (free_motions_) free_motions_->require_balanced(values_, place(joined_forces_, sample));
     if (constrained_motions_) constrained_motions_->require_balanced(values_, place(joined_forces_, sample));
