@@ -93,7 +93,7 @@ std::string load_note(const LoadRule& rule, const NodalLoads& loads, Unknown unk
   constexpr std::array scalar_names{"flux", "", "heat", "source"};
   const auto& [nodes, faces, elements] = rule.on;
   const auto kind = static_cast<int>(rule.kind);
-  const std::string acts =
+  std::string acts =
       fmt::format("the {} of line {} acts on {}",
                   rule.film                    ? "film"
                   : unknown == Unknown::scalar ? scalar_names[kind]

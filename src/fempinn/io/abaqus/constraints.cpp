@@ -13,6 +13,7 @@ constexpr std::size_t items_per_constrained_node = 16;
 
 std::vector<Face> faces_of(const DeckSurface& surface) {
   std::vector<Face> faces;
+  faces.reserve(surface.facets.size());
   for (const OrientedFace& facet : surface.facets) faces.push_back(facet.face);
   make_set(faces);
   return faces;

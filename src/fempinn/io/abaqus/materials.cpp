@@ -55,6 +55,7 @@ struct PropertyTable {
   PropertyTable& arrange(const std::vector<int>& places) {
     for (Row& row : rows) {
       std::vector<double> arranged;
+      arranged.reserve(places.size());
       for (const int place : places) arranged.push_back(place < 0 ? 0 : row.constants[place]);
       row.constants = std::move(arranged);
     }
@@ -67,6 +68,7 @@ struct PropertyTable {
     for (const Row& row : rows) temperatures.emplace_back(row.temperature);
     for (std::size_t k = 0; k < values.size() && varies(); ++k) {
       std::vector<Symbol> column;
+      column.reserve(rows.size());
       for (const Row& row : rows) column.emplace_back(row.constants[k]);
       values[k] = interpolate(temperature, temperatures, column);
     }
@@ -248,7 +250,7 @@ Expansion expansion_of(const Card& card, Dialect dialect) {
 
 /// The thermal strain counts from that at the initial temperature.
 Law law_of(const Behaviour& behaviour, const std::optional<Expansion>& expansion) {
-  const Law own = behaviour.law();
+  Law own = behaviour.law();
   if (!expansion && !behaviour.table.varies()) return own;
   Law::Declaration declaration = own.declaration();
   const std::size_t count = declaration.fields.size();

@@ -234,6 +234,7 @@ class MaterialReader {
     rule_.law = with_fields(law, names, [&](const LawPoint& at) {
       const std::vector<Symbol> symbols = symbols_at(at, variables);
       std::vector<Symbol> values;
+      values.reserve(rule_.fields.size());
       std::size_t next = variables.size();
       for (const Expression& field : rule_.fields)
         values.push_back(uses_temperature(field) ? field.trace(symbols, rule_.origin.place) : at.fields[next++]);
