@@ -195,6 +195,21 @@ def test_calibration_finds_the_moduli_within_their_errors(model):
             assert abs(fits[name]["value"] - truth) < 4 * fits[name]["standard_error"] < 0.2 * truth
 
 
+@pytest.mark.parametrize("is_relative", [True, False])
+def test_calibration_weighs_measurements_by_the_kind_of_their_noise(is_relative):
+    text = (
+        BAR.replace("50", '"E"') + '[parameters]\nE = [20, 90]\np = [0, 9]\n[[load]]\non = { x = 6 }\npressure = "-p"\n'
+    )
+    write_study(text + output("near", "ux", "at = [0.05, 1, 1]") + output("far", "ux", "at = [6, 1, 1]"))
+    p, random = np.geomspace(1e-6 if is_relative else 8, 9, 40), np.random.default_rng(2)
+    exact = np.outer([0.05, 6], p) / 50
+    noise = 0.01 * (exact if is_relative else exact.max())
+    near, far = exact + noise * random.normal(size=exact.shape)
+    fit = summary("calibrate", "study.toml", write_table({"p": p, "near": near, "far": far}))["parameters"]["E"]
+    least_error = 50 / np.linalg.norm(exact / noise)
+    assert fit["standard_error"] == pytest.approx(least_error, rel=0.4) and abs(fit["value"] - 50) < 4 * least_error
+
+
 def test_calibration_says_what_the_data_do_not_determine(model):
     # The supports' total reaction is six times the traction, whatever else the problem has.
     fits = summary("calibrate", model, write_table({"lift": [0, 0.01, 0.02], "'=held": [9.0] * 3}))["parameters"]

@@ -8,6 +8,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/random.hpp>
 #include <fempinn/parametric/dense.hpp>
+#include <fempinn/parametric/noise_model.hpp>
 #include <fempinn/parametric/point_table.hpp>
 
 namespace fempinn::detail {
@@ -21,6 +22,7 @@ constexpr double undetermined_share = 0.25;
 constexpr double zero_share = 1e-4;
 /// The weight of a prior, ten ranges wide, that keeps the normal equations regular.
 constexpr double prior_weight = 0.01;
+constexpr int most_reweighings = 3;
 
 /// The misfit between a table of experiments and the model. The unknowns are shares of the parameters' ranges.
 class Misfit {
@@ -54,7 +56,24 @@ class Misfit {
       std::erase_if(measured_, [&](Index k) { return k % outputs == own; });
     }
     if (measured_.empty()) refuse("{}: every measured output is zero, which leaves nothing to fit", measured.string());
-    for (const Index k : measured_) weights_.push_back(1 / scales[k % outputs]);
+    values_.resize(std::ssize(measured_));
+    scales_.resize(values_.size());
+    for (Index k = 0; k < values_.size(); ++k) {
+      values_[k] = table_.outputs[measured_[k]];
+      scales_[k] = scales[measured_[k] % outputs];
+    }
+    weights_ = scales_.cwiseInverse();
+  }
+
+  /// A residual with each miss over its output's scale, whatever the weights are.
+  DenseVector relative(const DenseVector& residual) const {
+    return residual.cwiseQuotient(weights_.cwiseProduct(scales_));
+  }
+  /// Takes the weights that suit the noise in this residual, and says whether they are new.
+  bool reweigh(const DenseVector& shares, const DenseVector& residual) {
+    const DenseVector noise = weights_.cwiseInverse(), before = weights_;
+    weights_ = likeliest_weights(values_, scales_, residual.cwiseProduct(noise), noise.asDiagonal() * jacobian(shares));
+    return weights_ != before;
   }
 
   /// The outputs that are zero in every experiment. Relative to themselves they would be all noise.
@@ -62,7 +81,7 @@ class Misfit {
   /// The output of the largest value in a residual.
   const std::string& worst_output(const DenseVector& residual) const {
     Index worst = 0;
-    residual.cwiseAbs().maxCoeff(&worst);
+    relative(residual).cwiseAbs().maxCoeff(&worst);
     return problem_.outputs[measured_[worst] % problem_.outputs.size()].name;
   }
 
@@ -73,8 +92,7 @@ class Misfit {
   DenseVector residual(const DenseVector& shares) {
     const Answers answers = answer(shares);
     DenseVector values(measured_.size());
-    for (Index k = 0; k < values.size(); ++k)
-      values[k] = weights_[k] * (answers.outputs[measured_[k]] - table_.outputs[measured_[k]]);
+    for (Index k = 0; k < values.size(); ++k) values[k] = weights_[k] * (answers.outputs[measured_[k]] - values_[k]);
     return values;
   }
 
@@ -117,8 +135,8 @@ class Misfit {
   const Observer& observer_;
   Experiments table_;
   std::vector<Index> unknowns_;
-  std::vector<Index> measured_;  ///< Positions in the table's outputs.
-  std::vector<double> weights_;
+  std::vector<Index> measured_;            ///< Positions in the table's outputs.
+  DenseVector values_, scales_, weights_;  ///< Of each measurement. A scale is its output's root mean square.
   std::vector<std::string> left_out_;
 };
 
@@ -172,9 +190,17 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
     for (double& share : start) share = random.uniform();
     fits.push_back(descend(misfit, start));
   }
-  std::erase_if(fits, [](const LocalFit& fit) { return !fit.residual.allFinite(); });
-  if (fits.empty()) fail(Failure::computation, "{}: the model has no answer for these experiments", measured.string());
-  const LocalFit& best = *std::ranges::min_element(fits, {}, [](const LocalFit& fit) { return fit.residual.norm(); });
+  for (int round = 0;; ++round) {
+    std::erase_if(fits, [](const LocalFit& fit) { return !fit.residual.allFinite(); });
+    if (fits.empty())
+      fail(Failure::computation, "{}: the model has no answer for these experiments", measured.string());
+    std::ranges::stable_sort(fits, {}, [](const LocalFit& fit) { return fit.residual.norm(); });
+    const auto& [shares, residual] = fits.front();
+    const bool shows_noise = misfit.relative(residual).norm() > least_noise * std::sqrt(residual.size());
+    if (round == most_reweighings || !shows_noise || !misfit.reweigh(shares, residual)) break;
+    for (LocalFit& fit : fits) fit = descend(misfit, fit.shares);
+  }
+  const LocalFit& best = fits.front();
 
   const Index count = best.residual.size();
   const double noise = count > unknowns ? best.residual.norm() / std::sqrt(count - unknowns) : least_noise;
@@ -184,7 +210,7 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
   information.diagonal().array() += prior_weight;
   const Eigen::LLT<DenseMatrix> factor(information);
 
-  Calibration result{.measurements = count, .residual = best.residual.norm() / std::sqrt(count)};
+  Calibration result{.measurements = count, .residual = misfit.relative(best.residual).norm() / std::sqrt(count)};
   for (Index j = 0; j < unknowns; ++j) {
     const Parameter& parameter = misfit.parameter(j);
     const double value = parameter.at(best.shares[j]);
