@@ -83,6 +83,8 @@ def test_a_slender_beam_bends_far_and_rests_under_no_load():
     assert not answers["solved"].any() and answers["tip"][0] == 0 and exact["tip"][1] > 10
     for name in ("tip", "root"):
         np.testing.assert_allclose(answers[name], exact[name], rtol=0.01, atol=1e-9)
+    measured = write_table({"fy": exact["fy"][2:3], "tip": exact["tip"][2:3]})
+    assert summary("calibrate", "study.results.h5", measured)["parameters"]["fz"]["value"] == pytest.approx(1, rel=2e-5)
 
 
 def test_an_estimate_is_never_trusted_outside_the_ranges():

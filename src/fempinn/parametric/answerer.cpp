@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/thread_pool.hpp>
@@ -102,6 +103,14 @@ Answers Answerer::answer(PointRows points, const Observer& observer, ResultsFile
 
 Answers Answerer::answer_smoothly(PointRows points, const Observer& observer) {
   return completed(reduce(points, 0, observer), points, observer, nullptr);
+}
+
+Answers Answerer::solve(PointRows points, const Observer& observer) {
+  Answers answers = reduce(points, observer);
+  std::vector<Index> rows(points.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  solve_points({problem_, points, rows, difference_tolerance}, answers, observer);
+  return answers;
 }
 
 /// Both sides of a difference are answered in the way of its centre, so that the two ways' errors do not enter it.

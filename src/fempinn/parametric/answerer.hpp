@@ -22,6 +22,8 @@ class Answerer {
   Answers answer(PointRows points, const Observer& observer, ResultsFile* fields = nullptr);
   /// The same, with the model's iterations taken so far that its outputs vary smoothly, as a fit needs.
   Answers answer_smoothly(PointRows points, const Observer& observer);
+  /// The solver's answers, whether there is a model or not.
+  Answers solve(PointRows points, const Observer& observer);
   /// The model's own answers. Those that it would leave to the solver are marked as solved.
   Answers reduce(PointRows points, const Observer& observer) { return reduce(points, tolerance(), observer); }
   /// The error of one, or nothing if the point is one for the solver. It allocates only on its first call.

@@ -22,7 +22,9 @@ constexpr double undetermined_share = 0.25;
 constexpr double zero_share = 1e-4;
 /// The weight of a prior, ten ranges wide, that keeps the normal equations regular.
 constexpr double prior_weight = 0.01;
-constexpr int most_reweighings = 3;
+constexpr int most_refits = 3;
+/// The solver corrects a fit of up to this many experiments. More would cost it minutes.
+constexpr Index most_corrected_experiments = 32;
 
 /// The misfit between a table of experiments and the model. The unknowns are shares of the parameters' ranges.
 class Misfit {
@@ -63,11 +65,24 @@ class Misfit {
       scales_[k] = scales[measured_[k] % outputs];
     }
     weights_ = scales_.cwiseInverse();
+    model_errors_.setZero(values_.size());
   }
 
   /// A residual with each miss over its output's scale, whatever the weights are.
   DenseVector relative(const DenseVector& residual) const {
     return residual.cwiseQuotient(weights_.cwiseProduct(scales_));
+  }
+  /// Takes a model's errors at these shares out of later residuals, and says whether it did. They change slowly with
+  /// the parameters, so a fit that ends near there is the solver's.
+  bool correct(const DenseVector& shares) {
+    const PointRows points = points_at(shares);
+    if (!answerer_.model() || !answerer_.errors_are_estimates() || points.size() > most_corrected_experiments)
+      return false;
+    const Answers own = answer(shares), exact = answerer_.solve(points, observer_);
+    if (!exact.failed_samples.empty()) return false;
+    for (Index k = 0; k < values_.size(); ++k)
+      model_errors_[k] = own.outputs[measured_[k]] - exact.outputs[measured_[k]];
+    return true;
   }
   /// Takes the weights that suit the noise in this residual, and says whether they are new.
   bool reweigh(const DenseVector& shares, const DenseVector& residual) {
@@ -92,7 +107,8 @@ class Misfit {
   DenseVector residual(const DenseVector& shares) {
     const Answers answers = answer(shares);
     DenseVector values(measured_.size());
-    for (Index k = 0; k < values.size(); ++k) values[k] = weights_[k] * (answers.outputs[measured_[k]] - values_[k]);
+    for (Index k = 0; k < values.size(); ++k)
+      values[k] = weights_[k] * (answers.outputs[measured_[k]] - model_errors_[k] - values_[k]);
     return values;
   }
 
@@ -137,6 +153,7 @@ class Misfit {
   std::vector<Index> unknowns_;
   std::vector<Index> measured_;            ///< Positions in the table's outputs.
   DenseVector values_, scales_, weights_;  ///< Of each measurement. A scale is its output's root mean square.
+  DenseVector model_errors_;
   std::vector<std::string> left_out_;
 };
 
@@ -195,9 +212,13 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
     if (fits.empty())
       fail(Failure::computation, "{}: the model has no answer for these experiments", measured.string());
     std::ranges::stable_sort(fits, {}, [](const LocalFit& fit) { return fit.residual.norm(); });
-    const auto& [shares, residual] = fits.front();
+    if (round == most_refits) break;
+    const DenseVector& shares = fits.front().shares;
+    const bool is_corrected = round < 2 && misfit.correct(shares);
+    const DenseVector residual = is_corrected ? misfit.residual(shares) : fits.front().residual;
     const bool shows_noise = misfit.relative(residual).norm() > least_noise * std::sqrt(residual.size());
-    if (round == most_reweighings || !shows_noise || !misfit.reweigh(shares, residual)) break;
+    const bool is_reweighed = shows_noise && misfit.reweigh(shares, residual);
+    if (!is_corrected && !is_reweighed) break;
     for (LocalFit& fit : fits) fit = descend(misfit, fit.shares);
   }
   const LocalFit& best = fits.front();
