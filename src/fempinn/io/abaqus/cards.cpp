@@ -125,7 +125,7 @@ Point Fields::vector(std::size_t first, std::string_view what) const {
 
 bool Fields::may_be_decimal_comma(std::size_t i) const {
   const std::string_view whole = (*this)[i], fraction = (*this)[i + 1];
-  return !fraction.empty() && fraction.data() == whole.data() + whole.size() + 1 &&
+  return !whole.empty() && !fraction.empty() && fraction.data() == whole.data() + whole.size() + 1 &&
          whole.find_first_not_of("+-0123456789") == std::string_view::npos && fraction[0] >= '0' &&
          fraction[0] <= '9' && fraction.find('.') == std::string_view::npos;
 }
