@@ -1,8 +1,6 @@
 """The effective tensor of an image or a mesh, and its bounds."""
 
 import base64
-import shutil
-import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +9,7 @@ import pytest
 from dense_cells import effective_tensor, hooke
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import write_block, write_problem
-from support import FEMPINN, fempinn, read, refusal, summary
+from support import fempinn, read, refusal, summary
 
 TWO = "[[material]]\nregion = 0\nyoung = 2\npoisson = 0.2\n[[material]]\nregion = 1\nyoung = 9\npoisson = 0.35\n"
 
@@ -171,18 +169,6 @@ def test_a_pattern_of_files_is_a_family():
     assert_array_equal(
         read("solved.h5")["modulus"], [np.where(random_labels(seed=k), 9, 2).ravel() for k in (1, 2, 10)]
     )
-
-
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="mpirun is not installed")
-@pytest.mark.parametrize("is_family", [False, True])
-def test_ranks_share_loads_or_images(is_family):
-    problem = write_family() if is_family else write_cell(random_labels())
-    fempinn("homogenize", problem, "-o", "alone.h5")
-    launch = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
-    subprocess.run([*launch, FEMPINN, "homogenize", problem, "-o", "shared.h5"], check=True, timeout=120)
-    alone, shared = read("alone.h5"), read("shared.h5")
-    for name in alone:
-        assert_array_equal(shared[name], alone[name])
 
 
 def test_the_plan_is_held_to_the_budget():

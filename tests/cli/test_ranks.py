@@ -251,3 +251,16 @@ def test_ranks_share_the_solves_of_a_reduced_model_and_the_rows_of_a_table(shape
         shared, alone = read_table("shared.csv"), read_table("alone.csv")
         assert shared["solved"].tolist() == alone["solved"].tolist() and shared["solved"][3] == 1
         np.testing.assert_allclose(shared["sag"], alone["sag"], rtol=1e-3)
+
+
+@pytest.mark.parametrize("images", [1, 3])
+def test_ranks_share_the_loads_of_an_image_or_the_images_of_a_family(images):
+    for k in range(images):
+        np.save(f"cell{k}.npy", np.random.default_rng(k).integers(1, 4, (5, 6, 7), np.uint8))
+    Path("cell.toml").write_text('[image]\nfile = "cell*.npy"\n[[material]]\nyoung = "value"\npoisson = 0.3\n')
+    fempinn("homogenize", "cell.toml", "-o", "alone.h5")
+    on_ranks(2, "homogenize", "cell.toml", "-o", "shared.h5")
+    alone, shared = read("alone.h5"), read("shared.h5")
+    assert alone["stiffness"].shape == (images, 6, 6)
+    for name in alone:
+        np.testing.assert_array_equal(shared[name], alone[name])

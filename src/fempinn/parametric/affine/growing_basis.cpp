@@ -103,7 +103,8 @@ void GrowingBasis::add_mode(const DenseVector& mode) {
   const Index count = size() + 1;
   basis_.modes.col(count - 1) = mode;
   basis_.work.conservativeResize(count, Eigen::NoChange);
-  basis_.work.row(count - 1).noalias() = mode.cwiseProduct(full_.free()).transpose() * full_.loads();
+  if (basis_.work.cols() > 0)
+    basis_.work.row(count - 1).noalias() = mode.cwiseProduct(full_.free()).transpose() * full_.loads();
   append_column(basis_.displacement,
                 at_users_dofs(full_.solved(), &SampleResult::displacement, mode, basis_.displacement_dofs));
   for (Index term = 0; term < basis_.reference.size(); ++term) {
