@@ -2,8 +2,8 @@
 
 The body is a unit cube of fully integrated hexahedra with a ball in its middle, between two held faces. fempinn and
 CalculiX read the same deck, and their times run from launch to exit. That of torch-fem leaves out its imports. CalculiX
-uses its iterative solver, and is stopped once it is slower than torch-fem. Differences are the largest from fempinn's
-answer, over the largest value of that.
+uses its iterative solver, and is stopped once it is slower than torch-fem, or ten times as slow as fempinn. Differences
+are the largest from fempinn's answer, over the largest value of that.
 """
 
 import argparse
@@ -34,6 +34,7 @@ def compare(job: str, fempinn: Path, cells: int, threads: int, has_peers: bool) 
         limit, difference = done.summary()["seconds"], float(measure(*PEERS, "difference", theirs, ours).output)
         rows["torch-fem"] = {"seconds": limit, "peak_resident_mib": done.peak_mib, "difference": difference}
 
+        limit = min(limit, 10 * rows["fempinn"]["seconds"])
         start, command = time.perf_counter(), ["env", f"OMP_NUM_THREADS={threads}", "ccx", "job"]
         try:
             subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, timeout=limit, check=True)
@@ -42,7 +43,7 @@ def compare(job: str, fempinn: Path, cells: int, threads: int, has_peers: bool) 
         else:
             rows["CalculiX"] = {"seconds": time.perf_counter() - start}
             rows["CalculiX"]["difference"] = float(measure(*PEERS, "difference", folder / "job.dat", ours).output)
-    rows["faster_peer_over_fempinn"] = rows["CalculiX"].get("seconds", limit) / rows["fempinn"]["seconds"]
+    rows["faster_peer_over_fempinn_at_least"] = rows["CalculiX"].get("seconds", limit) / rows["fempinn"]["seconds"]
     return rows
 
 
