@@ -16,7 +16,14 @@ import numpy as np
 import fempinn
 
 MODULI = ["e1", "e2", "e3", "e4"]
-LOADS = {"fx": [0.003, 0, -0.001], "fy": [0, 0.004, 0], "fz": [0, 0, -0.003], "x0": 2.0, "y0": 0.5, "p": [0, 0, 0.02]}
+LOADS: dict[str, Any] = {
+    "fx": [0.003, 0, -0.001],
+    "fy": [0, 0.004, 0],
+    "fz": [0, 0, -0.003],
+    "x0": 2.0,
+    "y0": 0.5,
+    "p": [0, 0, 0.02],
+}
 MARKERS = [
     {"name": f"{value}{k}", "value": value, "at": [0.366 * (k + 1), 0.3 + 0.4 * (k % 2), 0.97]}
     for k in range(8)
@@ -53,7 +60,8 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=10)
     args = parser.parse_args()
     tables = tomllib.loads(args.problem.read_text())
-    problem = fempinn.Problem(args.problem.parent / tables.pop("mesh"), **tables | {"output": MARKERS})
+    tables["output"] = MARKERS
+    problem = fempinn.Problem(args.problem.parent / tables.pop("mesh"), **tables)
     ranges = {name: rule["range"] if isinstance(rule, dict) else rule for name, rule in tables["parameters"].items()}
     model, solver = fempinn.Predictor(fempinn.run(problem, tolerance=0.05)), fempinn.Predictor(problem)
     random, trials = np.random.default_rng(0), range(args.trials)
