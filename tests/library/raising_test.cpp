@@ -256,14 +256,20 @@ TEST_CASE("a mixed mesh keeps its voids, and the sides of its materials, whether
   bar.forces = SampleField(forces);
 
   struct Sides final : ResultSink {
-    void add_sample(const SampleResult& result) override { stress = copy_of(result.side_stress); }
-    Values stress;
+    void add_sample(const SampleResult& result) override {
+      nodal = copy_of(result.stress);
+      others = copy_of(result.side_stress);
+      rows.assign(result.corner_sides.begin(), result.corner_sides.end());
+    }
+    Values nodal, others;
+    std::vector<Index> rows;
   } sides;
   solve(bar, sides);
-  REQUIRE(sides.stress.size() == 6 * mesh.elements.size());
+  REQUIRE(sides.rows.size() == mesh.elements.size());
   for (std::int32_t corner = 0; corner < std::ssize(mesh.elements); ++corner) {
-    if (mesh.elements[corner] == Mesh::no_node) continue;
-    REQUIRE(sides.stress[6 * corner + 2] == Approx(young[mesh.element_at(corner)] > 0 ? 2 : 0).margin(1e-8));
+    const Index node = mesh.elements[corner], row = sides.rows[corner];
+    if (node == Mesh::no_node || young[mesh.element_at(corner)] == 0) continue;
+    REQUIRE((row < 0 ? sides.nodal[6 * node + 2] : sides.others[6 * row + 2]) == Approx(2));
   }
 }
 

@@ -28,8 +28,10 @@ struct SampleResult {
   std::optional<double> error_estimate;
   std::span<const double> element_stress;  ///< [E, 6], the mean over each element's volume.
   std::span<const double> element_energy;  ///< [E], each element's strain energy.
-  /// [E, 8, 6]: at each corner, the nodal stress on that element's side. It is empty unless materials meet.
+  /// These two are empty unless materials meet. A corner that is not on its node's most stressed side has a row of
+  /// `side_stress` [S, 6] for its nodal stress. `corner_sides` [E, width] has that row, and -1 at any other corner.
   std::span<const double> side_stress;
+  std::span<const std::int32_t> corner_sides;
   /// An estimate, not a bound, of the mesh's own relative error in the energy norm.
   std::optional<double> discretization_estimate;
 

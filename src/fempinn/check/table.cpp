@@ -165,7 +165,7 @@ void compare_with_reference(const Row& row, const std::shared_ptr<Backend>& back
 
 std::vector<Row> all_rows() {
   std::vector<Row> rows;
-  for (const auto part : {tensor_rows, element_rows, sparse_rows, network_rows, size_rows}) {
+  for (const auto part : {tensor_rows, element_rows, sparse_rows, voxel_rows, network_rows, size_rows}) {
     for (Row& row : part()) rows.push_back(std::move(row));
   }
   return rows;

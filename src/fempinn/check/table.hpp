@@ -41,6 +41,7 @@ inline auto plain(Expression expression) {
 std::vector<Row> tensor_rows();
 std::vector<Row> element_rows();
 std::vector<Row> sparse_rows();
+std::vector<Row> voxel_rows();
 std::vector<Row> network_rows();
 std::vector<Row> size_rows();
 /// All of the above.

@@ -21,6 +21,7 @@ struct KernelEntry {
 std::vector<KernelEntry> tensor_kernels();
 std::vector<KernelEntry> element_kernels();
 std::vector<KernelEntry> sparse_kernels();
+std::vector<KernelEntry> voxel_kernels();
 std::vector<KernelEntry> network_kernels();
 
 /// All of the above: every operation that can run.

@@ -41,6 +41,7 @@ struct KernelEntry {
 std::vector<KernelEntry> tensor_kernels();
 std::vector<KernelEntry> element_kernels();
 std::vector<KernelEntry> sparse_kernels();
+std::vector<KernelEntry> voxel_kernels();
 std::vector<KernelEntry> network_kernels();
 
 /// Looks the operation up in all of the above.

@@ -13,14 +13,14 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/problem/image_cases.hpp>
 #include <fempinn/io/problem/problem_file.hpp>
+#include <fempinn/api/device.hpp>
+#include <fempinn/api/planner.hpp>
+#include <fempinn/solve/budget.hpp>
 
 namespace fempinn {
 namespace {
 
 using namespace detail;
-
-/// What a run takes beside its arrays: the threads' stacks, HDF5's buffers and the code that it pages in.
-constexpr std::size_t running_bytes = std::size_t{8} << 20;
 
 bool is_problem_file(const std::filesystem::path& path) { return canonical_name(path.extension().string()) == ".toml"; }
 
@@ -97,8 +97,7 @@ struct PeriodicCell::State {
 
   /// There is none unless the stencil can take the sample.
   std::optional<VoxelCell> voxel_cell(Index sample) const {
-    if (!images || settings.element.value_or(ElementKind::full) != ElementKind::full || settings.gauss_order == 1 ||
-        settings.device == Device::cuda)
+    if (!images || settings.element.value_or(ElementKind::full) != ElementKind::full || settings.gauss_order == 1)
       return std::nullopt;
     if (const TomlValue* constraints = file.find("constraint"); constraints && !constraints->items.empty())
       return std::nullopt;
@@ -124,18 +123,16 @@ struct PeriodicCell::State {
     return std::move(*cell);
   }
 
-  /// Returns the process's peak once so many more bytes are taken.
-  std::size_t reserve(std::size_t bytes, int sharers) const {
-    const std::size_t peak = resident_bytes() + bytes + running_bytes;
-    if (peak > settings.memory.value_or(peak)) {
-      fail(Failure::memory, "{} needs {}, and the budget is {}; give it --memory {}MiB", name, bytes_text(peak),
-           bytes_text(*settings.memory), divide_up<std::size_t>(peak, 1 << 20) + 2);
-    }
-    require_memory(static_cast<double>(bytes) * sharers, name);
-    return peak;
+  /// It refuses a plan that does not fit, and notes the peak of one that does.
+  VoxelJob job_on(const std::shared_ptr<Backend>& backend, Ranks& ranks, Homogenization& report) const {
+    return {tolerance(), threads(), backend, ranks, [=, this, &report](const MemoryPlan& plan) {
+              const MemoryBudget budget(*backend, settings.memory);
+              if (!budget.fits(plan)) budget.reject(name, plan);
+              report.predicted_peak_bytes = std::max(report.predicted_peak_bytes, budget.peak(plan));
+            }};
   }
 
-  EffectiveTensor solve(Index sample, const Observer& observer, Ranks& ranks, int sharers, CellFile* fields,
+  EffectiveTensor solve(Index sample, const Observer& observer, Ranks& ranks, CellFile* fields,
                         Homogenization& report) const {
     const std::optional<VoxelCell> cell = voxel_cell(sample);
     if (!cell) {
@@ -147,9 +144,8 @@ struct PeriodicCell::State {
       return homogenize_mesh(mesh_cell(sample), images ? 0 : sample, tolerance(), observer);
     }
     if (sample == 0) report.voxels = std::ssize(cell->image.labels);
-    VoxelJob job{tolerance(), threads(), observer, ranks, [&](std::size_t bytes) {
-                   report.predicted_peak_bytes = std::max(report.predicted_peak_bytes, reserve(bytes, sharers));
-                 }};
+    VoxelJob job = job_on(open_backend(settings, observer), ranks, report);
+    job.backend->stop_requested = observer.stop_requested;
     if (fields) {
       fields->begin_fields(sample, *cell);
       job.take_plane = [&](const VoxelPlane& plane) { fields->add_plane(plane); };
@@ -211,9 +207,7 @@ Homogenization PeriodicCell::plan() const {
     if (!cell) refuse("{} is homogenised as a mesh, whose memory is planned as it is solved", state_->name);
     if (sample == 0) report.voxels = std::ssize(cell->image.labels);
     report.unknown = cell->materials.unknown;
-    report.predicted_peak_bytes =
-        std::max(report.predicted_peak_bytes,
-                 state_->reserve(homogenization_bytes(*cell, state_->tolerance(), state_->threads()), 1));
+    plan_homogenization(*cell, state_->job_on(open_planner(state_->settings, {}), Ranks::alone(), report));
   }
   return report;
 }
@@ -245,7 +239,7 @@ Homogenization PeriodicCell::homogenize(const std::filesystem::path& output, con
   const auto is_own = [&](Index sample) { return !shares_samples || sample % ranks.count() == ranks.rank(); };
   for (Index sample = 0; sample < state.samples(); ++sample) {
     if (!is_own(sample)) continue;
-    report.samples[sample] = state.solve(sample, quiet, shares_samples ? Ranks::alone() : ranks, ranks.local_count(),
+    report.samples[sample] = state.solve(sample, quiet, shares_samples ? Ranks::alone() : ranks,
                                          has_fields && file ? &*file : nullptr, report);
     if (observer.sample_done) observer.sample_done(sample + 1, state.samples());
   }

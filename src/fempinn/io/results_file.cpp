@@ -25,8 +25,7 @@ struct ResultsFile::State {
       : staged(path),
         root(Hdf5Object::create(staged.path(), path.string())),
         nodes(mesh.node_count()),
-        elements(mesh.element_count()),
-        sides(mesh) {}
+        elements(mesh.element_count()) {}
 
   /// The first rows make the dataset.
   void append(std::string_view path, const Shape& row, Index rows, Hdf5Values values) {
@@ -56,10 +55,10 @@ struct ResultsFile::State {
 ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
   detail::check_hdf5_name(path);
   state_ = std::make_unique<State>(path, mesh);
-  Mesh solved = mesh;  // The commands reorder a mirrored one, and their results and models are for that.
+  std::optional<Mesh> solved;  // The commands reorder a mirrored one, and their results and models are for that.
   std::vector<std::string> notes;
-  detail::reorder_mirrored(solved, notes);
-  detail::write_stored_mesh(state_->root, solved);
+  if (!detail::mirrored_elements(mesh).empty()) detail::reorder_mirrored(solved.emplace(mesh), notes);
+  detail::write_stored_mesh(state_->root, solved ? *solved : mesh);
   state_->append("samples", {}, 0, static_cast<const std::int64_t*>(nullptr));
   state_->root.flush();
 }

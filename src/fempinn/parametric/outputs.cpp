@@ -183,11 +183,12 @@ double Outputs::variable_at(const SampleResult& result, int variable, Station st
   if (variable < variable::stress) return result.displacement[3 * node + variable - variable::displacement];
   if (variable >= variable::reaction) return result.reaction[3 * node + variable - variable::reaction];
   if (corner >= 0 && is_void_[problem_.base.mesh.element_at(station.corner)]) return 0;
-  if (corner < 0 || result.side_stress.empty()) {
+  const Index side = corner < 0 || result.corner_sides.empty() ? -1 : result.corner_sides[corner];
+  if (side < 0) {
     return variable == variable::von_mises ? result.von_mises[node]
                                            : result.stress[6 * node + variable - variable::stress];
   }
-  const double* s = &result.side_stress[6 * corner];
+  const double* s = &result.side_stress[6 * side];
   return variable == variable::von_mises ? std::sqrt(squared_von_mises({s[0], s[1], s[2], s[3], s[4], s[5]}))
                                          : s[variable - variable::stress];
 }

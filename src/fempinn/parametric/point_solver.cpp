@@ -43,7 +43,7 @@ class AnswerSink final : public ResultSink {
     for (const ResultField& field : result_fields) {
       if (!is_wanted(problem.base.settings, field.name)) result.*field.view = {};
     }
-    if (result.stress.empty() && result.von_mises.empty()) result.side_stress = {};
+    if (result.stress.empty() && result.von_mises.empty()) result.corner_sides = {};
     file.add_sample(result);
     const auto append = [&](const std::string& path, double value) { file.append({}, path, {}, {&value, 1}); };
     for (Index k = 0; k < job_.points.width; ++k)

@@ -28,8 +28,14 @@ void ProbedFields::set_reactions(std::span<const std::int32_t> dofs, std::span<c
 
 void ProbedFields::add_side(Index node, bool is_first, const Voigt<double>& stress,
                             std::span<const std::int32_t> corners) {
-  if (!corners.empty()) side_stress_.resize(6 * corners_);
-  for (const Index corner : corners) std::copy_n(stress.values, 6, &side_stress_[6 * corner]);
+  if (!corners.empty()) {
+    corner_sides_.resize(corners_, -1);
+    if (corner_sides_[corners[0]] < 0) {
+      for (const Index corner : corners) corner_sides_[corner] = static_cast<std::int32_t>(side_stress_.size() / 6);
+      side_stress_.resize(side_stress_.size() + 6);
+    }
+    std::copy_n(stress.values, 6, &side_stress_[6 * Index{corner_sides_[corners[0]]}]);
+  }
   stress_.resize(6 * nodes_);
   von_mises_.resize(nodes_);
   const double von_mises = std::sqrt(squared_von_mises(stress));
@@ -69,7 +75,7 @@ std::vector<MaterialSide> material_sides(const Problem& problem, const Mesh& sol
   for (const std::int32_t node : nodes) {
     std::map<std::int32_t, std::vector<std::int32_t>> by_side;
     for (Index k = at.offsets[map.node_for(node)]; k < at.offsets[map.node_for(node) + 1]; ++k) {
-      by_side[divided.side_of(k)].push_back(at.corners[k]);
+      by_side[divided.side_of(at.corners[k])].push_back(at.corners[k]);
     }
     if (by_side.empty()) sides.push_back({node, 0});
     for (auto& [number, corners] : by_side) sides.push_back({node, number, std::move(corners)});

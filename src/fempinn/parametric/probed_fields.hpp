@@ -22,12 +22,14 @@ class ProbedFields {
             .reaction = reaction_,
             .stress = stress_,
             .von_mises = von_mises_,
-            .side_stress = side_stress_};
+            .side_stress = side_stress_,
+.corner_sides = corner_sides_};
   }
 
  private:
   Index nodes_, corners_;
   std::vector<double> displacement_, reaction_, stress_, von_mises_, side_stress_;
+  std::vector<std::int32_t> corner_sides_;
 };
 
 /// The elements on one side of a jump in the material, at one of the user's nodes. Its stress is the mean of their own

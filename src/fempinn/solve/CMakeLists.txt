@@ -1,1 +1,1 @@
-fempinn_module(solve fempinn_case)
+fempinn_module(solve fempinn_voxel)

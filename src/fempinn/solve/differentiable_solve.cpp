@@ -40,7 +40,8 @@ detail::ReferenceSolve repeated_reference(const Body& body, std::span<const std:
            .applications = 200 * static_cast<double>(batch),
            .contrast = 100,
            .refactorises = true,
-           .threads = options.threads}};
+           .threads = options.threads,
+.takes_voxels = true}};
 }
 
 /// In float64, and spread over the batch.

@@ -193,10 +193,7 @@ void Solver::assess(double patience, double tolerance) {
     const Measures& measures = measures_[sample];
     Accuracy& accuracy = accuracy_[sample];
     const bool is_known = solves[sample].iterations > 0 && solves[sample].iterations == leftovers_[sample].iterations;
-    accuracy.error =
-        error_bound(measures, values_[sample], is_known ? leftovers_[sample].bound : leftover_bound(sample));
-    accuracy.bound = relative_bound(measures, accuracy.error);
-    accuracy.is_at_rounding = accuracy.error < 10 * measures.rounding();
+    accuracy.set(measures, values_[sample], is_known ? leftovers_[sample].bound : leftover_bound(sample));
     const double ratio = std::sqrt(values_[sample]) / searches_[sample].residual;
     if (std::isfinite(ratio) && ratio > 0) searches_[sample].error_per_residual = ratio;
   }
@@ -243,26 +240,8 @@ bool Solver::converge(double tolerance, double patience) {
     }
   }
 
-  // Whoever checks the result against an assembled matrix sees that code's rounding too, so leave room for it.
-  for (Index sample = 0; sample < batch(); ++sample) {
-    double& bound = accuracy_[sample].bound;
-    if (bound > 0 && bound < tolerance && accuracy_[sample].iterations > 0) {
-      bound = std::min(tolerance, bound + measures_[sample].assembly_rounding());
-    }
-  }
+  for (Index sample = 0; sample < batch(); ++sample) accuracy_[sample].widen(measures_[sample], tolerance);
   return std::ranges::all_of(accuracy_, is_met);
-}
-
-std::string Solver::shortfall(Index sample, double tolerance, Index number) const {
-  const Accuracy& accuracy = accuracy_[sample];
-  return fmt::format(
-      "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
-      number, accuracy.iterations, accuracy.bound, tolerance,
-      accuracy.is_at_rounding
-          ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
-            "larger tolerance"
-          : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, a less "
-            "slender part, or a Poisson's ratio further from 0.5");
 }
 
 }  // namespace fempinn::detail

@@ -12,16 +12,6 @@
 
 namespace fempinn::detail {
 
-/// How good one sample's displacement is.
-struct Accuracy {
-  /// Never below the energy norm of the error over that of the finite-element solution. It may be infinite.
-  double bound = 0;
-  double error = 0;    ///< Bounds the energy norm of the error.
-  int iterations = 0;  ///< That led to it.
-  /// Whether the error is down to the rounding of the displacement, which no iteration lowers.
-  bool is_at_rounding = false;
-};
-
 /// K(young) u = forces for a batch of samples, in float64: the error bound of any displacement, and conjugate
 /// gradients that lower it. It records its programs in the reference's engine, beside any others. Its methods need that
 /// engine bound and the reference factorised, and allocate nothing.
@@ -60,9 +50,7 @@ class Solver {
   /// After either: iterates on until each sample's bound is at most `tolerance`, or it makes no more progress, or it
   /// has taken `patience` iterations. Returns whether all have met the tolerance.
   bool converge(double tolerance, double patience = endless);
-  /// Why a sample has not, for a message that calls it `number`.
-  std::string shortfall(Index sample, double tolerance, Index number) const;
-
+  
   /// Computes the internal forces and reactions of the displacement.
   void recover();
 

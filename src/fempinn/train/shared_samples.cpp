@@ -47,6 +47,7 @@ class SampleRelay final : public ResultSink {
       send_value(ranks_, true);
       send_value(ranks_, result);  // Of its spans, only the sizes mean anything on rank 0.
       for (const auto field : relayed_fields) ranks_.send(std::as_bytes(result.*field));
+      ranks_.send(std::as_bytes(result.corner_sides));
       return;
     }
     keep(result);
@@ -71,6 +72,9 @@ class SampleRelay final : public ResultSink {
       ranks_.receive(rank, std::as_writable_bytes(std::span(buffers_[k])));
       result.*relayed_fields[k] = buffers_[k];
     }
+    corner_sides_.resize(result.corner_sides.size());
+    ranks_.receive(rank, std::as_writable_bytes(std::span(corner_sides_)));
+    result.corner_sides = corner_sides_;
     return result;
   }
 
@@ -85,6 +89,7 @@ class SampleRelay final : public ResultSink {
   ResultSink& results_;
   const Observer& observer_;
   std::array<std::vector<double>, relayed_fields.size()> buffers_;
+  std::vector<std::int32_t> corner_sides_;
 };
 
 void send_text(Ranks& ranks, const std::string& text) {

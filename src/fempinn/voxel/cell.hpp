@@ -3,6 +3,7 @@
 #include <fempinn/case/effective_tensor.hpp>
 #include <fempinn/case/voxel_cell.hpp>
 #include <fempinn/core/ranks.hpp>
+#include <fempinn/autodiff/engine.hpp>
 
 namespace fempinn::detail {
 
@@ -17,16 +18,16 @@ struct VoxelPlane {
 struct VoxelJob {
   double tolerance;
   int threads;
-  const Observer& observer;
+  std::shared_ptr<Backend> backend;
   Ranks& ranks;  ///< They share the loads.
-  /// Called with what the next attempt will allocate. Only where float32 fails to reach the tolerance is there a
-  /// second.
-  std::function<void(std::size_t bytes)> reserve;
+  /// Called with the plan of each attempt, before its arena is allocated. Only where float32 fails to reach the
+  /// tolerance is there a second.
+  std::function<void(const MemoryPlan&)> reserve;
   std::function<void(const VoxelPlane&)> take_plane;  ///< Optional. It gets all planes of each load, in order.
 };
 
-/// What the first attempt allocates.
-std::size_t homogenization_bytes(const VoxelCell& cell, double tolerance, int threads);
+/// Only plans the first attempt.
+void plan_homogenization(const VoxelCell& cell, const VoxelJob& job);
 
 EffectiveTensor homogenize_voxels(const VoxelCell& cell, const VoxelJob& job);
 

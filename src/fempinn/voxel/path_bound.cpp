@@ -9,13 +9,12 @@
 #include <Eigen/Geometry>
 #include <Eigen/SparseCholesky>
 
-#include <fempinn/voxel/element.hpp>
+#include <fempinn/fem/voxel/element.hpp>
 
 namespace fempinn::detail {
 namespace {
 
 using Vector3 = Eigen::Vector3d;
-using VoxelPosition = std::array<Index, 3>;
 
 /// Sides are numbered 2 axis + end. The low bits of a voxel's links are its parent's side, or this for a root.
 constexpr int no_side = 6, side_bits = 3, has_joints = 1 << (side_bits + 6);
@@ -36,7 +35,7 @@ double softest_voxel_mode(const VoxelShape& shape) {
   for (int column = 0; column < 8 * components; ++column) {
     double u[components][8] = {}, f[components][8];
     for (int mode = 0; mode < 8; ++mode) u[column / 8][mode] = sign(mode, column % 8);
-    modal_forces(VoxelScales<double>(shape, {}), 0.0, 1.0, u, f);
+    modal_forces(VoxelScales<double>(shape), VoxelModuli<double>::of<double>(ElementKind::full, 1, 0), u, f);
     for (int k = 0; k < 64 * components; ++k) stiffness(k / 8, column) += sign(k % 8, k / 8 % 8) * f[k / 64][k % 8];
   }
   const Eigen::VectorXd values =
@@ -57,35 +56,33 @@ struct VoxelPaths<components>::State {
     std::int8_t corner, sign;
   };
 
-  explicit State(const VoxelGrid<double>& own)
-      : grid(own), links(grid.voxels()), owned(grid.voxels()), softest(softest_voxel_mode<components>(grid)) {
-    std::vector<std::int32_t> pieces(grid.voxels(), -1);
-    order.reserve(grid.voxels() - std::ranges::count(grid.mu, 0.0) + (std::ssize(grid.mu) - grid.voxels()));
+  explicit State(const VoxelLayout& own)
+      : layout(own), grid(own.shape()), links(grid.voxel_count()), owned(grid.voxel_count()), softest(softest_voxel_mode<components>(grid)) {
+    std::vector<std::int32_t> pieces(grid.voxel_count(), -1);
+    order.reserve(layout.solid_count());
     // Paths from the middle are the shortest.
-    const Index middle = number_of({grid.counts[0] / 2, grid.counts[1] / 2, grid.counts[2] / 2});
-    for (Index k = 0; k < grid.voxels(); ++k) {
-      const Index voxel = (middle + k) % grid.voxels();
-      if (pieces[voxel] < 0 && is_solid(position_of(voxel))) grow_tree(voxel, pieces);
+    const Index middle = number_of({grid.voxels[0] / 2, grid.voxels[1] / 2, grid.voxels[2] / 2});
+    for (Index k = 0; k < grid.voxel_count(); ++k) {
+      const Index voxel = (middle + k) % grid.voxel_count();
+      if (pieces[voxel] < 0 && layout.is_solid(position_of(voxel))) grow_tree(voxel, pieces);
     }
     starts.push_back(std::ssize(order));
-    for (Index node = 0; node < grid.voxels(); ++node) share_node(position_of(node), pieces);
+    for (Index node = 0; node < grid.voxel_count(); ++node) share_node(position_of(node), pieces);
     std::ranges::stable_sort(ends, {}, &JointEnd::voxel);
     factorise(pieces);
   }
 
-  VoxelPosition position_of(Index voxel) const {
-    const auto row = static_cast<std::uint32_t>(voxel) / static_cast<std::uint32_t>(grid.counts[0]),
-               z = row / static_cast<std::uint32_t>(grid.counts[1]);
-    return {voxel - row * grid.counts[0], row - z * grid.counts[1], z};
+  GridPosition position_of(Index voxel) const {
+    const auto row = static_cast<std::uint32_t>(voxel) / static_cast<std::uint32_t>(grid.voxels[0]),
+               z = row / static_cast<std::uint32_t>(grid.voxels[1]);
+    return {voxel - row * grid.voxels[0], row - z * grid.voxels[1], z};
   }
-  Index number_of(const VoxelPosition& at) const { return (at[2] * grid.counts[1] + at[1]) * grid.counts[0] + at[0]; }
-  Index place_of(const VoxelPosition& at) const { return grid.row(at[1], at[2]) * grid.stride() + at[0]; }
-  bool is_solid(const VoxelPosition& at) const { return grid.mu[place_of(at)] > 0; }
-
+  Index number_of(const GridPosition& at) const { return (at[2] * grid.voxels[1] + at[1]) * grid.voxels[0] + at[0]; }
+  
   Vector3 offset_of(int corner) const {
     return {(corner & 1) * grid.spacing[0], (corner >> 1 & 1) * grid.spacing[1], (corner >> 2) * grid.spacing[2]};
   }
-  Vector3 arm_of(const VoxelPosition& at, const VoxelPosition& root, int corner) const {
+  Vector3 arm_of(const GridPosition& at, const GridPosition& root, int corner) const {
     Vector3 arm = offset_of(corner);
     for (int axis = 0; axis < 3; ++axis) arm[axis] += static_cast<double>(at[axis] - root[axis]) * grid.spacing[axis];
     return arm;
@@ -99,11 +96,11 @@ struct VoxelPaths<components>::State {
     pieces[root] = piece;
     links[root] = no_side;
     for (Index next = starts.back(); next < std::ssize(order); ++next) {
-      const VoxelPosition own = position_of(order[next]);
+      const GridPosition own = position_of(order[next]);
       for (int side = 0; side < 6; ++side) {
-        VoxelPosition at = own;
+        GridPosition at = own;
         Index& moved = at[side / 2] += side % 2 == 0 ? -1 : 1;
-        if (moved < 0 || moved == grid.counts[side / 2] || pieces[number_of(at)] >= 0 || !is_solid(at)) continue;
+        if (moved < 0 || moved == grid.voxels[side / 2] || pieces[number_of(at)] >= 0 || !layout.is_solid(at)) continue;
         pieces[number_of(at)] = piece;
         links[number_of(at)] = side ^ 1;
         links[order[next]] |= 1 << (side_bits + side);
@@ -113,12 +110,12 @@ struct VoxelPaths<components>::State {
   }
 
   /// The first voxel at a node takes its residual. Each other piece there, or each image of one, gets a joint to it.
-  void share_node(const VoxelPosition& node, const std::vector<std::int32_t>& pieces) {
+  void share_node(const GridPosition& node, const std::vector<std::int32_t>& pieces) {
     std::array<std::pair<std::int32_t, int>, 8> met;
     int count = 0;
     JointEnd first{};
     for (int corner = 0; corner < 8; ++corner) {
-      VoxelPosition at;
+      GridPosition at;
       int image = 0;
       for (int axis = 0; axis < 3; ++axis) {
         const Index unwrapped = node[axis] - (corner >> axis & 1);
@@ -164,25 +161,24 @@ struct VoxelPaths<components>::State {
     factor.compute(normal + 1e-12 * shift);
   }
 
-  Forces own_forces(Index voxel, const VoxelPosition& at, const VoxelField<double>& residual) const {
+  Forces own_forces(Index voxel, const GridPosition& at, std::span<const double> residual) const {
     Forces forces;
     forces.fill(Vector3::Zero());
     for (unsigned left = owned[voxel]; left != 0; left &= left - 1) {
       const int corner = std::countr_zero(left);
-      const Index row = grid.row(at[1] + (corner >> 1 & 1), at[2] + (corner >> 2)),
-                  x = grid.wrapped(at[0] + (corner & 1), 0);
-      for (int c = 0; c < components; ++c) forces[corner][c] = residual[(components * row + c) * grid.stride() + x];
+      const Index place = layout.packs().place(at[0] + (corner & 1), at[1] + (corner >> 1 & 1), at[2] + (corner >> 2));
+      for (int c = 0; c < components; ++c) forces[corner][c] = residual[c * layout.size() + place];
     }
     return forces;
   }
 
   /// The forces at the joints that bring each piece into equilibrium, or none if there are none such.
-  std::optional<Eigen::VectorXd> balance(const VoxelField<double>& residual) const {
+  std::optional<Eigen::VectorXd> balance(std::span<const double> residual) const {
     Eigen::VectorXd loads = Eigen::VectorXd::Zero(resultants.rows()), forces = Eigen::VectorXd::Zero(resultants.cols());
     for (Index piece = 0; piece + 1 < std::ssize(starts); ++piece) {
-      const VoxelPosition root = position_of(order[starts[piece]]);
+      const GridPosition root = position_of(order[starts[piece]]);
       for (Index k = starts[piece]; k < starts[piece + 1]; ++k) {
-        const VoxelPosition at = position_of(order[k]);
+        const GridPosition at = position_of(order[k]);
         const Forces own = own_forces(order[k], at, residual);
         for (unsigned left = owned[order[k]]; left != 0; left &= left - 1) {
           const int corner = std::countr_zero(left);
@@ -193,7 +189,7 @@ struct VoxelPaths<components>::State {
     }
     // The moduli and the mean strain are at most one, so this much is the rounding of the residual.
     const double rounding =
-        1e-15 * grid.voxel_volume() * std::sqrt(grid.voxels()) * static_cast<double>(std::ranges::max(grid.counts));
+        1e-15 * grid.voxel_volume() * std::sqrt(grid.voxel_count()) * static_cast<double>(std::ranges::max(grid.voxels));
     const double allowed = 1e-6 * scales.cwiseProduct(loads).norm() + 100 * rounding;
     for (int round = 0; round < 8; ++round) {
       const Eigen::VectorXd left = scales.cwiseProduct(loads + resultants * forces);
@@ -218,11 +214,11 @@ struct VoxelPaths<components>::State {
     return shares;
   }
 
-  double energy(const VoxelField<double>& residual, const Eigen::VectorXd& joint_forces) const {
+  double energy(std::span<const double> residual, const Eigen::VectorXd& joint_forces, LeastModulus least_modulus) const {
     std::deque<std::array<Vector3, 4>> handed;
     double sum = 0;
     for (auto voxel = order.rbegin(); voxel != order.rend(); ++voxel) {
-      const VoxelPosition at = position_of(*voxel);
+      const GridPosition at = position_of(*voxel);
       const int link = links[*voxel], parent = link % (1 << side_bits);
       Forces forces = own_forces(*voxel, at, residual);
       for (auto end = (link & has_joints) != 0 ? std::ranges::lower_bound(ends, *voxel, {}, &JointEnd::voxel)
@@ -242,14 +238,13 @@ struct VoxelPaths<components>::State {
       }
       double squares = 0;
       for (const Vector3& force : forces) squares += force.squaredNorm();
-      // The material is at least as stiff as one with no lambda whose shear and bulk moduli are both no larger.
-      const Index place = place_of(at);
-      sum += squares / (grid.mu[place] + (components == 1 ? 0 : 1.5 * std::min(grid.lambda[place], 0.0)));
+      sum += squares / least_modulus(*voxel);
     }
     return sum / softest;
   }
 
-  const VoxelGrid<double>& grid;
+  const VoxelLayout& layout;
+  const VoxelShape& grid;
   std::vector<std::uint16_t> links;  ///< By voxel: its parent's side, a bit for each child's, and `has_joints`.
   std::vector<std::uint8_t> owned;   ///< By voxel: the corners whose residual it takes.
   double softest;
@@ -262,21 +257,22 @@ struct VoxelPaths<components>::State {
 };
 
 template <int components>
-VoxelPaths<components>::VoxelPaths(const VoxelGrid<double>& grid) : state_(std::make_unique<State>(grid)) {}
+VoxelPaths<components>::VoxelPaths(const VoxelLayout& layout) : state_(std::make_unique<State>(layout)) {}
 
 template <int components>
 VoxelPaths<components>::~VoxelPaths() = default;
 
 template <int components>
-std::size_t VoxelPaths<components>::bytes(const VoxelShape& shape) {
-  const auto [x, y, z] = shape.counts;
-  return 11 * shape.voxels() + 200 * Index{components} * (x * y + y * z + x * z + shape.voxels() / 30);
+std::size_t VoxelPaths<components>::bytes(const VoxelLayout& layout) {
+  const auto [x, y, z] = layout.shape().voxels;
+  return 7 * x * y * z + 4 * layout.solid_count() +
+         200 * Index{components} * (x * y + y * z + x * z + layout.solid_count() / 30);
 }
 
 template <int components>
-double VoxelPaths<components>::bound(const VoxelField<double>& residual) const {
+double VoxelPaths<components>::bound(std::span<const double> residual, LeastModulus least_modulus) const {
   const std::optional<Eigen::VectorXd> forces = state_->balance(residual);
-  return forces ? std::sqrt(state_->energy(residual, *forces)) : INFINITY;
+  return forces ? std::sqrt(state_->energy(residual, *forces, least_modulus)) : INFINITY;
 }
 
 template class VoxelPaths<1>;

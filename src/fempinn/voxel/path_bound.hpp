@@ -3,7 +3,8 @@
 
 #include <memory>
 
-#include <fempinn/voxel/grid.hpp>
+#include <fempinn/core/function_ref.hpp>
+#include <fempinn/fem/voxel/layout.hpp>
 
 namespace fempinn::detail {
 
@@ -12,14 +13,17 @@ namespace fempinn::detail {
 template <int components>
 class VoxelPaths {
  public:
-  /// The grid is borrowed.
-  explicit VoxelPaths(const VoxelGrid<double>& grid);
+  /// The layout is periodic, and borrowed.
+  explicit VoxelPaths(const VoxelLayout& layout);
   ~VoxelPaths();
   /// With joints at the sides, and at one node in thirty elsewhere.
-  static std::size_t bytes(const VoxelShape& shape);
+  static std::size_t bytes(const VoxelLayout& layout);
 
-  /// Bounds the root of r . inv(K) r. It is infinite if the joints cannot balance the pieces.
-  double bound(const VoxelField<double>& residual) const;
+  /// Gives a shear modulus, times the volume, with which a voxel would be no stiffer if it had no lambda. Voxels are
+  /// numbered with x running fastest.
+  using LeastModulus = FunctionRef<double(Index voxel)>;
+  /// Bounds the root of r . inv(K) r, for r [C, M]. It is infinite if the joints cannot balance the pieces.
+  double bound(std::span<const double> residual, LeastModulus least_modulus) const;
 
  private:
   struct State;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <fempinn/voxel/box_bound.hpp>
+#include <fempinn/autodiff/autodiff.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -11,145 +11,142 @@ constexpr int most_voxel_iterations = 20'000;
 /// A solve has stalled once so many iterations in a row have not lowered the residual, or so many bounds in a row have
 /// not fallen by a third.
 constexpr int most_idle_iterations = 500, most_idle_bounds = 4;
+constexpr double refreshing_fall = 1e-3;
+/// A residual that has drifted further than this from the true one no longer suits the direction of search.
+constexpr double largest_drift = 1.2;
+/// The pace of a solve is judged over so many iterations at a time.
+constexpr int pace_iterations = 60;
 
 }  // namespace
 
-template <class Real, int components>
-VoxelSolver<Real, components>::SingleCycle::SingleCycle(ThreadPool& pool, const VoxelGrid<Real>& precise)
-    : grid{precise, {precise.lambda.begin(), precise.lambda.end()}, {precise.mu.begin(), precise.mu.end()}},
-      stencil(pool, grid),
-      multigrid(pool, stencil, grid),
-      residual(grid.field_size(components)),
-      correction(residual),
-      spare(residual) {}
-
-template <class Real, int components>
-VoxelSolver<Real, components>::VoxelSolver(ThreadPool& pool, const VoxelGrid<Real>& grid, double softest,
-                                           bool has_voids, bool has_single_cycle)
-    : pool_(pool), grid_(grid), softest_(softest), stencil_(pool, grid) {
-  if constexpr (std::is_same_v<Real, double>) {
-    if (has_voids) paths_.emplace(grid);
-    if (has_single_cycle) single_.emplace(pool, grid);
-  }
-  if (!single_) multigrid_.emplace(pool, stencil_, grid);
-  if (!single_) correction_.resize(grid.field_size(components));
-  for (Field* field : {&residual_, &direction_, &spare_}) field->resize(grid.field_size(components));
-}
-
-template <class Real, int components>
-std::size_t VoxelSolver<Real, components>::bytes(const VoxelShape& shape, bool has_voids, bool has_single_cycle,
-                                                 int threads) {
-  const std::size_t cycle =
-      has_single_cycle && std::is_same_v<Real, double>
-          ? sizeof(float) * shape.field_size(3 * components + 2) +
-                VoxelStencil<float, components>::bytes(shape, threads) + VoxelMultigrid<float, components>::bytes(shape)
-          : sizeof(Real) * shape.field_size(components) + VoxelMultigrid<Real, components>::bytes(shape);
-  return 3 * sizeof(Real) * shape.field_size(components) + VoxelStencil<Real, components>::bytes(shape, threads) +
-         cycle + (has_voids ? VoxelPaths<components>::bytes(shape) : 0);
-}
-
-template <class Real, int components>
-auto VoxelSolver<Real, components>::residual(const Load& load) -> const Field& {
-  stencil_.residual(grid_, load.gradient, load.fluctuation, residual_);
-  return residual_;
-}
-
-template <class Real, int components>
-double VoxelSolver<Real, components>::inner_product(const Field& a, const Field& b) const {
-  const Index size = components * grid_.stride();
-  return sum_over_rows(pool_, grid_, [&](Index row, int) {
-    Pack<double> sum{};
-    for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<double>)
-      sum += load_pack<double>(&a[k]) * load_pack<double>(&b[k]);
-    return sum_of_pack<double>(sum);
-  });
-}
-
-/// The factor allows for the rounding of the residual as it is stored and summed.
-template <class Real, int components>
-double VoxelSolver<Real, components>::certify(Load& load) {
-  const double norm = std::sqrt(stencil_.residual(grid_, load.gradient, load.fluctuation, residual_));
-  if constexpr (std::is_same_v<Real, double>) {
-    if (paths_) load.bound = 1.01 * paths_->bound(residual_);
-  }
-  if (paths_) return norm;
-  std::ranges::copy(residual_, spare_.begin());
-  load.bound = 1.01 * box_bound(pool_, grid_, components, softest_, spare_);
-  return norm;
-}
-
-template <class Real, int components>
-double VoxelSolver<Real, components>::turn(double before) {
-  const Index size = components * grid_.stride();
-  const auto add_correction = [&](double work, const auto& correction) {
-    const auto kept = static_cast<Real>(before > 0 ? work / before : 0);
-    for_each_row(pool_, grid_, [&](Index row, int) {
-      for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<Real>) {
-        store_pack<Real>(load_pack<Real>(&correction[k]) + kept * load_pack<Real>(&direction_[k]), &direction_[k]);
-      }
-    });
-    return work;
+VoxelSolver::VoxelSolver(const VoxelCycle& cycle, DType dtype)
+    : cycle_(cycle), engine_(cycle.grid().engine()), dtype_(dtype), mu_(cycle.mu()), ratio_(cycle.ratio()) {
+  const DType own = cycle.options().dtype;
+  const auto variable = [&](const char* name, const Shape& shape, DType type) {
+    return engine_.variable(name, Role::solver, shape, type);
   };
-  if (!single_) return add_correction(multigrid_->apply(residual_, correction_, spare_), correction_);
-  for_each_row(pool_, grid_, [&](Index row, int) {
-    for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<Real>)
-      store_pack<Real>(load_pack<Real>(&residual_[k]), &single_->residual[k]);
+  if (dtype != own) {
+    mu_ = variable("voxels' exact moduli", mu_.shape(), dtype);
+    ratio_ = variable("voxels' exact ratios of moduli", ratio_.shape(), dtype);
+  }
+  if (dtype == DType::float64) {
+    precise_ = variable("unbalanced forces", cycle.field_shape(), dtype);
+    correction_ = variable("correction", cycle.field_shape(), own);
+  }
+  residual_ = variable("residual", cycle.field_shape(), own);
+  direction_ = variable("search direction", cycle.field_shape(), own);
+  for (Variable* figure : {&unit_, &last_work_, &step_, &gain_, &squared_norm_})
+    *figure = variable("iteration's figure", {}, own);
+  iterate_ = engine_.record("conjugate gradients", [&](Tape& tape) { record_iteration(tape); });
+}
+
+VoxelStiffness VoxelSolver::stiffness(Tape& tape) const {
+  return {&cycle_.grid(), tape.read(mu_), tape.read(ratio_), cycle_.options().kind};
+}
+
+void VoxelSolver::record_iteration(Tape& tape) const {
+  const Tensor r = tape.read(residual_), z = cycle_(r), work = sum(r * z), before = tape.read(last_work_);
+  const Tensor p = z + where(less(0, before), work / before, 0) * tape.read(direction_);
+  const Tensor q = cycle_.stiffness(tape)(p), slope = sum(p * r), curvature = sum(p * q);
+  const Tensor step = where(less(0, curvature), slope / curvature, 0), left = r - step * q;
+  tape.assign(direction_, p);
+  tape.assign(residual_, left);
+  tape.assign(last_work_, work);
+  tape.assign(step_, step * tape.read(unit_));
+  tape.assign(gain_, step * slope);
+  tape.assign(squared_norm_, sum(cycle_.weights(tape) * square(left)));
+}
+
+void VoxelSolver::set_residual(const Tensor& unbalanced) const {
+  Tape& tape = unbalanced.tape();
+  Tensor r = unbalanced;
+  if (precise_) {
+    tape.assign(precise_, unbalanced);
+    tape.assign(correction_, tape.constant(0, correction_.dtype(), correction_.shape()));
+    r = cast(unbalanced / cast(tape.read(unit_), dtype_), residual_.dtype());
+  }
+  tape.assign(residual_, r);
+  tape.assign(squared_norm_, sum(cycle_.weights(tape) * square(r)));
+}
+
+/// A float64 residual is never computed from the whole field again. That would add the field's rounding to it, which
+/// a bound by statics magnifies.
+VoxelSolver::Unknown VoxelSolver::add_unknown(FunctionRef<Tensor(const Tensor&)> unbalanced) {
+  Unknown unknown{engine_.variable("displacement", Role::data, cycle_.field_shape(), dtype_)};
+  unknown.start = unknown.refresh =
+      engine_.record("residual", [&](Tape& tape) { set_residual(unbalanced(tape.read(unknown.field))); });
+  unknown.advance = engine_.record("step", [&](Tape& tape) {
+    const Variable& sum = precise_ ? correction_ : unknown.field;
+    tape.assign(sum, tape.read(sum) + tape.read(step_) * tape.read(direction_));
   });
-  return add_correction(single_->multigrid.apply(single_->residual, single_->correction, single_->spare),
-                        single_->correction);
+  if (!precise_) return unknown;
+  unknown.refresh = engine_.record("correction", [&](Tape& tape) {
+    const Tensor change = cast(tape.read(correction_), dtype_);
+    tape.assign(unknown.field, tape.read(unknown.field) + change);
+    set_residual(stiffness(tape).residual(tape.read(precise_), change));
+  });
+  return unknown;
 }
 
-template <class Real, int components>
-double VoxelSolver<Real, components>::iterate(Load& load, double& work) {
-  const Index size = components * grid_.stride();
-  work = turn(work);
-  const double curvature = stencil_.multiply(grid_, direction_, spare_);
-  if (!(work > 0 && curvature > 0)) return NAN;
-  const auto length = static_cast<Real>(work / curvature);
-  load.energy -= length * work;
-  ++load.iterations;
-  return std::sqrt(sum_over_rows(pool_, grid_, [&](Index row, int) {
-    Pack<Real> squares{};
-    for (Index k = row * size; k < (row + 1) * size; k += pack_lanes<Real>) {
-      store_pack<Real>(load_pack<Real>(&load.fluctuation[k]) + length * load_pack<Real>(&direction_[k]),
-                       &load.fluctuation[k]);
-      const Pack<Real> left = load_pack<Real>(&residual_[k]) - length * load_pack<Real>(&spare_[k]);
-      store_pack<Real>(left, &residual_[k]);
-      squares += left * left;
-    }
-    return sum_of_pack<Real>(squares);
-  }));
+void VoxelSolver::measure(const Unknown& unknown) {
+  unit_.write(std::array{1.0});
+  last_work_.write(std::array{0.0});
+  engine_.run(unknown.start);
 }
 
-/// A bound costs as much as an iteration or more, so it is tried only once the residual's norm foretells success. The
-/// first ratios of the two are low ones for real images.
-template <class Real, int components>
-void VoxelSolver<Real, components>::improve(Load& load, double share, double floor, FunctionRef<void()> at_iteration) {
-  const auto target = [&] { return std::sqrt(share * (std::max(load.energy, 0.0) + floor)); };
-  if (load.bound <= target()) return;
-  double norm = std::sqrt(stencil_.residual(grid_, load.gradient, load.fluctuation, residual_));
-  double ratio = (paths_ ? 3 * static_cast<double>(std::ranges::max(grid_.counts)) : 4) / std::sqrt(softest_);
-  double work = 0, least_norm = norm, least_bound = INFINITY;
+/// Takes the norm of the residual as the iterations have it, and returns the true one.
+double VoxelSolver::refresh(const Unknown& unknown, double norm) {
+  const double before = unit_.item(), unit = precise_ && norm > 1e-30 ? std::ldexp(1.0, std::ilogb(norm)) : before;
+  unit_.write(std::array{unit});
+  engine_.run(unknown.refresh);
+  const double fresh = unit * std::sqrt(squared_norm_.item());
+  last_work_.write(std::array{fresh <= largest_drift * norm ? last_work_.item() * before / unit : 0});
+  return fresh;
+}
+
+/// A bound costs as much as an iteration or more, so it is tried only once the residual's norm foretells success.
+VoxelSolver::Outcome VoxelSolver::improve(const Unknown& unknown, const Aim& aim) {
+  measure(unknown);
+  if (aim.refreshed) aim.refreshed();
+  Outcome outcome;
+  double norm = std::sqrt(squared_norm_.item()), looseness = aim.looseness;
+  double refreshed_norm = norm, least_norm = norm, paced_norm = norm, least_bound = INFINITY;
+  const auto shortfall = [&] { return norm == 0 ? 0 : looseness * norm / aim.wanted(outcome.gain); };
+  bool is_bold = true, has_stalled = false;
   for (int idle_iterations = 0, idle_bounds = 0;; ++idle_iterations) {
-    const bool has_stalled =
-        std::isnan(norm) || idle_iterations == most_idle_iterations || load.iterations >= most_voxel_iterations;
-    if (has_stalled || ratio * norm <= target()) {
-      norm = certify(load);
-      idle_bounds = load.bound < least_bound / 1.5 ? 0 : idle_bounds + 1;
-      least_bound = std::min(least_bound, load.bound);
-      if (has_stalled || load.bound <= target() || idle_bounds == most_idle_bounds) return;
-      ratio = std::isfinite(load.bound) ? std::max(load.bound, 2 * target()) / norm : 10 * ratio;
+    if (has_stalled || shortfall() <= 1 || norm < refreshing_fall * refreshed_norm) {
+      refreshed_norm = norm = refresh(unknown, norm);
+      if (aim.refreshed) aim.refreshed();
     }
-    at_iteration();
-    norm = iterate(load, work);
+    if (has_stalled || shortfall() <= 1) {
+      outcome.bound = aim.bound();
+      idle_bounds = outcome.bound < least_bound / 1.5 ? 0 : idle_bounds + 1;
+      least_bound = std::min(least_bound, outcome.bound);
+      const double wanted = aim.wanted(outcome.gain);
+      if (has_stalled || outcome.bound <= wanted || idle_bounds == most_idle_bounds) break;
+      looseness = std::isfinite(outcome.bound) ? std::max(1.2 * outcome.bound, 2 * wanted) / norm : 10 * looseness;
+    }
+
+    engine_.run(iterate_);
+    engine_.run(unknown.advance);
+    const double unit = unit_.item();
+    norm = unit * std::sqrt(squared_norm_.item());
+    outcome.gain += unit * unit * gain_.item();
     if (norm < least_norm) idle_iterations = 0;
     least_norm = std::min(least_norm, norm);
+    has_stalled = !std::isfinite(norm) || idle_iterations == most_idle_iterations ||
+                  ++outcome.iterations == most_voxel_iterations;
+    if (!(last_work_.item() > 0)) {
+      has_stalled = has_stalled || !std::exchange(is_bold, false);
+      cycle_.set_up(false);
+    }
+    if (outcome.iterations % pace_iterations == 0 && std::isfinite(aim.patience)) {
+      const double pace = pace_iterations / std::log(std::exchange(paced_norm, least_norm) / least_norm);
+      has_stalled = has_stalled || outcome.iterations + pace * std::min(std::log(shortfall()), 20.0) > aim.patience;
+    }
   }
+  if (!is_bold) cycle_.set_up();
+  return outcome;
 }
-
-template class VoxelSolver<float, 1>;
-template class VoxelSolver<float, 3>;
-template class VoxelSolver<double, 1>;
-template class VoxelSolver<double, 3>;
 
 }  // namespace fempinn::detail

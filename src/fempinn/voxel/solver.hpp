@@ -1,64 +1,75 @@
 #pragma once
 
-#include <optional>
+#include <cmath>
 
-#include <fempinn/voxel/multigrid.hpp>
-#include <fempinn/voxel/path_bound.hpp>
+#include <fempinn/voxel/cycle.hpp>
 
 namespace fempinn::detail {
 
-/// Finds the periodic fluctuation of a grid under a mean gradient, by conjugate gradients, and bounds its error.
-template <class Real, int components>
+/// Conjugate gradients on a grid, in the precision of its cycle. A field in float64 takes up their correction each time
+/// that the residual has fallen a thousandfold, and the residual then follows in float64 too. The search goes on in the
+/// same direction, so it is as fast as in float32 and as accurate as in float64.
 class VoxelSolver {
  public:
-  using Field = VoxelField<Real>;
+  /// A field [C, M], which starts with any prescribed values, and the programs that solve for it.
+  struct Unknown {
+    Variable field;
+    Program start, advance, refresh;
+  };
 
-  /// The pool and the grid are borrowed. A grid with voids needs float64. `softest` is the least `mu` of a solid. A
-  /// grid in float64 may have its multigrid cycle in float32.
-  VoxelSolver(ThreadPool& pool, const VoxelGrid<Real>& grid, double softest, bool has_voids, bool has_single_cycle);
-  static std::size_t bytes(const VoxelShape& shape, bool has_voids, bool has_single_cycle, int threads);
+  /// What a caller wants of one solve. Errors are in the energy norm.
+  struct Aim {
+    /// The error that would do. It is given the fall of twice the potential energy so far.
+    FunctionRef<double(double gain)> wanted;
+    /// Bounds the error from `residual`.
+    FunctionRef<double()> bound;
+    /// A first guess at that bound over the residual's norm in the smoother's weights. Too low a one costs a bound.
+    double looseness;
+    /// The solve ends as soon as it is likely to need more iterations than this.
+    double patience = INFINITY;
+    /// Optional: called whenever the field has been brought up to date.
+    std::function<void()> refreshed;
+  };
 
-  /// One load, and where its solve stands.
-  struct Load {
-    MeanGradient gradient;
-    double energy;  ///< Twice that of the whole field, as the iteration estimates it.
-    Field fluctuation;
-    double bound = INFINITY;  ///< On the energy norm of the fluctuation's error.
+  struct Outcome {
+    double bound = INFINITY;
+    double gain = 0;
     int iterations = 0;
   };
 
-  /// Iterates until the squared bound is within `share` of the energy plus `floor`, or no longer falls. It calls
-  /// `at_iteration` before each.
-  void improve(Load& load, double share, double floor, FunctionRef<void()> at_iteration);
-  /// The unbalanced forces, until the next call.
-  const Field& residual(const Load& load);
-  double inner_product(const Field& a, const Field& b) const;
+  /// The cycle is borrowed. `dtype` is that of the fields: the cycle's, or float64.
+  VoxelSolver(const VoxelCycle& cycle, DType dtype);
+
+  /// In the type of the fields. Where that is not the cycle's, the caller writes `mu` and `ratio` here too.
+  const Variable& mu() const { return mu_; }
+  const Variable& ratio() const { return ratio_; }
+  VoxelStiffness stiffness(Tape& tape) const;
+
+  /// `unbalanced` records the residual of a field. A float64 solve uses it only at its start.
+  Unknown add_unknown(FunctionRef<Tensor(const Tensor& field)> unbalanced);
+
+  /// [C, M]: the unbalanced forces, with the reactions, after `measure` and `improve`.
+  const Variable& residual() const { return precise_ ? precise_ : residual_; }
+  /// [C, M]: that of the latest iteration, in no particular units.
+  const Variable& direction() const { return direction_; }
+
+  void measure(const Unknown& unknown);
+  /// Iterates until the bound is what is wanted, or no longer falls.
+  Outcome improve(const Unknown& unknown, const Aim& aim);
 
  private:
-  struct SingleCycle {
-    SingleCycle(ThreadPool& pool, const VoxelGrid<Real>& precise);
+  void set_residual(const Tensor& unbalanced) const;
+  void record_iteration(Tape& tape) const;
+  double refresh(const Unknown& unknown, double norm);
 
-    VoxelGrid<float> grid;
-    VoxelStencil<float, components> stencil;
-    VoxelMultigrid<float, components> multigrid;
-    VoxelField<float> residual, correction, spare;
-  };
-
-  /// Sets the next direction, and returns the work of the residual on its correction. `before` is the last one's.
-  double turn(double before);
-  /// Sets the true residual and the bound, and returns the residual's norm.
-  double certify(Load& load);
-  /// Returns the norm of the new residual, or NaN if rounding has left no direction to go in.
-  double iterate(Load& load, double& work);
-
-  ThreadPool& pool_;
-  const VoxelGrid<Real>& grid_;
-  double softest_;
-  std::optional<VoxelPaths<components>> paths_;
-  VoxelStencil<Real, components> stencil_;
-  std::optional<VoxelMultigrid<Real, components>> multigrid_;  ///< It has one of these two.
-  std::optional<SingleCycle> single_;
-  Field residual_, direction_, correction_, spare_;
+  const VoxelCycle& cycle_;
+  Engine& engine_;
+  DType dtype_;
+  Variable mu_, ratio_;
+  Variable precise_, correction_;  ///< Only for fields in float64.
+  Variable residual_, direction_;  ///< These are in `unit_`, which keeps them in the range of float32.
+  Variable unit_, last_work_, step_, gain_, squared_norm_;
+  Program iterate_{};
 };
 
 }  // namespace fempinn::detail

@@ -30,23 +30,26 @@ class NodalStress {
   void set_moduli(std::span<const double> young);
   /// Whether any node has more than one side.
   bool has_sides() const { return has_sides_; }
-  /// The number of the side that one of Incidence::corners is on, at its node.
-  int side_of(Index position) const { return has_sides_ ? sides_[position] : 0; }
+  /// The number of the side that a position in Mesh::elements is on, at its node.
+  int side_of(Index corner) const { return has_sides_ ? sides_[corner] : 0; }
 
-  /// Where there are no sides, the corner stresses need not all be at hand. This adds those of some elements from
-  /// `first` on, [count, width, 6], to the sums [N, 6].
-  void add(Index first, std::span<const double> corners, std::span<double> sums) const;
-  /// Turns those sums into the stress, times `unit`, and fills `von_mises` [N].
-  void average(double unit, std::span<double> sums, std::span<double> von_mises) const;
+  /// Starts the sums of a sample in `stress` [N, 6], which is borrowed until `average`.
+  void start(std::span<double> stress);
+  /// Adds the corner stresses [count, width, 6] of some elements from `first` on.
+  void add(Index first, std::span<const double> corners);
+  /// Gives each node the mean of its most stressed side, times `unit`, and fills `von_mises` [N].
+  void average(double unit, std::span<double> von_mises);
 
-  /// Where there are sides, this fills `stress` [N, 6] and `von_mises` [N] from each node's most stressed one, and
-  /// replaces each of `corners` [E, width, 6] by its own side's average. All are multiplied by `unit`.
-  void average_sides(std::span<double> corners, double unit, std::span<double> stress,
-                     std::span<double> von_mises) const;
+  /// After `average`, as SampleResult has them.
+  std::span<const double> side_stress() const { return others_; }
+  std::span<const std::int32_t> corner_sides() const { return corner_sides_; }
 
  private:
   /// Numbers the sides of the node's corners from 0, and returns how many there are.
   int divide(Index node);
+  double* sum_of(Index node, int side);
+  /// Leaves the most stressed side's mean in the place of the first.
+  void average_sides(Index node);
 
   const Mesh& mesh_;
   Incidence incidence_;
@@ -54,8 +57,12 @@ class NodalStress {
   Jumps young_jumps_;
   std::optional<Jumps> poisson_jumps_;  ///< Absent where the ratio has no jump.
   std::vector<double> young_;           ///< The moduli that the sides were found for.
-  std::vector<std::int32_t> sides_;     ///< The side of each of Incidence::corners.
-  std::vector<std::int32_t> side_counts_;
+  std::vector<std::uint16_t> sides_;    ///< The side of each corner.
+  /// [N + 1]: a node's first side is summed in `stress_`, and its others in the rows of `others_` from here on.
+  std::vector<std::int32_t> first_others_;
+  std::span<double> stress_;
+  std::vector<double> others_;
+  std::vector<std::int32_t> corner_sides_;
   bool has_sides_ = false;
 };
 

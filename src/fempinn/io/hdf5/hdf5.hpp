@@ -96,7 +96,7 @@ class Hdf5Object {
   Hdf5Object add_array(const std::string& path, Index size, Index block) const;
   void write_values(Index first, std::span<const double> values) const;
   /// A dataset of [0, row...] that `append` lengthens.
-  Hdf5Object add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const;
+  Hdf5Object add_series(const std::string& path, const Shape& row, Hdf5Values::Type type, Index chunk_rows = 1) const;
   void append(Index rows, Hdf5Values values) const;
   void set_attribute(const std::string& name, const std::string& value) const;
   void set_attribute(const std::string& name, Hdf5Values number) const;

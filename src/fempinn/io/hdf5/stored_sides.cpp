@@ -6,28 +6,32 @@
 #include <fempinn/core/fail.hpp>
 
 namespace fempinn::detail {
+namespace {
+
+/// So many corners are written at a time, and make a chunk.
+constexpr Index side_piece = 1024;
+
+}  // namespace
 
 const SideWriter::Series& SideWriter::series(const Hdf5Object& root) {
   if (series_) return *series_;
   using enum Hdf5Values::Type;
-  series_ = {root.add_series("sides/ends", {}, int64), root.add_series("sides/corners", {}, int64),
-             root.add_series("sides/stress", {6}, float64)};
+  series_ = {root.add_series("sides/ends", {}, int64), root.add_series("sides/corners", {}, int64, side_piece),
+             root.add_series("sides/stress", {6}, float64, side_piece)};
   if (samples_ > 0) series_->ends.append(samples_, std::vector<std::int64_t>(samples_).data());
   return *series_;
 }
 
 void SideWriter::append(const Hdf5Object& root, const SampleResult& result) {
-  constexpr Index piece = 1024;
-  std::array<std::int64_t, piece> corners;
-  std::array<double, 6 * piece> stresses;
-  const Index count = result.stress.empty() ? 0 : std::ssize(result.side_stress) / 6;
+  std::array<std::int64_t, side_piece> corners;
+  std::array<double, 6 * side_piece> stresses;
+  const Index count = result.stress.empty() ? 0 : std::ssize(result.corner_sides);
   for (Index corner = 0; corner < count;) {
     Index rows = 0;
-    for (; corner < count && rows < piece; ++corner) {
-      if (corner_nodes_[corner] == Mesh::no_node) continue;
-      const std::span own = result.side_stress.subspan(6 * corner, 6);
-      if (std::equal(own.begin(), own.end(), &result.stress[6 * Index{corner_nodes_[corner]}])) continue;
-      std::copy(own.begin(), own.end(), &stresses[6 * rows]);
+    for (; corner < count && rows < side_piece; ++corner) {
+      const Index side = result.corner_sides[corner];
+      if (side < 0) continue;
+      std::copy_n(&result.side_stress[6 * side], 6, &stresses[6 * rows]);
       corners[rows++] = corner;
     }
     if (rows == 0) break;

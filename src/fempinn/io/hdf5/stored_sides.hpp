@@ -16,8 +16,6 @@ struct SideCorner {
 
 class SideWriter {
  public:
-  explicit SideWriter(const Mesh& mesh) : corner_nodes_(mesh.elements) {}
-
   /// Takes every sample in turn. The first one that has such a corner makes the group.
   void append(const Hdf5Object& root, const SampleResult& result);
   /// Lets go of the file.
@@ -29,7 +27,6 @@ class SideWriter {
   };
   const Series& series(const Hdf5Object& root);
 
-  std::vector<std::int32_t> corner_nodes_;
   std::optional<Series> series_;
   Index samples_ = 0;
   std::int64_t rows_ = 0;

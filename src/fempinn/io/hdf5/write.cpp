@@ -121,13 +121,13 @@ void Hdf5Object::write_values(Index first, std::span<const double> values) const
   write_hdf5_rows(call, first, {std::ssize(values)}, values.data());
 }
 
-Hdf5Object Hdf5Object::add_series(const std::string& path, const Shape& row, Hdf5Values::Type type) const {
+Hdf5Object Hdf5Object::add_series(const std::string& path, const Shape& row, Hdf5Values::Type type, Index chunk_rows) const {
   std::vector<hsize_t> extents = hdf5_extents(row);
   extents.insert(extents.begin(), 0);
   std::vector<hsize_t> limits = extents;
   limits[0] = H5S_UNLIMITED;
   constexpr Index fewest_values = 512;  // Small rows share a chunk.
-  Shape chunk{std::max<Index>(fewest_values / row.size(), 1)};
+  Shape chunk{std::max<Index>(fewest_values / row.size(), chunk_rows)};
   for (const Index extent : chunk_for(row)) chunk.append(extent);
 
   Hdf5Call call(*this, Hdf5Call::writing);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/core.h>
+
 namespace fempinn::detail {
 namespace {
 
@@ -42,6 +44,26 @@ double relative_bound(const Measures& measures, double error) {
   const double gain = 2 * measures.work - measures.energy - 4 * norm * measures.rounding();
   if (measures.largest_prescribed != 0 || !(gain >= 0) || !std::isfinite(error)) return bound;
   return std::min(bound, error / std::sqrt(gain + error * error));
+}
+
+void Accuracy::set(const Measures& measures, double eta_squared, double remainder) {
+  error = error_bound(measures, eta_squared, remainder);
+  bound = relative_bound(measures, error);
+  is_at_rounding = error < 10 * measures.rounding();
+}
+
+void Accuracy::widen(const Measures& measures, double tolerance) {
+  if (bound > 0 && bound < tolerance && iterations > 0) bound = std::min(tolerance, bound + measures.assembly_rounding());
+}
+
+std::string Accuracy::shortfall(double tolerance, Index number) const {
+  return fmt::format(
+      "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
+      number, iterations, bound, tolerance,
+      is_at_rounding ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
+                       "larger tolerance"
+                     : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, a less "
+                       "slender part, or a Poisson's ratio further from 0.5");
 }
 
 }  // namespace fempinn::detail

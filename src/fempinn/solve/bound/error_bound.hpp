@@ -2,6 +2,10 @@
 // K0 w = r. docs/error-bound.md derives it.
 #pragma once
 
+#include <string>
+
+#include <fempinn/core/shape.hpp>
+
 namespace fempinn::detail {
 
 /// Of a displacement u that has its prescribed values.
@@ -28,5 +32,23 @@ double error_bound(const Measures& measures, double eta_squared, double remainde
 
 /// That over a lower bound on the norm of the solution.
 double relative_bound(const Measures& measures, double error);
+
+/// How good one sample's displacement is.
+struct Accuracy {
+  /// Never below the energy norm of the error over that of the finite-element solution. It may be infinite.
+  double bound = 0;
+  double error = 0;    ///< Bounds the energy norm of the error.
+  int iterations = 0;  ///< That led to it.
+  /// Whether the error is down to the rounding of the displacement, which no iteration lowers.
+  bool is_at_rounding = false;
+
+  /// From the arguments of `error_bound`.
+  void set(const Measures& measures, double eta_squared, double remainder);
+  /// Whoever checks a result against an assembled matrix sees that code's rounding too. This leaves room for it, as far
+  /// as the tolerance allows.
+  void widen(const Measures& measures, double tolerance);
+  /// Why it is over the tolerance, for a message that calls the sample `number`.
+  std::string shortfall(double tolerance, Index number) const;
+};
 
 }  // namespace fempinn::detail

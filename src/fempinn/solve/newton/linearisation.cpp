@@ -186,10 +186,11 @@ Tensor Linearisation::longest_multiple(const Tensor& direction) const {
 }
 
 /// That of the base.
-Deformation Linearisation::deformation(Tape& tape) const {
+Deformation Linearisation::deformation(Tape& tape, DType dtype) const {
+  const auto& stored = dtype == DType::float64 ? deformation_ : rounded_deformation_;
   Deformation state;
   for (std::size_t k = 0; k < deformation_.size(); ++k) {
-    if (deformation_[k]) state.*Deformation::fields[k] = tape.read(deformation_[k]);
+    if (stored[k]) state.*Deformation::fields[k] = tape.read(stored[k]);
   }
   return state;
 }
@@ -205,8 +206,9 @@ Tensor Linearisation::applied_at(const Tensor& u) const {
 /// Its symmetric part.
 Tensor Linearisation::tangent(const Tensor& v) const {
   Tape& tape = v.tape();
-  const Tensor product =
-      reference_.dofs().reduce(solid_.tangent_product(deformation(tape), tape.read(samples_.young), v));
+  const DType dtype = reference_.suits_float32_products() ? DType::float32 : DType::float64;
+  const Tensor rate = solid_.tangent_product(deformation(tape, dtype), cast(tape.read(samples_.young), dtype), cast(v, dtype));
+  const Tensor product = reference_.dofs().reduce(cast(rate, DType::float64));
   return follower_ ? product - pressure_rate(FollowerPressure::Part::symmetric, v) : product;
 }
 
@@ -281,6 +283,9 @@ void Linearisation::record_acceptance(Tape& tape) {
     if (!field) continue;
     deformation_[k] = engine_.variable("deformation", Role::solver, field.shape(), DType::float64);
     tape.assign(deformation_[k], field);
+    if (!reference_.suits_float32_products()) continue;
+    rounded_deformation_[k] = engine_.variable("deformation", Role::solver, field.shape(), DType::float32);
+    tape.assign(rounded_deformation_[k], cast(field, DType::float32));
   }
   for (const Variable& change : {step_, bend_}) tape.assign(change, tape.constant(0, DType::float64, u.shape()));
 }

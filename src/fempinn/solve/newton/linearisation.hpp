@@ -90,7 +90,7 @@ class Linearisation {
   void record_acceptance(Tape& tape);
   void record_tangent_solves();
   void record_unsymmetric_solves();
-  Deformation deformation(Tape& tape) const;
+  Deformation deformation(Tape& tape, DType dtype = DType::float64) const;
   Tensor trial_value(Tape& tape, int which) const;
   Tensor applied_at(const Tensor& u) const;
   Tensor tangent(const Tensor& v) const;
@@ -112,7 +112,7 @@ class Linearisation {
   Solver::Samples samples_;
   Solver::Fields fields_;
   Variable pressure_, applied_, base_, step_, bend_, saved_, residual_, signs_, rotations_, volumes_;
-  std::array<Variable, Deformation::fields.size()> deformation_;
+  std::array<Variable, Deformation::fields.size()> deformation_, rounded_deformation_;
   Variable trial_, state_, figure_;
   Trial latest_{};
   bool displaces_supports_ = false, is_skew_ = false;

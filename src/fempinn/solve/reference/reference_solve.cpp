@@ -16,6 +16,7 @@
 #include <fempinn/solve/reference/multigrid.hpp>
 #include <fempinn/solve/reference/regions.hpp>
 #include <fempinn/solve/reference/vertex_coarsening.hpp>
+#include <fempinn/voxel/voxel_body.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -52,6 +53,9 @@ struct SolverTimes {
 
 constexpr double polynomial_error = 1e-2;
 constexpr int highest_degree = 32;
+/// An iteration that cuts its residual ten thousand times can bear this error in its products.
+constexpr double largest_product_error = 1e-4;
+constexpr Index fewest_float32_nodes = 20'000;
 /// Above this degree multigrid crawls, and a factor is worth any memory that it may have.
 constexpr int crawling_degree = 9;
 
@@ -74,6 +78,9 @@ struct ReferenceSolve::State {
   std::optional<BlockMatrix> matrix;  ///< Where it is stored.
   std::optional<DirectSolve> direct;
   std::optional<Multigrid> multigrid;
+  std::optional<VoxelMesh> voxels;
+  std::optional<VoxelBody> voxel_body;
+  bool suits_float32_products = false;
   std::optional<double> cost_of_a_factor;
   std::optional<RemainderBound> remainder;
 
@@ -82,6 +89,7 @@ struct ReferenceSolve::State {
   void store_matrix();
   void factorise(RowSource rows, bool refreshes, ThreadPool& pool) const;
   Tensor product(const Tensor& x) const;
+  Tensor cycle(const Tensor& b) { return voxel_body ? voxel_body->precondition(b) : multigrid->cycle(b); }
 
   /// The factor and multigrid work on the free unknowns, and on one value a node for a scalar.
   Tensor on_grid(const Tensor& forces, LinearMap map) const {
@@ -100,6 +108,7 @@ void ReferenceSolve::State::store_matrix() {
 Tensor ReferenceSolve::State::product(const Tensor& x) const {
   if (matrix) return (*matrix)(x);
   const Tensor moduli = x.tape().read(rounded_young);
+  if (is_scalar()) return slice(stiffness_product(body, with_zero_axes(x), moduli), 2, 0, 1);
   const Tensor u = dofs.is_plain() ? x : dofs.follow(dofs.free(x.tape(), x.dtype()) * x);
   const Tensor forces = options.laplacian ? point_stress_force(body, point_gradient(body, u), moduli)
                                           : stiffness_product(body, u, moduli);
@@ -190,6 +199,15 @@ ReferenceSolve::ReferenceSolve(const Body& body, std::shared_ptr<const Eliminati
   }
   state.degree = degree_for(difficulty.cycle_condition);
   state.young = engine.variable("reference moduli", Role::solver, {1, body.element_count()}, DType::float64);
+  state.suits_float32_products = body.node_count() >= fewest_float32_nodes &&
+                                 difficulty.float32_error() * std::sqrt(options.contrast) < largest_product_error;
+  if (options.takes_voxels) state.voxels = suitable_voxels(body, state.dofs.elimination());
+  if (state.voxels) {
+    state.voxel_body.emplace(body, state.dofs.elimination(), *state.voxels, state.options.dtype);
+    state.rounded_young = engine.variable("multigrid moduli", Role::solver, state.young.shape(), state.options.dtype);
+    state.factorisation_cost = 1;
+    return;
+  }
   ThreadPool pool(state.options.threads);
   state.stiffness.emplace(body, state.dofs.elimination(), options.laplacian, pool);
   if (options.takes_matrices) state.store_matrix();
@@ -206,7 +224,7 @@ ReferenceSolve::~ReferenceSolve() = default;
 
 void ReferenceSolve::factorise(std::span<const double> young) {
   State& state = *state_;
-  if (!state.stiffness) refuse("ReferenceSolve: a second factorisation needs ReferenceOptions::refactorises");
+  if (!state.stiffness && !state.voxels) refuse("ReferenceSolve: a second factorisation needs ReferenceOptions::refactorises");
   if (std::ssize(young) != state.body.element_count()) {
     refuse("ReferenceSolve: {} moduli for {} elements", young.size(), state.body.element_count());
   }
@@ -219,8 +237,9 @@ void ReferenceSolve::factorise(std::span<const double> young) {
         if (state.remainder) state.remainder->route(young);
       });
   const auto rows = [&](Index chunk, RowVisitor visit) { state.stiffness->assemble(young, chunk, visit); };
-  state.factorise(rows, true, pool);
+  state.voxels ? state.voxel_body->set_moduli(young) : state.factorise(rows, true, pool);
   routing.get();
+  if (state.voxels) return;
   if (!state.options.refactorises) {
     state.stiffness.reset();
     state.multigrid ? state.multigrid->finish() : state.direct->finish();
@@ -244,6 +263,8 @@ const DofMap& ReferenceSolve::dofs() const { return state_->dofs; }
 
 const Body& ReferenceSolve::body() const { return state_->body; }
 SolveMethod ReferenceSolve::method() const { return state_->direct ? SolveMethod::direct : SolveMethod::multigrid; }
+bool ReferenceSolve::is_on_voxels() const { return state_->voxels.has_value(); }
+bool ReferenceSolve::suits_float32_products() const { return state_->suits_float32_products; }
 double ReferenceSolve::factorisation_cost() const { return state_->factorisation_cost; }
 
 std::optional<double> ReferenceSolve::cost_of_a_factor() const { return state_->cost_of_a_factor; }
@@ -257,6 +278,7 @@ RemainderBound& ReferenceSolve::remainder_bound() const {
 std::string ReferenceSolve::description() const {
   const char* precision = name_of(state_->options.dtype);
   if (state_->direct) return fmt::format("reference solve: a {} Cholesky factor", precision);
+  if (state_->voxels) return fmt::format("reference solve: {} multigrid on voxels", precision);
   return fmt::format("reference solve: {} cycles of {} multigrid on {} levels", state_->degree, precision,
                      state_->multigrid->levels());
 }
@@ -264,23 +286,23 @@ std::string ReferenceSolve::description() const {
 Tensor ReferenceSolve::young(Tape& tape, DType dtype) const { return cast(tape.read(state_->young), dtype); }
 
 Tensor ReferenceSolve::precondition(const Tensor& residual) const {
-  const State& state = *state_;
+  State& state = *state_;
   const Label label(residual.tape(), "preconditioner");
   const Tensor largest = max(abs(residual), {1, 2}, Keep::axes);
   return state.on_grid(residual, [&](const Tensor& b) {
     const Tensor unit = cast(b * where(largest, 1 / largest, 0), state.options.dtype);
-    return cast(state.direct ? (*state.direct)(unit) : state.multigrid->cycle(unit), b.dtype()) * largest;
+    return cast(state.direct ? (*state.direct)(unit) : state.cycle(unit), b.dtype()) * largest;
   });
 }
 
 Tensor ReferenceSolve::apply(const Tensor& forces) const {
-  const State& state = *state_;
+  State& state = *state_;
   const Label label(forces.tape(), "reference solve");
   return state.on_grid(forces, [&](const Tensor& reduced) {
     const Tensor b = cast(reduced, state.options.dtype);
     if (state.direct) return cast((*state.direct)(b), forces.dtype());
     const auto stiffness = [&](const Tensor& x) { return state.product(x); };
-    const auto cycle = [&](const Tensor& residual) { return state.multigrid->cycle(residual); };
+    const auto cycle = [&](const Tensor& residual) { return state.cycle(residual); };
     return cast(chebyshev(stiffness, cycle, b, state.degree, lowest_for(state.degree)), forces.dtype());
   });
 }

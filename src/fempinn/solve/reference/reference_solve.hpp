@@ -37,6 +37,9 @@ struct ReferenceOptions {
   bool multigrid_stalls = false;
   /// Whether it is given tangent matrices of its own, by `set_matrix`, in the place of the body's.
   bool takes_matrices = false;
+  /// Whether a body of voxels may get their geometric multigrid. That is far cheaper to set up and to apply, but its
+  /// polynomial falls short of 1e-2 at a high contrast.
+  bool takes_voxels = false;
 };
 
 /// inv(K0) on [B, N, 3], in float32 or float64: linear, symmetric, positive definite on the free degrees of freedom.
@@ -67,6 +70,9 @@ class ReferenceSolve final : public SymmetricMap {
   const DofMap& dofs() const;
   /// `direct` or `multigrid`.
   SolveMethod method() const;
+  bool is_on_voxels() const;
+  /// Whether float32 would do for the products of an iteration, and the mesh is large enough for that to pay.
+  bool suits_float32_products() const;
   /// One line for a plan's notes.
   std::string description() const;
   /// Roughly how many calls of `precondition`, each with a stiffness product, take as long as `factorise`.

@@ -13,13 +13,8 @@
 namespace fempinn::detail {
 namespace {
 
-/// The corner stresses of so many elements are read from the device at a time, which keeps them in the cache.
+/// The corner stresses of so many elements are taken at a time, which keeps them in the cache.
 constexpr Index elements_a_piece = 512;
-
-void read_slot(const Variable& batch, Index slot, std::vector<double>& values) {
-  values.resize(batch.shape().inner(0));
-  batch.read(values, slot * std::ssize(values));
-}
 
 void scale_values(std::vector<double>& values, double unit) {
   for (double& value : values) value *= unit;
@@ -44,16 +39,13 @@ struct ResultBuffer::Recovery {
       }
       error.emplace(problem.mesh(), faces, source.poisson, held);
     }
-    corners.reserve(6 * problem.mesh().elements.size());
   }
 
   FaceTable faces;
   NodalStress nodal;
   std::vector<std::uint8_t> held;
   std::optional<DiscretizationError> error;
-  /// One piece of the corner stresses. Only where materials meet does it grow, to become the stress on each side.
-  std::vector<double> corners;
-  std::vector<double> forces;
+  std::vector<double> corners;  ///< One piece of the corner stresses.
 };
 
 ResultBuffer::ResultBuffer(const ScaledCase& problem) : problem_(problem) {
@@ -71,69 +63,46 @@ ResultBuffer::ResultBuffer(const ScaledCase& problem) : problem_(problem) {
 ResultBuffer::~ResultBuffer() = default;
 
 std::size_t ResultBuffer::bytes(const Mesh& mesh) {
-  std::size_t values = 6 * mesh.elements.size() + mesh.nodes.size();
+  std::size_t values = 6 * elements_a_piece * mesh.width;
   for (const ResultField& field : result_fields) values += field.shape(mesh.node_count(), mesh.element_count()).size();
   return sizeof(double) * values + FaceTable::bytes(mesh) + NodalStress::bytes(mesh) + DiscretizationError::bytes(mesh);
 }
 
-void ResultBuffer::compute(const StressFields& stresses) const {
-  if (wants_nodal_stress_) stresses.corner_stress.compute();
-  if (wants_element_stress_) stresses.element_stress.compute();
-  if (wants_energy_) stresses.element_energy.compute();
-}
-
-void ResultBuffer::recover(const Solver::Samples& samples, const Variable& corner_stress, Index slot,
-                           const Units& units, SampleResult& result) {
+void ResultBuffer::recover(std::span<const double> forces, CornerStresses corner_stresses, const Units& units,
+                           SampleResult& result) {
   if (!recovery_) recovery_ = std::make_unique<Recovery>(problem_);
-  auto& [faces, nodal, held, error, corners, forces] = *recovery_;
+  auto& [faces, nodal, held, error, corners] = *recovery_;
   const Mesh& mesh = problem_.mesh();
-  read_slot(samples.forces, slot, forces);
   nodal.set_moduli(values_.modulus);
   if (error)
     error->start({.young = values_.modulus,
                   .forces = forces,
                   .displacement = problem_.source().material ? std::span(values_.displacement) : std::span<double>()});
   values_.von_mises.resize(mesh.node_count());
-  values_.stress.assign(6 * mesh.node_count(), 0);
-
-  if (nodal.has_sides()) {
-    read_slot(corner_stress, slot, corners);
+  values_.stress.resize(6 * mesh.node_count());
+  nodal.start(values_.stress);
+  for (Index first = 0; first < mesh.element_count(); first += elements_a_piece) {
+    corners.resize(Index{6} * mesh.width * std::min(elements_a_piece, mesh.element_count() - first));
+    corner_stresses(first, corners);
     if (error) error->add(corners);
-    nodal.average_sides(corners, units.stress(), values_.stress, values_.von_mises);
-    result.side_stress = corners;
-  } else {
-    const Index elements = mesh.element_count(), row = Index{6} * mesh.width;
-    for (Index first = 0; first < elements; first += elements_a_piece) {
-      corners.resize(row * std::min(elements_a_piece, elements - first));
-      corner_stress.read(corners, row * (slot * elements + first));
-      if (error) error->add(corners);
-      nodal.add(first, corners, values_.stress);
-    }
-    nodal.average(units.stress(), values_.stress, values_.von_mises);
+    nodal.add(first, corners);
   }
+  nodal.average(units.stress(), values_.von_mises);
+  result.side_stress = nodal.side_stress();
+  result.corner_sides = nodal.corner_sides();
   if (!error) return;
   result.discretization_estimate =
       error->estimate(std::accumulate(values_.element_energy.begin(), values_.element_energy.end(), 0.0));
 }
 
-SampleResult ResultBuffer::fetch(const Solver::Samples& samples, const Solver::Fields& fields, Index slot,
-                                 const Units& units, double per_error) {
-  read_slot(samples.displacement, slot, values_.displacement);
-  read_slot(samples.young, slot, values_.modulus);
-  read_slot(fields.reaction, slot, values_.reaction);
-  read_slot(fields.internal_force, slot, values_.internal_force);
+SampleResult ResultBuffer::complete(std::span<const double> forces, CornerStresses corner_stresses, const Units& units,
+                                    double per_error) {
   if (reactions_) {
-    read_slot(samples.forces, slot, values_.reaction);
-    std::ranges::transform(values_.internal_force, values_.reaction, values_.reaction.begin(), std::minus());
+    std::ranges::transform(values_.internal_force, forces, values_.reaction.begin(), std::minus());
     (*reactions_)(values_.reaction);
   }
-  if (fields.error_density) read_slot(fields.error_density, slot, values_.error_density);
-  if (fields.plastic_strain) read_slot(fields.plastic_strain, slot, values_.plastic_strain);
-  if (wants_element_stress_) read_slot(fields.stresses.element_stress.values(), slot, values_.element_stress);
-  if (wants_energy_) read_slot(fields.stresses.element_energy.values(), slot, values_.element_energy);
-
   SampleResult result;
-  if (wants_nodal_stress_) recover(samples, fields.stresses.corner_stress.values(), slot, units, result);
+  if (wants_nodal_stress_) recover(forces, corner_stresses, units, result);
 
   scale_values(values_.displacement, units.displacement);
   scale_values(values_.modulus, units.modulus);

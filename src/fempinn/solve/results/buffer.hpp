@@ -6,7 +6,7 @@
 #include <fempinn/case/results.hpp>
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/solve/results/constrained_reactions.hpp>
-#include <fempinn/solve/solver.hpp>
+#include <fempinn/core/function_ref.hpp>
 
 namespace fempinn::detail {
 
@@ -20,19 +20,24 @@ class ResultBuffer {
   /// The most host memory that it will hold.
   static std::size_t bytes(const Mesh& mesh);
 
-  /// Has the device compute what `fetch` needs of a batch.
-  void compute(const StressFields& stresses) const;
-  /// The fields at one place in a solver's batch, which last until the next call. `per_error` turns the energy norm of
-  /// an error into the relative figure that is reported.
-  SampleResult fetch(const Solver::Samples& samples, const Solver::Fields& fields, Index slot, const Units& units,
-                     double per_error);
+  bool wants_nodal_stress() const { return wants_nodal_stress_; }
+  bool wants_element_stress() const { return wants_element_stress_; }
+  bool wants_energy() const { return wants_energy_; }
+
+  /// A solver fills these in its own units: all the fields that are wanted, but for the nodal stresses.
+  OwnedSample& values() { return values_; }
+  /// Fills the corner stresses [count, width, 6] of some elements from `first` on. It is asked for all in turn.
+  using CornerStresses = FunctionRef<void(Index first, std::span<double> corners)>;
+  /// Makes the sample's results of those, which last until they are filled again. `forces` [N, 3] are those that act,
+  /// and `per_error` turns the energy norm of an error into the relative figure that is reported.
+  SampleResult complete(std::span<const double> forces, CornerStresses corner_stresses, const Units& units,
+                        double per_error);
 
  private:
   struct Recovery;
 
   /// Fills the nodal stresses, and gives the result its sides and the estimate of the mesh's error.
-  void recover(const Solver::Samples& samples, const Variable& corner_stress, Index slot, const Units& units,
-               SampleResult& result);
+  void recover(std::span<const double> forces, CornerStresses corner_stresses, const Units& units, SampleResult& result);
 
   const ScaledCase& problem_;
   bool wants_nodal_stress_, wants_element_stress_, wants_energy_;

@@ -58,7 +58,7 @@ void Survey::add_sample(const SampleResult& result) {
   for (const ResultField& field : result_fields) {
     if (!is_written(problem_.settings, problem_.unknown, field)) wanted.*field.view = {};
   }
-  if (wanted.stress.empty()) wanted.side_stress = {};
+  if (wanted.stress.empty()) wanted.corner_sides = {};
   results_.add_sample(wanted);
 }
 

@@ -11,12 +11,18 @@
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/solve/reference/regions.hpp>
 #include <fempinn/solve/results/reports.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
+#include <fempinn/solve/samples/voxel_samples.hpp>
 
 namespace fempinn::detail {
 namespace {
 
 /// Multigrid that suits its moduli takes 10 to 50 iterations. After this many it is taken to have stalled.
 constexpr double least_patience = 100;
+/// On the stencil, so many iterations take as long as a whole solve of such a body by algebraic multigrid.
+constexpr double voxel_patience = 800;
+/// Newton's method cannot change its preconditioner, so it has that of voxels only where that is sure to do well.
+constexpr double largest_newton_contrast = 100;
 
 /// The most, over the samples, of the largest modulus over the smallest.
 struct Contrasts {
@@ -73,7 +79,7 @@ struct SolverStack {
 
   Engine engine;
   ReferenceSolve reference;
-  std::unique_ptr<SampleSolver> solver;
+  std::unique_ptr<MeshSamples> solver;
 };
 
 class CaseSolve {
@@ -88,16 +94,17 @@ class CaseSolve {
         contrasts_(contrasts_of(problem.young, mean_)) {}
 
   SolveReport run(SampleRange samples, ResultSink& results, const Observer& observer) && {
-    choose_first_strategy(samples.size());
-    fit_and_bind();
+    start_on_voxels();
+    if (!voxels_) start_on_mesh(samples.size(), true);
     for (Index first = samples.first; first < samples.end;) {
-      const Index count = std::min(stack_->solver->batch(), samples.end - first);
+      const Index count = std::min(solver().batch(), samples.end - first);
       if (!attempt(first, count, observer) && !strategy_.is_last) {
-        switch_to(stronger_strategy(), first);
+        is_on_voxels() ? leave_voxels(samples.end - first) : switch_to(stronger_strategy(), first);
         continue;
       }
-      stack_->solver->write(results);
-      merge(report_, stack_->solver->take_report());
+      if (voxels_ && first + count == samples.end) voxels_->end_with_this_sample();
+      solver().write(results);
+      merge(report_, solver().take_report());
       first += count;
       if (observer.sample_done) observer.sample_done(first - samples.first, samples.size());
       if (strategy_.moduli == Moduli::followed && first < samples.end) switch_to(strategy_, first);
@@ -106,22 +113,59 @@ class CaseSolve {
   }
 
  private:
+  SampleSolver& solver() { return voxels_ ? static_cast<SampleSolver&>(*voxels_) : *stack_->solver; }
+  bool is_on_voxels() const { return voxels_ || stack_->reference.is_on_voxels(); }
+
+  void start_on_voxels() {
+    voxels_ = VoxelSamples::make(scaled_, backend_, contrasts_.absolute);
+    if (!voxels_) return;
+    const MemoryPlan plan = voxels_->plan();
+    if (!budget_.fits(plan)) budget_.reject(problem_.name, plan);
+    report_.arena_bytes = bound_arena_bytes_ = std::max(bound_arena_bytes_, plan.arena_bytes);
+  }
+
+  void start_on_mesh(Index samples, bool takes_voxels) {
+    choose_first_strategy(samples, takes_voxels);
+    fit_and_bind();
+  }
+
+  /// Stays with the voxels, to the end, if nothing else fits.
+  void leave_voxels(Index samples) {
+    voxels_.reset();
+    try {
+      start_on_mesh(samples, false);
+    } catch (const Error& error) {
+      if (error.failure() != Failure::memory) throw;
+      stack_.reset();
+      strategy_ = {};
+      start_on_voxels();
+      if (!voxels_) start_on_mesh(samples, true);
+      strategy_.is_last = true;
+    }
+  }
+
   double digits() const { return std::max(1.0, -std::log10(std::max(goal_.tolerance, goal_.error))); }
   /// Roughly the applications of a preconditioner that one sample takes, if that has its moduli.
   double applications() const { return problem_.material ? 50 : 2 + digits() / 2; }
   /// The factor on the iterations under the mean moduli.
   double slowdown() const { return std::sqrt(contrasts_.relative); }
 
-  void choose_first_strategy(Index samples) {
+  void choose_first_strategy(Index samples, bool takes_voxels) {
     if (is_incremental(problem_)) return choose_for_tangents();
     const bool varies = problem_.young.varies(), may_share = !varies || !problem_.material;
+    strategy_ = {};
     strategy_.options = {.factor_bytes = budget_.limit() / 2,
                          .applications = applications() * (may_share ? slowdown() * static_cast<double>(samples) : 1),
                          .contrast = contrasts_.absolute,
                          .refactorises = varies,
                          .threads = problem_.settings.threads,
-                         .followed_young = varies ? std::span<const double>() : mean_};
+                         .followed_young = varies ? std::span<const double>() : mean_,
+ .takes_voxels = takes_voxels && (!problem_.material || contrasts_.absolute <= largest_newton_contrast)};
     stack_.emplace(scaled_, backend_, strategy_.options);
+    if (stack_->reference.is_on_voxels()) {
+      if (varies) strategy_.moduli = Moduli::own;
+      return;
+    }
     const double extra_iterations = (stack_->is_direct() ? 1.2 : 2.5) * digits() * (slowdown() - 1);
     if (!varies || (may_share && extra_iterations <= stack_->reference.factorisation_cost())) {
       const bool in_batches =
@@ -215,7 +259,9 @@ class CaseSolve {
 
   /// The iterations after which a stronger strategy is likely to be faster.
   double patience() const {
-    if (strategy_.is_last || stack_->is_direct()) return Solver::endless;
+    if (strategy_.is_last) return Solver::endless;
+    if (is_on_voxels()) return voxels_ ? voxel_patience : voxel_patience / 3;
+    if (stack_->is_direct()) return Solver::endless;
     const double usual = least_patience * (strategy_.moduli == Moduli::mean ? slowdown() : 1);
     const bool may_follow = problem_.young.varies() && strategy_.moduli != Moduli::followed;
     if (may_follow && contrasts_.absolute >= least_region_jump) return usual;
@@ -223,7 +269,7 @@ class CaseSolve {
   }
 
   bool attempt(Index first, Index count, const Observer& observer) {
-    SampleSolver& solver = *stack_->solver;
+    SampleSolver& solver = this->solver();
     solver.load(first, count);
     if (strategy_.moduli == Moduli::own || strategy_.moduli == Moduli::followed)
       stack_->reference.factorise(solver.latest().young);
@@ -239,7 +285,7 @@ class CaseSolve {
     if (std::isnan(displacement[0])) return false;
     SampleSolver& solver = *stack_->solver;
     for (double& value : displacement) value /= solver.latest().units.displacement;
-    solver.samples().displacement.write(displacement);
+    solver.guess(displacement);
     solver.assess(Solver::endless);
     return true;
   }
@@ -253,6 +299,7 @@ class CaseSolve {
   Contrasts contrasts_;
   ScaledSample followed_;
   Strategy strategy_;
+  std::unique_ptr<VoxelSamples> voxels_;  ///< It has one of these two.
   std::optional<SolverStack> stack_;
   std::size_t bound_arena_bytes_ = 0;  ///< The largest so far.
   SolveReport report_;

@@ -11,7 +11,7 @@ constexpr double loosest_increment_residual = 1e-4;
 }  // namespace
 
 IncrementalSamples::IncrementalSamples(const ScaledCase& problem, ReferenceSolve& reference)
-    : SampleSolver(problem, 1), increments_(problem, reference) {
+    : MeshSamples(problem, 1), increments_(problem, reference) {
   const Mesh& mesh = problem.mesh();
   const Index elements = mesh.element_count();
   const Shape nodal{1, mesh.node_count(), 3};

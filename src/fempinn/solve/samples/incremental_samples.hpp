@@ -1,12 +1,12 @@
 #pragma once
 
 #include <fempinn/solve/increments/increments.hpp>
-#include <fempinn/solve/samples/sample_solver.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
 
 namespace fempinn::detail {
 
 /// Scalar and small-strain laws that are not linear, with the error estimate. It always starts from the case's history.
-class IncrementalSamples final : public SampleSolver {
+class IncrementalSamples final : public MeshSamples {
  public:
   IncrementalSamples(const ScaledCase& problem, ReferenceSolve& reference);
 
@@ -18,7 +18,7 @@ class IncrementalSamples final : public SampleSolver {
 
  private:
   void upload(Index slot, const ScaledSample& sample) override;
-  void recover() override {}
+  void recover_forces() override {}
   const Solver::Fields& fields() const override { return fields_; }
   const Variable& applied_forces() const override { return samples_.forces; }
   double describe(Index slot, SolveReport& report) const override;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <fempinn/solve/samples/sample_solver.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
 
 namespace fempinn::detail {
 
 /// Conjugate gradients, with the error bound.
-class LinearSamples : public SampleSolver {
+class LinearSamples : public MeshSamples {
  public:
   LinearSamples(const ScaledCase& problem, const ReferenceSolve& reference, Index batch)
-      : SampleSolver(problem, batch), solver_(reference, batch) {}
+      : MeshSamples(problem, batch), solver_(reference, batch) {}
 
   const Solver::Samples& samples() const override { return solver_.samples(); }
   void reset() override { solver_.reset(); }
@@ -18,14 +18,13 @@ class LinearSamples : public SampleSolver {
 
  protected:
   void upload(Index slot, const ScaledSample& sample) override;
-  void recover() override { solver_.recover(); }
+  void recover_forces() override { solver_.recover(); }
   const Solver::Fields& fields() const override { return solver_.fields(); }
   const Variable& applied_forces() const override { return samples().forces; }
   double describe(Index slot, SolveReport& report) const override;
 
  private:
   Solver solver_;
-  bool has_warned_ = false;
 };
 
 }  // namespace fempinn::detail

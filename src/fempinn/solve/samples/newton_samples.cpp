@@ -16,7 +16,7 @@ constexpr double replacement_error = 1e-3;
 }  // namespace
 
 NewtonSamples::NewtonSamples(const ScaledCase& problem, const ReferenceSolve& reference)
-    : SampleSolver(problem, 1),
+    : MeshSamples(problem, 1),
       solid_(reference.body(), *problem.source().material, problem.source().laws),
       follower_(reference.body(), problem.pressed_faces()),
       newton_(solid_, follower_, reference) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <fempinn/solve/newton/newton.hpp>
-#include <fempinn/solve/samples/sample_solver.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
 
 namespace fempinn::detail {
 
 /// Newton's method for a hyperelastic material, with the error estimate. It does not run out of patience.
-class NewtonSamples final : public SampleSolver {
+class NewtonSamples final : public MeshSamples {
  public:
   NewtonSamples(const ScaledCase& problem, const ReferenceSolve& reference);
 
@@ -27,7 +27,7 @@ class NewtonSamples final : public SampleSolver {
   void warn(const Observer& observer, const char* format, const Values&... values);
   void iterate(const Goal& goal, const Observer& observer);
   void upload(Index slot, const ScaledSample& sample) override;
-  void recover() override { system_.recover(); }
+  void recover_forces() override { system_.recover(); }
   const Solver::Fields& fields() const override { return system_.fields(); }
   const Variable& applied_forces() const override { return system_.applied_forces(); }
   double describe(Index slot, SolveReport& report) const override;

@@ -4,14 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include <fempinn/case/prepared_case.hpp>
-#include <fempinn/solve/reference/stiffness_rows.hpp>
+#include <fempinn/physics/small_strain/continuum.hpp>
 #include <fempinn/solve/results/reports.hpp>
 #include <fempinn/solve/results/survey.hpp>
-#include <fempinn/solve/samples/incremental_samples.hpp>
-#include <fempinn/solve/samples/linear_samples.hpp>
-#include <fempinn/solve/samples/newton_samples.hpp>
-#include <fempinn/solve/samples/thermal_samples.hpp>
 
 namespace fempinn::detail {
 
@@ -50,31 +48,41 @@ void SampleSolver::load(Index first, Index count) {
 
 void SampleSolver::write(ResultSink& results) {
   recover();
-  buffer_.compute(fields().stresses);
   for (Index slot = 0; slot < std::ssize(units_); ++slot) {
     if (failures_[slot].empty()) {
-      write_sample(slot, fields(), results);
+      write_sample(slot, results);
     } else {
       report_.failed_samples.push_back({number(slot), failures_[slot]});
     }
   }
 }
 
-void SampleSolver::write_sample(Index slot, const Solver::Fields& fields, ResultSink& results) {
+bool SampleSolver::judge(Index slot, const Accuracy& accuracy, const Goal& goal, double patience, const Observer& observer) {
+  const double tolerance = std::max(goal.tolerance, goal.error);
+  if (accuracy.bound <= tolerance) return true;
+  if (accuracy.bound > goal.acceptable_error || !(accuracy.is_at_rounding || std::isinf(patience))) {
+    set_failure(slot, accuracy.shortfall(tolerance, number(slot)));
+  } else if (!std::exchange(has_warned_, true)) {
+    observer.warn(fmt::format("sample {} ends at an error bound of {:.2g}, and not {:.2g}: iterating gains no more",
+                              number(slot), accuracy.bound, tolerance));
+  }
+  return accuracy.is_at_rounding;
+}
+
+void SampleSolver::write_sample(Index slot, ResultSink& results) {
   const Units& units = units_[slot];
   SolveReport own{.samples = 1};
   const double error_norm = describe(slot, own);
   // An infinite bound has no parts, but where the error lies is still of use.
   const double per_error = error_norm > 0 ? (std::isfinite(error(slot)) ? error(slot) : 1) / error_norm : 0;
-  Solver::Samples loaded = samples();
-  loaded.forces = applied_forces();
-  SampleResult result = buffer_.fetch(loaded, fields, slot, units, per_error);
+  fetch(slot, sample_.forces);
+  const auto corners = [&](Index first, std::span<double> values) { corner_stresses(slot, first, values); };
+  SampleResult result = buffer_.complete(sample_.forces, corners, units, per_error);
   result.sample = first_ + slot;
   (own.newton ? result.error_estimate : result.error_bound) = error(slot);
   results.add_sample(result);
 
   if (report_.samples == 0) {
-    applied_forces().read(sample_.forces, slot * std::ssize(sample_.forces));
     for (std::size_t k = 0; k < sample_.forces.size(); ++k) {
       if (!problem().elimination()->takes_force(static_cast<Index>(k))) continue;
       own.total_load[k % 3] += units.force() * sample_.forces[k];
@@ -87,13 +95,6 @@ void SampleSolver::write_sample(Index slot, const Solver::Fields& fields, Result
 SolveReport SampleSolver::take_report() {
   report_.unknowns = unknowns_;
   return std::exchange(report_, {});
-}
-
-std::unique_ptr<SampleSolver> make_sample_solver(const ScaledCase& problem, ReferenceSolve& reference, Index batch) {
-  if (problem.source().material) return std::make_unique<NewtonSamples>(problem, reference);
-  if (is_incremental(problem.source())) return std::make_unique<IncrementalSamples>(problem, reference);
-  if (has_thermal_strain(problem.source())) return std::make_unique<ThermalSamples>(problem, reference);
-  return std::make_unique<LinearSamples>(problem, reference, batch);
 }
 
 }  // namespace fempinn::detail

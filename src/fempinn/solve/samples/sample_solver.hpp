@@ -6,7 +6,7 @@
 
 #include <fempinn/case/report.hpp>
 #include <fempinn/solve/results/buffer.hpp>
-#include <fempinn/solve/solver.hpp>
+#include <fempinn/solve/bound/error_bound.hpp>
 
 namespace fempinn::detail {
 
@@ -28,9 +28,9 @@ struct Goal {
 /// Takes a case's samples, a batch at a time, to results in the case's units. `solve`, `predict` and the end of `run`
 /// all go through it, at small and at large deformation:
 ///
-///     load  ->  reset, or a program's guess and assess  ->  refine  ->  write
+///     load  ->  reset, or a guess and assess  ->  refine  ->  write
 ///
-/// It records its programs in the reference's engine, and after its first sample it allocates only to report a failure.
+/// After its first sample it allocates only to report a failure.
 class SampleSolver {
  public:
   virtual ~SampleSolver() = default;
@@ -39,15 +39,7 @@ class SampleSolver {
   static std::size_t host_bytes(const Case& problem);
 
   Index batch() const { return std::ssize(failures_); }
-  /// A program that guesses reads these, and assigns the displacement.
-  virtual const Solver::Samples& samples() const = 0;
-
-  /// The stresses are first written after the preconditioner's set-up, whose peak they then need not add to.
-  void vacate_stresses() const {
-    const StressFields& stresses = fields().stresses;
-    for (const DerivedField* field : {&stresses.corner_stress, &stresses.element_stress}) field->values().vacate();
-  }
-
+  
   /// Writes the moduli and loads of `count` samples from `first` on. The rest of the batch gets no loads.
   void load(Index first, Index count);
   /// The last sample that was loaded, if it filled the batch.
@@ -55,6 +47,8 @@ class SampleSolver {
 
   /// Starts from no displacement.
   virtual void reset() = 0;
+  /// Takes a guess [N, 3] at the displacement of the first sample, in the scaled units.
+  virtual void guess(std::span<const double> displacement) = 0;
   /// Starts from the guess, and finds its error in at most `patience` iterations.
   virtual void assess(double patience) = 0;
   /// Iterates on towards the goal. A sample that does not reach it has failed. It returns false if that may be for want
@@ -78,18 +72,23 @@ class SampleSolver {
   Index number(Index slot) const { return problem_.source().numbers[first_ + slot]; }
   void set_failure(Index slot, std::string cause) { failures_[slot] = std::move(cause); }
 
+   /// Says whether a linear solve that has ended at this accuracy is final, and fails or warns of one that falls short.
+  bool judge(Index slot, const Accuracy& accuracy, const Goal& goal, double patience, const Observer& observer);
+  ResultBuffer& buffer() { return buffer_; }
+
  private:
   virtual void upload(Index slot, const ScaledSample& sample) = 0;
-  /// Computes the batch's forces.
+  /// Computes the batch's fields.
   virtual void recover() = 0;
-  virtual const Solver::Fields& fields() const = 0;
-  /// The forces [B, N, 3] that act in the final state.
-  virtual const Variable& applied_forces() const = 0;
+  /// Fills the buffer for one sample, and sets `forces` [N, 3] to those that act in its final state.
+  virtual void fetch(Index slot, std::vector<double>& forces) = 0;
+  /// After `fetch`, as ResultBuffer::CornerStresses.
+  virtual void corner_stresses(Index slot, Index first, std::span<double> corners) = 0;
   /// Fills in the iterations and errors of a report on one sample. It returns the energy norm of the error, whose parts
   /// are the error density.
   virtual double describe(Index slot, SolveReport& report) const = 0;
 
-  void write_sample(Index slot, const Solver::Fields& fields, ResultSink& results);
+  void write_sample(Index slot, ResultSink& results);
 
   const ScaledCase& problem_;
   Index unknowns_;
@@ -99,9 +98,7 @@ class SampleSolver {
   ScaledSample sample_;
   ResultBuffer buffer_;
   SolveReport report_;
+  bool has_warned_ = false;
 };
-
-/// For the case's material, linear or not. Both are borrowed. Newton's method takes one sample at a time.
-std::unique_ptr<SampleSolver> make_sample_solver(const ScaledCase& problem, ReferenceSolve& reference, Index batch);
 
 }  // namespace fempinn::detail

@@ -29,8 +29,8 @@ void ThermalSamples::upload(Index slot, const ScaledSample& sample) {
   samples().forces.write(forces_);
 }
 
-void ThermalSamples::recover() {
-  LinearSamples::recover();
+void ThermalSamples::recover_forces() {
+  LinearSamples::recover_forces();
   const Units& units = latest().units;
   samples().displacement.read(displacement_);
   for (double& value : displacement_) value *= units.displacement;

@@ -13,7 +13,7 @@ class ThermalSamples final : public LinearSamples {
 
  private:
   void upload(Index slot, const ScaledSample& sample) override;
-  void recover() override;
+  void recover_forces() override;
   const Solver::Fields& fields() const override { return fields_; }
 
   Continuum continuum_;

@@ -7,6 +7,7 @@
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/solve/samples/newton_samples.hpp>
 #include <fempinn/surrogates/energy/rotating_stages.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -128,7 +129,7 @@ class StagedPrediction final : public Prediction {
   Engine& engine_;
   bool may_stop_short_;
   ReferenceBody reference_;
-  std::unique_ptr<SampleSolver> solver_;
+  std::unique_ptr<MeshSamples> solver_;
   const NewtonSamples* newton_;  ///< The same at large deformation, and otherwise null.
   std::optional<Stages> stages_;
   std::optional<RotatingStages> rotating_;

@@ -31,7 +31,7 @@ UsersResults::UsersResults(SolvedCase& solved, ResultSink& results, Index first_
   }
   if (solved.map().is_raised) edges_.emplace(solved.get().mesh, mesh.node_count());
   if (changes_corners(solved.map()) && is_wanted(solved.users().settings, "stress")) {
-    side_stress_.resize(6 * mesh.elements.size());
+    corner_sides_.resize(mesh.elements.size(), -1);
   }
 }
 
@@ -68,14 +68,14 @@ std::span<const double> UsersResults::at_users_nodes(const ResultField& field, s
 }
 
 /// A raised element starts with the nodes of the user's.
-std::span<const double> UsersResults::at_users_corners(std::span<const double> solved) {
-  if (side_stress_.empty()) return {};
+std::span<const std::int32_t> UsersResults::at_users_corners(std::span<const std::int32_t> solved) {
+  if (corner_sides_.empty()) return {};
   const Mesh &from = solved_.get().mesh, &to = solved_.users().mesh;
   for (Index element = 0; element < from.element_count(); ++element) {
     const Index own = solved_.map().element_for(element);
-    std::copy_n(&solved[6 * element * from.width], 6 * to.nodes_of(own).size(), &side_stress_[6 * own * to.width]);
+    std::copy_n(&solved[element * from.width], to.nodes_of(own).size(), &corner_sides_[own * to.width]);
   }
-  return side_stress_;
+  return corner_sides_;
 }
 
 void UsersResults::add_sample(const SampleResult& result) {
@@ -91,8 +91,8 @@ void UsersResults::add_sample(const SampleResult& result) {
       users.*field.view = values;
     }
   }
-  if (changes_corners(solved_.map()) && !result.side_stress.empty()) {
-    users.side_stress = at_users_corners(result.side_stress);
+  if (changes_corners(solved_.map()) && !result.corner_sides.empty()) {
+    users.corner_sides = at_users_corners(result.corner_sides);
   }
   results_.add_sample(users);
 }

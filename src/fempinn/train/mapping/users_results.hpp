@@ -23,7 +23,7 @@ class UsersResults final : public ResultSink {
 
  private:
   std::span<const double> at_users_nodes(const ResultField& field, std::span<const double> solved);
-  std::span<const double> at_users_corners(std::span<const double> solved);
+  std::span<const std::int32_t> at_users_corners(std::span<const std::int32_t> solved);
   void share_among_joined(std::span<double> values) const;
   void move_to_held_nodes(std::span<double> forces) const;
 
@@ -33,7 +33,7 @@ class UsersResults final : public ResultSink {
   std::optional<Index> all_samples_;
   std::optional<EdgeNodes> edges_;  ///< Those of a raised mesh.
   OwnedSample values_;              ///< Only the fields that the map changes are not empty.
-  std::vector<double> side_stress_;
+  std::vector<std::int32_t> corner_sides_;
 };
 
 }  // namespace fempinn::detail

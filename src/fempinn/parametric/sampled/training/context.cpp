@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/parametric/dense.hpp>
-#include <fempinn/solve/samples/sample_solver.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
 
 namespace fempinn::detail {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <fempinn/solve/samples/sample_solver.hpp>
+#include <fempinn/solve/solver.hpp>
+
+namespace fempinn::detail {
+
+/// A solver for any mesh. It records its programs in the reference's engine, where its fields are variables.
+class MeshSamples : public SampleSolver {
+ public:
+  /// A program that guesses reads these, and assigns the displacement.
+  virtual const Solver::Samples& samples() const = 0;
+  void guess(std::span<const double> displacement) override { samples().displacement.write(displacement); }
+
+  /// The stresses are first written after the preconditioner's set-up, whose peak they then need not add to.
+  void vacate_stresses() const;
+
+ protected:
+  using SampleSolver::SampleSolver;
+
+ private:
+  virtual void recover_forces() = 0;
+  virtual const Solver::Fields& fields() const = 0;
+  /// The forces [B, N, 3] that act in the final state.
+  virtual const Variable& applied_forces() const = 0;
+
+  void recover() final;
+  void fetch(Index slot, std::vector<double>& forces) final;
+  void corner_stresses(Index slot, Index first, std::span<double> corners) final;
+};
+
+/// For the case's material, linear or not. Both are borrowed. Newton's method takes one sample at a time.
+std::unique_ptr<MeshSamples> make_sample_solver(const ScaledCase& problem, ReferenceSolve& reference, Index batch);
+
+}  // namespace fempinn::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fempinn/fem/voxel/voxel_mesh.hpp>
+#include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/samples/sample_solver.hpp>
+
+namespace fempinn::detail {
+
+/// Solves a linear case whose mesh is of voxels on their grid, with no matrix and no table of elements. Its bound is
+/// that of load paths alone, which costs a few more digits and no second solve.
+class VoxelSamples final : public SampleSolver {
+ public:
+  /// There is none unless the case suits it. The case is borrowed, and `contrast` is the largest of its moduli.
+  static std::unique_ptr<VoxelSamples> make(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
+                                            double contrast);
+  ~VoxelSamples() override;
+
+  /// With all that it takes on the host.
+  MemoryPlan plan();
+  /// Says that the present sample is the last, so that the solver's memory goes before that of the results comes.
+  void end_with_this_sample() { is_last_ = true; }
+
+  void reset() override;
+  void guess(std::span<const double> displacement) override;
+  void assess(double patience) override;
+  bool refine(const Goal& goal, double patience, const Observer& observer) override;
+  double error(Index /*slot*/) const override { return accuracy_.bound; }
+
+ private:
+  struct Grid;
+
+  VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body, VoxelMesh voxels, DType dtype);
+
+  void upload(Index slot, const ScaledSample& sample) override;
+  void recover() override;
+  void fetch(Index slot, std::vector<double>& forces) override;
+  void corner_stresses(Index slot, Index first, std::span<double> corners) override;
+  double describe(Index slot, SolveReport& report) const override;
+
+  void start_from(std::vector<double>& displacement);
+  void iterate(double tolerance, double patience);
+  template <int components>
+  void recover_element(Index element, double* corners);
+
+  VoxelMesh voxels_;
+  ElementKind kind_;
+  std::unique_ptr<Grid> grid_;
+  Measures measures_{};
+  Accuracy accuracy_;
+  bool is_last_ = false;
+};
+
+}  // namespace fempinn::detail
