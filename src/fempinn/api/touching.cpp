@@ -3,6 +3,7 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/fem/constraints/ties.hpp>
+#include <fempinn/fem/voxel/voxel_mesh.hpp>
 #include <fempinn/mesh/touching/contacts.hpp>
 #include <fempinn/train/mapping/case_map.hpp>
 #include <fempinn/train/mapping/joined_nodes.hpp>
@@ -11,6 +12,8 @@ namespace fempinn::detail {
 namespace {
 
 void check_contacts(const Case& problem, const Mesh& mesh, const Observer& observer) {
+  // Voxels that touch share their nodes, and they are found in a third of the time.
+  if (const auto voxels = find_voxels(mesh); voxels && voxels->distortion == 0) return;
   const std::optional<Contacts> contacts = find_contacts(mesh, constrained_nodes(mesh, problem.constraints));
   if (!contacts) return;
   const std::string found = contacts->text(mesh);

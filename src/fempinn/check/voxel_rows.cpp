@@ -21,7 +21,8 @@ VoxelLayout streaked_layout(const GridPosition& voxels, bool is_periodic) {
 }
 
 std::string grid_text(const VoxelShape& shape) {
-  return fmt::format("{}x{}x{}{}", shape.voxels[0], shape.voxels[1], shape.voxels[2], shape.is_periodic ? " periodic" : "");
+  return fmt::format("{}x{}x{}{}", shape.voxels[0], shape.voxels[1], shape.voxels[2],
+                     shape.is_periodic ? " periodic" : "");
 }
 
 Variable written(Engine& engine, const Shape& shape, DType dtype, const std::vector<double>& values) {
@@ -83,7 +84,8 @@ std::vector<Row> voxel_rows() {
                         stiffness_row("voxel_work", closed, 3, ElementKind::incompatible, work),
                         stiffness_row("voxel_work", open, 1, ElementKind::full, work)};
   for (const Index components : {1, 3}) {
-    rows.push_back(stiffness_row("voxel_stencil with a mean gradient", closed, components, ElementKind::full, unbalanced));
+    rows.push_back(
+        stiffness_row("voxel_stencil with a mean gradient", closed, components, ElementKind::full, unbalanced));
     rows.back().differentiable = false;
   }
   for (const Transfer kind : {Transfer::prolong, Transfer::split, Transfer::to_nodes}) {

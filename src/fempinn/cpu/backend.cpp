@@ -130,7 +130,8 @@ class CpuBackend final : public Backend {
 const std::vector<KernelEntry>& all_kernels() {
   static const std::vector<KernelEntry> all = [] {
     std::vector<KernelEntry> entries;
-    for (const auto& family : {tensor_kernels(), element_kernels(), sparse_kernels(), voxel_kernels(), network_kernels()}) {
+    for (const auto& family :
+         {tensor_kernels(), element_kernels(), sparse_kernels(), voxel_kernels(), network_kernels()}) {
       entries.insert(entries.end(), family.begin(), family.end());
     }
     return entries;

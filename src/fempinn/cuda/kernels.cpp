@@ -34,8 +34,8 @@ Index affordable_shares(Index wanted, std::size_t bytes_each, std::size_t worksp
 }
 
 std::unique_ptr<Kernel> prepare_kernel(const KernelRequest& request, const Gpu& gpu) {
-  static const std::vector<KernelEntry> tables[] = {tensor_kernels(), element_kernels(), sparse_kernels(), voxel_kernels(),
-                                                    network_kernels()};
+  static const std::vector<KernelEntry> tables[] = {tensor_kernels(), element_kernels(), sparse_kernels(),
+                                                    voxel_kernels(), network_kernels()};
   for (const auto& table : tables) {
     for (const KernelEntry& entry : table) {
       if (entry.operation == request.operation) return entry.make(request, gpu);

@@ -31,9 +31,10 @@ std::unique_ptr<Kernel> voxel_work_kernel(const KernelRequest& request, const Gp
 
 std::unique_ptr<Kernel> voxel_transfer_kernel(const KernelRequest& request, const Gpu& gpu) {
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return make_kernel(
-        [operands = transfer_operands<Real>(request), size = request.output.shape.size(), stream = gpu.stream](
-            const Buffers& buffers) { stream.launch(size, TransferCall<Real, Real>{operands(buffers)}); });
+    return make_kernel([operands = transfer_operands<Real>(request), size = request.output.shape.size(),
+                        stream = gpu.stream](const Buffers& buffers) {
+      stream.launch(size, TransferCall<Real, Real>{operands(buffers)});
+    });
   });
 }
 

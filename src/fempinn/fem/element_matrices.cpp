@@ -14,21 +14,11 @@
 namespace fempinn::detail {
 namespace {
 
-bool is_shifted_copy(const Body& body, Index element, Index other) {
+bool has_same_matrix(const Body& body, Index element, Index other) {
   const BodyLaw law = body.law();
   if (poisson_of(law, element) != poisson_of(law, other) || body.kind(element) != body.kind(other)) return false;
   if (!law.anisotropy.empty() && tensor_of(law, element) != tensor_of(law, other)) return false;
-  const Mesh& mesh = body.mesh();
-  const int count = static_cast<int>(mesh.nodes_of(element).size());
-  if (std::ssize(mesh.nodes_of(other)) != count) return false;
-  const auto edge = [&](Index of, int corner) {
-    return position(mesh, mesh.elements[mesh.width * of + corner]) - position(mesh, mesh.elements[mesh.width * of]);
-  };
-  for (int corner = 1; corner < count; ++corner) {
-    const Point there = edge(other, corner), gap = edge(element, corner) - there;
-    if (dot(gap, gap) > 1e-24 * dot(there, there)) return false;
-  }
-  return true;
+  return is_shifted_copy(body.mesh(), element, other);
 }
 
 /// Fills `blocks` [count, count, 3, 3] from the shape functions' gradients [count, points, 4], which are times the root
@@ -57,7 +47,7 @@ FEMPINN_FMA_CLONES void couple_nodes(const double* gradients, int count, int poi
 }  // namespace
 
 bool ElementMatrices::load(Index element) {
-  if (known_ >= 0 && is_shifted_copy(body_, element, known_)) return false;
+  if (known_ >= 0 && has_same_matrix(body_, element, known_)) return false;
   known_ = element;
   compute(body_.mesh(), element, body_.rule(), body_.law());
   return true;

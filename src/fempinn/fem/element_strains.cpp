@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fempinn/linalg/condensation.hpp>
 #include <fempinn/linalg/lanes.hpp>
 #include <fempinn/mesh/element_kinds.hpp>
 
@@ -49,19 +50,6 @@ FEMPINN_FMA_CLONES void lower_product(const double* a, const double* b, int rows
       }
       FEMPINN_UNROLL
       for (int k = 0; k < 9; ++k) store_lanes(tile[k], product + (i + k / 3) * stride + j + 4 * (k % 3));
-    }
-  }
-}
-
-/// It also changes up to three values beyond the diagonal of each row.
-FEMPINN_FMA_CLONES void eliminate(double* lower, int stride, int pivot) {
-  const double* source = lower + pivot * stride;
-  const double reciprocal = 1 / source[pivot];
-  for (int row = 0; row < pivot; ++row) {
-    double* target = lower + row * stride;
-    const double factor = source[row] * reciprocal;
-    for (int k = 0; k <= row; k += 4) {
-      store_lanes(load_lanes<FourDoubles>(target + k) - factor * load_lanes<FourDoubles>(source + k), target + k);
     }
   }
 }
@@ -167,22 +155,6 @@ double* ElementStrains::stiffness(std::span<const UnitTensor> tangents, int firs
   lower_product(matrix_.data(), weighted_.data(), points() * count, stride_, first, unknowns_ + modes_,
                 stiffness_.data());
   return &stiffness_[first * (stride_ + 1)];
-}
-
-void condense(double* lower, int stride, int kept, int size) {
-  for (int pivot = size - 1; pivot >= kept; --pivot) eliminate(lower, stride, pivot);
-}
-
-void solve_condensed(const double* lower, int stride, int count, double* x) {
-  for (int pivot = count - 1; pivot >= 0; --pivot) {
-    const double* source = lower + pivot * stride;
-    for (int k = 0; k < pivot; ++k) x[k] -= source[k] / source[pivot] * x[pivot];
-  }
-  for (int pivot = 0; pivot < count; ++pivot) {
-    const double* source = lower + pivot * stride;
-    for (int k = 0; k < pivot; ++k) x[pivot] -= source[k] * x[k];
-    x[pivot] /= source[pivot];
-  }
 }
 
 }  // namespace fempinn::detail

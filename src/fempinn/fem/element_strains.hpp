@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <fempinn/fem/unit_tensor.hpp>
+#include <fempinn/linalg/condensation.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 
 namespace fempinn::detail {
@@ -46,11 +47,5 @@ class ElementStrains {
   int width_ = 3, unknowns_ = 0, modes_ = 0, stride_ = 0;
   std::vector<double> volumes_, matrix_, weighted_, stiffness_;
 };
-
-/// Gaussian elimination, in a lower triangle, of the unknowns from `kept` to the one before `size`.
-void condense(double* lower, int stride, int kept, int size);
-
-/// Solves in place with a matrix [count, count] all of whose unknowns `condense` has eliminated.
-void solve_condensed(const double* lower, int stride, int count, double* x);
 
 }  // namespace fempinn::detail

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include <fempinn/api/device.hpp>
+#include <fempinn/api/planner.hpp>
 #include <fempinn/core/float_environment.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/core/spelling.hpp>
@@ -13,8 +15,6 @@
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/problem/image_cases.hpp>
 #include <fempinn/io/problem/problem_file.hpp>
-#include <fempinn/api/device.hpp>
-#include <fempinn/api/planner.hpp>
 #include <fempinn/solve/budget.hpp>
 
 namespace fempinn {

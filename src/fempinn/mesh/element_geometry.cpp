@@ -67,10 +67,31 @@ NodeValues shape_integrals(const Mesh& mesh, Index element) {
   return integrals;
 }
 
-Octet<Point> element_shape(const Mesh& mesh, Index element) {
+bool is_shifted_copy(const Mesh& mesh, Index element, Index other) {
+  const auto own = mesh.nodes_of(element), others = mesh.nodes_of(other);
+  if (own.size() != others.size()) return false;
+  const Point origin = position(mesh, own[0]), other_origin = position(mesh, others[0]);
+  for (std::size_t corner = 1; corner < own.size(); ++corner) {
+    const Point there = position(mesh, others[corner]) - other_origin,
+                gap = position(mesh, own[corner]) - origin - there;
+    if (dot(gap, gap) > 1e-24 * dot(there, there)) return false;
+  }
+  return true;
+}
+
+double centre_jacobian(const Mesh& mesh, Index element) {
+  if (!is_hex8(mesh, element)) return ElementNodes(mesh, element).frame_at(cell_of(mesh, element).centre()).jacobian;
+  const std::int32_t* nodes = &mesh.elements[mesh.width * element];
+  const auto diagonal = [&](int from, int to) { return position(mesh, nodes[to]) - position(mesh, nodes[from]); };
+  const Point a = diagonal(0, 6), b = diagonal(1, 7), c = diagonal(2, 4), d = diagonal(3, 5);
+  return dot((a - c) + (d - b), cross((a - c) - (d - b), (a + c) + (b + d))) / 512;
+}
+
+[[gnu::flatten]] Octet<Point> element_shape(const Mesh& mesh, Index element) {
   // Differences first, so that a small element far from the origin keeps its digits.
   const Point origin = position(mesh, mesh.elements[mesh.width * element]);
   Octet<Point> corners;
+  FEMPINN_UNROLL
   for (int corner = 0; corner < 8; ++corner) {
     corners[corner] = position(mesh, mesh.elements[mesh.width * element + corner]) - origin;
   }

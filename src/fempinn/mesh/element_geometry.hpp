@@ -50,6 +50,10 @@ double element_volume(const Mesh& mesh, Index element);
 /// The integral of each node's shape function.
 NodeValues shape_integrals(const Mesh& mesh, Index element);
 
+double centre_jacobian(const Mesh& mesh, Index element);
+/// Whether two elements have the same cell and the same edges, to about twelve digits.
+bool is_shifted_copy(const Mesh& mesh, Index element, Index other);
+
 // The rest is for eight-node hexahedra alone.
 
 /// The modes of an element's coordinates. Mode 0 is the mean of its corners.

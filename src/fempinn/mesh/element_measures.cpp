@@ -50,6 +50,7 @@ Triad<double> centre_slopes(const Mesh& mesh, Index element, std::span<const dou
   Triad<double> slopes{};
   for (int k = 1; k < std::ssize(nodes); ++k) {
     const Point offset = value(nodes[k]) - first;
+    FEMPINN_UNROLL
     for (int axis = 0; axis < 3; ++axis) slopes[axis] += centre.slopes[k][axis] * offset;
   }
   return slopes;
@@ -83,6 +84,7 @@ double scaled_jacobian(const Mesh& mesh, Index element) {
 std::optional<Extreme> worst_shaped_element(const Mesh& mesh) {
   std::optional<Extreme> worst;
   for (Index element = 0; element < mesh.element_count(); ++element) {
+    if (element > 0 && is_shifted_copy(mesh, element, element - 1)) continue;
     const double quality = scaled_jacobian(mesh, element);
     const double limit = cell_of(mesh, element).vertex_count() == 8 ? least_of_hexahedron : least_of_other_cell;
     if (quality < limit && (!worst || quality < worst->value)) worst = {element, quality};
@@ -111,6 +113,7 @@ double element_thickness(const Mesh& mesh, Index element) {
 double steepest_slope(const Mesh& mesh) {
   double steepest = 0;
   for (Index element = 0; element < mesh.element_count(); ++element) {
+    if (element > 0 && is_shifted_copy(mesh, element, element - 1)) continue;
     double slope = 0;
     if (is_hex8(mesh, element)) {
       slope = 6 / element_thickness(mesh, element);  // Along each of three axes, a displacement changes by at most 2.

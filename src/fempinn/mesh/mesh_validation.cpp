@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -48,6 +50,11 @@ JacobianSigns jacobian_signs(const Octet<Point>& shape, int gauss_order) {
   const auto count = [&](const Quadrature<double>& rule) {
     for (const auto& point : rule) signs.count(frame_at(shape, point.at).jacobian, size);
   };
+  if (is_parallelepiped(shape, std::numeric_limits<double>::max())) {
+    signs.count(frame_of(Triad<double>{shape[1], shape[2], shape[4]}).jacobian, size);
+    if (signs.valid()) return signs;
+    signs = {};
+  }
   count(gauss_rule(2));  // Volumes use this rule whatever the elements do.
   if (gauss_order != 2) count(gauss_rule(gauss_order));
   return signs;
@@ -158,24 +165,22 @@ void refuse_repeated_elements(const Mesh& mesh, std::string_view name) {
     std::sort(nodes.begin(), nodes.end());
     return nodes;
   };
-  // Sorted by a hash that ignores the order of the corners, few pairs need their nodes compared.
-  using Entry = std::pair<std::uint32_t, std::int32_t>;
-  std::vector<Entry> entries(mesh.element_count());
+  // Few elements have the same least node and the same sum of nodes, so a table of open addresses finds them.
+  const auto key_of = [&](Index element) {
+    const auto nodes = mesh.nodes_of(element);
+    return std::pair(Index{std::ranges::min(nodes)}, std::accumulate(nodes.begin(), nodes.end(), Index{0}));
+  };
+  std::vector<std::int32_t> table(std::bit_ceil(static_cast<std::size_t>(2 * mesh.element_count())), -1);
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    for (const Index node : mesh.nodes_of(element))
-      entries[element].first += static_cast<std::uint32_t>(Random(node).bits());
-    entries[element].second = element;
+    const auto key = key_of(element);
+    std::size_t slot = Random(key.first << 32 ^ key.second).bits();
+    for (; table[slot &= table.size() - 1] >= 0; ++slot) {
+      if (key_of(table[slot]) != key || sorted_nodes(table[slot]) != sorted_nodes(element)) continue;
+      refuse("{}: element {} repeats element {}: they have the same nodes, so that volume would be counted twice", name,
+             mesh.element_name(element), mesh.element_name(table[slot]));
+    }
+    table[slot] = element;
   }
-  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
-    if (a.first != b.first) return a.first < b.first;
-    return std::pair(sorted_nodes(a.second), a.second) < std::pair(sorted_nodes(b.second), b.second);
-  });
-  const auto twice = std::adjacent_find(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
-    return a.first == b.first && sorted_nodes(a.second) == sorted_nodes(b.second);
-  });
-  if (twice == entries.end()) return;
-  refuse("{}: element {} repeats element {}: they have the same nodes, so that volume would be counted twice", name,
-         mesh.element_name(twice[1].second), mesh.element_name(twice[0].second));
 }
 
 /// An edge that is straight in one element and has a node in another would open a crack between them.

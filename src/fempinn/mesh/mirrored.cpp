@@ -13,18 +13,20 @@ namespace fempinn::detail {
 
 std::vector<std::int32_t> mirrored_elements(const Mesh& mesh) {
   if (!Cell::with_nodes(mesh.width) || mesh.element_count() > limits::mesh_items) return {};
-  const auto is_node = [&](Index node) { return node >= 0 && node < mesh.node_count(); };
+  const auto is_node = [count = mesh.node_count()](Index node) { return node >= 0 && node < count; };
+  bool has_any = false;
   for (Index element = 0; element < mesh.element_count(); ++element) {
     const auto nodes = mesh.nodes_of(element);
     if (!Cell::with_nodes(nodes.size()) || !std::ranges::all_of(nodes, is_node)) return {};
+    has_any = has_any || centre_jacobian(mesh, element) < 0;
   }
+  if (!has_any) return {};
   std::vector<bool> is_mirrored(mesh.element_count());
   std::vector<std::int32_t> kept;
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    is_mirrored[element] = ElementNodes(mesh, element).frame_at(cell_of(mesh, element).centre()).jacobian < 0;
+    is_mirrored[element] = centre_jacobian(mesh, element) < 0;
     if (!is_mirrored[element]) kept.push_back(element);
   }
-  if (std::ssize(kept) == mesh.element_count()) return {};
 
   // Whatever shares a node with an element that is kept as it is, is kept too.
   const Incidence at_node = incidence(mesh);

@@ -153,14 +153,23 @@ class BlockWalk {
   FaceNeighbours neighbours_;
 };
 
+/// By element: the amount by which all its nodes' numbers exceed those of the element before it, or 0 if there is none.
+std::vector<std::int32_t> numbering_shifts(const Mesh& mesh) {
+  std::vector<std::int32_t> shifts(mesh.element_count() + 1);
+  for (Index element = 1; element < mesh.element_count(); ++element) {
+    const std::int32_t *own = &mesh.elements[mesh.width * element], *before = own - mesh.width, shift = *own - *before;
+    const auto is_shifted = [shift](std::int32_t node, std::int32_t other) { return node - other == shift; };
+    if (std::equal(own, own + mesh.width, before, is_shifted)) shifts[element] = shift;
+  }
+  return shifts;
+}
+
 }  // namespace
 
 std::vector<bool> used_nodes(const Mesh& mesh) {
-  std::vector<bool> used(mesh.node_count());
-  for (const std::int32_t node : mesh.elements) {
-    if (node != Mesh::no_node) used[node] = true;
-  }
-  return used;
+  std::vector<std::uint8_t> used(mesh.node_count() + 1);
+  for (const std::int32_t node : mesh.elements) used[node - Mesh::no_node] = 1;
+  return {used.begin() + 1, used.end()};
 }
 
 Pattern face_neighbours(const Mesh& mesh, const Incidence& at) {
@@ -168,10 +177,20 @@ Pattern face_neighbours(const Mesh& mesh, const Incidence& at) {
     std::int32_t element = -1, node = -1, count = 0;
   };
   std::vector<Tally> tallies(mesh.element_count());
+  const std::vector<std::int32_t> shifts = numbering_shifts(mesh);
   Pattern neighbours;
   neighbours.starts.reserve(mesh.element_count() + 1);
   neighbours.columns.reserve(6 * mesh.element_count());
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
+    // Inside a regularly numbered mesh, an element's neighbours follow those of the element before it.
+    if (shifts[element] != 0 && neighbours[element - 1].size() == cell_of(mesh, element).facets().size() &&
+        std::ranges::all_of(neighbours[element - 1],
+                            [&](Index other) { return shifts[other + 1] == shifts[element]; })) {
+      for (Index k = neighbours.starts[element - 1]; k < neighbours.starts[element]; ++k)
+        neighbours.columns.push_back(neighbours.columns[k] + 1);
+      neighbours.end_row();
+      continue;
+    }
     const auto nodes = vertices_of(mesh, element);
     for (auto node = nodes.begin(); node != nodes.end(); ++node) {
       if (std::find(nodes.begin(), node, *node) != node) continue;

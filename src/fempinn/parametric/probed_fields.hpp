@@ -23,7 +23,7 @@ class ProbedFields {
             .stress = stress_,
             .von_mises = von_mises_,
             .side_stress = side_stress_,
-.corner_sides = corner_sides_};
+            .corner_sides = corner_sides_};
   }
 
  private:

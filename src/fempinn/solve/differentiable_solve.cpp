@@ -41,7 +41,7 @@ detail::ReferenceSolve repeated_reference(const Body& body, std::span<const std:
            .contrast = 100,
            .refactorises = true,
            .threads = options.threads,
-.takes_voxels = true}};
+           .takes_voxels = true}};
 }
 
 /// In float64, and spread over the batch.

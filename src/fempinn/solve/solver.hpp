@@ -50,7 +50,7 @@ class Solver {
   /// After either: iterates on until each sample's bound is at most `tolerance`, or it makes no more progress, or it
   /// has taken `patience` iterations. Returns whether all have met the tolerance.
   bool converge(double tolerance, double patience = endless);
-  
+
   /// Computes the internal forces and reactions of the displacement.
   void recover();
 

@@ -1,5 +1,5 @@
-// One component of the residual is carried through the grid's edges until it is spread evenly. Boxes of nodes are merged
-// in pairs, along each axis in turn, and a flux that rises and falls linearly evens out each pair.
+// One component of the residual is carried through the grid's edges until it is spread evenly. Boxes of nodes are
+// merged in pairs, along each axis in turn, and a flux that rises and falls linearly evens out each pair.
 #include <fempinn/voxel/box_bound.hpp>
 
 #include <algorithm>

@@ -37,9 +37,9 @@ class CellHomogenizer {
         floor_(gap_floor(cell.softest, cell.stiffest, job.tolerance)) {
     for (int j = 0; j < size; ++j) add_load(j);
     engine_.reserve_host(Planes::bytes(cell.shape) + sizeof(double) * 10 * cell.shape.voxels[0] * cell.shape.voxels[1] +
-                         (cell.has_voids ? VoxelPaths<components>::bytes(layout()) +
-                                               sizeof(double) * components * layout().size()
-                                         : box_bound_bytes(cell.shape)));
+                         (cell.has_voids
+                              ? VoxelPaths<components>::bytes(layout()) + sizeof(double) * components * layout().size()
+                              : box_bound_bytes(cell.shape)));
     job.reserve(engine_.fit());
   }
 
@@ -124,7 +124,8 @@ class CellHomogenizer {
   /// Plane by plane, so that no whole field is on the host.
   void write_moduli() const {
     const Index height = cell_.shape.voxels[1];
-    const auto write = [&](const std::vector<double>& by_label, double unit, const Variable& own, const Variable& exact) {
+    const auto write = [&](const std::vector<double>& by_label, double unit, const Variable& own,
+                           const Variable& exact) {
       std::vector<double> values;
       for (Index z = 0; z < cell_.shape.voxels[2]; ++z) {
         Index first = 0;
@@ -165,9 +166,9 @@ class CellHomogenizer {
     };
     if (load.bound <= wanted(0)) return;
     const double path_length = paths_ ? static_cast<double>(std::ranges::max(cell_.shape.voxels)) : 1;
-    const VoxelSolver::Outcome outcome =
-        solver_.improve(load.unknown, {wanted, [&] { return bound_of_residual(); },
-                                       6 * path_length * std::sqrt(loads_[0].voigt / cell_.softest)});
+    const VoxelSolver::Outcome outcome = solver_.improve(
+        load.unknown,
+        {wanted, [&] { return bound_of_residual(); }, 6 * path_length * std::sqrt(loads_[0].voigt / cell_.softest)});
     load.bound = outcome.bound;
     load.iterations += outcome.iterations;
   }
@@ -245,7 +246,8 @@ class CellHomogenizer {
       solver_.measure(loads_[j].unknown);
       engine_.run(loads_[j].measure_works);
       works_.read(works);
-      for (int i = 0; i <= j; ++i) tensor.value[size * i + j] = tensor.value[size * j + i] = stress[i] - works[i] / volume_;
+      for (int i = 0; i <= j; ++i)
+        tensor.value[size * i + j] = tensor.value[size * j + i] = stress[i] - works[i] / volume_;
       const double energy = std::max(tensor.value[size * j + j], 0.0);
       loads_[j].energy = energy * volume_;
       errors[j] = loads_[j].bound / std::sqrt(volume_) +
@@ -255,8 +257,8 @@ class CellHomogenizer {
     }
     tensor.lower = tensor.upper = tensor.value;
     for (int j = 0; j < size; ++j) {
-      const double rounding =
-          (solver_.mu().dtype() == DType::float32 ? 1e-6 : 1e-10) * loads_[j].energy / volume_ + 1e-14 * loads_[j].voigt;
+      const double rounding = (solver_.mu().dtype() == DType::float32 ? 1e-6 : 1e-10) * loads_[j].energy / volume_ +
+                              1e-14 * loads_[j].voigt;
       const double shortfall =
           errors[j] * errors[j] * std::accumulate(weights.begin(), weights.end(), 0.0) / weights[j];
       tensor.upper[size * j + j] += rounding;
@@ -280,7 +282,8 @@ class CellHomogenizer {
 template <class Visitor>
 auto with_homogenizer(const ScaledCell& cell, bool is_single, const VoxelJob& job, const Visitor& visit) {
   const DType dtype = is_single ? DType::float32 : DType::float64;
-  return cell.components() == 1 ? visit(CellHomogenizer<1>(cell, dtype, job)) : visit(CellHomogenizer<3>(cell, dtype, job));
+  return cell.components() == 1 ? visit(CellHomogenizer<1>(cell, dtype, job))
+                                : visit(CellHomogenizer<3>(cell, dtype, job));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <fempinn/autodiff/engine.hpp>
 #include <fempinn/case/effective_tensor.hpp>
 #include <fempinn/case/voxel_cell.hpp>
 #include <fempinn/core/ranks.hpp>
-#include <fempinn/autodiff/engine.hpp>
 
 namespace fempinn::detail {
 

@@ -66,7 +66,8 @@ class CellPlanes {
       for (int k = 0; k < size; ++k)
         strain[k] = k < 3 ? gradient(k % components, k)
                           : gradient(first_axes[k], second_axes[k]) + gradient(second_axes[k], first_axes[k]);
-      const double mu = cell_.mu[labels[x]], pressure = mu * cell_.ratio[labels[x]] * (strain[0] + strain[1] + strain[2]);
+      const double mu = cell_.mu[labels[x]],
+                   pressure = mu * cell_.ratio[labels[x]] * (strain[0] + strain[1] + strain[2]);
       FEMPINN_UNROLL
       for (int k = 0; k < size; ++k)
         stress[k] = k < 3 && components > 1 ? pressure + 2 * mu * strain[k] : mu * strain[k];
@@ -87,7 +88,8 @@ class CellPlanes {
       fluctuation_.read(stored_, c * packs_.size + Index{*first} * pack_size);
       for (Index k = 0; k < std::ssize(packs); ++k) {
         if (is_stored(packs[k]))
-          std::copy_n(&stored_[Index{packs[k] - *first} * pack_size], pack_size, &high_[c * plane_size_ + k * pack_size]);
+          std::copy_n(&stored_[Index{packs[k] - *first} * pack_size], pack_size,
+                      &high_[c * plane_size_ + k * pack_size]);
       }
     }
   }

@@ -9,14 +9,15 @@
 namespace fempinn::detail {
 namespace {
 
-/// The Jacobi sweeps each way. Coarse grids cost little, and miss thin features as often as the finest does, so they get
-/// more. These took the least time on cubes of two phases, on cast iron and on an electrode, where W-cycles took more.
+/// The Jacobi sweeps each way. Coarse grids cost little, and miss thin features as often as the finest does, so they
+/// get more. These took the least time on cubes of two phases, on cast iron and on an electrode, where W-cycles took
+/// more.
 constexpr int fine_sweeps = 2, coarse_sweeps = 4, coarsest_sweeps = 12;
 /// Leaves room for the few modes that are a little stiffer than a bold smoother expects.
 constexpr double stiffest_mode = 1.03;
 
-/// The sweeps have the factors of Chebyshev's polynomial, large and small in turn so that nothing grows far. Two of them
-/// damp the modes down to the softest that a coarser grid cannot hold, and more of them reach further.
+/// The sweeps have the factors of Chebyshev's polynomial, large and small in turn so that nothing grows far. Two of
+/// them damp the modes down to the softest that a coarser grid cannot hold, and more of them reach further.
 double sweep_factor(Index components, int sweeps, int sweep) {
   const double low = (components == 1 ? 1 : 0.56) / (sweeps * sweeps);
   const int root = sweep % 2 == 0 ? sweep / 2 : sweeps - 1 - sweep / 2;
@@ -35,11 +36,14 @@ Tensor smoother_weights(const VoxelStiffness& stiffness, Index components, const
     steepest = std::max(steepest, square);
     total += square;
   }
-  const auto at_nodes = [&](const Tensor& x) { return transfer(Transfer::to_nodes, *stiffness.grid, *stiffness.grid, x); };
+  const auto at_nodes = [&](const Tensor& x) {
+    return transfer(Transfer::to_nodes, *stiffness.grid, *stiffness.grid, x);
+  };
   if (components == 1) return quotient_or_zero(1, steepest / 2 * at_nodes(stiffness.mu));
   const Tensor lambda = stiffness.mu * maximum(stiffness.ratio, 0), sum = at_nodes(lambda);
   const Tensor likeness = clamp(quotient_or_zero(square(sum), at_nodes(square(lambda))) - 7, 0, 1);
-  return quotient_or_zero(1, steepest * at_nodes(stiffness.mu) + (total - (total - steepest) * likeness * boldness) / 2 * sum);
+  return quotient_or_zero(
+      1, steepest * at_nodes(stiffness.mu) + (total - (total - steepest) * likeness * boldness) / 2 * sum);
 }
 
 }  // namespace

@@ -10,12 +10,12 @@ struct VoxelCycleOptions {
   Index components;
   DType dtype;
   ElementKind kind = ElementKind::full;
-  bool has_ratios = false;    ///< Whether Poisson's ratio differs from voxel to voxel.
+  bool has_ratios = false;  ///< Whether Poisson's ratio differs from voxel to voxel.
   bool has_supports = false;
 };
 
-/// A symmetric geometric multigrid cycle for a grid of any size. Each coarser grid has the mean moduli of the one before
-/// it, so the set-up takes less than one cycle.
+/// A symmetric geometric multigrid cycle for a grid of any size. Each coarser grid has the mean moduli of the one
+/// before it, so the set-up takes less than one cycle.
 ///
 ///     record, bind  ->  write mu, ratio and held  ->  set_up  ->  run the programs that apply it
 class VoxelCycle {

@@ -57,7 +57,11 @@ struct VoxelPaths<components>::State {
   };
 
   explicit State(const VoxelLayout& own)
-      : layout(own), grid(own.shape()), links(grid.voxel_count()), owned(grid.voxel_count()), softest(softest_voxel_mode<components>(grid)) {
+      : layout(own),
+        grid(own.shape()),
+        links(grid.voxel_count()),
+        owned(grid.voxel_count()),
+        softest(softest_voxel_mode<components>(grid)) {
     std::vector<std::int32_t> pieces(grid.voxel_count(), -1);
     order.reserve(layout.solid_count());
     // Paths from the middle are the shortest.
@@ -78,7 +82,7 @@ struct VoxelPaths<components>::State {
     return {voxel - row * grid.voxels[0], row - z * grid.voxels[1], z};
   }
   Index number_of(const GridPosition& at) const { return (at[2] * grid.voxels[1] + at[1]) * grid.voxels[0] + at[0]; }
-  
+
   Vector3 offset_of(int corner) const {
     return {(corner & 1) * grid.spacing[0], (corner >> 1 & 1) * grid.spacing[1], (corner >> 2) * grid.spacing[2]};
   }
@@ -188,8 +192,8 @@ struct VoxelPaths<components>::State {
       }
     }
     // The moduli and the mean strain are at most one, so this much is the rounding of the residual.
-    const double rounding =
-        1e-15 * grid.voxel_volume() * std::sqrt(grid.voxel_count()) * static_cast<double>(std::ranges::max(grid.voxels));
+    const double rounding = 1e-15 * grid.voxel_volume() * std::sqrt(grid.voxel_count()) *
+                            static_cast<double>(std::ranges::max(grid.voxels));
     const double allowed = 1e-6 * scales.cwiseProduct(loads).norm() + 100 * rounding;
     for (int round = 0; round < 8; ++round) {
       const Eigen::VectorXd left = scales.cwiseProduct(loads + resultants * forces);
@@ -214,7 +218,8 @@ struct VoxelPaths<components>::State {
     return shares;
   }
 
-  double energy(std::span<const double> residual, const Eigen::VectorXd& joint_forces, LeastModulus least_modulus) const {
+  double energy(std::span<const double> residual, const Eigen::VectorXd& joint_forces,
+                LeastModulus least_modulus) const {
     std::deque<std::array<Vector3, 4>> handed;
     double sum = 0;
     for (auto voxel = order.rbegin(); voxel != order.rend(); ++voxel) {

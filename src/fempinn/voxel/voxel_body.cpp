@@ -50,7 +50,8 @@ std::optional<VoxelMesh> suitable_voxels(const Body& body, const Elimination& el
 VoxelBody::VoxelBody(const Body& body, const Elimination& elimination, const VoxelMesh& voxels, DType dtype)
     : body_(body),
       voxels_(voxels),
-      cycle_({body.engine(), voxels_.layout}, {components_of(body), dtype, body.kind(0), has_several_ratios(body), true}),
+      cycle_({body.engine(), voxels_.layout},
+             {components_of(body), dtype, body.kind(0), has_several_ratios(body), true}),
       staged_(voxels_.layout.size()) {
   body.engine().defer([this, &elimination] {
     for (Index c = 0; c < components_of(body_); ++c) {

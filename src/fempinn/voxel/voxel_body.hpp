@@ -2,10 +2,10 @@
 
 #include <fempinn/fem/body.hpp>
 #include <fempinn/fem/constraints/elimination.hpp>
-#include <fempinn/fem/voxel/voxel_mesh.hpp>
-#include <fempinn/voxel/cycle.hpp>
 #include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/isotropic.hpp>
+#include <fempinn/fem/voxel/voxel_mesh.hpp>
+#include <fempinn/voxel/cycle.hpp>
 
 namespace fempinn::detail {
 

@@ -31,6 +31,23 @@ std::vector<int> kept_axes_first(const Loop& loop, int first, int last) {
   return axes;
 }
 
+/// Where an input is the same along an outer axis, as in a product of matrices at many points, all that reads one tile
+/// of it is done while that is in the cache.
+std::vector<int> order_of_tiles(const Loop& loop, int axis) {
+  std::vector<int> axes = kept_axes_first(loop, 0, axis + 1);
+  const auto is_read_again = [&](const Loop::Input& input) {
+    return input.strides[axis] != 0 && std::count(input.strides, input.strides + axis, 0) > 0;
+  };
+  Index tiles = 1;
+  for (int outer = 0; outer < axis; ++outer) tiles *= loop.extents[outer];
+  if (!is_reduced(loop, axis) && tiles <= max_passes &&
+      std::any_of(loop.inputs, loop.inputs + loop.input_count, is_read_again)) {
+    const auto own = std::ranges::find(axes, axis);
+    std::rotate(axes.begin(), own, own + 1);
+  }
+  return axes;
+}
+
 /// An input's offset at each point of some axes, the last of them running fastest.
 std::vector<Index> offsets_over(const Loop& loop, const Loop::Input& input, std::span<const int> axes) {
   std::vector<Index> offsets{0};
@@ -163,7 +180,7 @@ std::optional<LoopPlan> tile_loop(const Loop& loop, int axis, bool by_columns, I
   if (plan.rows < loop.extents[axis] && plan.rows > rows_of_whole_vectors)
     plan.rows -= plan.rows % rows_of_whole_vectors;
 
-  for (const int outer : kept_axes_first(loop, 0, axis + 1)) {
+  for (const int outer : order_of_tiles(loop, axis)) {
     const Index count = divide_up(loop.extents[outer], outer == axis ? plan.rows : 1);
     if (count > 1) plan.tile_axes.push_back({outer, count});
     (is_reduced(loop, outer) ? plan.tiles_per_group : plan.groups) *= count;

@@ -52,11 +52,11 @@ std::unique_ptr<Kernel> reference_voxel_work(const KernelRequest& request, Threa
 
 std::unique_ptr<Kernel> reference_voxel_transfer(const KernelRequest& request, ThreadPool&) {
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return make_kernel([operands = transfer_operands<Real>(request), size = request.output.shape.size()](
-                           const Buffers& buffers) {
-      const TransferCall<double, Real> call{operands(buffers)};
-      for (Index place = 0; place < size; ++place) call(place);
-    });
+    return make_kernel(
+        [operands = transfer_operands<Real>(request), size = request.output.shape.size()](const Buffers& buffers) {
+          const TransferCall<double, Real> call{operands(buffers)};
+          for (Index place = 0; place < size; ++place) call(place);
+        });
   });
 }
 
@@ -125,7 +125,8 @@ std::unique_ptr<Kernel> tuned_voxel_transfer(const KernelRequest& request, Threa
     const auto run = [=, operands = transfer_operands<Real>(request)](const Buffers& buffers) {
       const TransferOperands<Real> own = operands(buffers);
       scratch.for_each(tasks, buffers.workspace, [&](Index task, void* memory) {
-        sweep(TransferRows<Real>{own, axes, task * grain, std::min(rows, (task + 1) * grain), static_cast<Real*>(memory)});
+        sweep(TransferRows<Real>{own, axes, task * grain, std::min(rows, (task + 1) * grain),
+                                 static_cast<Real*>(memory)});
       });
       for (int k = 0; k < own.components * pack_size; ++k) {
         const Index place = (k / pack_size + 1) * own.to.size - 1 - k % pack_size;

@@ -52,7 +52,9 @@ class NodeRows {
   }
 
   HWY_INLINE Index first_of(int row, Index pack) const { return Index{rows_[row][pack]} * pack_size; }
-  HWY_INLINE bool has_all(Index pack) const { return (rows_[0][pack] | rows_[1][pack] | rows_[2][pack] | rows_[3][pack]) >= 0; }
+  HWY_INLINE bool has_all(Index pack) const {
+    return (rows_[0][pack] | rows_[1][pack] | rows_[2][pack] | rows_[3][pack]) >= 0;
+  }
 
   /// Of the voxels from one lane of a pack on. The last voxel of a row that `wraps` ends at the row's first node.
   template <bool wraps, class Work, class Real, int components>
@@ -68,7 +70,8 @@ class NodeRows {
         u[c][2 * k + 1] = load<Work>(values + 1);
         if (!wraps) continue;
         const Work first = field[c * size_ + std::max<Index>(first_of(k, 0), 0)];
-        u[c][2 * k + 1] = lane_numbers < static_cast<Work>(last_ % pack_size - lane) ? u[c][2 * k + 1] : in_all_lanes(first);
+        u[c][2 * k + 1] =
+            lane_numbers < static_cast<Work>(last_ % pack_size - lane) ? u[c][2 * k + 1] : in_all_lanes(first);
       }
       to_walsh(u[c]);
     }
@@ -141,7 +144,8 @@ class TileSweep {
     const Index place = rows.first_of(0, pack) + lane, x = pack * pack_size + lane;
     const Vector mu = load<Work>(own_.mu + place);
     const auto bits = std::bit_cast<std::array<std::uint64_t, 4>>(mu);
-    if ((bits[0] | bits[1] | bits[2] | bits[3]) == 0 || !rows.has_all(pack)) return add_forces({}, x, done, plane_carry);
+    if ((bits[0] | bits[1] | bits[2] | bits[3]) == 0 || !rows.has_all(pack))
+      return add_forces({}, x, done, plane_carry);
     Vector u[components][8], f[components][8];
     rows.read_modes<wraps, Work>(own_.x, pack, lane, u);
     const Vector ratio = ratios_at<Work>(own_.ratio, own_.ratio_step, place);
@@ -156,7 +160,8 @@ class TileSweep {
       FEMPINN_UNROLL
       for (int k = 0; k < 2; ++k) {
         Work* carried = row_carry_ + 4 * components * x + (4 * c + 2 * k) * lanes;
-        const Vector even = carry(f[c][k], f[c][k + 2], carried), odd = carry(f[c][k + 4], f[c][k + 6], carried + lanes);
+        const Vector even = carry(f[c][k], f[c][k + 2], carried),
+                     odd = carry(f[c][k + 4], f[c][k + 6], carried + lanes);
         along_x[k] = carry(even, odd, plane_carry + 2 * components * x + (2 * c + k) * lanes);
       }
       store<Work>(along_x[0] - along_x[1], low_ + c * stride_ + done);
@@ -212,14 +217,15 @@ void sweep_work(const WorkRows<Real>& job) {
       Values<Real> u[components][8], v[components][8], work{};
       const auto read = [&](const Real* field, Values<Real>(&modes)[components][8]) HWY_ATTR {
         const auto lane = static_cast<int>(x % pack_size);
-        shape.is_periodic && pack + 1 == shape.row_packs() ? rows.read_modes<true, Real>(field, pack, lane, modes)
-                                                           : rows.read_modes<false, Real>(field, pack, lane, modes);
+        shape.is_periodic&& pack + 1 == shape.row_packs() ? rows.read_modes<true, Real>(field, pack, lane, modes)
+                                                          : rows.read_modes<false, Real>(field, pack, lane, modes);
       };
       if (rows.has_all(pack)) {
         read(own.u, u);
         read(own.v, v);
         const Values<Real> ratio = ratios_at<Real>(own.ratio, own.ratio_step, place);
-        work = modal_work(scales, VoxelModuli<Values<Real>>::template of<Real>(own.kind, in_all_lanes<Real>(1), ratio), u, v);
+        work = modal_work(scales, VoxelModuli<Values<Real>>::template of<Real>(own.kind, in_all_lanes<Real>(1), ratio),
+                          u, v);
       }
       store<Real>(work, own.result + place);
     }
@@ -267,7 +273,8 @@ class TransferSweep {
     for (Index k = z * width_; k < (z + 1) * width_; ++k) {
       for (Index j = y * width_; j < (y + 1) * width_; ++j) {
         weights[count] = up.weights[k] * across.weights[j];
-        if (weights[count] != 0) rows[count++] = own_.from.of_row(up.sources[k] * own_.from.shape.nodes(1) + across.sources[j]);
+        if (weights[count] != 0)
+          rows[count++] = own_.from.of_row(up.sources[k] * own_.from.shape.nodes(1) + across.sources[j]);
       }
     }
     for (int c = 0; c < own_.components; ++c) {
@@ -318,7 +325,9 @@ void stencil32(const StencilTile<float>& tile) {
   tile.operands.gradient ? sweep_tile<double>(tile) : sweep_tile<float>(tile);
 }
 void stencil64(const StencilTile<double>& tile) { sweep_tile<double>(tile); }
-void work32(const WorkRows<float>& rows) { rows.components == 1 ? sweep_work<float, 1>(rows) : sweep_work<float, 3>(rows); }
+void work32(const WorkRows<float>& rows) {
+  rows.components == 1 ? sweep_work<float, 1>(rows) : sweep_work<float, 3>(rows);
+}
 void work64(const WorkRows<double>& rows) {
   rows.components == 1 ? sweep_work<double, 1>(rows) : sweep_work<double, 3>(rows);
 }

@@ -57,7 +57,8 @@ void NodalStress::set_moduli(std::span<const double> young) {
   if (young_jumps_.are_ruled_out() && !poisson_jumps_ && regions_.empty()) return;
   sides_.resize(mesh_.elements.size());
   first_others_.assign(1, 0);
-  for (Index node = 0; node < mesh_.node_count(); ++node) first_others_.push_back(first_others_.back() + divide(node) - 1);
+  for (Index node = 0; node < mesh_.node_count(); ++node)
+    first_others_.push_back(first_others_.back() + divide(node) - 1);
   has_sides_ = first_others_.back() > 0;
 }
 
@@ -122,11 +123,13 @@ void NodalStress::add(Index first, std::span<const double> corners) {
 }
 
 void NodalStress::average_sides(Index node) {
-  const std::span corners(incidence_.corners.data() + incidence_.offsets[node], incidence_.corners.data() + incidence_.offsets[node + 1]);
+  const std::span corners(incidence_.corners.data() + incidence_.offsets[node],
+                          incidence_.corners.data() + incidence_.offsets[node + 1]);
   const int sides = has_sides_ ? first_others_[node + 1] - first_others_[node] + 1 : 1;
   int worst = 0;
   for (int side = 0; side < sides; ++side) {
-    const Index count = sides == 1 ? std::ssize(corners) : std::ranges::count(corners, side, [&](Index k) { return sides_[k]; });
+    const Index count =
+        sides == 1 ? std::ssize(corners) : std::ranges::count(corners, side, [&](Index k) { return sides_[k]; });
     double* sum = sum_of(node, side);
     std::copy_n((1 / static_cast<double>(std::max<Index>(count, 1)) * voigt_at(sum)).values, 6, sum);
     if (side > 0 && severity(voigt_at(sum)) > severity(voigt_at(sum_of(node, worst)))) worst = side;

@@ -106,7 +106,9 @@ class RigidPieces::Factorisation {
         restraints_(elements_.rows()),
         is_tied_(mesh_.node_count()) {
     for (Index node = 0; node < mesh_.node_count(); ++node) {
-      for (Index k = at.offsets[node]; k < at.offsets[node + 1]; ++k) {
+      const Index end =
+          elements_.rows() == 1 ? std::min(at.offsets[node] + 1, at.offsets[node + 1]) : at.offsets[node + 1];
+      for (Index k = at.offsets[node]; k < end; ++k) {
         const std::int32_t piece = result_.piece_of_[mesh_.element_at(at.corners[k])];
         const auto first = pieces_at_.columns.begin() + pieces_at_.starts.back();
         if (std::find(first, pieces_at_.columns.end(), piece) != pieces_at_.columns.end()) continue;
@@ -313,7 +315,9 @@ RigidPieces::RigidPieces(const Mesh& mesh, std::span<const std::uint8_t> fixed, 
     : mesh_(&mesh) {
   DisjointSets joined(mesh.element_count());
   for (std::int32_t element = 0; element < mesh.element_count(); ++element) {
-    for (const std::int32_t other : neighbours[element]) joined.join(element, other);
+    for (const std::int32_t other : neighbours[element]) {
+      if (other < element) joined.join(element, other);
+    }
   }
   piece_of_ = std::move(joined).labels();
   Factorisation(*this, fixed, at).run();

@@ -9,8 +9,8 @@
 
 namespace fempinn::detail {
 
-/// x [C, M], mu [1, M], ratio [1, M] or [1, 1], the table of packs, and then those of b, the weights and the mean gradient that
-/// the form has.
+/// x [C, M], mu [1, M], ratio [1, M] or [1, 1], the table of packs, and then those of b, the weights and the mean
+/// gradient that the form has.
 extern const Operation voxel_stencil_operation;
 /// u and v [C, M], ratio, the table.
 extern const Operation voxel_work_operation;
@@ -128,9 +128,10 @@ struct StencilCall : StencilOperands<Real> {
       if (voxel < 0 || this->mu[voxel] == 0) continue;
       Work u[components][8], f[components][8];
       read_modes(packs, this->x, at, u);
-      modal_forces(scales,
-                   VoxelModuli<Work>::template of<Work>(this->kind, this->mu[voxel], this->ratio[this->ratio_step * voxel]),
-                   u, f);
+      modal_forces(
+          scales,
+          VoxelModuli<Work>::template of<Work>(this->kind, this->mu[voxel], this->ratio[this->ratio_step * voxel]), u,
+          f);
       FEMPINN_UNROLL
       for (int c = 0; c < components; ++c) force[c] += at_corner(f[c], corner);
     }
@@ -173,8 +174,8 @@ struct WorkCall : WorkOperands<Real> {
       read_modes(this->packs, this->u, at, first);
       read_modes(this->packs, this->v, at, second);
       work = modal_work(VoxelScales<Work>(this->packs.shape),
-                        VoxelModuli<Work>::template of<Work>(this->kind, 1, this->ratio[this->ratio_step * place]), first,
-                        second);
+                        VoxelModuli<Work>::template of<Work>(this->kind, 1, this->ratio[this->ratio_step * place]),
+                        first, second);
     }
     this->result[place] = static_cast<Real>(work);
   }
@@ -222,8 +223,9 @@ struct TransferAxis {
     if (!is_periodic && (source < 0 || source + (from_voxels ? 1 : 0) > from || (to_voxels && target == to))) return 0;
     if (kind >= Transfer::to_nodes) return 1;
     const Index here = target * from, there = source * to, coarse = from < to ? from : to, fine = from + to - coarse;
-    const Index length = from_voxels ? (here + from < there + to ? here + from : there + to) - (here < there ? there : here)
-                                     : fine - (here < there ? there - here : here - there);
+    const Index length = from_voxels
+                             ? (here + from < there + to ? here + from : there + to) - (here < there ? there : here)
+                             : fine - (here < there ? there - here : here - there);
     return length > 0 ? static_cast<Work>(length) / static_cast<Work>(from_voxels ? coarse : fine) : 0;
   }
 };
@@ -237,8 +239,8 @@ struct TransferOperands {
   Real* result;
 
   FEMPINN_PORTABLE TransferAxis axis(int which) const {
-    return {kind, static_cast<std::int32_t>(from.shape.voxels[which]), static_cast<std::int32_t>(to.shape.voxels[which]),
-            from.shape.is_periodic};
+    return {kind, static_cast<std::int32_t>(from.shape.voxels[which]),
+            static_cast<std::int32_t>(to.shape.voxels[which]), from.shape.is_periodic};
   }
 };
 

@@ -34,9 +34,9 @@ struct RecordedStencil {
     StencilForm form{grid, std::bit_cast<std::uint64_t>(factor), kind, terms.has_x ? StencilForm::has_x : 0};
     std::array<Tensor, 7> inputs{x, mu, ratio, table};
     std::size_t count = 4;
-    for (const auto& [term, tensor] : {std::pair(StencilForm::has_b, terms.b),
-                                       std::pair(StencilForm::has_weights, terms.weights),
-                                       std::pair(StencilForm::has_gradient, terms.gradient)}) {
+    for (const auto& [term, tensor] :
+         {std::pair(StencilForm::has_b, terms.b), std::pair(StencilForm::has_weights, terms.weights),
+          std::pair(StencilForm::has_gradient, terms.gradient)}) {
       if (!tensor) continue;
       form.terms |= term;
       inputs[count++] = tensor;

@@ -57,8 +57,10 @@ struct VoxelPacks {
   /// Returns false for a place that only fills up a pack.
   FEMPINN_PORTABLE bool locate(Index place, GridPosition& at) const {
     const std::int32_t pack = of_row(shape.rows())[place / pack_size];
-    const auto row_packs = static_cast<std::int32_t>(shape.row_packs()), height = static_cast<std::int32_t>(shape.nodes(1));
-    at = {Index{pack % row_packs} * pack_size + place % pack_size, pack / row_packs % height, pack / row_packs / height};
+    const auto row_packs = static_cast<std::int32_t>(shape.row_packs()),
+               height = static_cast<std::int32_t>(shape.nodes(1));
+    at = {Index{pack % row_packs} * pack_size + place % pack_size, pack / row_packs % height,
+          pack / row_packs / height};
     return pack != absent && at[0] < shape.nodes(0);
   }
 };

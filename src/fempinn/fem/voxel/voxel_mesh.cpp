@@ -24,7 +24,8 @@ std::optional<VoxelShape> likely_grid(const Mesh& mesh, const Bounds& box) {
   }
   Point counts;
   for (int axis = 0; axis < 3; ++axis)
-    counts[axis] = std::round((box.high[axis] - box.low[axis]) * static_cast<double>(divide_up(count, step)) / lengths[axis]);
+    counts[axis] =
+        std::round((box.high[axis] - box.low[axis]) * static_cast<double>(divide_up(count, step)) / lengths[axis]);
   const double voxels = counts[0] * counts[1] * counts[2], elements = static_cast<double>(count);
   if (!(voxels >= elements && least_filled_share * voxels <= elements)) return {};
   VoxelShape shape{};
@@ -93,7 +94,8 @@ std::optional<VoxelMesh> find_voxels(const Mesh& mesh) {
   }
   for (Index element = 0; element < mesh.element_count(); ++element) {
     std::int32_t& lowest = found.element_places[element] = std::numeric_limits<std::int32_t>::max();
-    for (const Index node : std::span(&mesh.elements[8 * element], 8)) lowest = std::min(lowest, found.node_places[node]);
+    for (const Index node : std::span(&mesh.elements[8 * element], 8))
+      lowest = std::min(lowest, found.node_places[node]);
   }
   for (int axis = 0; axis < 3; ++axis) {
     const double reach = std::max(std::abs(box.low[axis]), std::abs(box.high[axis])) / shape->spacing[axis];

@@ -7,7 +7,8 @@
 
 namespace fempinn::detail {
 
-/// A mesh whose elements are some of the voxels of a grid along x, y and z, however they and their corners are numbered.
+/// A mesh whose elements are some of the voxels of a grid along x, y and z, however they and their corners are
+/// numbered.
 struct VoxelMesh {
   VoxelLayout layout;
   std::vector<std::int32_t> node_places;     ///< [N], and negative for a node that no element uses.

@@ -223,8 +223,8 @@ void set_element_table(Mesh& mesh, std::span<const double> table, Index columns,
 
   mesh.width = width;
   mesh.elements.resize(table.size() / columns * width);
-  for (Index i = 0; i < std::ssize(mesh.elements); ++i) {
-    const Index row = i / width;
+  for (Index i = 0, row = 0; i < std::ssize(mesh.elements); ++i) {
+    if (i == (row + 1) * width) ++row;
     const double number = table[i + (row + 1) * (columns - width)];
     if (!is_whole_id(number) || std::abs(number) > std::numeric_limits<std::int32_t>::max()) {
       refuse("{}: {} holds {}, which is not a node number", place,

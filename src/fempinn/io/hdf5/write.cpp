@@ -121,7 +121,8 @@ void Hdf5Object::write_values(Index first, std::span<const double> values) const
   write_hdf5_rows(call, first, {std::ssize(values)}, values.data());
 }
 
-Hdf5Object Hdf5Object::add_series(const std::string& path, const Shape& row, Hdf5Values::Type type, Index chunk_rows) const {
+Hdf5Object Hdf5Object::add_series(const std::string& path, const Shape& row, Hdf5Values::Type type,
+                                  Index chunk_rows) const {
   std::vector<hsize_t> extents = hdf5_extents(row);
   extents.insert(extents.begin(), 0);
   std::vector<hsize_t> limits = extents;

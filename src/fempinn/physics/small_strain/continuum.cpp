@@ -78,6 +78,7 @@ void Continuum::evaluate(std::span<const double> unknowns, std::span<double> for
   element_forces_.resize(width * mesh_.elements.size());
   pool_.for_each(divide_up(elements, elements_a_task), [&](Index task, int worker) {
     LawElement& own = workspaces_[worker].element;
+    own.forget();
     for (Index element = task * elements_a_task; element < std::min(elements, (task + 1) * elements_a_task);
          ++element) {
       load(element, own);
@@ -110,6 +111,7 @@ void Continuum::add_tangent_product(std::span<const double> vector, std::span<do
   const auto moves = [&](Index node) {
     return vector[3 * node] != 0 || vector[3 * node + 1] != 0 || vector[3 * node + 2] != 0;
   };
+  workspaces_[0].element.forget();
   for (Index element = 0; element < mesh_.element_count(); ++element) {
     const auto nodes = mesh_.nodes_of(element);
     if (std::ranges::none_of(nodes, moves)) continue;
@@ -132,6 +134,7 @@ void Continuum::commit(Fields* fields) {
   }
   pool_.for_each(divide_up(elements, elements_a_task), [&](Index task, int worker) {
     LawElement& own = workspaces_[worker].element;
+    own.forget();
     for (Index element = task * elements_a_task; element < std::min(elements, (task + 1) * elements_a_task);
          ++element) {
       load(element, own);

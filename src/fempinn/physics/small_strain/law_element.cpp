@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fempinn/mesh/element_geometry.hpp>
 #include <numeric>
 
 namespace fempinn::detail {
@@ -30,7 +31,11 @@ void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const S
   factor_ = setting.factor;
   modulus_ = setting.modulus;
   const bool is_scalar = law_->declaration.kinematics == Kinematics::scalar;
-  strains_.compute(mesh, element, kind, is_scalar);
+  if (known_ < 0 || kind != known_kind_ || !is_shifted_copy(mesh, element, known_)) {
+    strains_.compute(mesh, element, kind, is_scalar);
+    known_ = element;
+    known_kind_ = kind;
+  }
 
   // They are relative to the first node, so that a translation has no strain at all.
   const auto nodes = mesh.nodes_of(element);

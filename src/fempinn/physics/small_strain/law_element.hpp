@@ -33,12 +33,18 @@ class LawElement {
   Voigt<double> stress(int point) const;
   std::span<const PointValues> new_state() const { return new_state_; }
 
+  /// A shifted copy of the last element keeps its strains, which agree only to rounding. This makes the next one
+  /// independent of what came before.
+  void forget() { known_ = -1; }
+
  private:
   void interpolate_temperature(std::span<const std::int32_t> nodes, std::span<const double> nodal, int stride,
                                ElementKind kind, std::array<double, 32>& values) const;
   double modes_work(std::span<const double> direction) const;
 
   ElementStrains strains_;
+  Index known_ = -1;  ///< The element whose strains those are.
+  ElementKind known_kind_{};
   const LawFormulas* law_ = nullptr;
   const PointValues* state_ = nullptr;
   double factor_ = 1, modulus_ = 1;

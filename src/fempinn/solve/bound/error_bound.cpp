@@ -53,17 +53,19 @@ void Accuracy::set(const Measures& measures, double eta_squared, double remainde
 }
 
 void Accuracy::widen(const Measures& measures, double tolerance) {
-  if (bound > 0 && bound < tolerance && iterations > 0) bound = std::min(tolerance, bound + measures.assembly_rounding());
+  if (bound > 0 && bound < tolerance && iterations > 0)
+    bound = std::min(tolerance, bound + measures.assembly_rounding());
 }
 
 std::string Accuracy::shortfall(double tolerance, Index number) const {
   return fmt::format(
       "sample {} did not converge: after {} iterations its error bound is {:.2g}, above the tolerance of {:.2g}. {}",
       number, iterations, bound, tolerance,
-      is_at_rounding ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
-                       "larger tolerance"
-                     : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, a less "
-                       "slender part, or a Poisson's ratio further from 0.5");
+      is_at_rounding
+          ? "Rounding in float64 allows no better where the displacement is so large beside the strain: try a "
+            "larger tolerance"
+          : "Try a larger tolerance, more memory (which allows a direct solve), moduli of less contrast, a less "
+            "slender part, or a Poisson's ratio further from 0.5");
 }
 
 }  // namespace fempinn::detail

@@ -14,6 +14,8 @@
 namespace fempinn::detail {
 namespace {
 
+/// The compliances of one class are within so many powers of two.
+constexpr int class_bits = 4;
 constexpr double no_path = std::numeric_limits<double>::infinity();
 
 float rounded_up(double value) { return static_cast<float>(value * (1 + 1e-6)); }
@@ -54,7 +56,7 @@ LoadPaths::LoadPaths(const Body& body, std::span<const std::uint8_t> fixed, int 
       carriers_(body.node_count()),
       spring_carriers_(pieces_.springs().size()),
       resultants_(body.element_count()),
-      frontier_(body.element_count()),
+      next_in_queue_(body.element_count()),
       piece_loads_(pieces_.count()),
       spring_forces_(pieces_.springs().size()) {
   for (Index node = 0; node < body.node_count() && !fixed.empty(); ++node) {
@@ -63,35 +65,48 @@ LoadPaths::LoadPaths(const Body& body, std::span<const std::uint8_t> fixed, int 
 }
 
 /// With no parent it is the link to the clamped nodes, and an element that is its own parent links to all its nodes.
-LoadPaths::Link LoadPaths::link_through(Index element, std::int32_t parent) const {
+LoadPaths::Link LoadPaths::link_through(Index element, std::int32_t parent) {
   const Mesh& mesh = body_.mesh();
-  const auto is_shared = [&](std::int32_t node) {
-    return parent == Link::none ? is_clamped_[node] : std::ranges::count(mesh.nodes_of(parent), node) > 0;
-  };
+  const auto parents = mesh.nodes_of(std::max(parent, 0));
   Link link{parent == element ? Link::none : parent};
   std::array<Point, most_cell_nodes> points;
   std::size_t count = 0;
   for (const std::int32_t node : mesh.nodes_of(element)) {
-    if (is_shared(node)) points[count++] = position(mesh, link.node = node);
+    if (parent == Link::none ? is_clamped_[node] : std::ranges::find(parents, node) != parents.end())
+      points[count++] = position(mesh, link.node = node);
   }
-  link.couple = rounded_up(count < 3 ? no_path : couple_of({points.data(), count}));
+  link.couple = count < 3 ? std::numeric_limits<float>::infinity() : last_couple_;
+  if (count < 3) return link;
+  bool is_as_before = count == last_count_;
+  for (std::size_t k = 1; k < count && is_as_before; ++k) {
+    const Point gap = points[k] - points[0] - last_arms_[k];
+    is_as_before = dot(gap, gap) <= 1e-24 * dot(last_arms_[k], last_arms_[k]);
+  }
+  if (is_as_before) return link;
+  for (std::size_t k = 0; k < count; ++k) last_arms_[k] = points[k] - points[0];
+  last_count_ = count;
+  link.couple = last_couple_ = rounded_up(couple_of({points.data(), count}));
   return link;
 }
 
-/// Dijkstra's search from the frontier, where the length of a path is the compliance of its elements. That is the same
-/// by whichever face an element is entered, so the first path to reach it is the shortest.
+void LoadPaths::enqueue(std::int32_t element, std::span<const double> young) {
+  const double compliance = std::min(flexibilities_[element] / young[element] / least_compliance_, 1e300);
+  const int own = std::clamp(std::ilogb(compliance) / class_bits, 0, class_count - 1);
+  (queue_heads_[own] < 0 ? queue_heads_[own] : next_in_queue_[queue_tails_[own]]) = element;
+  queue_tails_[own] = element;
+}
+
+/// Breadth first, which makes short paths, and through the stiffest class of elements that has been reached.
 void LoadPaths::grow(std::span<const double> young) {
-  std::ranges::make_heap(frontier_, std::greater());
-  while (!frontier_.empty()) {
-    std::ranges::pop_heap(frontier_, std::greater());
-    const auto [length, element] = frontier_.back();
-    frontier_.pop_back();
+  while (true) {
+    const auto head = std::ranges::find_if(queue_heads_, [](std::int32_t element) { return element >= 0; });
+    if (head == queue_heads_.end()) return;
+    const std::int32_t element = std::exchange(*head, next_in_queue_[*head]);
     order_.push_back(element);
     for (const std::int32_t next : neighbours_[element]) {
       if (links_[next].couple > 0) continue;
       links_[next] = link_through(next, element);
-      frontier_.emplace_back(length + flexibilities_[next] / young[next], next);
-      std::ranges::push_heap(frontier_, std::greater());
+      enqueue(next, young);
     }
   }
 }
@@ -110,14 +125,19 @@ void LoadPaths::route(std::span<const double> young) {
   if (!std::exchange(is_measured_, true)) measure_flexibilities(body_, threads_, flexibilities_);
   const auto elements = static_cast<std::int32_t>(body_.element_count());
   order_.clear();
-  frontier_.clear();
+  last_count_ = 0;
+  queue_heads_.fill(-1);
+  std::ranges::fill(next_in_queue_, -1);
+  least_compliance_ = std::numeric_limits<double>::max();
+  for (Index element = 0; element < elements; ++element)
+    least_compliance_ = std::min(least_compliance_, flexibilities_[element] / young[element]);
   for (std::int32_t element = 0; element < elements; ++element) {
     links_[element] = link_through(element, Link::none);
     if (std::isinf(links_[element].couple)) {
       links_[element] = {};
       continue;
     }
-    frontier_.emplace_back(flexibilities_[element] / young[element], element);
+    enqueue(element, young);
     is_anchored_[pieces_.piece_of(element)] = true;
   }
   grow(young);
@@ -131,7 +151,7 @@ void LoadPaths::route(std::span<const double> young) {
   for (const std::int32_t root : stiffest_) {
     if (links_[root].couple > 0) continue;
     links_[root] = link_through(root, root);
-    frontier_.emplace_back(0, root);
+    enqueue(root, young);
   }
   grow(young);
 
@@ -141,7 +161,13 @@ void LoadPaths::route(std::span<const double> young) {
   });
 }
 
-void LoadPaths::add_force(Index element, Index node, const Point& force) {
+void LoadPaths::finish() {
+  at_ = {};
+  neighbours_ = {};
+  std::vector<std::int32_t>().swap(next_in_queue_);
+}
+
+inline void LoadPaths::add_force(Index element, Index node, const Point& force) {
   const Mesh& mesh = body_.mesh();
   Resultant& resultant = resultants_[element];
   resultant.force += force;

@@ -21,6 +21,8 @@ class LoadPaths {
 
   /// Lays the paths through the stiffest elements that these moduli [E] offer. Only the first call allocates.
   void route(std::span<const double> young);
+  /// Frees what only `route` needs.
+  void finish();
   /// Bounds the root of f . inv(K) f, for forces [N, 3] and any moduli [E].
   double bound(std::span<const double> forces, std::span<const double> young);
 
@@ -37,7 +39,8 @@ class LoadPaths {
     double size;  ///< Bounds the norm of the nodal forces that it sums.
   };
 
-  Link link_through(Index element, std::int32_t parent) const;
+  Link link_through(Index element, std::int32_t parent);
+  void enqueue(std::int32_t element, std::span<const double> young);
   void grow(std::span<const double> young);
   std::int32_t stiffest_at(Index node, std::int32_t piece, std::span<const double> young) const;
   void add_force(Index element, Index node, const Point& force);
@@ -58,7 +61,15 @@ class LoadPaths {
   std::vector<std::int32_t> carriers_;  ///< By node: the element that takes its force, or -1.
   std::vector<std::array<std::int32_t, 2>> spring_carriers_;
   std::vector<Resultant> resultants_;
-  std::vector<std::pair<double, std::int32_t>> frontier_;
+  /// The elements that have a link and wait for their turn, in a queue for each class of compliance.
+  static constexpr int class_count = 32;
+  std::array<std::int32_t, class_count> queue_heads_{}, queue_tails_{};
+  std::vector<std::int32_t> next_in_queue_;
+  double least_compliance_ = 0;
+  /// The shared nodes of the last link, from one of them. Most links of a regular mesh have the same.
+  std::array<Point, most_cell_nodes> last_arms_{};
+  std::size_t last_count_ = 0;
+  float last_couple_ = 0;
   std::vector<RigidPieces::Motion> piece_loads_;
   std::vector<double> spring_forces_;
   bool is_measured_ = false;

@@ -29,6 +29,11 @@ class RemainderBound {
   /// Lays the paths through the stiffest elements that these moduli [E] offer.
   void route(std::span<const double> young) { fluxes_ ? fluxes_->route(young) : loads_->route(young); }
 
+  /// Frees most of what only `route` needs.
+  void finish() {
+    if (loads_) loads_->finish();
+  }
+
   /// For forces [N, 3], which it may change, and any moduli [E].
   double operator()(std::span<double> forces, std::span<const double> young) {
     if (motions_ && !motions_->pins().empty()) return INFINITY;

@@ -4,29 +4,10 @@
 #include <cmath>
 
 #include <fempinn/core/thread_pool.hpp>
-#include <fempinn/linalg/lanes.hpp>
+#include <fempinn/linalg/condensation.hpp>
 
 namespace fempinn::detail {
 namespace {
-
-/// Whether the matrix [size, size] whose lower triangle this holds is positive definite. Rows are `stride` apart, which
-/// is a multiple of 4, and what lies above the diagonal is of no account. It eliminates from the last row up, so that
-/// every update starts at the beginning of a row.
-FEMPINN_FMA_CLONES bool is_positive_definite(double* matrix, int size, int stride) {
-  for (int pivot = size - 1; pivot >= 0; --pivot) {
-    const double* source = matrix + pivot * stride;
-    if (!(source[pivot] > 0)) return false;
-    const double reciprocal = 1 / source[pivot];
-    for (int row = 0; row < pivot; ++row) {
-      double* target = matrix + row * stride;
-      const double factor = source[row] * reciprocal;
-      for (int k = 0; k <= row; k += 4) {
-        store_lanes(load_lanes<FourDoubles>(target + k) - factor * load_lanes<FourDoubles>(source + k), target + k);
-      }
-    }
-  }
-  return true;
-}
 
 /// Six degrees of freedom that stop every rigid motion, as far apart as the element allows: all of the first node, two
 /// of the farthest, and one of the node that is farthest from the line through both.
@@ -52,7 +33,7 @@ double least_eigenvalue_bound(const FaceMass& mass, int size) {
   for (double shift = mass[0][0] / 2; shift > 1e-15 * mass[0][0]; shift /= 2) {
     FaceMass shifted = mass;
     for (int k = 0; k < size; ++k) shifted[k][k] -= shift;
-    if (is_positive_definite(shifted[0].data(), size, most_facet_nodes)) return shift;
+    if (condense(shifted[0].data(), most_facet_nodes, 0, size)) return shift;
   }
   return 0;
 }
@@ -80,7 +61,7 @@ double SoftestMode::lower_bound(const ElementMatrices& stiffness, const ElementN
       for (int j = 0; j <= i; ++j) factor_[i * stride + j] = stiffness.row(0)[rows[i] + columns[j]];
       factor_[i * stride + i] -= share_ * diagonal;
     }
-    if (is_positive_definite(factor_.data(), size, stride)) return share_ * diagonal;
+    if (condense(factor_.data(), stride, 0, size)) return share_ * diagonal;
   }
   *this = {};
   return 0;

@@ -207,7 +207,8 @@ Tensor Linearisation::applied_at(const Tensor& u) const {
 Tensor Linearisation::tangent(const Tensor& v) const {
   Tape& tape = v.tape();
   const DType dtype = reference_.suits_float32_products() ? DType::float32 : DType::float64;
-  const Tensor rate = solid_.tangent_product(deformation(tape, dtype), cast(tape.read(samples_.young), dtype), cast(v, dtype));
+  const Tensor rate =
+      solid_.tangent_product(deformation(tape, dtype), cast(tape.read(samples_.young), dtype), cast(v, dtype));
   const Tensor product = reference_.dofs().reduce(cast(rate, DType::float64));
   return follower_ ? product - pressure_rate(FollowerPressure::Part::symmetric, v) : product;
 }

@@ -224,7 +224,8 @@ ReferenceSolve::~ReferenceSolve() = default;
 
 void ReferenceSolve::factorise(std::span<const double> young) {
   State& state = *state_;
-  if (!state.stiffness && !state.voxels) refuse("ReferenceSolve: a second factorisation needs ReferenceOptions::refactorises");
+  if (!state.stiffness && !state.voxels)
+    refuse("ReferenceSolve: a second factorisation needs ReferenceOptions::refactorises");
   if (std::ssize(young) != state.body.element_count()) {
     refuse("ReferenceSolve: {} moduli for {} elements", young.size(), state.body.element_count());
   }
@@ -239,6 +240,7 @@ void ReferenceSolve::factorise(std::span<const double> young) {
   const auto rows = [&](Index chunk, RowVisitor visit) { state.stiffness->assemble(young, chunk, visit); };
   state.voxels ? state.voxel_body->set_moduli(young) : state.factorise(rows, true, pool);
   routing.get();
+  if (state.remainder && !state.options.refactorises) state.remainder->finish();
   if (state.voxels) return;
   if (!state.options.refactorises) {
     state.stiffness.reset();

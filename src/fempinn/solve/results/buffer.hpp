@@ -5,8 +5,8 @@
 
 #include <fempinn/case/results.hpp>
 #include <fempinn/case/scaled_case.hpp>
-#include <fempinn/solve/results/constrained_reactions.hpp>
 #include <fempinn/core/function_ref.hpp>
+#include <fempinn/solve/results/constrained_reactions.hpp>
 
 namespace fempinn::detail {
 
@@ -37,7 +37,8 @@ class ResultBuffer {
   struct Recovery;
 
   /// Fills the nodal stresses, and gives the result its sides and the estimate of the mesh's error.
-  void recover(std::span<const double> forces, CornerStresses corner_stresses, const Units& units, SampleResult& result);
+  void recover(std::span<const double> forces, CornerStresses corner_stresses, const Units& units,
+               SampleResult& result);
 
   const ScaledCase& problem_;
   bool wants_nodal_stress_, wants_element_stress_, wants_energy_;

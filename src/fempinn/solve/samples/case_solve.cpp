@@ -119,12 +119,14 @@ class CaseSolve {
   void start_on_voxels() {
     voxels_ = VoxelSamples::make(scaled_, backend_, contrasts_.absolute);
     if (!voxels_) return;
+    std::vector<double>().swap(mean_);
     const MemoryPlan plan = voxels_->plan();
     if (!budget_.fits(plan)) budget_.reject(problem_.name, plan);
     report_.arena_bytes = bound_arena_bytes_ = std::max(bound_arena_bytes_, plan.arena_bytes);
   }
 
   void start_on_mesh(Index samples, bool takes_voxels) {
+    if (mean_.empty()) mean_ = scaled_.mean_young(problem_.samples());
     choose_first_strategy(samples, takes_voxels);
     fit_and_bind();
   }
@@ -154,13 +156,14 @@ class CaseSolve {
     if (is_incremental(problem_)) return choose_for_tangents();
     const bool varies = problem_.young.varies(), may_share = !varies || !problem_.material;
     strategy_ = {};
-    strategy_.options = {.factor_bytes = budget_.limit() / 2,
-                         .applications = applications() * (may_share ? slowdown() * static_cast<double>(samples) : 1),
-                         .contrast = contrasts_.absolute,
-                         .refactorises = varies,
-                         .threads = problem_.settings.threads,
-                         .followed_young = varies ? std::span<const double>() : mean_,
- .takes_voxels = takes_voxels && (!problem_.material || contrasts_.absolute <= largest_newton_contrast)};
+    strategy_.options = {
+        .factor_bytes = budget_.limit() / 2,
+        .applications = applications() * (may_share ? slowdown() * static_cast<double>(samples) : 1),
+        .contrast = contrasts_.absolute,
+        .refactorises = varies,
+        .threads = problem_.settings.threads,
+        .followed_young = varies ? std::span<const double>() : mean_,
+        .takes_voxels = takes_voxels && (!problem_.material || contrasts_.absolute <= largest_newton_contrast)};
     stack_.emplace(scaled_, backend_, strategy_.options);
     if (stack_->reference.is_on_voxels()) {
       if (varies) strategy_.moduli = Moduli::own;

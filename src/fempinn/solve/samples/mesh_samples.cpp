@@ -21,7 +21,7 @@ void MeshSamples::recover() {
   if (buffer().wants_energy()) stresses.element_energy.compute();
 }
 
-void MeshSamples::fetch(Index slot, std::vector<double>& forces) {
+void MeshSamples::fetch(Index slot, ScaledSample& sample) {
   const auto read = [slot](const Variable& batch, std::vector<double>& values) {
     if (!batch) return;
     values.resize(batch.shape().inner(0));
@@ -29,7 +29,7 @@ void MeshSamples::fetch(Index slot, std::vector<double>& forces) {
   };
   OwnedSample& values = buffer().values();
   const Solver::Fields& own = fields();
-  read(applied_forces(), forces);
+  read(applied_forces(), sample.forces);
   read(samples().displacement, values.displacement);
   read(samples().young, values.modulus);
   read(own.reaction, values.reaction);

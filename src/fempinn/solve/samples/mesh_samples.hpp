@@ -25,7 +25,7 @@ class MeshSamples : public SampleSolver {
   virtual const Variable& applied_forces() const = 0;
 
   void recover() final;
-  void fetch(Index slot, std::vector<double>& forces) final;
+  void fetch(Index slot, ScaledSample& sample) final;
   void corner_stresses(Index slot, Index first, std::span<double> corners) final;
 };
 

@@ -57,7 +57,8 @@ void SampleSolver::write(ResultSink& results) {
   }
 }
 
-bool SampleSolver::judge(Index slot, const Accuracy& accuracy, const Goal& goal, double patience, const Observer& observer) {
+bool SampleSolver::judge(Index slot, const Accuracy& accuracy, const Goal& goal, double patience,
+                         const Observer& observer) {
   const double tolerance = std::max(goal.tolerance, goal.error);
   if (accuracy.bound <= tolerance) return true;
   if (accuracy.bound > goal.acceptable_error || !(accuracy.is_at_rounding || std::isinf(patience))) {
@@ -75,7 +76,7 @@ void SampleSolver::write_sample(Index slot, ResultSink& results) {
   const double error_norm = describe(slot, own);
   // An infinite bound has no parts, but where the error lies is still of use.
   const double per_error = error_norm > 0 ? (std::isfinite(error(slot)) ? error(slot) : 1) / error_norm : 0;
-  fetch(slot, sample_.forces);
+  fetch(slot, sample_);
   const auto corners = [&](Index first, std::span<double> values) { corner_stresses(slot, first, values); };
   SampleResult result = buffer_.complete(sample_.forces, corners, units, per_error);
   result.sample = first_ + slot;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include <fempinn/case/report.hpp>
-#include <fempinn/solve/results/buffer.hpp>
 #include <fempinn/solve/bound/error_bound.hpp>
+#include <fempinn/solve/results/buffer.hpp>
 
 namespace fempinn::detail {
 
@@ -39,7 +39,7 @@ class SampleSolver {
   static std::size_t host_bytes(const Case& problem);
 
   Index batch() const { return std::ssize(failures_); }
-  
+
   /// Writes the moduli and loads of `count` samples from `first` on. The rest of the batch gets no loads.
   void load(Index first, Index count);
   /// The last sample that was loaded, if it filled the batch.
@@ -72,7 +72,7 @@ class SampleSolver {
   Index number(Index slot) const { return problem_.source().numbers[first_ + slot]; }
   void set_failure(Index slot, std::string cause) { failures_[slot] = std::move(cause); }
 
-   /// Says whether a linear solve that has ended at this accuracy is final, and fails or warns of one that falls short.
+  /// Says whether a linear solve that has ended at this accuracy is final, and fails or warns of one that falls short.
   bool judge(Index slot, const Accuracy& accuracy, const Goal& goal, double patience, const Observer& observer);
   ResultBuffer& buffer() { return buffer_; }
 
@@ -80,8 +80,9 @@ class SampleSolver {
   virtual void upload(Index slot, const ScaledSample& sample) = 0;
   /// Computes the batch's fields.
   virtual void recover() = 0;
-  /// Fills the buffer for one sample, and sets `forces` [N, 3] to those that act in its final state.
-  virtual void fetch(Index slot, std::vector<double>& forces) = 0;
+  /// Fills the buffer for one sample, and sets the forces of `sample`, the latest, to those that act in its final
+  /// state.
+  virtual void fetch(Index slot, ScaledSample& sample) = 0;
   /// After `fetch`, as ResultBuffer::CornerStresses.
   virtual void corner_stresses(Index slot, Index first, std::span<double> corners) = 0;
   /// Fills in the iterations and errors of a report on one sample. It returns the energy norm of the error, whose parts

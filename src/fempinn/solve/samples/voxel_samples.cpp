@@ -28,9 +28,8 @@ struct VoxelSamples::Grid {
         body(solid, *problem.elimination(), voxels, dtype),
         solver(body.cycle(), DType::float64),
         remainder(solid, *problem.elimination(), problem.source().settings.threads),
-        unknown(solver.add_unknown([&](const Tensor& u) {
-          return solver.stiffness(u.tape()).residual(u.tape().read(solver.residual()), u);
-        })),
+        unknown(solver.add_unknown(
+            [&](const Tensor& u) { return solver.stiffness(u.tape()).residual(u.tape().read(solver.residual()), u); })),
         energies(engine->variable("energies", Role::solver, {2}, DType::float64)),
         last_energies(engine->variable("energies of the last step", Role::solver, solver.mu().shape(), dtype)) {
     // The energy that u would have with random signs is less than that of the smoother's diagonal.
@@ -38,7 +37,8 @@ struct VoxelSamples::Grid {
       const Tensor u = tape.read(unknown.field), weights = body.cycle().weights(tape);
       const Tensor noise = sum(where(weights, square(cast(u, dtype)) / weights, 0));
       tape.assign(energies, concatenate({reshape(sum(u * solver.stiffness(tape)(u)), {1}),
-                                         reshape(cast(noise, DType::float64), {1})}, 0));
+                                         reshape(cast(noise, DType::float64), {1})},
+                                        0));
     });
     recover = engine->record("internal force", [&](Tape& tape) {
       tape.assign(solver.residual(), solver.stiffness(tape)(tape.read(unknown.field)));
@@ -70,11 +70,12 @@ std::unique_ptr<VoxelSamples> VoxelSamples::make(const ScaledCase& problem, cons
   return std::unique_ptr<VoxelSamples>(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), dtype));
 }
 
-VoxelSamples::VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body, VoxelMesh voxels,
-                           DType dtype)
+VoxelSamples::VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body,
+                           VoxelMesh voxels, DType dtype)
     : SampleSolver(problem, 1),
       voxels_(std::move(voxels)),
       kind_(body.kind(0)),
+      scales_(voxels_.layout.shape()),
       grid_(std::make_unique<Grid>(problem, std::move(engine), body, voxels_, dtype)) {}
 
 VoxelSamples::~VoxelSamples() = default;
@@ -86,11 +87,15 @@ MemoryPlan VoxelSamples::plan() {
 }
 
 void VoxelSamples::upload(Index /*slot*/, const ScaledSample& sample) {
-  if (grid_->young.empty()) grid_->engine->bind();
   if (sample.young == grid_->young) return;
+  grid_->remainder.route(sample.young);
+  if (!problem().source().young.varies()) grid_->remainder.finish();
+  if (grid_->young.empty()) {
+    release_free_heap();
+    grid_->engine->bind();
+  }
   grid_->young = sample.young;
   grid_->body.set_moduli(sample.young, grid_->solver.mu(), grid_->solver.ratio());
-  grid_->remainder.route(sample.young);
 }
 
 void VoxelSamples::start_from(std::vector<double>& displacement) {
@@ -142,7 +147,8 @@ void VoxelSamples::iterate(double tolerance, double patience) {
   };
   // A load path is as long as the grid, and in a solid it bends.
   const auto length = static_cast<double>(std::ranges::max(voxels_.layout.shape().voxels));
-  const double looseness = std::pow(length, problem().source().unknown == Unknown::scalar ? 0.5 : 1.5) * 4;
+  const double looseness =
+      problem().source().unknown == Unknown::scalar ? 4 * std::sqrt(length) : 30 * std::pow(length, 1.5);
   grid.body.write_nodes(latest().forces, grid.solver.residual());
   const VoxelSolver::Outcome outcome = grid.solver.improve(grid.unknown, {wanted, bound, looseness, patience, measure});
   accuracy_.iterations += outcome.iterations;
@@ -175,16 +181,21 @@ void VoxelSamples::recover() {
   for (double& value : density) value *= std::isfinite(scale) ? scale : 0;
 }
 
-/// The forces that act are the sample's own, which `forces` still holds.
-void VoxelSamples::fetch(Index /*slot*/, std::vector<double>& forces) {
+void VoxelSamples::fetch(Index /*slot*/, ScaledSample& sample) {
   OwnedSample& values = buffer().values();
   const std::span free = problem().elimination()->free();
-  values.modulus = latest().young;
-  values.reaction.resize(forces.size());
   for (std::size_t dof = 0; dof < free.size(); ++dof) {
-    values.reaction[dof] = free[dof] != 0 ? 0 : values.internal_force[dof] - forces[dof];
-    if (free[dof] == 0) values.displacement[dof] = latest().prescribed[dof];
+    if (free[dof] == 0) values.displacement[dof] = sample.prescribed[dof];
   }
+  if (is_last_) {
+    values.modulus = std::move(sample.young);
+    values.reaction = std::move(sample.prescribed);
+  } else {
+    values.modulus = sample.young;
+    values.reaction.resize(free.size());
+  }
+  for (std::size_t dof = 0; dof < free.size(); ++dof)
+    values.reaction[dof] = free[dof] != 0 ? 0 : values.internal_force[dof] - sample.forces[dof];
   if (buffer().wants_element_stress()) values.element_stress.resize(6 * values.modulus.size());
   if (buffer().wants_energy()) values.element_energy.resize(values.modulus.size());
   if (!buffer().wants_nodal_stress() && (buffer().wants_element_stress() || buffer().wants_energy()))
@@ -196,12 +207,13 @@ void VoxelSamples::corner_stresses(Index /*slot*/, Index first, std::span<double
   const Index count = corners.empty() ? problem().mesh().element_count() : std::ssize(corners) / 48;
   for (Index k = 0; k < count; ++k) {
     double* own = corners.empty() ? nullptr : &corners[48 * k];
-    problem().source().unknown == Unknown::scalar ? recover_element<1>(first + k, own) : recover_element<3>(first + k, own);
+    problem().source().unknown == Unknown::scalar ? recover_element<1>(first + k, own)
+                                                  : recover_element<3>(first + k, own);
   }
 }
 
 template <int components>
-void VoxelSamples::recover_element(Index element, double* corners) {
+[[gnu::flatten]] void VoxelSamples::recover_element(Index element, double* corners) {
   OwnedSample& values = buffer().values();
   const std::span nodes(&problem().mesh().elements[8 * element], 8);
   const auto is_lowest = [&](Index node) { return voxels_.node_places[node] == voxels_.element_places[element]; };
@@ -210,19 +222,21 @@ void VoxelSamples::recover_element(Index element, double* corners) {
   for (const Index node : nodes) {
     for (int c = 0; c < components; ++c) u[c][voxels_.parities[node] ^ parity] = values.displacement[3 * node + c];
   }
-  for (auto& component : u) to_walsh(component);
+  FEMPINN_UNROLL
+  for (int c = 0; c < components; ++c) to_walsh(u[c]);
 
   const VoxelShape& shape = voxels_.layout.shape();
-  const VoxelScales<double> scales(shape);
   const auto [lambda, mu] = unit_moduli(problem().law(), element);
   const auto moduli = VoxelModuli<double>::of<double>(kind_, values.modulus[element] * mu, lambda / mu);
   if (!values.element_energy.empty())
-    values.element_energy[element] = shape.voxel_volume() / 2 * std::max(modal_work(scales, moduli, u, u), 0.0);
-  const VoxelStress stress(scales, moduli, u);
+    values.element_energy[element] = shape.voxel_volume() / 2 * std::max(modal_work(scales_, moduli, u, u), 0.0);
+  const VoxelStress stress(scales_, moduli, u);
   if (!values.element_stress.empty()) std::copy_n(stress.modes[0].values, 6, &values.element_stress[6 * element]);
   if (!corners) return;
-  const Octet<Voigt<double>> at_corners = transposed_butterflies(transposed_butterflies(transposed_butterflies(stress.modes)));
-  for (int k = 0; k < 8; ++k) std::copy_n(at_corners[voxels_.parities[nodes[k]] ^ parity].values, 6, corners + Index{6} * k);
+  const Octet<Voigt<double>> at_corners =
+      transposed_butterflies(transposed_butterflies(transposed_butterflies(stress.modes)));
+  for (int k = 0; k < 8; ++k)
+    std::copy_n(at_corners[voxels_.parities[nodes[k]] ^ parity].values, 6, corners + Index{6} * k);
 }
 
 double VoxelSamples::describe(Index /*slot*/, SolveReport& report) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fempinn/fem/voxel/element.hpp>
 #include <fempinn/fem/voxel/voxel_mesh.hpp>
 #include <fempinn/solve/budget.hpp>
 #include <fempinn/solve/samples/sample_solver.hpp>
@@ -29,11 +30,12 @@ class VoxelSamples final : public SampleSolver {
  private:
   struct Grid;
 
-  VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body, VoxelMesh voxels, DType dtype);
+  VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body, VoxelMesh voxels,
+               DType dtype);
 
   void upload(Index slot, const ScaledSample& sample) override;
   void recover() override;
-  void fetch(Index slot, std::vector<double>& forces) override;
+  void fetch(Index slot, ScaledSample& sample) override;
   void corner_stresses(Index slot, Index first, std::span<double> corners) override;
   double describe(Index slot, SolveReport& report) const override;
 
@@ -44,6 +46,7 @@ class VoxelSamples final : public SampleSolver {
 
   VoxelMesh voxels_;
   ElementKind kind_;
+  VoxelScales<double> scales_;
   std::unique_ptr<Grid> grid_;
   Measures measures_{};
   Accuracy accuracy_;

@@ -5,9 +5,9 @@
 
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/core/stopwatch.hpp>
+#include <fempinn/solve/samples/mesh_samples.hpp>
 #include <fempinn/solve/samples/newton_samples.hpp>
 #include <fempinn/surrogates/energy/rotating_stages.hpp>
-#include <fempinn/solve/samples/mesh_samples.hpp>
 
 namespace fempinn::detail {
 namespace {
