@@ -20,31 +20,22 @@ int main() {
   }
   const Variable forces = engine.variable("forces", Role::data, {1, nodes, 3}, DType::float32);
   const Variable mean_stress = engine.variable("mean stress", Role::data, {6}, DType::float32);
-  const Variable rate = engine.variable("learning rate", Role::data, {}, DType::float32);
   forces.write(pull);
 
   Parameters parameters(engine, DType::float32, /*seed=*/0);
   const Convolution hidden(parameters, "hidden", {.inputs = 3, .outputs = 16});
   const Convolution head(parameters, "head", {.inputs = 16, .outputs = 6, .kernel = 1});
-  const auto adam = make_adam(engine, parameters.all());
 
-  const Program train = engine.record("train", [&](Tape& tape) {
+  TrainingStep train(engine, parameters.all(), make_adam(engine, parameters.all()), [&](Tape& tape) {
     const Tensor applied = tape.read(forces);
     const Tensor stress = lattice.from_lattice(head(tanh(hidden(lattice.to_lattice(applied)))));  // [1, N, 6]
-    const Tensor loss = mean(square(internal_force(body, stress) - applied)) + 1e-4 * mean(square(stress));
-    tape.backward(loss, parameters.all());
-    std::vector<Tensor> gradients;
-    for (const Variable& weight : parameters.all()) gradients.push_back(tape.gradient(weight));
-    adam->update(gradients, tape.read(rate));
     tape.assign(mean_stress, mean(stress, {0, 1}));
+    return mean(square(internal_force(body, stress) - applied)) + 1e-4 * mean(square(stress));
   });
 
   std::printf("the arena will take %zu bytes\n", engine.fit().arena_bytes);
   constexpr int steps = 500;
-  for (int step = 0; step < steps; ++step) {
-    rate.write(std::array{0.02 * warmup_decay((step + 0.5) / steps)});
-    engine.run(train);
-  }
+  for (int step = 0; step < steps; ++step) train(0.02 * warmup_decay((step + 0.5) / steps));
   const double axial = mean_stress.item();
   std::printf("mean axial stress %.3f; the exact one is 1\n", axial);
   return std::abs(axial - 1) < 0.05 ? 0 : 1;

@@ -25,6 +25,9 @@ using namespace nb::literals;
 
 using Array = nb::ndarray<nb::numpy>;
 using NamedArrays = std::map<std::string, Array>;
+template <class T>
+using Dense = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+using Warn = nb::typed<nb::callable, void(std::string)>;
 /// Names and values, as a user would type them.
 using SettingTexts = std::vector<std::pair<std::string, std::string>>;
 
@@ -61,5 +64,7 @@ void bind_cells(nb::module_& module);
 void bind_commands(nb::module_& module);
 void bind_parametric(nb::module_& module);
 void bind_assembly(nb::module_& module);
+void bind_samples(nb::module_& module);
+void bind_tape(nb::module_& module);
 
 }  // namespace fempinn::python

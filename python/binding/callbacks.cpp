@@ -26,7 +26,7 @@ bool Callbacks::was_interrupted() {
   return raised_ != nullptr;
 }
 
-Callbacks::Callbacks(nb::handle warn, nb::handle progress) {
+Callbacks::Callbacks(nb::handle warn, nb::handle progress, nb::handle count_samples) {
   observer_.warning = [this, warn](const std::string& line) {
     warnings_.push_back(line);
     in_python([&] { warn(to_text(line)); });
@@ -36,6 +36,11 @@ Callbacks::Callbacks(nb::handle warn, nb::handle progress) {
     in_python([&] { warn(to_text(line)); });
   };
   observer_.stop_requested = [this] { return was_interrupted(); };
+  if (count_samples) {
+    observer_.sample_done = [this, count_samples](Index done, Index all) {
+      in_python([&] { count_samples(done, all); });
+    };
+  }
   if (!progress) return;
   observer_.progress = [this, progress](const Progress& now) {
     bool goes_on = true;

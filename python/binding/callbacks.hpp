@@ -11,7 +11,7 @@ namespace fempinn::python {
 /// handler. The exception waits here, so that the command can first save its checkpoint.
 class Callbacks {
  public:
-  explicit Callbacks(nb::handle warn, nb::handle progress = {});
+  explicit Callbacks(nb::handle warn, nb::handle progress = {}, nb::handle count_samples = {});
   Callbacks(const Callbacks&) = delete;
 
   /// Runs work(observer) without the GIL.

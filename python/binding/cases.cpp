@@ -3,8 +3,6 @@
 namespace fempinn::python {
 namespace {
 
-template <class T>
-using Dense = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 /// [samples, rows, columns] in float32 or float64, with any strides.
 using SampleArray = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
 
@@ -188,6 +186,8 @@ void bind_cases(nb::module_& module) {
            [](const Case& problem) { return problem.material && !problem.laws ? problem.material->name() : "linear"; })
       .def("is_scalar", [](const Case& problem) { return problem.unknown == Unknown::scalar; })
       .def("has_laws", [](const Case& problem) { return static_cast<bool>(problem.laws); })
+      .def("has_constraints", [](const Case& problem) { return !problem.constraints.empty(); })
+      .def("has_large_deformation", [](const Case& problem) { return problem.material.has_value(); })
       .def("plane", [](const Case& problem) { return static_cast<int>(problem.plane); })
       .def("physics", physics_of)
       .def("settings", [](const Case& problem) { return problem.settings.chosen(); })

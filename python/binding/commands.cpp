@@ -7,7 +7,32 @@ namespace fempinn::python {
 namespace {
 
 using Path = std::filesystem::path;
-using Warn = nb::typed<nb::callable, void(std::string)>;
+
+/// Has Python make a graph, from a command that runs without the GIL.
+template <class... Arguments>
+Graph graph_from(nb::handle make, const Arguments&... arguments) {
+  using Node = std::tuple<std::string, std::vector<int>, std::vector<double>, std::vector<double>, std::string>;
+  const nb::gil_scoped_acquire gil;
+  const nb::object made = make(arguments...);
+  Graph graph;
+  for (const auto& [operation, inputs, numbers, per_sample, name] : nb::cast<std::vector<Node>>(made[0]))
+    graph.nodes.push_back({operation, inputs, numbers, per_sample, name});
+  for (const auto& [name, array] : nb::cast<std::map<std::string, Dense<double>>>(made[1])) {
+    Graph::Array& own = graph.arrays[name];
+    for (std::size_t axis = 0; axis < array.ndim(); ++axis) own.shape.append(static_cast<Index>(array.shape(axis)));
+    own.values.assign(array.data(), array.data() + array.size());
+  }
+  return graph;
+}
+
+NamedArrays weights_of(const Model& model) {
+  constexpr std::string_view group = "weights/";
+  NamedArrays weights;
+  for (const auto& [path, array] : model.arrays) {
+    if (path.starts_with(group)) weights[path.substr(group.size())] = to_array(array.values, array.shape);
+  }
+  return weights;
+}
 
 /// One command on one case. Each returns its summary as JSON.
 class Job {
@@ -19,6 +44,27 @@ class Job {
     if (output_ && output_->empty()) throw Error(Failure::input, "the output has no name");
     if (output_) written_ = std::filesystem::absolute(*output_);
   }
+
+  void set_own_network(const std::optional<nb::callable>& network, const std::optional<nb::callable>& loss,
+                       bool is_on_nodes, std::string description) {
+    makers_ = {network, loss};
+    OwnNetwork own{.is_on_nodes = is_on_nodes, .description = std::move(description)};
+    if (network) {
+      own.network = [make = nb::handle(*network)](const Shape& image, Index outputs) {
+        return graph_from(make, std::vector(image.begin(), image.end()), outputs);
+      };
+    }
+    if (loss) {
+      own.loss = [make = nb::handle(*loss)](const OwnNetwork::Fields& fields) {
+        std::vector<std::pair<std::string, std::vector<Index>>> shapes;
+        for (const auto& [name, shape] : fields) shapes.emplace_back(name, std::vector(shape.begin(), shape.end()));
+        return graph_from(make, shapes);
+      };
+    }
+    problem_.own_network = std::make_shared<const OwnNetwork>(std::move(own));
+  }
+
+  void count_samples(const nb::callable& counter) { counter_ = counter; }
 
   std::string plan() {
     return summary_of([&](const Observer& observer) { return fempinn::plan(problem_, observer); });
@@ -68,7 +114,7 @@ class Job {
 
   template <class Work>
   std::string summary_of(const Work& work, nb::handle progress = {}) {
-    Callbacks callbacks(warn_, progress);
+    Callbacks callbacks(warn_, progress, counter_);
     const cli::CaseSize size{problem_.mesh.node_count(), problem_.mesh.element_count(), problem_.samples()};
     const auto to_the_end = [&](const Observer& observer) {
       using Report = decltype(work(observer));
@@ -94,6 +140,8 @@ class Job {
   std::optional<Path> output_;
   Path written_;  ///< The same, even if a callback changes the folder.
   Warn warn_;
+  nb::object counter_;
+  std::array<std::optional<nb::callable>, 2> makers_;  ///< Those of the graphs, which the case only borrows.
   host::ArraySink results_;
   Outcome outcome_;
   std::string failure_;
@@ -108,7 +156,9 @@ std::vector<std::string> setting_names() {
 }  // namespace
 
 void bind_commands(nb::module_& module) {
-  nb::class_<Model>(module, "Model").def("settings", [](const Model& model) { return model.settings.chosen(); });
+  nb::class_<Model>(module, "Model")
+      .def("settings", [](const Model& model) { return model.settings.chosen(); })
+      .def("weights", weights_of);
   module.def("read_model", [](const Path& path, bool external) { return read_model(path, {external}); });
   module.def("write_model", [](const Model& model, const Path& path) {
     return notes_of_writing([&](const Observer& observer) { write_model(model, path, observer); });
@@ -119,6 +169,9 @@ void bind_commands(nb::module_& module) {
   nb::class_<Job>(module, "Job")
       .def(nb::init<Case, SettingTexts, std::optional<Path>, Warn>(), "case"_a, "settings"_a, "output"_a.none(),
            "warn"_a)
+      .def("set_own_network", &Job::set_own_network, "network"_a.none(), "loss"_a.none(), "is_on_nodes"_a,
+           "description"_a)
+      .def("count_samples", &Job::count_samples)
       .def("plan", &Job::plan)
       .def("run", &Job::run, "resume"_a, "progress"_a.none())
       .def("solve", &Job::solve)

@@ -29,4 +29,6 @@ NB_MODULE(_core, module) {
   bind_commands(module);
   bind_parametric(module);
   bind_assembly(module);
+  bind_samples(module);
+  bind_tape(module);
 }

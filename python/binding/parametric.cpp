@@ -6,11 +6,10 @@ namespace fempinn::python {
 namespace {
 
 using PointArray = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-using Warning = nb::typed<nb::callable, void(std::string)>;
 
 /// Runs work(observer) without the GIL, and returns its summary as JSON.
 template <class Work>
-std::string parametric_summary(const Warning& warn, const Work& work) {
+std::string parametric_summary(const Warn& warn, const Work& work) {
   Callbacks callbacks(warn);
   const cli::Summary summary{callbacks.observe(work)};
   return cli::summary_json(summary, callbacks.notes(), callbacks.warnings());
@@ -19,7 +18,7 @@ std::string parametric_summary(const Warning& warn, const Work& work) {
 /// The outputs, the errors, where the solver answered, and why the first point that failed did.
 std::tuple<Array, Array, Array, std::string> answers_at(ParametricModel& model, const PointArray& points,
                                                         const std::optional<std::filesystem::path>& fields,
-                                                        const Warning& warn) {
+                                                        const Warn& warn) {
   Answers answers = Callbacks(warn).observe([&](const Observer& observer) {
     return model.predict({points.data(), points.size()}, observer, fields.value_or(""));
   });
@@ -29,7 +28,7 @@ std::tuple<Array, Array, Array, std::string> answers_at(ParametricModel& model, 
           answers.failed_samples.empty() ? "" : answers.failed_samples[0].cause};
 }
 
-Array derivatives_at(ParametricModel& model, const PointArray& points, const Warning& warn) {
+Array derivatives_at(ParametricModel& model, const PointArray& points, const Warn& warn) {
   const Shape shape{static_cast<Index>(points.shape(0)), std::ssize(model.output_names()),
                     std::ssize(model.parameters())};
   const auto work = [&](const Observer& observer) {
@@ -50,7 +49,7 @@ void bind_parametric(nb::module_& module) {
            [](ParametricModel* self, const Path& path, bool external) { new (self) ParametricModel(path, {external}); })
       .def_static("of_text", [](ProblemText given) { return ParametricModel(std::move(given)); })
       .def("plan",
-           [](ParametricModel& model, const Warning& warn) {
+           [](ParametricModel& model, const Warn& warn) {
              return parametric_summary(warn, [&](const Observer& observer) { return model.plan(observer); });
            })
       .def("mesh", [](const ParametricModel& model) { return model.mesh(); })
@@ -68,7 +67,7 @@ void bind_parametric(nb::module_& module) {
       .def("errors_are_estimates", &ParametricModel::errors_are_estimates)
       .def(
           "train",
-          [](ParametricModel& model, const std::optional<Path>& output, const Warning& warn) {
+          [](ParametricModel& model, const std::optional<Path>& output, const Warn& warn) {
             return parametric_summary(
                 warn, [&](const Observer& observer) { return model.train(output.value_or(""), observer); });
           },
@@ -79,7 +78,7 @@ void bind_parametric(nb::module_& module) {
            })
       .def("predict", answers_at, "points"_a, "fields"_a.none(), "warn"_a)
       .def("derivatives", derivatives_at, "points"_a, "warn"_a)
-      .def("calibrate", [](ParametricModel& model, const Path& measured, const Warning& warn) {
+      .def("calibrate", [](ParametricModel& model, const Path& measured, const Warn& warn) {
         return parametric_summary(warn, [&](const Observer& observer) { return model.calibrate(measured, observer); });
       });
 }

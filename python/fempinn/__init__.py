@@ -14,6 +14,7 @@ from ._predictor import Predictor
 from ._problem import Problem
 from ._results import Model, Results, read_model, read_results, write_model
 from ._settings import Settings
+from ._solver import Sample, Solver
 
 __version__ = _core.version()
 
@@ -33,7 +34,9 @@ __all__ = [
     "Problem",
     "Progress",
     "Results",
+    "Sample",
     "Settings",
+    "Solver",
     "example",
     "homogenize",
     "plan",

@@ -2,7 +2,7 @@ import pathlib
 import tempfile
 import warnings
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from ._arrays import real_array, whole_number
 from ._errors import FempinnWarning, InputError
 from ._mesh import Mesh
 from ._settings import Path, Settings, checked_path, from_texts, to_texts
+from ._tables import html_table
 
 Values: TypeAlias = Any
 """Whatever NumPy reads as an array, or None. A case that was read holds NumPy's arrays."""
@@ -118,6 +119,9 @@ class Case:
     """From `read_case`. Under its laws, `young` or `conductivity` is the modulus at rest, and scales the whole law."""
     settings: Settings = field(default_factory=Settings)
 
+    def _repr_html_(self) -> str:
+        return html_table("fempinn.Case", {own.name: getattr(self, own.name) for own in fields(self)})
+
 
 def example(
     name: str,
@@ -195,10 +199,10 @@ def to_native(case: Case) -> _core.Case:
             return np.broadcast_to(array, (len(array) if array.ndim == 2 else 1, elements))[:, None]
         return array[None] if array.ndim == 2 else array[:, :, 0] if array.ndim == 4 else array
 
-    fields = {name: by_sample(name, array) for name, array in arrays.items()}
+    samples = {name: by_sample(name, array) for name, array in arrays.items()}
     plane, settings = _plane_of(case, is_scalar), to_texts(case.settings)
     return _core.make_case(
-        case.mesh._native, fields, constants, fixed, case.material, is_scalar, plane, physics, settings
+        case.mesh._native, samples, constants, fixed, case.material, is_scalar, plane, physics, settings
     )
 
 

@@ -3,14 +3,19 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from . import _core
-from ._case import Case, to_native
-from ._errors import ComputationError, FempinnWarning, InputError
-from ._problem import Problem, parametric_model, text_of
+from ._case import Case
+from ._errors import ComputationError, FempinnWarning, InputError, warn
+from ._problem import Problem, native_case, parametric_model
+from ._progress_bar import progress_bar
 from ._results import Model, Results, model_of, read_model, to_results
 from ._settings import Path, Settings, checked_path, to_texts
+from ._tables import Plan
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,18 +35,28 @@ class Progress:
 
 
 def plan(
-    case: Case | Problem | Path, *, allow_external_files: bool = False, **settings: Unpack[Settings]
+    case: Case | Problem | Path,
+    *,
+    loss: Callable[..., Any] | None = None,
+    layout: str = "lattice",
+    allow_external_files: bool = False,
+    **settings: Unpack[Settings],
 ) -> dict[str, Any]:
     """What `run` would need, without allocating it, as `fempinn plan --json` prints it."""
+    network = _own_network(settings)
     if model := parametric_model(case, allow_external_files):
-        return json.loads(_prepared(model, settings).plan(_warn))
-    return json.loads(_job(case, None, allow_external_files, settings).plan())
+        _refuse_own(network, loss)
+        return Plan(json.loads(_prepared(model, settings).plan(warn)))
+    job = _training_job(_job(case, None, allow_external_files, settings), network, loss, layout)
+    return Plan(json.loads(job.plan()))
 
 
 def run(
     case: Case | Problem | Path,
     output: Path | None = None,
     *,
+    loss: Callable[..., Any] | None = None,
+    layout: str = "lattice",
     resume: bool = False,
     progress: Callable[[Progress], object] | None = None,
     allow_external_files: bool = False,
@@ -52,22 +67,31 @@ def run(
     With `output` it also writes them there, and keeps a checkpoint that `resume` goes on from. `progress` is called
     after each step. If it returns a false value other than None, training ends there. If it raises, or on Ctrl-C, the
     checkpoint is saved and the exception goes on to the caller.
+
+    `network` may be a torch.nn.Module, which gets the trained weights. It sees images [B, C, D, H, W], or with the
+    `layout` "nodes" [B, C, 1, N]. `loss` is a function of the predicted fields in PyTorch, and adds to the usual one.
     """
     if resume and output is None:
         raise InputError("resume needs the output of the run that is to go on")
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not a {type(progress).__name__}")
 
-    def goes_on(**figures: Any) -> bool:
-        assert progress is not None
-        answer = progress(Progress(**figures))
-        return answer is None or bool(answer)
-
+    network = _own_network(settings)
     if model := parametric_model(case, allow_external_files):
-        summary = _prepared(model, settings).train(output, _warn)
+        _refuse_own(network, loss)
+        summary = _prepared(model, settings).train(output, warn)
         return to_results(model.mesh(), {}, model, summary=json.loads(summary))
-    job = _job(case, output, allow_external_files, settings)
-    return _results(job, job.run(bool(resume), None if progress is None else goes_on))
+    job = _training_job(_job(case, output, allow_external_files, settings), network, loss, layout)
+    with progress_bar("training") as bar:
+
+        def goes_on(**figures: Any) -> bool:
+            if bar:
+                bar(figures["fraction"], 1)
+            answer = progress(Progress(**figures)) if progress else None
+            return answer is None or bool(answer)
+
+        summary = job.run(bool(resume), goes_on if progress or bar else None)
+    return _results(job, summary, network)
 
 
 def solve(
@@ -79,7 +103,7 @@ def solve(
 ) -> Results:
     """Solves every sample by ordinary finite elements, in float64. With `output` it also writes the results there."""
     job = _job(case, output, allow_external_files, settings)
-    return _results(job, job.solve())
+    return _results(job, _counted(job, "solving", job.solve))
 
 
 def predict(
@@ -98,11 +122,7 @@ def predict(
     if not isinstance(native, _core.Model):
         raise InputError("a reduced model takes parameters and not a case; give it to fempinn.Predictor")
     job = _job(case, output, allow_external_files, settings)
-    return _results(job, job.predict(native, source))
-
-
-def _warn(line: str) -> None:
-    warnings.warn(line, FempinnWarning, stacklevel=3)
+    return _results(job, _counted(job, "predicting", lambda: job.predict(native, source)))
 
 
 def _prepared(model: _core.ParametricModel, settings: Settings) -> _core.ParametricModel:
@@ -116,19 +136,42 @@ def _prepared(model: _core.ParametricModel, settings: Settings) -> _core.Paramet
 def _job(case: Case | Problem | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
     if output is not None:
         checked_path("output", output)
-    if isinstance(case, Problem):
-        native = _core.case_of_text(text_of(case))
-    elif isinstance(case, Case):
-        native = to_native(case)
-    else:
-        native = _core.read_case(checked_path("case", case, "a fempinn.Case or a path"), allow_external_files)
-    for note in native.notes():
-        warnings.warn(note, FempinnWarning, stacklevel=3)
-    return _core.Job(native, to_texts(settings), output, _warn)
+    return _core.Job(native_case(case, allow_external_files), to_texts(settings), output, warn)
 
 
-def _results(job: _core.Job, summary: str) -> Results:
-    results = to_results(*job.take_results(), summary=json.loads(summary))
+def _training_job(job: _core.Job, network: "Module | None", loss: Callable[..., Any] | None, layout: str) -> _core.Job:
+    if network is not None or loss is not None:
+        from .torch._graphs import attach
+
+        attach(job, network, loss, layout)
+    return job
+
+
+def _own_network(settings: Settings) -> "Module | None":
+    """Takes a module out of the settings, and leaves the name of a built-in network there."""
+    network = settings.get("network")
+    return None if network is None or isinstance(network, str) else cast("Module", settings.pop("network"))
+
+
+def _refuse_own(network: "Module | None", loss: object) -> None:
+    if network is not None or loss is not None:
+        raise InputError("a problem with parameters takes no network or loss of one's own")
+
+
+def _counted(job: _core.Job, title: str, work: Callable[[], str]) -> str:
+    with progress_bar(title) as bar:
+        if bar:
+            job.count_samples(bar)
+        return work()
+
+
+def _results(job: _core.Job, summary: str, network: "Module | None" = None) -> Results:
+    mesh, arrays, model = job.take_results()
+    results = to_results(mesh, arrays, model, summary=json.loads(summary))
+    if network is not None and model is not None:
+        from .torch._translation import write_weights
+
+        write_weights(network, model.weights())
     if job.failure():
         error = ComputationError(job.failure())
         error.results = results

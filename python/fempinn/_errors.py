@@ -1,5 +1,6 @@
 """One exception for each exit status of the command."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -34,3 +35,8 @@ class DeviceError(Error, RuntimeError):
 
 class FempinnWarning(UserWarning):
     """What the command would print as a warning, or as a note on how it read a case."""
+
+
+def warn(line: str) -> None:
+    """For a line from the library, which a function of the package has called."""
+    warnings.warn(line, FempinnWarning, stacklevel=3)

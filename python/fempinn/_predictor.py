@@ -1,24 +1,25 @@
 import copy
 import json
 import threading
-import warnings
-from os import PathLike
-from typing import Any, Unpack
+from os import PathLike, fspath
+from typing import Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._errors import ComputationError, FempinnWarning, InputError
+from ._errors import ComputationError, InputError, warn
 from ._problem import Problem, open_problem
-from ._results import Floats, Model, Results, model_of
+from ._results import Floats, Model, Results, model_of, read_model
 from ._settings import Path, Settings, checked_path, to_texts
+from ._solver import OneAtATime, Sample
 
 
 class Predictor:
-    """Answers a problem that has [parameters]: from its reduced model, or from a problem file by finite elements.
+    """A model, ready to answer inside a program's own loop.
 
-    Each parameter is a keyword, in any letter case. Arrays broadcast against each other, as in NumPy.
+    One that was trained on fields takes a sample in `predict`. A reduced model, or a problem that has [parameters], is
+    called with each parameter as a keyword, in any letter case. Those arrays broadcast against each other.
     """
 
     def __init__(
@@ -28,15 +29,43 @@ class Predictor:
         allow_external_files: bool = False,
         **settings: Unpack[Settings],
     ) -> None:
+        self._lock = threading.Lock()
+        self._parametric: _core.ParametricModel | None = None
+        self._samples: OneAtATime | None = None
+        if isinstance(model, str | PathLike) and _holds_fields_model(model, allow_external_files):
+            model = read_model(model, allow_external_files=allow_external_files)
         if isinstance(model, str | PathLike | Problem):
-            self._native = open_problem(model, allow_external_files)
-        elif isinstance(native := copy.copy(model_of(model))._native, _core.ParametricModel):
-            self._native = native
+            self._parametric = open_problem(model, allow_external_files)
+        elif isinstance(native := model_of(model)._native, _core.Model):
+            self._samples = OneAtATime(_core.OneAtATime(native, to_texts(settings), warn))
+            return
         else:
-            raise InputError("this model has no parameters; fempinn.predict applies it to a case")
+            self._parametric = cast(_core.ParametricModel, copy.copy(model_of(model))._native)
         for name, text in to_texts(settings):
             self._native.set(name, text)
-        self._lock = threading.Lock()
+
+    def predict(
+        self,
+        *,
+        young: ArrayLike | None = None,
+        forces: ArrayLike | None = None,
+        prescribed: ArrayLike | None = None,
+        inputs: ArrayLike | None = None,
+        pressure: ArrayLike | None = None,
+        tolerance: float | None = None,
+    ) -> Sample:
+        """Loads that are left out are zero. It iterates on until the error bound is within `tolerance`, or else 5%."""
+        if self._samples is None:
+            raise InputError("this model takes parameters and not fields; call the Predictor with them as keywords")
+        return self._samples.answer(
+            tolerance, young=young, forces=forces, prescribed=prescribed, inputs=inputs, pressure=pressure, guess=None
+        )
+
+    @property
+    def _native(self) -> _core.ParametricModel:
+        if self._parametric is None:
+            raise InputError("this model has no parameters; Predictor.predict gives it moduli and loads")
+        return self._parametric
 
     @property
     def parameters(self) -> dict[str, tuple[float, float]]:
@@ -59,7 +88,7 @@ class Predictor:
         """That of each output, with respect to each parameter."""
         points, shape = self._points(parameters)
         with self._lock:
-            slopes = self._native.derivatives(points, _warn)
+            slopes = self._native.derivatives(points, warn)
         return {
             output: {name: slopes[:, i, j].reshape(shape) for j, name in enumerate(self.parameters)}
             for i, output in enumerate(self.outputs)
@@ -68,16 +97,16 @@ class Predictor:
     def calibrate(self, measured: Path) -> dict[str, Any]:
         """Fits parameters to a table of experiments, and returns what `fempinn calibrate --json` prints."""
         with self._lock:
-            return json.loads(self._native.calibrate(checked_path("measured", measured), _warn))
+            return json.loads(self._native.calibrate(checked_path("measured", measured), warn))
 
     def _answers(self, parameters: dict[str, ArrayLike], fields: Path | None) -> dict[str, NDArray[Any]]:
         points, shape = self._points(parameters)
         with self._lock:
-            values, errors, solved, failure = self._native.predict(points, fields, _warn)
+            values, errors, solved, failure = self._native.predict(points, fields, warn)
         if failure and np.isnan(errors).all():
             raise ComputationError(failure)
         if failure:
-            _warn(f"{np.isnan(errors).sum()} of the points have no solution, and their outputs are NaN: {failure}")
+            warn(f"{np.isnan(errors).sum()} of the points have no solution, and their outputs are NaN: {failure}")
         columns = dict(zip(self.outputs, values.T, strict=True))
         columns["error_estimate" if self._native.errors_are_estimates() else "error_bound"] = errors
         columns["solved"] = solved.astype(bool)
@@ -99,5 +128,5 @@ class Predictor:
         return np.stack([column.ravel() for column in columns], axis=1), columns[0].shape
 
 
-def _warn(line: str) -> None:
-    warnings.warn(line, FempinnWarning, stacklevel=3)
+def _holds_fields_model(path: Path, allow_external_files: bool) -> bool:
+    return not _core.is_parametric(path, allow_external_files) and not fspath(path).lower().endswith(".toml")

@@ -1,5 +1,6 @@
 import json
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._errors import InputError
+from ._case import Case, to_native
+from ._errors import FempinnWarning, InputError
 from ._image import Image
 from ._mesh import Mesh
-from ._settings import Path
+from ._settings import Path, checked_path
 
 
 class Problem:
@@ -58,6 +60,18 @@ def text_of(source: Problem) -> _core.ProblemText:
         {name: rows.tolist() for name, rows in sets.items()} for sets in (mesh.node_sets, mesh.element_sets)
     )
     return _core.ProblemText(str(source), mesh._native, nodes, elements, mesh._plane_nodes > 0, mesh._surfaces, [])
+
+
+def native_case(case: Case | Problem | Path, allow_external_files: bool) -> _core.Case:
+    if isinstance(case, Problem):
+        native = _core.case_of_text(text_of(case))
+    elif isinstance(case, Case):
+        native = to_native(case)
+    else:
+        native = _core.read_case(checked_path("case", case, "a fempinn.Case or a path"), allow_external_files)
+    for note in native.notes():
+        warnings.warn(note, FempinnWarning, stacklevel=4)
+    return native
 
 
 def open_problem(source: Problem | Path, allow_external_files: bool) -> _core.ParametricModel:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Never, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from . import _core
+from . import _core, _pictures
 from ._errors import FempinnWarning, InputError
 from ._mesh import Mesh
 from ._settings import Path, Settings, checked_path, from_texts
+from ._tables import html_table
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -108,6 +109,38 @@ class Results:
     def __repr__(self) -> str:
         arrays = [f"{name} {list(value.shape)}" for name, value in vars(self).items() if isinstance(value, np.ndarray)]
         return f"<fempinn.Results: {', '.join(arrays)}>"
+
+    def _repr_html_(self) -> str:
+        shown = {name: value for name, value in vars(self).items() if name not in ("summary", "model", "steps")}
+        return html_table("fempinn.Results", shown)
+
+    def to_meshio(self, sample: int = 0) -> Any:
+        """A meshio.Mesh with the fields of one of the P samples."""
+        return _pictures.to_meshio(self, sample)
+
+    def to_pyvista(self, sample: int = 0) -> Any:
+        """The same as a pyvista.UnstructuredGrid."""
+        import pyvista
+
+        return pyvista.from_meshio(self.to_meshio(sample))
+
+    def plot(
+        self,
+        field: str | ArrayLike | None = None,
+        component: str | None = None,
+        *,
+        sample: int = 0,
+        magnification: float | None = None,
+        axes: Any = None,
+        label: str | None = None,
+        colours: str = "viridis",
+    ) -> Any:
+        """Colours the deformed surface with Matplotlib, and returns the axes.
+
+        The field is a name, by default von_mises or temperature, or values [N] or [E]. A vector with no component shows
+        its length. Without a `magnification`, a small displacement is scaled up until it can be seen.
+        """
+        return _pictures.plot(self, field, component, sample, magnification, axes, label, colours)
 
 
 def read_results(path: Path, *, allow_external_files: bool = False) -> Results:

@@ -1,7 +1,10 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, cast
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 Path: TypeAlias = str | PathLike[str]
 
@@ -10,7 +13,7 @@ class Settings(TypedDict, total=False):
     """The keywords of plan, run, solve and predict. They are the command's flags, with the same defaults."""
 
     formulation: str | None
-    network: str | None
+    network: "str | Module | None"
     channels: int | None
     depth: int | None
     stages: int | None

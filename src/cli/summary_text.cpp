@@ -267,6 +267,8 @@ class TextSummary {
         name_of(*settings.optimizer) + (settings.batch ? fmt::format(", batch {}", *settings.batch) : "");
     if (!settings.network)
       return row("Unknowns", fmt::format("{}; {}", counted(plan.parameters, "element value"), optimizer));
+    if (settings.network == NetworkKind::custom)
+      return row("Network", fmt::format("custom: {} parameters; {}", plan.parameters, optimizer));
     row("Network", fmt::format("{}, {} channels, depth {}: {} parameters; {}", name_of(*settings.network),
                                settings.channels.value_or(0), settings.depth.value_or(0), plan.parameters, optimizer));
   }

@@ -7,11 +7,13 @@ module fempinn
   integer(c_int), parameter :: FEMPINN_OK = 0, FEMPINN_FAILED = 1, FEMPINN_BAD_INPUT = 2, FEMPINN_NO_MEMORY = 3, &
                                FEMPINN_NO_DEVICE = 4
   integer(c_int), parameter :: FEMPINN_DEVICE_AUTO = 0, FEMPINN_DEVICE_CPU = 1, FEMPINN_DEVICE_CUDA = 2
-  integer(c_int), parameter :: FEMPINN_YOUNG = 1, FEMPINN_FORCES = 2, FEMPINN_PRESCRIBED = 3, FEMPINN_INPUTS = 4
+  integer(c_int), parameter :: FEMPINN_YOUNG = 1, FEMPINN_FORCES = 2, FEMPINN_PRESCRIBED = 3, FEMPINN_INPUTS = 4, &
+                               FEMPINN_GUESS = 5
   integer(c_int), parameter :: FEMPINN_DISPLACEMENT = 101, FEMPINN_REACTION = 102, FEMPINN_INTERNAL_FORCE = 103, &
                                FEMPINN_STRESS = 104, FEMPINN_VON_MISES = 105, FEMPINN_ERROR_DENSITY = 106, &
                                FEMPINN_ERROR_BOUND = 107, FEMPINN_ERROR_ESTIMATE = 108, FEMPINN_ELEMENT_STRESS = 109, &
                                FEMPINN_ELEMENT_ENERGY = 110, FEMPINN_DISCRETIZATION_ESTIMATE = 111
+  integer(c_int), parameter :: FEMPINN_TEMPERATURE = 112, FEMPINN_HEAT_FLUX = 113, FEMPINN_HEAT_REACTION = 114
   integer(c_int), parameter :: FEMPINN_NODES = 201, FEMPINN_CENTROIDS = 202
 
   type, bind(c) :: fempinn_options
@@ -53,6 +55,39 @@ module fempinn
     integer(c_int) function fempinn_get(predictor, field, values, count) bind(c)
       import
       type(c_ptr), value :: predictor
+      integer(c_int), value :: field
+      real(c_double), intent(out) :: values(*)
+      integer(c_int64_t), value :: count
+    end function
+
+    subroutine fempinn_solver_close(solver) bind(c)
+      import
+      type(c_ptr), value :: solver
+    end subroutine
+
+    integer(c_int64_t) function fempinn_solver_count(solver, field) bind(c)
+      import
+      type(c_ptr), value :: solver
+      integer(c_int), value :: field
+    end function
+
+    integer(c_int) function fempinn_solver_set(solver, field, values, count) bind(c)
+      import
+      type(c_ptr), value :: solver
+      integer(c_int), value :: field
+      real(c_double), intent(in) :: values(*)
+      integer(c_int64_t), value :: count
+    end function
+
+    integer(c_int) function fempinn_solver_solve(solver, tolerance) bind(c)
+      import
+      type(c_ptr), value :: solver
+      real(c_double), value :: tolerance
+    end function
+
+    integer(c_int) function fempinn_solver_get(solver, field, values, count) bind(c)
+      import
+      type(c_ptr), value :: solver
       integer(c_int), value :: field
       real(c_double), intent(out) :: values(*)
       integer(c_int64_t), value :: count
@@ -122,6 +157,49 @@ contains
       end function
     end interface
     fempinn_open = c_open(trim(path)//c_null_char, with_size(options), predictor)
+  end function
+
+  integer(c_int) function fempinn_solver_open(path, options, solver)
+    character(*), intent(in) :: path
+    type(fempinn_options), intent(in) :: options
+    type(c_ptr), intent(out) :: solver
+    interface
+      integer(c_int) function c_open(path, options, solver) bind(c, name="fempinn_solver_open")
+        import
+        character(kind=c_char), intent(in) :: path(*)
+        type(fempinn_options), intent(in) :: options
+        type(c_ptr), intent(out) :: solver
+      end function
+    end interface
+    fempinn_solver_open = c_open(trim(path)//c_null_char, with_size(options), solver)
+  end function
+
+  ! `elements` counts from 1. Without `poisson` the body conducts heat, and `fixed` is (1, N) and not (3, N).
+  integer(c_int) function fempinn_solver_create(nodes, elements, fixed, options, solver, poisson) result(status)
+    real(c_double), intent(in), target, contiguous :: nodes(:, :)
+    integer(c_int32_t), intent(in), target, contiguous :: elements(:, :), fixed(:, :)
+    type(fempinn_options), intent(in) :: options
+    type(c_ptr), intent(out) :: solver
+    real(c_double), intent(in), target, optional :: poisson(size(elements, 2))
+    type, bind(c) :: fempinn_body
+      integer(c_int64_t) :: node_count, element_count
+      integer(c_int) :: width, index_base
+      type(c_ptr) :: nodes, elements, poisson, fixed
+    end type
+    type(fempinn_body) :: body
+    interface
+      integer(c_int) function c_create(body, options, solver) bind(c, name="fempinn_solver_create")
+        import
+        type(fempinn_body), intent(in) :: body
+        type(fempinn_options), intent(in) :: options
+        type(c_ptr), intent(out) :: solver
+      end function
+    end interface
+    body = fempinn_body(size(nodes) / 3, size(elements, 2), size(elements, 1), 1, c_loc(nodes), c_loc(elements), &
+                        c_null_ptr, c_null_ptr)
+    if (present(poisson)) body%poisson = c_loc(poisson)
+    if (size(fixed) == merge(3, 1, present(poisson)) * body%node_count) body%fixed = c_loc(fixed)
+    status = c_create(body, with_size(options), solver)
   end function
 
   integer(c_int) function fempinn_arena_bytes(path, options, bytes)

@@ -1,4 +1,5 @@
-/* The C interface, in C99: load a trained model, and predict one sample after another.
+/* The C interface, in C99: load a trained model, and predict one sample after another. Solvers, problems with
+ * parameters and periodic cells follow further down.
  *
  *     fempinn_open  ->  fempinn_set, ...  ->  fempinn_predict  ->  fempinn_get, ...  ->  fempinn_close
  *
@@ -34,6 +35,7 @@ enum {
   FEMPINN_FORCES = 2,     /* [N, 3] */
   FEMPINN_PRESCRIBED = 3, /* [N, 3] */
   FEMPINN_INPUTS = 4,     /* [C, N] */
+  FEMPINN_GUESS = 5,      /* [N, 3], for a solver. */
   /* To get after a prediction. */
   FEMPINN_DISPLACEMENT = 101,            /* [N, 3] */
   FEMPINN_REACTION = 102,                /* [N, 3] */
@@ -46,6 +48,9 @@ enum {
   FEMPINN_ELEMENT_STRESS = 109,          /* [E, 6]: the mean over each element. */
   FEMPINN_ELEMENT_ENERGY = 110,          /* [E]: each element's strain energy. */
   FEMPINN_DISCRETIZATION_ESTIMATE = 111, /* One value: the mesh's own error. It is no bound. */
+  FEMPINN_TEMPERATURE = 112,             /* [N]. These three are of a solver for conduction. */
+  FEMPINN_HEAT_FLUX = 113,               /* [N, 3] */
+  FEMPINN_HEAT_REACTION = 114,           /* [N] */
   /* To get at any time. */
   FEMPINN_NODES = 201,    /* [N, 3] */
   FEMPINN_CENTROIDS = 202 /* [E, 3]: the mean of each element's corners. */
@@ -96,6 +101,34 @@ int fempinn_predict(fempinn_predictor* predictor, double tolerance);
 
 /* Copies a field out. There are no results before a prediction, or after one that failed. */
 int fempinn_get(const fempinn_predictor* predictor, int field, double* values, int64_t count);
+
+/* Solves one body again and again by finite elements, and keeps its set-up in between. For conduction FEMPINN_YOUNG is
+ * the conductivity, and the forces, the prescribed values and the guess are [N]. */
+typedef struct fempinn_solver fempinn_solver; /* NOLINT(modernize-use-using) */
+
+/* A linear isotropic body in the caller's arrays, which are copied. Its moduli are 1 until they are set. */
+typedef struct fempinn_body { /* NOLINT(modernize-use-using) */
+  int64_t node_count, element_count;
+  int width;               /* The nodes of the largest cell. */
+  int index_base;          /* 0 or 1: the number of the first node. */
+  const double* nodes;     /* [N, 3] */
+  const int32_t* elements; /* [E, width], in the order of Abaqus. Smaller cells are filled up with index_base - 1. */
+  const double* poisson;   /* [E], or NULL for conduction. */
+  const int32_t* fixed;    /* [N, 3], or [N] for conduction: non-zero where the value is prescribed. */
+} fempinn_body;
+
+/* From an HDF5 case, a deck or a problem file. A field that is not set has the values of its first sample. */
+int fempinn_solver_open(const char* path, const fempinn_options* options, fempinn_solver** solver);
+int fempinn_solver_create(const fempinn_body* body, const fempinn_options* options, fempinn_solver** solver);
+void fempinn_solver_close(fempinn_solver* solver);
+
+/* As those of a predictor. */
+int64_t fempinn_solver_count(const fempinn_solver* solver, int field);
+int fempinn_solver_set(fempinn_solver* solver, int field, const double* values, int64_t count);
+int fempinn_solver_get(const fempinn_solver* solver, int field, double* values, int64_t count);
+
+/* Solves to this error bound, or with 0 to that of `fempinn solve`. INFINITY leaves a guess as it is, and bounds it. */
+int fempinn_solver_solve(fempinn_solver* solver, double tolerance);
 
 /* A problem with named parameters. A point has one value for each, in their order, and arrays have a row a point. */
 typedef struct fempinn_parametric fempinn_parametric; /* NOLINT(modernize-use-using) */

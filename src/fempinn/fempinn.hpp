@@ -7,6 +7,8 @@
 #include <fempinn/api/file_commands.hpp>
 #include <fempinn/api/predictor.hpp>
 #include <fempinn/api/results.hpp>
+#include <fempinn/api/solver.hpp>
+#include <fempinn/case/own_network.hpp>
 #include <fempinn/core/error.hpp>
 #include <fempinn/homogenize/cell_material.hpp>
 #include <fempinn/io/case_file.hpp>

@@ -6,3 +6,4 @@
 #include <fempinn/host/jobs.hpp>
 #include <fempinn/host/process.hpp>
 #include <fempinn/host/text.hpp>
+#include <fempinn/tensors.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fempinn/api/device.hpp>
+#include <fempinn/api/mechanics.hpp>
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/error.hpp>
 #include <fempinn/core/random.hpp>
@@ -10,6 +11,7 @@
 #include <fempinn/fem/total_variation.hpp>
 #include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_layer.hpp>
+#include <fempinn/nn/graph.hpp>
 #include <fempinn/nn/lbfgs.hpp>
 #include <fempinn/nn/linear.hpp>
 #include <fempinn/nn/loss.hpp>
@@ -17,5 +19,6 @@
 #include <fempinn/nn/network.hpp>
 #include <fempinn/nn/optimizer.hpp>
 #include <fempinn/nn/schedule.hpp>
+#include <fempinn/nn/training_step.hpp>
 #include <fempinn/nn/upsample.hpp>
 #include <fempinn/solve/differentiable_solve.hpp>

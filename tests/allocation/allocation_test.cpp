@@ -83,6 +83,22 @@ TEST_CASE("a reduced model allocates nothing after its first point") {
   CHECK(bound < 0.01);
 }
 
+TEST_CASE("a Solver allocates nothing after its first sample, unless it refreshes a factor") {
+  const bool is_of_voxels = GENERATE(false, true);
+  Case problem = example_case("cantilever", {{is_of_voxels ? 32 : 6, 12, 12}, 2});
+  problem.settings = {.device = Device::cpu, .threads = 2};
+  const SampleArrays first(problem, 0), second(problem, 1);
+  std::vector<double> young = is_of_voxels ? second.young : first.young;
+  young[7] *= 1.1;
+  Solver solver(problem);
+  const std::vector<double> guess = copy_of(solver.solve(first).displacement);
+  const long before = allocations;
+  const SampleResult& result = solver.solve({.young = young, .forces = second.forces, .guess = guess});
+  const long after = allocations;
+  CHECK(after == before);
+  CHECK(result.error_bound.value() <= 1e-8);
+}
+
 TEST_CASE("a training step allocates nothing") {
   Case problem = example_case(GENERATE("equilibrium", "cantilever", "rubber"), {{10, 5, 4}, 8});
   problem.settings.device = Device::cpu;

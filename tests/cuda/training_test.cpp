@@ -60,6 +60,18 @@ TEST_CASE("auto takes a GPU that passes its trial, and solve and predict run on 
   CHECK(stand_in::device_memory_in_use() == 0);
 }
 
+TEST_CASE("a mesh of voxels is solved on the device as on the CPU") {
+  stand_in::reset();
+  Case problem = example_case("cantilever", {{28, 12, 12}, 1});
+  problem.settings = {.tolerance = 1e-2, .device = Device::cuda, .threads = 1};
+  KeptResults on_device, on_cpu;
+  CHECK(solve(problem, on_device).device == "cuda");
+  problem.settings.device = Device::cpu;
+  solve(problem, on_cpu);
+  CHECK(on_device.samples.at(0).error_bound <= 1e-2);
+  CHECK(on_device.samples.at(0).displacement.back() == Approx(on_cpu.samples.at(0).displacement.back()).epsilon(1e-4));
+}
+
 TEST_CASE("a run takes the caller's stream and device memory, and leaves both to the caller") {
   stand_in::reset();
   Case problem = small_case("equilibrium", 2);

@@ -4,6 +4,11 @@ if(TARGET custom_network)
   add_test(NAME custom_network COMMAND custom_network)
 endif()
 
+if(TARGET solve_from_fortran)
+  add_test(NAME solve_from_fortran COMMAND solve_from_fortran)
+  set_tests_properties(solve_from_fortran PROPERTIES PASS_REGULAR_EXPRESSION "pass 3: the end moves by 1\\.5625")
+endif()
+
 # The examples in C and Fortran read models that the command trains, of hexahedra and of tetrahedra.
 if(TARGET fempinn AND TARGET predict_from_c)
   add_test(NAME example_case COMMAND fempinn example cantilever beam.h5 --cells 6 2 2 --samples 8)

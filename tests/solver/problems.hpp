@@ -7,7 +7,7 @@
 #include <support/values.hpp>
 
 #include <fempinn/cpu/backend.hpp>
-#include <fempinn/solve/solver.hpp>
+#include <fempinn/solve/linear_solver.hpp>
 
 namespace fempinn::test {
 
@@ -60,7 +60,7 @@ struct Rig {
   Part part;
   Engine engine;
   detail::ReferenceSolve reference;
-  detail::Solver solver;
+  detail::LinearSolver solver;
   Program application;
 };
 

@@ -3,6 +3,11 @@
 
 #include <fempinn/fempinn.h>
 
+#include <functional>
+#include <optional>
+
+#include <fempinn/api/resources.hpp>
+#include <fempinn/case/settings.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/function_ref.hpp>
 
@@ -19,5 +24,12 @@ T& not_null(T* pointer, const char* name) {
 
 /// The defaults for NULL. It refuses a wrong size or device.
 fempinn_options checked_options(const fempinn_options* chosen);
+/// Of options that have been checked.
+Device device_of(const fempinn_options& options);
+Resources resources_of(const fempinn_options& options);
+std::function<void(const std::string&)> warning_of(const fempinn_options& options);
+
+/// In C, 0 asks for the default.
+inline std::optional<double> tolerance_of(double given) { return given == 0 ? std::nullopt : std::optional(given); }
 
 }  // namespace fempinn::detail

@@ -33,13 +33,17 @@ void require_loading(const Case& problem) {
   }
 }
 
-/// What a displacement needs, whether it is solved for or learned.
-void require_elastic_problem(const Case& problem, const char* user) {
+void require_material(const Case& problem, const char* user) {
   if (!problem.young) refuse("{}: /material/young is missing, and {} needs a material", problem.name, user);
-  require_loading(problem);
   if (problem.settings.gauss_order == 1) {
     refuse("gauss_order 1 leaves the elements free to hourglass, so {} needs 2 or 3", user);
   }
+}
+
+/// What a displacement needs, whether it is solved for or learned.
+void require_elastic_problem(const Case& problem, const char* user) {
+  require_material(problem, user);
+  require_loading(problem);
 }
 
 /// Balance gives three equations a node for six stresses, so observations have to give the other half. This returns the
@@ -150,6 +154,21 @@ void check_for_solving(const Case& problem, const Observer& observer) {
   check_touching(problem, observer);
   require_elastic_problem(problem, "solve");
   warn_if_at_rest(problem, observer);
+}
+
+void check_for_keeping(const Case& problem, const Observer& observer) {
+  validate(problem);
+  check_touching(problem, observer);
+  require_material(problem, "a Solver");
+  if (has_stages(problem))
+    refuse("{} has several steps, or heat to solve first, so a Solver cannot take it; solve does", problem.name);
+}
+
+void check_for_mechanics(const Case& problem) {
+  validate(problem);
+  check_touching(problem, {});
+  require_material(problem, "Mechanics");
+  require_one_elastic_solve(problem, "Mechanics");
 }
 
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer) {

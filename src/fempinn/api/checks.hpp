@@ -14,6 +14,9 @@ std::optional<Case> prepared_copy(const Case& problem, const Observer& observer)
 
 void check_for_training(const Case& problem, const Observer& observer);
 void check_for_solving(const Case& problem, const Observer& observer);
+/// For a Solver and for Mechanics, whose loads come later.
+void check_for_keeping(const Case& problem, const Observer& observer);
+void check_for_mechanics(const Case& problem);
 /// It first gives the case the model's network and elements.
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer);
 

@@ -39,7 +39,9 @@ void warn_of_idle_settings(ChosenSettings chosen, std::string_view command, cons
   for (const auto& [name, text] : chosen) {
     const bool is_idle =
         is_in_group(name, SettingGroup::training) || (command == "solve" && is_in_group(name, SettingGroup::network));
-    if (is_idle && canonical_name(name) != "seed") observer.warn(fmt::format("{} has no effect on {}", name, command));
+    const bool says_so = canonical_name(name) == "network" && canonical_name(text) == "off";
+    if (is_idle && !says_so && canonical_name(name) != "seed")
+      observer.warn(fmt::format("{} has no effect on {}", name, command));
   }
 }
 

@@ -7,21 +7,11 @@
 #include <string>
 
 #include <fempinn/api/resources.hpp>
+#include <fempinn/api/sample_data.hpp>
 #include <fempinn/case/results.hpp>
 #include <fempinn/physics/material.hpp>
 
 namespace fempinn {
-
-/// One sample, in the caller's arrays and in the units that the model was trained in. What a model does not take stays
-/// empty.
-struct SampleData {
-  std::span<const double> young;       ///< [E], for `energy`.
-  std::span<const double> forces;      ///< [N, 3]; zero if empty.
-  std::span<const double> prescribed;  ///< [N, 3], for `energy` and `inverse`; zero if empty.
-  std::span<const double> inputs;      ///< [C, N], for a model of `equilibrium` that was trained on inputs.
-  /// [E, 6], as Case::pressure, for a model that was trained with one; zero if empty, and on faces that had none then.
-  std::span<const double> pressure;
-};
 
 struct PredictorOptions {
   Device device = Device::automatic;

@@ -11,8 +11,9 @@ namespace fempinn {
 class Axes {
  public:
   Axes() = default;
-  Axes(int axis) : Axes({axis}) {}
+  Axes(int axis) : axes_{axis} {}
   Axes(std::initializer_list<int> axes);
+  explicit Axes(const Shape& axes) : axes_(axes) {}
 
   /// Bit k is set if axis k of this shape is among them.
   unsigned mask(const Shape& shape) const;

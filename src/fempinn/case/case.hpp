@@ -55,6 +55,8 @@ struct NamedSupport {
 /// A two-dimensional problem is solved on a slab: one layer of elements along z, as `slab_mesh` makes it.
 enum class Plane { none, strain, stress };
 
+struct OwnNetwork;
+
 namespace detail {
 struct LoadHistory;
 }
@@ -124,6 +126,8 @@ struct Case {
   /// For the library's own use: the `laws` at rest, as in BodyLaw; and where the step before this one has ended.
   std::vector<double> anisotropy;
   std::shared_ptr<detail::LoadHistory> history;
+  /// Optional, for `plan` and `run`.
+  std::shared_ptr<const OwnNetwork> own_network;
 
   /// The most samples that any field has.
   Index samples() const;

@@ -22,7 +22,7 @@ using detail::refuse;
 
 // In the order of their enumerations.
 constexpr std::array formulation_words{"energy", "equilibrium", "inverse", "reduced"};
-constexpr std::array network_words{"unet", "cnn"};
+constexpr std::array network_words{"unet", "cnn", "custom", "off"};
 constexpr std::array optimizer_words{"adam", "soap", "lbfgs"};
 constexpr std::array element_words{"full", "bbar", "incompatible", "enhanced", "reduced", "listed"};
 constexpr std::array touching_words{"join", "separate", "tie"};
@@ -227,7 +227,8 @@ const std::vector<SettingRow>& setting_table() {
   static const std::vector<SettingRow> table{
       setting_row("formulation", &Settings::formulation, network, ChoiceSyntax(formulation_words),
                   "What is minimised. Default: energy if the case has a material"),
-      setting_row("network", &Settings::network, network, ChoiceSyntax(network_words), "The architecture"),
+      setting_row("network", &Settings::network, network, ChoiceSyntax(network_words),
+                  "The architecture. A custom one is given from a program"),
       setting_row("channels", &Settings::channels, network, WholeSyntax{1, limits::channels},
                   "Channels on the finest lattice"),
       setting_row("depth", &Settings::depth, network, WholeSyntax{1, limits::depth},

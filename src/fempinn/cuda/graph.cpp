@@ -8,6 +8,15 @@
 namespace fempinn::detail::cuda {
 namespace {
 
+// CUDA 13 gave the plain names to the functions that take the data of edges.
+#if CUDART_VERSION >= 13000
+constexpr auto capture_info = cudaStreamGetCaptureInfo;
+constexpr auto update_capture_dependencies = cudaStreamUpdateCaptureDependencies;
+#else
+constexpr auto capture_info = cudaStreamGetCaptureInfo_v3;
+constexpr auto update_capture_dependencies = cudaStreamUpdateCaptureDependencies_v2;
+#endif
+
 struct ByteRange {
   std::uintptr_t begin, end;
   ByteRange(const void* start, std::size_t bytes)
@@ -85,7 +94,7 @@ std::vector<cudaGraphNode_t> last_captured_nodes(cudaStream_t stream) {
   const cudaGraphNode_t* nodes = nullptr;
   const cudaGraphEdgeData* edges = nullptr;
   std::size_t count = 0;
-  check(cudaStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, &edges, &count), "capturing a graph");
+  check(capture_info(stream, &status, nullptr, nullptr, &nodes, &edges, &count), "capturing a graph");
   return {nodes, nodes + count};
 }
 
@@ -108,8 +117,8 @@ void start_calls(const std::vector<KernelCall>& calls, const Stream& stream, boo
       }
       std::sort(waits.begin(), waits.end());
       waits.erase(std::unique(waits.begin(), waits.end()), waits.end());
-      check(cudaStreamUpdateCaptureDependencies(stream.handle(), waits.data(), nullptr, waits.size(),
-                                                cudaStreamSetCaptureDependencies),
+      check(update_capture_dependencies(stream.handle(), waits.data(), nullptr, waits.size(),
+                                        cudaStreamSetCaptureDependencies),
             "capturing a graph");
     }
     const auto fill_with_nan = [&](const std::vector<std::span<std::byte>>& ranges) {

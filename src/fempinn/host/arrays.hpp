@@ -7,6 +7,7 @@
 
 #include <fempinn/api/results.hpp>
 #include <fempinn/case/case.hpp>
+#include <fempinn/core/function_ref.hpp>
 #include <fempinn/io/read_options.hpp>
 
 namespace fempinn::host {
@@ -41,6 +42,10 @@ struct ResultArrays {
   std::optional<Model> model;  ///< A reduced model is not among them.
 };
 ResultArrays read_result_arrays(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// Calls `visit` with the name, the shape and the values of each field and figure that one sample has.
+void visit_fields(const SampleResult& result, const Mesh& mesh,
+                  FunctionRef<void(const char* name, const Shape& shape, std::span<const double> values)> visit);
 
 /// Gathers each field of all samples in one array.
 class ArraySink final : public ResultSink {

@@ -31,6 +31,17 @@ void add_datasets(Arrays& arrays, const detail::Hdf5Object& group, const std::st
 
 }  // namespace
 
+void visit_fields(const SampleResult& result, const Mesh& mesh,
+                  FunctionRef<void(const char*, const Shape&, std::span<const double>)> visit) {
+  for (const detail::ResultField& field : detail::result_fields) {
+    const std::span<const double> values = result.*field.view;
+    if (!values.empty()) visit(field.name, field.shape(mesh.node_count(), mesh.element_count()), values);
+  }
+  for (const detail::ResultFigure& figure : detail::result_figures) {
+    if (const std::optional<double>& value = result.*figure.view) visit(figure.name, {}, {&*value, 1});
+  }
+}
+
 bool ArraySink::will_keep(Index samples) {
   samples_ = samples;
   return true;

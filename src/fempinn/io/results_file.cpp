@@ -101,7 +101,7 @@ void ResultsFile::set_model(const Model& model) {
   add_history({});  // A run of no steps has a history too.
   detail::write_stored_settings(state().root.add_group("model/settings"), model.settings);
   state().root.member("model").set_attribute("material", model.material);
-  if (model.arrays.contains(detail::further_physics_array))
+  if (model.arrays.contains(detail::further_physics_array) || model.settings.network == NetworkKind::custom)
     state().root.set_attribute("format_version", &detail::second_format_version);
   const Hdf5Object arrays = state().root.add_group("model/arrays");
   for (const auto& [name, array] : model.arrays) arrays.add_dataset(name, array.shape, array.values.data());

@@ -98,6 +98,7 @@ class Unet final : public Network {
 
 std::unique_ptr<Network> make_network(Parameters& parameters, const std::string& name, const NetworkOptions& options) {
   if (options.depth < 0) detail::refuse("network '{}' has a negative depth, {}", name, options.depth);
+  if (options.kind > NetworkKind::cnn) detail::refuse("network '{}' must be a unet or a cnn", name);
   if (options.kind == NetworkKind::cnn) return std::make_unique<Cnn>(parameters, name, options);
   return std::make_unique<Unet>(parameters, name, options);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fempinn/case/own_network.hpp>
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/solve/reference/difficulty.hpp>
@@ -52,7 +53,22 @@ void equilibrium_defaults(Settings& settings, const Observer& observer) {
   fill_in(settings.optimizer, OptimizerKind::adam);
 }
 
+void choose_own_network(const Case& problem, Settings& settings, const Observer& observer) {
+  if (settings.network == NetworkKind::off) refuse("{}: run needs a network; solve uses none", problem.name);
+  if (problem.own_network && settings.formulation == Formulation::inverse)
+    refuse("{}: the inverse formulation takes no network or loss of one's own", problem.name);
+  if (!problem.own_network || !problem.own_network->network) {
+    if (settings.network == NetworkKind::custom)
+      refuse("{}: a custom network is given from Python or C++, and this run has none", problem.name);
+    return;
+  }
+  settings.network = NetworkKind::custom;
+  drop_unused(settings.channels, "channels", "the network is given", observer);
+  drop_unused(settings.depth, "depth", "the network is given", observer);
+}
+
 void network_defaults(Settings& settings) {
+  if (settings.network == NetworkKind::custom) return;
   fill_in(settings.network, NetworkKind::unet);
   fill_in(settings.channels, settings.formulation == Formulation::inverse ? 8 : 16);
   fill_in(settings.depth, settings.network == NetworkKind::cnn ? 4 : 2);
@@ -87,6 +103,7 @@ void inverse_defaults(const Case& problem, Settings& settings, const Observer& o
 Settings with_defaults(const Case& problem, const Observer& observer) {
   Settings settings = problem.settings;
   fill_in(settings.formulation, problem.young ? Formulation::energy : Formulation::equilibrium);
+  choose_own_network(problem, settings, observer);
   if (settings.formulation == Formulation::energy) {
     energy_defaults(problem, settings, observer);
   } else if (settings.formulation == Formulation::equilibrium) {

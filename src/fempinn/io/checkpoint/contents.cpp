@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <fempinn/case/case_fields.hpp>
+#include <fempinn/case/own_network.hpp>
 #include <fempinn/case/prepared_case.hpp>
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
@@ -139,6 +140,7 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   add_array("/supports/fixed", fixed);
   add_array("the laws, films or constraints", further_physics(problem));
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);
+  if (problem.own_network) fingerprint["the network or the loss"] = problem.own_network->description;
   fingerprint["/material attribute model"] = problem.material ? problem.material->name() : "linear";
   return fingerprint;
 }

@@ -142,7 +142,7 @@ FullOrder::Solution FullOrder::solve(const DenseVector& young, const DenseVector
   DenseVector values(size() + 1);
   journal_->recall_or_solve({span_of(young), span_of(forces), span_of(prescribed), {&tolerance, 1}}, span_of(values),
                             [&] {
-                              Solver& solver = stack_->solver;
+                              LinearSolver& solver = stack_->solver;
                               const double unit = scaled_.units().force();
                               upload(young, prescribed);
                               write_vector(solver.samples().forces, forces / unit);

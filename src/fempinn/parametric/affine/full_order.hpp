@@ -7,8 +7,8 @@
 #include <fempinn/io/checkpoint/solve_journal.hpp>
 #include <fempinn/parametric/affine/basis.hpp>
 #include <fempinn/solve/budget.hpp>
+#include <fempinn/solve/linear_solver.hpp>
 #include <fempinn/solve/results/constrained_reactions.hpp>
-#include <fempinn/solve/solver.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
 
 namespace fempinn::detail {
@@ -59,7 +59,7 @@ class FullOrder {
 
     Engine engine;
     ReferenceSolve reference;
-    Solver solver;
+    LinearSolver solver;
   };
 
   void read_moduli();

@@ -7,7 +7,7 @@
 #include <fempinn/linalg/bicgstab.hpp>
 #include <fempinn/physics/large_deformation/follower_pressure.hpp>
 #include <fempinn/physics/large_deformation/solid.hpp>
-#include <fempinn/solve/solver.hpp>
+#include <fempinn/solve/linear_solver.hpp>
 
 namespace fempinn::detail {
 
@@ -39,8 +39,8 @@ class Linearisation {
   Linearisation(const Solid& solid, const FollowerPressure& follower, const ReferenceSolve& reference);
 
   /// With a batch of one. `error_density` is of the error that `accept` gives.
-  const Solver::Samples& samples() const { return samples_; }
-  const Solver::Fields& fields() const { return fields_; }
+  const LinearSolver::Samples& samples() const { return samples_; }
+  const LinearSolver::Fields& fields() const { return fields_; }
 
   /// [1, F], or empty if no face is pressed.
   const Variable& pressure() const { return pressure_; }
@@ -109,8 +109,8 @@ class Linearisation {
   Engine& engine_;
   ConjugateGradients gradients_;
   std::optional<Bicgstab> unsymmetric_;
-  Solver::Samples samples_;
-  Solver::Fields fields_;
+  LinearSolver::Samples samples_;
+  LinearSolver::Fields fields_;
   Variable pressure_, applied_, base_, step_, bend_, saved_, residual_, signs_, rotations_, volumes_;
   std::array<Variable, Deformation::fields.size()> deformation_, rounded_deformation_;
   Variable trial_, state_, figure_;

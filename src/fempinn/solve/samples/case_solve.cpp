@@ -15,6 +15,13 @@
 #include <fempinn/solve/samples/voxel_samples.hpp>
 
 namespace fempinn::detail {
+
+/// The most, over the samples, of the largest modulus over the smallest.
+struct Contrasts {
+  double absolute = 1;
+  double relative = 1;  ///< With each modulus over the element's mean: the condition number under a shared factor.
+};
+
 namespace {
 
 /// Multigrid that suits its moduli takes 10 to 50 iterations. After this many it is taken to have stalled.
@@ -23,12 +30,6 @@ constexpr double least_patience = 100;
 constexpr double voxel_patience = 800;
 /// Newton's method cannot change its preconditioner, so it has that of voxels only where that is sure to do well.
 constexpr double largest_newton_contrast = 100;
-
-/// The most, over the samples, of the largest modulus over the smallest.
-struct Contrasts {
-  double absolute = 1;
-  double relative = 1;  ///< With each modulus over the element's mean: the condition number under a shared factor.
-};
 
 Contrasts contrasts_of(const SampleField& field, std::span<const double> mean) {
   const auto spread = [](const std::vector<double>& values) {
@@ -45,6 +46,14 @@ Contrasts contrasts_of(const SampleField& field, std::span<const double> mean) {
   }
   return contrasts;
 }
+
+/// The contrast that a kept solve is set up for. It leaves room for later moduli, and the last covers them all.
+double contrast_with_room(double contrast, bool is_newton) {
+  if (is_newton && 3 * contrast <= largest_newton_contrast) return largest_newton_contrast;
+  return 3 * contrast <= VoxelSamples::largest_float32_contrast ? VoxelSamples::largest_float32_contrast : 1e30;
+}
+
+}  // namespace
 
 /// Whose moduli the preconditioner has.
 enum class Moduli {
@@ -91,7 +100,8 @@ class CaseSolve {
         budget_(budget),
         scaled_(problem),
         mean_(scaled_.mean_young(problem.samples())),
-        contrasts_(contrasts_of(problem.young, mean_)) {}
+        contrasts_(contrasts_of(problem.young, mean_)),
+        varies_(problem.young.varies()) {}
 
   SolveReport run(SampleRange samples, ResultSink& results, const Observer& observer) && {
     start_on_voxels();
@@ -112,12 +122,42 @@ class CaseSolve {
     return std::move(report_);
   }
 
+  /// Prepares for `solve_again`.
+  void keep() {
+    varies_ = true;
+    contrasts_ = {contrast_with_room(contrasts_.absolute, problem_.material.has_value()), 1e4};
+    start_on_voxels();
+    if (!voxels_) start_on_mesh(1, true);
+    preconditioned_.reserve(problem_.mesh.element_count());
+    guess_.reserve(problem_.mesh.nodes.size());
+  }
+
+  double largest_contrast() const { return contrasts_.absolute; }
+
+  SolveReport solve_again(std::optional<double> tolerance, std::span<const double> guess, ResultSink& results,
+                          const Observer& observer) {
+    const bool may_stay = !guess.empty() && !is_incremental(problem_);
+    goal_ = may_stay && tolerance >= 1 ? Goal{*tolerance} : Goal::of_solve(tolerance);
+    if (voxels_ && goal_.tolerance >= 1) {  // The bound on voxels is too loose to judge a guess by.
+      voxels_.reset();
+      start_on_mesh(1, true);
+    }
+    while (!attempt_again(guess, observer) && !strategy_.is_last) {
+      is_on_voxels() ? leave_voxels(1) : switch_to(stronger_strategy(), 0);
+      preconditioned_.clear();
+    }
+    strategy_.moduli = strategy_.moduli == Moduli::followed ? Moduli::own : strategy_.moduli;
+    solver().take_report();  // An exception may have ended the last call.
+    solver().write(results);
+    return solver().take_report();
+  }
+
  private:
   SampleSolver& solver() { return voxels_ ? static_cast<SampleSolver&>(*voxels_) : *stack_->solver; }
   bool is_on_voxels() const { return voxels_ || stack_->reference.is_on_voxels(); }
 
   void start_on_voxels() {
-    voxels_ = VoxelSamples::make(scaled_, backend_, contrasts_.absolute);
+    voxels_ = VoxelSamples::make(scaled_, backend_, contrasts_.absolute, varies_);
     if (!voxels_) return;
     std::vector<double>().swap(mean_);
     const MemoryPlan plan = voxels_->plan();
@@ -152,25 +192,29 @@ class CaseSolve {
   /// The factor on the iterations under the mean moduli.
   double slowdown() const { return std::sqrt(contrasts_.relative); }
 
+  /// What a preconditioner of other moduli costs, where their ratios to the sample's have this spread.
+  double extra_iterations(double spread) const {
+    return (stack_->is_direct() ? 1.2 : 2.5) * digits() * (std::sqrt(spread) - 1);
+  }
+
   void choose_first_strategy(Index samples, bool takes_voxels) {
     if (is_incremental(problem_)) return choose_for_tangents();
-    const bool varies = problem_.young.varies(), may_share = !varies || !problem_.material;
+    const bool may_share = !varies_ || !problem_.material;
     strategy_ = {};
     strategy_.options = {
         .factor_bytes = budget_.limit() / 2,
         .applications = applications() * (may_share ? slowdown() * static_cast<double>(samples) : 1),
         .contrast = contrasts_.absolute,
-        .refactorises = varies,
+        .refactorises = varies_,
         .threads = problem_.settings.threads,
-        .followed_young = varies ? std::span<const double>() : mean_,
+        .followed_young = varies_ ? std::span<const double>() : mean_,
         .takes_voxels = takes_voxels && (!problem_.material || contrasts_.absolute <= largest_newton_contrast)};
     stack_.emplace(scaled_, backend_, strategy_.options);
     if (stack_->reference.is_on_voxels()) {
-      if (varies) strategy_.moduli = Moduli::own;
+      if (varies_) strategy_.moduli = Moduli::own;
       return;
     }
-    const double extra_iterations = (stack_->is_direct() ? 1.2 : 2.5) * digits() * (slowdown() - 1);
-    if (!varies || (may_share && extra_iterations <= stack_->reference.factorisation_cost())) {
+    if (!varies_ || (may_share && extra_iterations(contrasts_.relative) <= stack_->reference.factorisation_cost())) {
       const bool in_batches =
           problem_.mesh.node_count() < 100'000 && !problem_.known_displacement && !has_thermal_strain(problem_);
       strategy_.batch = std::min<Index>(samples, in_batches ? 4 : 1);
@@ -199,8 +243,8 @@ class CaseSolve {
 
   /// First a preconditioner that is made for each sample, and then any factor that fits, in float64.
   Strategy stronger_strategy() const {
-    Strategy next{strategy_.options, problem_.young.varies() ? Moduli::followed : Moduli::mean};
-    if (problem_.young.varies()) next.options.applications = applications();
+    Strategy next{strategy_.options, varies_ ? Moduli::followed : Moduli::mean};
+    if (varies_) next.options.applications = applications();
     next.is_last = next.moduli == strategy_.moduli || stack_->is_direct();
     if (!next.is_last) return next;
     next.options.multigrid_stalls = true;
@@ -222,7 +266,7 @@ class CaseSolve {
     } catch (const Error& error) {
       if (error.failure() != Failure::memory) throw;
       strategy_ = {present.options, std::min(present.moduli, Moduli::own), 1, true};
-      if (problem_.young.varies()) strategy_.options.followed_young = {};
+      if (varies_) strategy_.options.followed_young = {};
       stack_.emplace(scaled_, backend_, strategy_.options);
       fit_and_bind();
     }
@@ -262,13 +306,13 @@ class CaseSolve {
 
   /// The iterations after which a stronger strategy is likely to be faster.
   double patience() const {
-    if (strategy_.is_last) return Solver::endless;
+    if (strategy_.is_last) return LinearSolver::endless;
     if (is_on_voxels()) return voxels_ ? voxel_patience : voxel_patience / 3;
-    if (stack_->is_direct()) return Solver::endless;
+    if (stack_->is_direct()) return LinearSolver::endless;
     const double usual = least_patience * (strategy_.moduli == Moduli::mean ? slowdown() : 1);
-    const bool may_follow = problem_.young.varies() && strategy_.moduli != Moduli::followed;
+    const bool may_follow = varies_ && strategy_.moduli != Moduli::followed;
     if (may_follow && contrasts_.absolute >= least_region_jump) return usual;
-    return std::max(usual, stack_->reference.cost_of_a_factor().value_or(Solver::endless));
+    return std::max(usual, stack_->reference.cost_of_a_factor().value_or(LinearSolver::endless));
   }
 
   bool attempt(Index first, Index count, const Observer& observer) {
@@ -281,6 +325,39 @@ class CaseSolve {
     return solver.refine(goal_, patience(), observer);
   }
 
+  /// It refreshes the preconditioner once the iterations that a stale one has cost would have paid for that.
+  void refresh_if_it_pays(std::span<const double> young) {
+    if (!preconditioned_.empty()) {
+      double least = INFINITY, largest = 0;
+      for (std::size_t k = 0; k < young.size(); ++k) {
+        least = std::min(least, young[k] / preconditioned_[k]);
+        largest = std::max(largest, young[k] / preconditioned_[k]);
+      }
+      if (least == 1 && largest == 1) return;
+      wasted_iterations_ += extra_iterations(largest / least);
+      if (!problem_.material && wasted_iterations_ <= stack_->reference.factorisation_cost()) return;
+    }
+    preconditioned_.clear();
+    stack_->reference.factorise(young);
+    preconditioned_.assign(young.begin(), young.end());
+    wasted_iterations_ = 0;
+  }
+
+  bool attempt_again(std::span<const double> guess, const Observer& observer) {
+    SampleSolver& solver = this->solver();
+    solver.load(0, 1);
+    if (!voxels_ && strategy_.moduli != Moduli::tangent) refresh_if_it_pays(solver.latest().young);
+    if (guess.empty() || is_incremental(problem_)) {
+      solver.reset();
+      return solver.refine(goal_, patience() + wasted_iterations_, observer);
+    }
+    guess_.assign(guess.begin(), guess.end());
+    for (double& value : guess_) value /= solver.latest().units.displacement;
+    solver.guess(guess_);
+    goal_.tolerance < 1 ? solver.adopt() : solver.assess(LinearSolver::endless);
+    return solver.refine(goal_, patience() + wasted_iterations_, observer);
+  }
+
   bool start_from_known_displacement(Index sample) {
     if (!problem_.known_displacement || is_incremental(problem_)) return false;
     std::vector<double> displacement(problem_.known_displacement.size());
@@ -289,7 +366,7 @@ class CaseSolve {
     SampleSolver& solver = *stack_->solver;
     for (double& value : displacement) value /= solver.latest().units.displacement;
     solver.guess(displacement);
-    solver.assess(Solver::endless);
+    solver.assess(LinearSolver::endless);
     return true;
   }
 
@@ -300,15 +377,32 @@ class CaseSolve {
   ScaledCase scaled_;
   std::vector<double> mean_;
   Contrasts contrasts_;
+  bool varies_;  ///< Whether the moduli change from sample to sample.
   ScaledSample followed_;
   Strategy strategy_;
   std::unique_ptr<VoxelSamples> voxels_;  ///< It has one of these two.
   std::optional<SolverStack> stack_;
   std::size_t bound_arena_bytes_ = 0;  ///< The largest so far.
   SolveReport report_;
+  // Of a kept solve.
+  std::vector<double> preconditioned_, guess_;
+  double wasted_iterations_ = 0;
 };
 
-}  // namespace
+KeptSolve::KeptSolve(const Case& problem, const std::shared_ptr<Backend>& backend)
+    : budget_(*backend, problem),
+      solve_(std::make_unique<CaseSolve>(problem, Goal::of_solve(problem.settings.tolerance), backend, budget_)) {
+  solve_->keep();
+}
+
+KeptSolve::~KeptSolve() = default;
+
+double KeptSolve::largest_contrast() const { return solve_->largest_contrast(); }
+
+SolveReport KeptSolve::solve(std::optional<double> tolerance, std::span<const double> guess, ResultSink& results,
+                             const Observer& observer) {
+  return solve_->solve_again(tolerance, guess, results, observer);
+}
 
 SolveReport solve_samples(const Case& problem, SampleRange samples, const Goal& goal,
                           const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,

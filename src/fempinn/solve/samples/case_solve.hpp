@@ -18,6 +18,26 @@ SolveReport solve_samples(const Case& problem, SampleRange samples, const Goal& 
 SolveReport solve_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                         const Observer& observer);
 
+class CaseSolve;
+
+/// The same for a case of one sample, whose moduli and loads its owner changes from one solve to the next.
+class KeptSolve {
+ public:
+  /// Both are borrowed.
+  KeptSolve(const Case& problem, const std::shared_ptr<Backend>& backend);
+  ~KeptSolve();
+
+  /// Of the moduli that it is set up for.
+  double largest_contrast() const;
+  /// `guess` is [N, 3] or empty. A tolerance of 1 or more may leave it as it is.
+  SolveReport solve(std::optional<double> tolerance, std::span<const double> guess, ResultSink& results,
+                    const Observer& observer);
+
+ private:
+  MemoryBudget budget_;
+  std::unique_ptr<CaseSolve> solve_;
+};
+
 /// Completes the `report` of a prediction that has stopped short of the end of `samples`, by solving the rest.
 void solve_the_rest(const Case& problem, const Model& model, SampleRange samples,
                     const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,

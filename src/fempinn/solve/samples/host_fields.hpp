@@ -2,7 +2,7 @@
 
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/physics/small_strain/continuum.hpp>
-#include <fempinn/solve/solver.hpp>
+#include <fempinn/solve/linear_solver.hpp>
 
 namespace fempinn::detail {
 
@@ -16,7 +16,7 @@ inline void write_scaled(const Variable& variable, std::span<const double> value
   }
 }
 
-inline void write_fields(const Continuum::Fields& found, const Units& units, const Solver::Fields& fields) {
+inline void write_fields(const Continuum::Fields& found, const Units& units, const LinearSolver::Fields& fields) {
   write_scaled(fields.stresses.corner_stress.values(), found.corner_stress, units.stress());
   write_scaled(fields.stresses.element_stress.values(), found.element_stress, units.stress());
   write_scaled(fields.stresses.element_energy.values(), found.element_energy, units.force() * units.displacement);

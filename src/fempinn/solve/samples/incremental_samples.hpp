@@ -10,7 +10,7 @@ class IncrementalSamples final : public MeshSamples {
  public:
   IncrementalSamples(const ScaledCase& problem, ReferenceSolve& reference);
 
-  const Solver::Samples& samples() const override { return samples_; }
+  const LinearSolver::Samples& samples() const override { return samples_; }
   void reset() override {}
   void assess(double /*patience*/) override {}
   bool refine(const Goal& goal, double patience, const Observer& observer) override;
@@ -19,14 +19,14 @@ class IncrementalSamples final : public MeshSamples {
  private:
   void upload(Index slot, const ScaledSample& sample) override;
   void recover_forces() override {}
-  const Solver::Fields& fields() const override { return fields_; }
+  const LinearSolver::Fields& fields() const override { return fields_; }
   const Variable& applied_forces() const override { return samples_.forces; }
   double describe(Index slot, SolveReport& report) const override;
 
   Increments increments_;
   Increments::Outcome outcome_;
-  Solver::Samples samples_;
-  Solver::Fields fields_;
+  LinearSolver::Samples samples_;
+  LinearSolver::Fields fields_;
 };
 
 }  // namespace fempinn::detail

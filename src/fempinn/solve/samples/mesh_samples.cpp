@@ -28,7 +28,7 @@ void MeshSamples::fetch(Index slot, ScaledSample& sample) {
     batch.read(values, slot * std::ssize(values));
   };
   OwnedSample& values = buffer().values();
-  const Solver::Fields& own = fields();
+  const LinearSolver::Fields& own = fields();
   read(applied_forces(), sample.forces);
   read(samples().displacement, values.displacement);
   read(samples().young, values.modulus);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <fempinn/solve/linear_solver.hpp>
 #include <fempinn/solve/samples/sample_solver.hpp>
-#include <fempinn/solve/solver.hpp>
 
 namespace fempinn::detail {
 
@@ -9,7 +9,7 @@ namespace fempinn::detail {
 class MeshSamples : public SampleSolver {
  public:
   /// A program that guesses reads these, and assigns the displacement.
-  virtual const Solver::Samples& samples() const = 0;
+  virtual const LinearSolver::Samples& samples() const = 0;
   void guess(std::span<const double> displacement) override { samples().displacement.write(displacement); }
 
   /// The stresses are first written after the preconditioner's set-up, whose peak they then need not add to.
@@ -20,7 +20,7 @@ class MeshSamples : public SampleSolver {
 
  private:
   virtual void recover_forces() = 0;
-  virtual const Solver::Fields& fields() const = 0;
+  virtual const LinearSolver::Fields& fields() const = 0;
   /// The forces [B, N, 3] that act in the final state.
   virtual const Variable& applied_forces() const = 0;
 

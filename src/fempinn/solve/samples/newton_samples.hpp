@@ -14,7 +14,7 @@ class NewtonSamples final : public MeshSamples {
   const FollowerPressure& follower() const { return follower_; }
   const Variable& pressure() const { return system_.pressure(); }
 
-  const Solver::Samples& samples() const override { return system_.samples(); }
+  const LinearSolver::Samples& samples() const override { return system_.samples(); }
   void reset() override { start_ = Start::rest; }
   void assess(double /*patience*/) override { start_ = newton_.assess() ? Start::guess : Start::inverted_guess; }
   bool refine(const Goal& goal, double patience, const Observer& observer) override;
@@ -28,7 +28,7 @@ class NewtonSamples final : public MeshSamples {
   void iterate(const Goal& goal, const Observer& observer);
   void upload(Index slot, const ScaledSample& sample) override;
   void recover_forces() override { system_.recover(); }
-  const Solver::Fields& fields() const override { return system_.fields(); }
+  const LinearSolver::Fields& fields() const override { return system_.fields(); }
   const Variable& applied_forces() const override { return system_.applied_forces(); }
   double describe(Index slot, SolveReport& report) const override;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ class SampleSolver {
   virtual void guess(std::span<const double> displacement) = 0;
   /// Starts from the guess, and finds its error in at most `patience` iterations.
   virtual void assess(double patience) = 0;
+  /// Starts from the guess, for a `refine` to a tolerance under 1.
+  virtual void adopt() { assess(INFINITY); }
   /// Iterates on towards the goal. A sample that does not reach it has failed. It returns false if that may be for want
   /// of patience or of a better preconditioner.
   virtual bool refine(const Goal& goal, double patience, const Observer& observer) = 0;

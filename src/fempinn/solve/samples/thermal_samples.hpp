@@ -14,12 +14,12 @@ class ThermalSamples final : public LinearSamples {
  private:
   void upload(Index slot, const ScaledSample& sample) override;
   void recover_forces() override;
-  const Solver::Fields& fields() const override { return fields_; }
+  const LinearSolver::Fields& fields() const override { return fields_; }
 
   Continuum continuum_;
   ElementHistory history_;
   Continuum::Fields found_;
-  Solver::Fields fields_;
+  LinearSolver::Fields fields_;
   std::vector<double> young_, temperature_, displacement_, forces_;
 };
 

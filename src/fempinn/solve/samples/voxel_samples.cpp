@@ -14,12 +14,6 @@
 #include <fempinn/voxel/voxel_body.hpp>
 
 namespace fempinn::detail {
-namespace {
-
-/// Up to this contrast, the rounding of a stiff part's forces in float32 is far below a soft part's own.
-constexpr double largest_float32_contrast = 2e4;
-
-}  // namespace
 
 /// All that only the solve needs.
 struct VoxelSamples::Grid {
@@ -59,7 +53,7 @@ struct VoxelSamples::Grid {
 };
 
 std::unique_ptr<VoxelSamples> VoxelSamples::make(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
-                                                 double contrast) {
+                                                 double contrast, bool vary) {
   const Case& source = problem.source();
   if (source.material || is_incremental(source) || has_thermal_strain(source) || source.known_displacement) return {};
   auto engine = std::make_unique<Engine>(backend, EngineOptions{source.settings.workspace.value_or(unlimited)});
@@ -67,7 +61,9 @@ std::unique_ptr<VoxelSamples> VoxelSamples::make(const ScaledCase& problem, cons
   std::optional<VoxelMesh> voxels = suitable_voxels(body, *problem.elimination());
   if (!voxels || voxels->distortion > 0) return {};
   const DType dtype = contrast <= largest_float32_contrast ? DType::float32 : DType::float64;
-  return std::unique_ptr<VoxelSamples>(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), dtype));
+  std::unique_ptr<VoxelSamples> samples(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), dtype));
+  samples->moduli_vary_ = vary;
+  return samples;
 }
 
 VoxelSamples::VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body,
@@ -89,7 +85,7 @@ MemoryPlan VoxelSamples::plan() {
 void VoxelSamples::upload(Index /*slot*/, const ScaledSample& sample) {
   if (sample.young == grid_->young) return;
   grid_->remainder.route(sample.young);
-  if (!problem().source().young.varies()) grid_->remainder.finish();
+  if (!moduli_vary_) grid_->remainder.finish();
   if (grid_->young.empty()) {
     release_free_heap();
     grid_->engine->bind();

@@ -11,9 +11,13 @@ namespace fempinn::detail {
 /// that of load paths alone, which costs a few more digits and no second solve.
 class VoxelSamples final : public SampleSolver {
  public:
+  /// Up to this contrast, the rounding of a stiff part's forces in float32 is far below a soft part's own.
+  static constexpr double largest_float32_contrast = 2e4;
+
   /// There is none unless the case suits it. The case is borrowed, and `contrast` is the largest of its moduli.
+  /// They may change from sample to sample only if they `vary`.
   static std::unique_ptr<VoxelSamples> make(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
-                                            double contrast);
+                                            double contrast, bool vary);
   ~VoxelSamples() override;
 
   /// With all that it takes on the host.
@@ -50,6 +54,7 @@ class VoxelSamples final : public SampleSolver {
   std::unique_ptr<Grid> grid_;
   Measures measures_{};
   Accuracy accuracy_;
+  bool moduli_vary_ = false;
   bool is_last_ = false;
 };
 

@@ -42,6 +42,13 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
   warn_of_locking(problem, observer);
   if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
   ReferenceBody::describe(problem, model);
+  if (problem.own_network) {
+    const Index nodes = problem.mesh.node_count() - problem.nodes_added;
+    const OwnNetwork::Fields of_solid{{"displacement", {nodes, 3}}, {"stress", {nodes, 6}}};
+    const bool is_scalar = problem.unknown == Unknown::scalar;
+    describe_own_network(problem, ScaledCase(problem).mesh(), Stages::own_features, 3,
+                         is_scalar ? OwnNetwork::Fields{{"temperature", {nodes, 1}}} : of_solid, model);
+  }
   if (problem.material && !problem.constraints.empty()) {
     refuse("{}: at large deformation, the energy formulation takes no constraints and no plane problem; solve does",
            problem.name);
@@ -84,7 +91,8 @@ class EnergyObjective final : public Objective {
             scaled_by(context.problem.observed_displacement, [](const Units& unit) { return unit.displacement; })),
         stress_(table, "observed stress", context.problem.observed_stress, 6,
                 training_samples(context.problem, context.model.settings),
-                scaled_by(context.problem.observed_stress, [](const Units& unit) { return unit.stress(); })) {
+                scaled_by(context.problem.observed_stress, [](const Units& unit) { return unit.stress(); })),
+        own_loss_(context) {
     const Case& problem = context.problem;
     const Shape nodal{problem.mesh.node_count(), 3};
     // A measurement belongs to one sample's moduli under that sample's loads. Without any, all pairs are problems.
@@ -101,6 +109,12 @@ class EnergyObjective final : public Objective {
       if (*follower_)
         pressure_ = table.add("pressure", {follower_->face_count()}, loads, member(&ScaledSample::pressure));
     }
+    if (own_loss_) {
+      units_ = table.add("units", {1, 2}, loads, [this](Index sample, std::span<double> values) {
+        values[0] = scaled(sample).units.displacement;
+        values[1] = scaled(sample).units.stress();
+      });
+    }
     scaled(0);  // Its buffers count in the plan.
   }
 
@@ -114,10 +128,18 @@ class EnergyObjective final : public Objective {
     // The value is the plain sum. In the gradient the misfit, like the energy, counts relative to what is left of it,
     // so the noisier the measurements, the less they pull.
     const Tensor weighted = sum(estimate.weighted_energy + 0.5 * misfit / detach(misfit + 1e-10));
-    return {detach(sum(estimate.energy + 0.5 * misfit)) + (weighted - detach(weighted)), sum(estimate.residual)};
+    const Tensor loss = detach(sum(estimate.energy + 0.5 * misfit)) + (weighted - detach(weighted));
+    return {own_loss_ ? loss + own_loss(batch, estimate.displacement, young) : loss, sum(estimate.residual)};
   }
 
  private:
+  Tensor own_loss(const Batch& batch, const Tensor& u, const Tensor& young) const {
+    const Tensor displacement = slice(batch[units_], 2, 0, 1) * u;
+    if (reference_.body().law().unknown == Unknown::scalar) return own_loss_({slice(displacement, 2, 0, 1)});
+    return own_loss_(
+        {displacement, own_loss_.reads(1) ? slice(batch[units_], 2, 1, 2) * stress_of(u, young) : Tensor()});
+  }
+
   Tensor stress_of(const Tensor& u, const Tensor& young) const {
     if (!solid_) return recovered_stress(reference_.body(), u, young);
     return solid_->cauchy_stress(solid_->deformation(u, point_gradient(reference_.body(), u)), young);
@@ -153,6 +175,8 @@ class EnergyObjective final : public Objective {
   Index latest_ = -1;
   Observations displacement_;
   Observations stress_;
+  OwnLoss own_loss_;
+  SampleTable::Field units_{};
   SampleTable::Field young_{};
   SampleTable::Field forces_{};
   std::optional<SampleTable::Field> prescribed_, pressure_;

@@ -46,7 +46,7 @@ class StagedPrediction final : public Prediction {
   SolveReport predict(SampleRange samples, std::optional<double> tolerance, ResultSink& results,
                       const Observer& observer) override {
     const Goal goal = with_networks_ ? Goal::of_prediction(tolerance) : Goal::of_solve(tolerance);
-    const double patience = may_stop_short_ ? cost_of_a_solve() : Solver::endless;
+    const double patience = may_stop_short_ ? cost_of_a_solve() : LinearSolver::endless;
     bool is_final = true;
     const auto method = [&] {
       if (with_networks_) return guess(patience);
@@ -90,7 +90,7 @@ class StagedPrediction final : public Prediction {
 
   /// A program that goes from the solver's moduli and loads to its displacement.
   Program record(const char* name, DType dtype, Networks networks, bool supports_move) {
-    const Solver::Samples& samples = solver_->samples();
+    const LinearSolver::Samples& samples = solver_->samples();
     return engine_.record(name, [&](Tape& tape) {
       const auto read = [&](const Variable& values) { return cast(tape.read(values), dtype); };
       const Tensor prescribed = supports_move ? read(samples.prescribed) : Tensor();

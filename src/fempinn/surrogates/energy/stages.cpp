@@ -32,11 +32,36 @@ Tensor quotient(const Tensor& a, const Tensor& b) {
 Stages::Stages(const ModelContext& context, const ReferenceBody& reference)
     : reference_(reference),
       count_(*context.model.settings.stages),
-      corrector_(context, reference.scaled().mesh()),
+      corrector_(context.model.settings.network == NetworkKind::custom
+                     ? nullptr
+                     : std::make_unique<Corrector>(context, reference.scaled().mesh())),
       diagonal_(reference.body(), reference.young(), context.model.settings.precision),
       support_(context.engine.variable("supported elements", Role::mesh, {1, context.problem.mesh.element_count()},
                                        context.model.settings.precision)) {
   support_.write(support_shares(context.problem));
+  if (!corrector_) own_network_.emplace(context, reference.scaled().mesh(), own_features, 3);
+}
+
+/// Mechanics gives the direction that reaches far, and the network corrects the error that it leaves nearby.
+Stages::Step Stages::own_step(const Tensor& young, const Tensor& pattern, const Tensor& inverse_diagonal,
+                              Networks networks) const {
+  const ReferenceSolve& inverse_k0 = reference_.solve();
+  const Tensor free = inverse_k0.dofs().free(young.tape(), young.dtype());
+  const Tensor compliance = square(inverse_k0.young(young.tape(), young.dtype())) / young;
+  const Tensor moduli = diagonal_.average(unsqueeze(pattern, 2));
+  const Tensor held = broadcast_to(1 - mean(free, 2, Keep::axes), moduli.shape());
+  const auto direction = [=, this, &inverse_k0](const Tensor& residual, const Tensor& response) {
+    const Body& body = reference_.body();
+    const Tensor far = inverse_k0(stiffness_product(body, response, compliance));
+    if (networks == Networks::off) return far;
+    const Tensor reaction = inverse_k0.dofs().reduce(stiffness_product(body, far, young));
+    const Tensor length = quotient(sample_dot(residual, far), sample_dot(reaction, far));
+    const Tensor jacobi = inverse_diagonal * (residual - length * reaction);
+    const Tensor size = detach(sqrt(mean(square(jacobi), {1, 2}, Keep::axes)));
+    const Tensor near = (*own_network_)(concatenate({quotient(jacobi, size), moduli, held}, 2));
+    return length * far + inverse_k0.dofs().follow(free * size * near);
+  };
+  return {direction, inverse_diagonal};
 }
 
 Stages::Step Stages::step(const Tensor& young, Networks networks) const {
@@ -51,9 +76,10 @@ Stages::Step Stages::step(const Tensor& young, Networks networks) const {
 
   // The network sees the pattern of the moduli and not their level, so that a stiffer material is no new problem.
   const Tensor pattern = log(ratio) - mean(log(ratio), 1, Keep::axes);
+  if (own_network_) return own_step(young, pattern, inverse_diagonal, networks);
   const Tensor support = broadcast_to(tape.read(support_), pattern.shape());
   const auto material = std::make_shared<const Corrector::Conditioning>(
-      corrector_.material(concatenate({unsqueeze(pattern, 2), unsqueeze(support, 2)}, 2)));
+      corrector_->material(concatenate({unsqueeze(pattern, 2), unsqueeze(support, 2)}, 2)));
   const Tensor relaxations = diagonal_.average(material->relaxations);
   const Tensor compliance = young0 / ratio;
   const Tensor corrected_compliance = networks == Networks::on ? compliance * (1 + material->compliance) : compliance;
@@ -62,7 +88,7 @@ Stages::Step Stages::step(const Tensor& young, Networks networks) const {
   const auto direction = [=, this, &body, &inverse_k0](const Tensor& residual, const Tensor& response) {
     const Tensor balanced = stiffness_product(body, response, corrected_compliance);
     if (networks == Networks::off) return inverse_k0(balanced);
-    const Tensor correction = corrector_(element_stress(body, response), *material);
+    const Tensor correction = (*corrector_)(element_stress(body, response), *material);
     Tensor d = inverse_k0(balanced + element_stress_force(body, correction, compliance));
     for (int sweep = 0; sweep < Corrector::sweeps; ++sweep) {
       const Tensor internal = stiffness_product(body, d, young);

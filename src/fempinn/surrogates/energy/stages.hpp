@@ -2,6 +2,7 @@
 
 #include <fempinn/fem/stiffness_diagonal.hpp>
 #include <fempinn/surrogates/energy/corrector.hpp>
+#include <fempinn/surrogates/nodal_network.hpp>
 #include <fempinn/surrogates/reference_body.hpp>
 
 namespace fempinn::detail {
@@ -33,6 +34,10 @@ Tensor quotient(const Tensor& a, const Tensor& b);
 /// The method of the `energy` formulation: a few steps towards the displacement, each corrected by the network.
 class Stages {
  public:
+  /// What a network of the user's own sees at each node: the three components of a Jacobi step, the logarithm of the
+  /// moduli over the reference's, and the share of the node's axes that are not free.
+  static constexpr Index own_features = 5;
+
   /// What every stage of one batch shares.
   struct Step {
     /// From a residual and inv(K0) of it.
@@ -50,9 +55,12 @@ class Stages {
   Step step(const Tensor& young, Networks networks) const;
 
  private:
+  Step own_step(const Tensor& young, const Tensor& pattern, const Tensor& inverse_diagonal, Networks networks) const;
+
   const ReferenceBody& reference_;
   int count_;
-  Corrector corrector_;
+  std::unique_ptr<Corrector> corrector_;  ///< It has one of these two.
+  std::optional<NodalNetwork> own_network_;
   StiffnessDiagonal diagonal_;
   Variable support_;  ///< [1, E]: twice the share of each element's degrees of freedom that are prescribed.
 };

@@ -7,10 +7,10 @@
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/fem/elasticity.hpp>
-#include <fempinn/fem/lattice/lattice_map.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/nn/loss.hpp>
 #include <fempinn/surrogates/list.hpp>
+#include <fempinn/surrogates/nodal_network.hpp>
 #include <fempinn/surrogates/observations.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/formulation.hpp>
@@ -23,6 +23,9 @@ Index input_channels(const Case& problem) { return problem.inputs.size() / probl
 Draw draw_at(const ModelContext& context, const SampleField& field) {
   return context.source == SampleSource::caller ? Draw::sample : draw_of(field);
 }
+
+/// Without inputs, the network sees the forces and the coordinates.
+Index feature_count(const Case& problem) { return problem.inputs ? input_channels(problem) : 6; }
 
 /// [2, C]: each input channel's mean over the training samples, and its standard deviation.
 Model::Array input_scaling(const Case& problem, Index samples) {
@@ -75,8 +78,15 @@ void calibrate_equilibrium(const Case& problem, Model& model, const Observer& ob
   model.arrays["stress_unit"] = {{1}, {stress}};
   keep_body(problem, model);
   if (problem.inputs) model.arrays["input_scaling"] = input_scaling(problem, samples);
+  if (problem.own_network) {
+    Mesh mesh = problem.mesh;
+    normalize(mesh);
+    const Index nodes = mesh.node_count();
+    describe_own_network(problem, mesh, feature_count(problem), 6,
+                         {{"stress", {nodes, 6}}, {"internal_force", {nodes, 3}}}, model);
+  }
 
-  if (observed.values_per_sample == 0) {
+  if (observed.values_per_sample == 0 && !(problem.own_network && problem.own_network->loss)) {
     observer.warn(
         "three force equations a node cannot fix six stresses: without /observations/stress, a low residual "
         "does not mean that the stress is right");
@@ -106,8 +116,7 @@ class StressField {
               .elements = context.problem.mesh.elements,
               .width = context.problem.mesh.width},
         length_unit_(normalize(mesh_)),
-        body_(context.engine, mesh_, {ElementKind::full, context.model.settings.gauss_order.value_or(2)}),
-        lattice_(context.engine, mesh_) {
+        body_(context.engine, mesh_, {ElementKind::full, context.model.settings.gauss_order.value_or(2)}) {
     const Case& problem = context.problem;
     const Index nodes = mesh_.node_count();
     forces_ =
@@ -119,8 +128,7 @@ class StressField {
     }
     has_inputs_ = static_cast<bool>(problem.inputs);
     inputs_ = has_inputs_ ? add_inputs(context, samples) : add_coordinates(samples);
-    network_ = make_network(context.parameters, "network",
-                            network_options(context.model, has_inputs_ ? input_channels(problem) : 6, 6));
+    network_.emplace(context, mesh_, feature_count(problem), 6);
   }
 
   double force_unit() const { return force_unit_; }
@@ -130,10 +138,7 @@ class StressField {
   Tensor stress(const Batch& batch) const {
     const Label label(batch.tape, "features");
     const Tensor features = has_inputs_ ? transpose(batch[inputs_]) : concatenate({applied(batch), batch[inputs_]}, -1);
-    const Tensor image =
-        (*network_)(lattice_.to_lattice(features), lattice_.support(features.tape(), features.dtype()));
-    const Label result(batch.tape, "stress");
-    return lattice_.from_lattice(image);
+    return (*network_)(features);
   }
 
   /// [B, N, 3]
@@ -179,12 +184,11 @@ class StressField {
   Mesh mesh_;
   double length_unit_;
   Body body_;
-  LatticeMap lattice_;
   SampleTable::Field forces_{};
   std::optional<SampleTable::Field> fixed_;
   bool has_inputs_ = false;
   SampleTable::Field inputs_{};  ///< [C, N], or without inputs the coordinates [N, 3].
-  std::unique_ptr<Network> network_;
+  std::optional<NodalNetwork> network_;
 };
 
 class EquilibriumObjective final : public Objective {
@@ -194,6 +198,7 @@ class EquilibriumObjective final : public Objective {
         observed_(samples, "observed stress", context.problem.observed_stress, 6,
                   training_samples(context.problem, context.model.settings),
                   in_units(context.problem.observed_stress, field_.stress_unit())),
+        own_loss_(context),
         delta_(context.model.settings.huber_delta.value_or(1)) {
     const std::vector<std::uint8_t>& fixed = context.problem.fixed;
     const auto held = std::count_if(fixed.begin(), fixed.end(), [](std::uint8_t flag) { return flag != 0; });
@@ -205,12 +210,14 @@ class EquilibriumObjective final : public Objective {
     const Tensor internal = field_.assemble(stress);
     const Label label(batch.tape, "loss");
     const Tensor imbalance = sum(huber_loss(field_.residual(batch, internal), delta_));
-    return {cast(imbalance, DType::float64) / equations_ + 0.5 * sum(observed_.misfit(batch, stress))};
+    const Tensor loss = cast(imbalance, DType::float64) / equations_ + 0.5 * sum(observed_.misfit(batch, stress));
+    return {own_loss_ ? loss + own_loss_({field_.stress_unit() * stress, field_.force_unit() * internal}) : loss};
   }
 
  private:
   StressField field_;
   Observations observed_;
+  OwnLoss own_loss_;
   double delta_;
   double equations_;
 };

@@ -99,7 +99,7 @@ class InversePrediction final : public Prediction {
     for (Index sample = samples.first; sample < samples.end; ++sample) {
       solver_.load(sample, 1);
       solver_.reset();
-      solver_.refine(Goal::of_solve(tolerance), Solver::endless, observer);
+      solver_.refine(Goal::of_solve(tolerance), LinearSolver::endless, observer);
       solver_.write(results);
       if (observer.sample_done) observer.sample_done(sample + 1 - samples.first, samples.size());
     }

@@ -1,4 +1,4 @@
-"""fempinn's assembly as an operation of PyTorch. Nothing else in the package imports PyTorch."""
+"""The assembly of a nodal stress, as an operator that reads and writes tensors where they are."""
 
 import hashlib
 import inspect
@@ -10,11 +10,9 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import numpy as np
 import torch
 
-from . import _core
-from ._errors import DeviceError, InputError
-from ._mesh import Mesh
-
-__all__ = ["Mesh", "internal_force"]
+from .. import _core
+from .._errors import DeviceError, InputError
+from .._mesh import Mesh
 
 
 class _Assembly:
@@ -52,11 +50,8 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
         raise TypeError(f"mesh must be a fempinn.Mesh(nodes, elements), not a {type(mesh).__name__}")
     if not isinstance(stress, torch.Tensor):
         raise TypeError(f"stress must be a tensor, not a {type(stress).__name__}")
-    if stress.device.type != "cpu":
-        raise DeviceError(
-            f"stress is on {stress.device}, but internal_force runs on the CPU: "
-            "use internal_force(stress.cpu(), mesh).to(stress.device), which is differentiable too"
-        )
+    if stress.device.type == "meta":
+        raise DeviceError("stress is on the meta device, which holds no values; use internal_force(stress.cpu(), mesh)")
     if stress.dtype not in (torch.float32, torch.float64) or stress.layout != torch.strided:
         raise InputError(f"stress must be a dense tensor of float32 or float64, not {stress.layout} of {stress.dtype}")
     nodes = len(mesh.nodes)
@@ -71,7 +66,7 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
     if gauss_order not in by_order:
         assembly = _Assembly(mesh, int(gauss_order))
         by_order[gauss_order] = _by_key.setdefault(assembly.key, assembly)
-    return _Assemble.apply(stress, *by_order[gauss_order].arguments())
+    return _Assemble.apply(stress.cpu(), *by_order[gauss_order].arguments()).to(stress.device)
 
 
 def _empty_result(field: torch.Tensor, *_: object) -> torch.Tensor:

@@ -15,7 +15,7 @@ namespace fempinn::detail {
 /// K(young) u = forces for a batch of samples, in float64: the error bound of any displacement, and conjugate
 /// gradients that lower it. It records its programs in the reference's engine, beside any others. Its methods need that
 /// engine bound and the reference factorised, and allocate nothing.
-class Solver {
+class LinearSolver {
  public:
   /// Write these, or assign them in a program. A sample with no loads costs no iterations.
   struct Samples {
@@ -35,7 +35,7 @@ class Solver {
   static constexpr double endless = std::numeric_limits<double>::infinity();
 
   /// The reference has to outlive the solver.
-  Solver(const ReferenceSolve& reference, Index batch);
+  LinearSolver(const ReferenceSolve& reference, Index batch);
 
   Index batch() const { return static_cast<Index>(accuracy_.size()); }
   const Samples& samples() const { return samples_; }
@@ -47,8 +47,10 @@ class Solver {
   void bound(double patience = endless);
   /// Sets the displacement to zero, with an infinite bound.
   void reset();
-  /// After either: iterates on until each sample's bound is at most `tolerance`, or it makes no more progress, or it
-  /// has taken `patience` iterations. Returns whether all have met the tolerance.
+  /// Keeps the displacement as a start, without the cost of finding its bound.
+  void adopt();
+  /// After any of these: iterates on until each sample's bound is at most `tolerance`, or it makes no more progress, or
+  /// it has taken `patience` iterations. Returns whether all have met the tolerance.
   bool converge(double tolerance, double patience = endless);
 
   /// Computes the internal forces and reactions of the displacement.

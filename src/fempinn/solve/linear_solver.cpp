@@ -1,4 +1,4 @@
-#include <fempinn/solve/solver.hpp>
+#include <fempinn/solve/linear_solver.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -28,7 +28,7 @@ double most_iterations(const Measures& measures) {
 
 }  // namespace
 
-Solver::Solver(const ReferenceSolve& reference, Index batch)
+LinearSolver::LinearSolver(const ReferenceSolve& reference, Index batch)
     : reference_(&reference),
       engine_(&reference.body().engine()),
       remainder_(&reference.remainder_bound()),
@@ -63,7 +63,7 @@ Solver::Solver(const ReferenceSolve& reference, Index batch)
 }
 
 /// It also starts conjugate gradients on the residual.
-void Solver::record_measures(Tape& tape) {
+void LinearSolver::record_measures(Tape& tape) {
   const Body& body = reference_->body();
   const DofMap& dofs = reference_->dofs();
   const Tensor free = dofs.free(tape, DType::float64);
@@ -85,7 +85,7 @@ void Solver::record_measures(Tape& tape) {
   gradients_.start(f - dofs.reduce(internal));
 }
 
-void Solver::record_iterations() {
+void LinearSolver::record_iterations() {
   const auto record_iteration = [&](Tape& tape, const Tensor& young) {
     const auto stiffness = [&](const Tensor& x) {
       return reference_->dofs().reduce(stiffness_product(reference_->body(), x, young));
@@ -106,7 +106,7 @@ void Solver::record_iterations() {
   });
 }
 
-void Solver::record_fields() {
+void LinearSolver::record_fields() {
   const Body& body = reference_->body();
   assess_ = engine_->record("error bound", [&](Tape& tape) {
     const Tensor w = gradients_.solution(tape);
@@ -127,20 +127,25 @@ void Solver::record_fields() {
   });
 }
 
-void Solver::bound(double patience) {
+void LinearSolver::bound(double patience) {
   std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{});
   std::fill(searches_.begin(), searches_.end(), Search{});
   assess(patience, 0);
 }
 
-void Solver::reset() {
+void LinearSolver::reset() {
   std::fill(accuracy_.begin(), accuracy_.end(), Accuracy{endless});
   restart([](const Accuracy&) { return true; });
 }
 
-void Solver::recover() { engine_->run(recover_); }
+void LinearSolver::adopt() {
+  std::ranges::fill(accuracy_, Accuracy{useless_bound});
+  std::ranges::fill(searches_, Search{});
+}
 
-void Solver::measure() {
+void LinearSolver::recover() { engine_->run(recover_); }
+
+void LinearSolver::measure() {
   engine_->run(measure_);
   measure_table_.read(values_);
   for (Index sample = 0; sample < batch(); ++sample) {
@@ -149,7 +154,7 @@ void Solver::measure() {
   }
 }
 
-void Solver::restart(FunctionRef<bool(const Accuracy&)> chosen) {
+void LinearSolver::restart(FunctionRef<bool(const Accuracy&)> chosen) {
   for (Index sample = 0; sample < batch(); ++sample) {
     values_[sample] = chosen(accuracy_[sample]) ? 1 : 0;
     if (values_[sample] != 0) searches_[sample] = {};
@@ -158,7 +163,7 @@ void Solver::restart(FunctionRef<bool(const Accuracy&)> chosen) {
   engine_->run(restart_);
 }
 
-double Solver::leftover_bound(Index sample) {
+double LinearSolver::leftover_bound(Index sample) {
   gradients_.residual().read(host_forces_, sample * std::ssize(host_forces_));
   samples_.young.read(host_young_, sample * std::ssize(host_young_));
   return (*remainder_)(host_forces_, host_young_);
@@ -166,7 +171,7 @@ double Solver::leftover_bound(Index sample) {
 
 /// Whether the solve for w may stop. The load paths run on the host, so they are asked only when the residual says that
 /// they will agree, or when the iterations have doubled.
-bool Solver::is_tight(Index sample, const ConjugateGradients::Progress& solve, double tolerance) {
+bool LinearSolver::is_tight(Index sample, const ConjugateGradients::Progress& solve, double tolerance) {
   const Measures& measures = measures_[sample];
   Leftover& last = leftovers_[sample];
   if (solve.iterations == 0) last = {};
@@ -180,7 +185,7 @@ bool Solver::is_tight(Index sample, const ConjugateGradients::Progress& solve, d
   return last.bound <= allowed || !std::isfinite(last.bound);
 }
 
-void Solver::assess(double patience, double tolerance) {
+void LinearSolver::assess(double patience, double tolerance) {
   measure();
   const auto solves = gradients_.run(iterate_reference_, [&](Index sample, const ConjugateGradients::Progress& solve) {
     if (solve.iterations == 1) searches_[sample].residual = solve.residual;
@@ -200,7 +205,7 @@ void Solver::assess(double patience, double tolerance) {
 }
 
 /// The bound costs a solve, so iterations go on until the residual says that it will be met; then it is checked.
-bool Solver::converge(double tolerance, double patience) {
+bool LinearSolver::converge(double tolerance, double patience) {
   tolerance = std::min(tolerance, std::numeric_limits<double>::max());
   const auto is_met = [&](const Accuracy& accuracy) { return accuracy.bound <= tolerance; };
   const auto iterations_left = [&](Index sample) {

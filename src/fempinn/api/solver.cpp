@@ -1,0 +1,221 @@
+// The solvers work on cases, so this gives them a case of one sample that reads the caller's latest arrays.
+#include <fempinn/api/solver.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fempinn/api/checks.hpp>
+#include <fempinn/api/device.hpp>
+#include <fempinn/case/prepared_case.hpp>
+#include <fempinn/case/value_check.hpp>
+#include <fempinn/core/fail.hpp>
+#include <fempinn/core/float_environment.hpp>
+#include <fempinn/mesh/faces.hpp>
+#include <fempinn/solve/results/survey.hpp>
+#include <fempinn/solve/samples/case_solve.hpp>
+#include <fempinn/train/mapping/users_results.hpp>
+#include <fempinn/train/shared_samples.hpp>
+
+namespace fempinn {
+namespace {
+
+/// One of the caller's arrays, in the place of a field of the case.
+struct CallersField {
+  const char* name;
+  detail::Quantity quantity;
+  SampleField Case::*field;
+  std::span<const double> SampleData::*given;
+};
+
+constexpr auto callers_fields = std::to_array<CallersField>({
+    {"young", detail::Quantity::young, &Case::young, &SampleData::young},
+    {"forces", detail::Quantity::force, &Case::forces, &SampleData::forces},
+    {"prescribed", detail::Quantity::prescribed, &Case::prescribed, &SampleData::prescribed},
+    {"pressure", detail::Quantity::pressure, &Case::pressure, &SampleData::pressure},
+});
+
+}  // namespace
+
+/// All that depends on which elements are void and which faces are pressed.
+struct Solver::SetUp {
+  SetUp(const Case& problem, ResultSink& results)
+      : solved(problem, Formulation::energy), users(solved, results), pressure(problem.pressure.size()) {
+    if (problem.pressure) problem.pressure.read(0, pressure);
+    if (solved.map().is_raised) edges.emplace(solved.get().mesh, problem.mesh.node_count());
+  }
+
+  detail::SolvedCase solved;
+  detail::UsersResults users;
+  std::vector<double> pressure;
+  std::optional<detail::EdgeNodes> edges;
+  std::optional<detail::KeptSolve> solve;
+};
+
+struct Solver::State final : ResultSink {
+  State(const Case& given, Observer own_observer, const Resources& resources)
+      : observer(std::move(own_observer)), problem(given) {
+    const std::optional<Case> whole = detail::prepared_copy(given, observer);
+    detail::check_for_keeping(whole ? *whole : given, observer);
+    is_scalar = (whole ? *whole : given).unknown == Unknown::scalar;
+    follow_caller((whole ? *whole : given).material.has_value());
+    if (auto prepared = detail::prepared_copy(problem, {})) problem = std::move(*prepared);
+    check_values.emplace(problem);
+    backend = open_backend(problem.settings, observer, resources);
+    backend->stop_requested = observer.stop_requested;
+    detail::warn_of_locking(problem, observer);
+  }
+
+  void follow_caller(bool takes_pressure) {
+    detail::keep_samples(problem, {0, 1}, 1);
+    const Index elements = problem.mesh.element_count(), nodal = (is_scalar ? 1 : 3) * problem.mesh.node_count();
+    const std::array sizes{elements, nodal, nodal, takes_pressure ? detail::element_sides * elements : 0};
+    for (std::size_t k = 0; k < callers_fields.size(); ++k) {
+      SampleField& field = problem.*callers_fields[k].field;
+      if (sizes[k] == 0) continue;
+      defaults[k].assign(sizes[k], callers_fields[k].field == &Case::young ? 1 : 0);
+      if (field) (field.size() == sizes[k] ? field : detail::first_axis_of(field)).read(0, defaults[k]);
+      field = {1, sizes[k], [this, k](Index, std::span<double> read) {
+                 const std::span<const double> own = latest.*callers_fields[k].given;
+                 std::ranges::copy(own.empty() ? std::span<const double>(defaults[k]) : own, read.begin());
+               }};
+    }
+  }
+
+  /// Checks the latest arrays, and tells whether the set-up serves them.
+  bool check() {
+    if (!latest.inputs.empty()) detail::refuse("a Solver takes no inputs");
+    bool is_served = set_up != nullptr;
+    for (std::size_t k = 0; k < callers_fields.size(); ++k) {
+      const auto& [name, quantity, field, given] = callers_fields[k];
+      check_size(name, latest.*given, defaults[k].size());
+      if (defaults[k].empty()) continue;
+      values.resize((problem.*field).size());
+      (problem.*field).read(0, values);
+      (*check_values)(name, quantity, values);
+      if (field == &Case::young) is_served = note_moduli() && is_served;
+      if (field == &Case::pressure) is_served = has_pressure_of_set_up() && is_served;
+    }
+    check_size("guess", latest.guess, defaults[1].size());
+    if (!std::ranges::all_of(latest.guess, [](double value) { return std::isfinite(value); }))
+      detail::refuse("the guess is not finite");
+    // A load may now act on an island that was left out for having none.
+    return is_served && set_up && (set_up->solved.counts().islands == 0 || has_loads_of_set_up());
+  }
+
+  void check_size(const char* name, std::span<const double> given, std::size_t size) const {
+    if (given.empty() || given.size() == size) return;
+    if (size == 0) detail::refuse("{} takes no {}: that needs a material for large deformation", problem.name, name);
+    detail::refuse("{} has {} values, but {} needs {}", name, given.size(), problem.name, size);
+  }
+
+  bool has_loads_of_set_up() {
+    try {
+      set_up->solved.check_loads();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  bool note_moduli() {
+    double least = INFINITY, largest = 0;
+    is_void.resize(values.size());
+    for (std::size_t element = 0; element < values.size(); ++element) {
+      if (is_void[element] != (values[element] == 0)) set_up.reset();
+      is_void[element] = values[element] == 0;
+      least = values[element] > 0 ? std::min(least, values[element]) : least;
+      largest = std::max(largest, values[element]);
+    }
+    return set_up && largest / least <= set_up->solve->largest_contrast();
+  }
+
+  bool has_pressure_of_set_up() const {
+    for (std::size_t face = 0; set_up && face < values.size(); ++face) {
+      if (values[face] != 0 && set_up->pressure[face] == 0) return false;
+    }
+    return true;
+  }
+
+  void set_up_anew() {
+    set_up.reset();
+    auto fresh = std::make_unique<SetUp>(problem, *this);
+    fresh->solved.check_loads();
+    fresh->solve.emplace(fresh->solved.get(), backend);
+    values.reserve(fresh->solved.get().mesh.nodes.size());
+    set_up = std::move(fresh);
+  }
+
+  /// At the nodes of the mesh that is solved.
+  std::span<const double> solved_guess() {
+    if (latest.guess.empty()) return {};
+    values.assign(set_up->solved.get().mesh.nodes.size(), 0);
+    for (std::size_t k = 0; k < latest.guess.size(); ++k) values[is_scalar ? 3 * k : k] = latest.guess[k];
+    const std::optional<detail::EdgeNodes>& edges = set_up->edges;
+    for (Index k = edges ? 3 * edges->first() : 0; edges && k < 3 * edges->end(); ++k) {
+      const auto [a, b] = edges->ends_of(k / 3);
+      values[k] = (values[3 * Index{a} + k % 3] + values[3 * Index{b} + k % 3]) / 2;
+    }
+    return values;
+  }
+
+  /// The fields stay in the solver's buffer, or the map's, until the next sample.
+  void add_sample(const SampleResult& found) override {
+    result = found;
+    if (is_scalar) {
+      scalar.take(found);
+      scalar.add_to(result);
+    }
+    for (const detail::ResultField& field : detail::result_fields) {
+      if (!detail::is_written(problem.settings, problem.unknown, field)) result.*field.view = {};
+    }
+  }
+
+  Observer observer;
+  Case problem;
+  bool is_scalar = false;
+  SampleData latest;
+  std::array<std::vector<double>, callers_fields.size()> defaults;
+  std::optional<detail::ValueCheck> check_values;
+  std::shared_ptr<Backend> backend;
+  std::vector<double> values;
+  std::vector<bool> is_void;
+  std::unique_ptr<SetUp> set_up;
+  detail::ScalarFields scalar;
+  SampleResult result;
+  int iterations = 0;
+};
+
+Solver::Solver(const Case& problem, const Observer& observer, const Resources& resources) {
+  const detail::DefaultFloatEnvironment environment;
+  state_ = std::make_unique<State>(problem, observer, resources);
+}
+
+Solver::Solver(Solver&&) noexcept = default;
+Solver& Solver::operator=(Solver&&) noexcept = default;
+Solver::~Solver() = default;
+
+const SampleResult& Solver::solve(const SampleData& sample, std::optional<double> tolerance) {
+  const detail::DefaultFloatEnvironment environment;
+  State& state = *state_;
+  if (tolerance && !(*tolerance > 0)) detail::refuse("the tolerance must be positive, not {}", *tolerance);
+  state.latest = sample;
+  state.check() ? state.set_up->solved.check_loads() : state.set_up_anew();
+  SolveReport report;
+  try {
+    report = state.set_up->solve->solve(tolerance ? tolerance : state.problem.settings.tolerance, state.solved_guess(),
+                                        state.set_up->users, state.observer);
+  } catch (...) {
+    state.set_up.reset();  // It may have been stopped between two preconditioners.
+    throw;
+  }
+  if (!report.failed_samples.empty()) detail::fail(Failure::computation, "{}", report.failed_samples[0].cause);
+  state.iterations = report.iterations;
+  return state.result;
+}
+
+int Solver::iterations() const { return state_->iterations; }
+const Mesh& Solver::mesh() const { return state_->problem.mesh; }
+Unknown Solver::unknown() const { return state_->problem.unknown; }
+bool Solver::is_linear() const { return !state_->problem.material && !detail::is_incremental(state_->problem); }
+
+}  // namespace fempinn

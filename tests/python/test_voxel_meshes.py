@@ -1,0 +1,59 @@
+"""A mesh of voxels is solved on its grid. The same mesh, turned in space, takes the general path."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import fempinn
+
+pytestmark = pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
+CELLS = (23, 17, 13)
+TURN = np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]])
+"""About z, so that rollers along z stay rollers."""
+
+
+def voxel_case(kind, contrast, has_voids):
+    random = np.random.default_rng(5)
+    block = fempinn.example("cantilever", cells=CELLS, samples=1).mesh
+    order = random.permutation(len(block.nodes))
+    nodes = np.rint(block.nodes / np.ptp(block.nodes, axis=0) * CELLS)[order] * [1, 1.25, 0.75]
+    mesh = fempinn.Mesh(nodes, random.permutation(order.argsort()[block.elements]), index_base=0)
+    centres = nodes[mesh.elements].mean(axis=1)
+    moduli = np.where(np.sin(centres / 2).sum(axis=1) > 0.5, contrast, 1.0) * random.uniform(1, 2, len(centres))
+    moduli *= ~(has_voids & (np.linalg.norm(centres - [11, 10, 5], axis=1) < 3.5))
+    held, far = nodes[:, 0] == 0, nodes[:, 0] == CELLS[0]
+    if kind == "heat":
+        return fempinn.Case(mesh, conductivity=moduli, fixed=held, temperature=held * nodes[:, 1], heat=far * 1.0)
+    fixed = held[:, None] | np.outer(nodes[:, 2] == 0, [False, False, True])
+    loads = {"forces": far[:, None] * [1.0, 2, 3], "displacement": held[:, None] * nodes[:, 1:2] * [0.1, 0, 0]}
+    return fempinn.Case(mesh, young=moduli, poisson=0.3, fixed=fixed, settings={"element": kind}, **loads)
+
+
+@pytest.mark.parametrize(
+    ("kind", "contrast", "has_voids"),
+    [
+        ("full", 1, False),
+        ("bbar", 100, True),
+        ("enhanced", 1e6, False),
+        ("incompatible", 10, True),
+        ("heat", 1e4, True),
+    ],
+)
+def test_the_grid_gives_the_fields_of_the_general_path_within_its_bound(kind, contrast, has_voids):
+    case = voxel_case(kind, contrast, has_voids)
+    turned = replace(case, mesh=fempinn.Mesh(case.mesh.nodes @ TURN.T, case.mesh.elements, index_base=0))
+    if kind != "heat":
+        turned.forces, turned.displacement = case.forces @ TURN.T, case.displacement @ TURN.T
+    found, expected = (fempinn.solve(own, tolerance=1e-6, device="cpu") for own in (case, turned))
+    if contrast < 1e6:
+        assert found.summary["arena_bytes"] < expected.summary["arena_bytes"] / 2
+    assert found.error_bound[0] <= 1e-6
+    for name in ("temperature", "heat_reaction") if kind == "heat" else ("von_mises", "element_energy"):
+        wanted = getattr(expected, name)
+        np.testing.assert_allclose(getattr(found, name), wanted, rtol=0, atol=1e-4 * np.abs(wanted).max())
+
+    rough = fempinn.solve(case, tolerance=0.5, device="cpu")
+    guess = (rough.temperature if kind == "heat" else rough.displacement)[0]
+    tight = fempinn.Solver(case, device="cpu").solve(guess=guess, tolerance=np.inf)
+    assert tight.error_bound <= rough.error_bound[0] <= 0.5
