@@ -1,4 +1,7 @@
-"""The stiffest cantilever of a given volume, by the SIMP method and optimality criteria. One Solver serves every design."""
+"""The stiffest cantilever of a given volume, by the SIMP method and optimality criteria.
+
+One Solver serves every design.
+"""
 
 import argparse
 import time

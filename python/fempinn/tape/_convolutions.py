@@ -49,7 +49,8 @@ def convolve_transposed(
 ) -> Tensor:
     """For weights [outputs, ..., inputs]: each point q adds tap t to the point stride q + t - padding of the result."""
     taps = _taps_of(weights, image, dilation, 1)
-    steps, outputs, margins, extents = by_axis(stride, image), weights.shape[0], [], []
+    steps, outputs = by_axis(stride, image), weights.shape[0]
+    margins, extents = list[tuple[int, int]](), list[int]()
     options = zip(steps, by_axis(padding, image), by_axis(output_padding, image), strict=True)
     # The points of the result that have one remainder by the stride are a plain convolution, in channels apart.
     for axis, (step, margin, extra) in reversed(list(enumerate(options, 1))):

@@ -113,8 +113,9 @@ class Mechanics:
     ) -> Tensor:
         """The displacement by a few steps from the reference body, each of which the network corrects.
 
-        It sees an image [B, 7, D, H, W] of the elements: a stress that balances the residual, and the logarithm of the
-        moduli. It gives six corrections to that stress. For conduction those are 4 and 3. None leaves them out.
+        It sees an image [B, 13, D, H, W] of the elements: a stress that balances the residual, that stress weighted by
+        the pattern of the moduli, and the pattern. It gives six corrections to the stress. For conduction those are 7
+        and 3. None leaves them out.
         """
         if not self._is_linear:
             raise InputError("predict is for linear laws; fempinn.run trains a network at large deformation")
@@ -134,8 +135,8 @@ class Mechanics:
             if network is not None:
                 stress = self._evaluate("element_stress", of_elements, response, reference)
                 size = _root_mean_square(stress)
-                features = torch.cat([stress / size, pattern], 2)
-                image = self._evaluate("to_lattice", [*self._lattice, self._stresses + 1], features)
+                features = torch.cat([stress / size, stress / size * pattern.tanh(), pattern], 2)
+                image = self._evaluate("to_lattice", [*self._lattice, 2 * self._stresses + 1], features)
                 correction = self._evaluate("from_lattice", of_elements, network(image.movedim(4, 1)).movedim(1, 4))
                 load = load + self._evaluate("stress_force", self._nodal, size * compliance[..., None] * correction)
             direction = self._evaluate("reference_solve", self._nodal, load)
@@ -228,7 +229,7 @@ def _digest(case: Case) -> str:
 
 def _key_of(case: Case) -> str:
     key = _digest(case)
-    _of_cases[key] = _of_cases.pop(key, None) or Mechanics(case)
+    _of_cases[key] = _of_cases.pop(key) if key in _of_cases else Mechanics(case)
     vars(_of_cases[key])["_physics"] = case.physics  # The digest has its address, which must not be used again.
     while len(_of_cases) > _operators.KEPT_CASES:
         _of_cases.popitem(last=False)

@@ -82,7 +82,7 @@ class Programs:
         return self.case.physics is not None and self.case.physics._native.has_constraints()
 
     def _held(self) -> Array:
-        return np.False_ if self.case.fixed is None else self.case.fixed.reshape(len(self.case.mesh.nodes), -1)
+        return np.array(False) if self.case.fixed is None else self.case.fixed.reshape(len(self.case.mesh.nodes), -1)
 
     def _solver(self, is_for_bounds: bool) -> Solver:
         if is_for_bounds not in self._solvers:

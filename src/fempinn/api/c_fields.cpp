@@ -8,7 +8,10 @@
 namespace fempinn::detail {
 
 CFields::CFields(const Mesh& mesh, const Kind& kind)
-    : mesh_(&mesh), noun_(kind.is_solver ? "case" : "model"), centroids_(centroids(mesh)) {
+    : mesh_(&mesh),
+      noun_(kind.is_solver ? "case" : "model"),
+      action_(kind.is_solver ? "solve" : "prediction"),
+      centroids_(centroids(mesh)) {
   const Index nodes = mesh.node_count(), elements = mesh.element_count(), unknowns = kind.is_scalar ? nodes : 3 * nodes;
   const bool is_solid = !kind.is_scalar, has_displacement = kind.is_elastic && is_solid;
   const auto only_if = [](bool condition, Index count) { return condition ? count : 0; };
@@ -74,7 +77,7 @@ void CFields::get(int id, double* values, Index count) const {
   if (id <= FEMPINN_GUESS) refuse("FEMPINN_{} is a field to set, and not to get", field.name);
   std::span<const double> own = id == FEMPINN_NODES ? mesh_->nodes : centroids_;
   if (id < FEMPINN_NODES) {
-    if (!result) refuse("there is no FEMPINN_{}: nothing was predicted or solved, or that failed", field.name);
+    if (!result) refuse("there is no FEMPINN_{0}: there was no {1}, or the {1} failed", field.name, action_);
     const std::optional<double>* figure = field.field ? nullptr : &(result->*field.figure->view);
     own = field.field ? result->*field.field->view : *figure ? std::span(&**figure, 1) : std::span<const double>();
   }

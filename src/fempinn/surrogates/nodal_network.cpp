@@ -2,7 +2,6 @@
 
 #include <fempinn/autodiff/autodiff.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/cpu/backend.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -40,13 +39,9 @@ void describe_own_network(const Case& problem, const Mesh& mesh, Index inputs, I
   const OwnNetwork& own = *problem.own_network;
   if (own.loss) store_graph(own.loss(fields), "loss", model);
   if (!own.network) return;
-  std::array<Index, 3> extents{1, 1, mesh.node_count()};
-  if (own.is_on_nodes) {
-    model.arrays[on_nodes_array] = {{1}, {1}};
-  } else {
-    Engine unbound(cpu_backend({.threads = 1}));
-    extents = LatticeMap(unbound, mesh).extents();
-  }
+  if (own.is_on_nodes) model.arrays[on_nodes_array] = {{1}, {1}};
+  const std::array extents =
+      own.is_on_nodes ? std::array<Index, 3>{1, 1, mesh.node_count()} : LatticeMap::extents_of(mesh);
   store_graph(own.network({extents[0], extents[1], extents[2], inputs}, outputs), "network", model);
 }
 

@@ -181,6 +181,12 @@ LatticeMap::LatticeMap(Engine& engine, const Mesh& mesh, Located located, double
 }
 
 const std::array<Index, 3>& LatticeMap::extents() const { return state_->extents; }
+
+std::array<Index, 3> LatticeMap::extents_of(const Mesh& mesh) {
+  const std::optional<detail::BlockLayout> block = detail::find_block(mesh);
+  return block ? block->extents : detail::BackgroundLattice(mesh, true, 1).extents();
+}
+
 bool LatticeMap::is_block() const { return state_->block.has_value(); }
 
 Tensor LatticeMap::to_lattice(const Tensor& field) const {

@@ -25,6 +25,8 @@ class LatticeMap {
 
   /// D, H and W.
   const std::array<Index, 3>& extents() const;
+  /// The same for the nodes of a valid mesh at a spacing of 1, with no engine.
+  static std::array<Index, 3> extents_of(const Mesh& mesh);
   /// Whether the mesh is its own lattice.
   bool is_block() const;
 
