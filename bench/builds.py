@@ -10,7 +10,11 @@ from pathlib import Path
 from processes import BUILD, Finished, measure
 
 TRAINING = {
-    "a step of equilibrium": ("equilibrium", "--cells 32 16 16 --samples 16", "--network cnn --depth 4 --steps 30"),
+    "a step of equilibrium": (
+        "equilibrium",
+        "--cells 32 16 16 --samples 16",
+        "--formulation equilibrium --network cnn --steps 30",
+    ),
     "a step of energy": ("cantilever", "--samples 64", "--steps 40 --element full"),
     "a step at large deformation": ("rubber", "--samples 16", "--steps 20 --element full"),
 }

@@ -20,6 +20,7 @@ from fempinn import tape
 from fempinn.torch import Translated
 
 RATE = 1e-4
+ARENA_SHARE = 0.54
 
 
 class Unet(nn.Module):
@@ -29,7 +30,7 @@ class Unet(nn.Module):
         super().__init__()
         self.down = nn.ModuleList(nn.Conv3d(a, b, 3, 2, 1) for a, b in ((2, 16), (16, 32), (32, 32), (32, 32)))
         self.up = nn.ModuleList(nn.Conv3d(a, 32, 3, 1, 1) for a in (32, 64, 64, 48))
-        self.last = nn.ModuleList(nn.Conv3d(a, 16, 3, 1, 1) for a in (34, 16))
+        self.last = nn.ModuleList(nn.Conv3d(a, b, 3, 1, 1) for a, b in ((34, 32), (32, 16), (16, 16)))
         self.head = nn.Conv3d(16, 3, 3, 1, 1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -67,7 +68,7 @@ NETWORKS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...], tuple[int, .
     "CNN": (on_nodes, (4, 6, 1, 20_000), (4, 6, 1, 20_000)),
     "LSTM": (Recurrent, (64, 200, 6), (64, 200, 6)),
 }
-WAYS = ("eager", "channels last", "compiled", "fempinn", "fempinn, half the arena")
+WAYS = ("eager", "channels last", "compiled", "fempinn", "fempinn, recomputing")
 
 
 def mebibytes(name: str) -> float:
@@ -81,7 +82,7 @@ def step_of(way: str, module: nn.Module, x: Tensor, y: Tensor, threads: int) -> 
         engine = tape.Engine(device="cpu", threads=threads)
         layer, given, wanted = Translated(module, engine), engine.variable("x", x.shape), engine.variable("y", y.shape)
         train = engine.training_step(lambda: ((layer(given) - wanted) ** 2).mean())
-        engine.fit(engine.fit().arena_bytes // 2 if "half" in way else None)
+        engine.fit(int(ARENA_SHARE * engine.fit().arena_bytes) if "recomputing" in way else None)
 
         def own_step() -> float:
             given.write(x.numpy())

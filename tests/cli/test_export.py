@@ -30,9 +30,10 @@ def test_meshio_reads_a_sample(solution):
 
 
 def test_vtk_reads_a_sample(solution):
-    reader = pytest.importorskip("vtkmodules.vtkIOXML").vtkXMLUnstructuredGridReader()
     from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
 
+    reader = vtkXMLUnstructuredGridReader()
     fempinn("export", "solution.h5", "out.vtu")
     reader.SetFileName("out.vtu")
     reader.Update()

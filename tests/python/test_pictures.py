@@ -7,12 +7,16 @@ import fempinn
 matplotlib.use("agg")
 
 
-def test_results_go_to_meshio_and_to_matplotlib(beam):
+def test_results_go_to_meshio_pyvista_and_matplotlib(beam):
     results = fempinn.solve(beam)
     converted = results.to_meshio(3)
     np.testing.assert_array_equal(fempinn.Mesh(converted).elements, beam.mesh.elements)
     np.testing.assert_array_equal(converted.point_data["stress"], results.stress[3])
     np.testing.assert_array_equal(converted.cell_data["modulus"][0], results.modulus[3])
+
+    grid = results.to_pyvista(3)
+    assert grid.volume == pytest.approx(np.prod(np.ptp(beam.mesh.nodes, axis=0)))
+    np.testing.assert_array_equal(grid["von_mises"], results.von_mises[3])
 
     axes = results.plot("stress", "xx", sample=3)
     axes.figure.canvas.draw()

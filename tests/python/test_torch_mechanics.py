@@ -112,3 +112,17 @@ def test_bad_input_is_named():
         mechanics.predict(lambda image: image)
     with pytest.raises(fempinn.InputError, match="leave no motion free"):
         Mechanics(replace(case, fixed=None, forces=None)).reference_solve(torch.zeros(12, 3))
+
+
+@pytest.mark.filterwarnings("ignore::fempinn.FempinnWarning")
+def test_a_free_body_with_a_void_has_the_stress_and_the_bound_of_solve():
+    mesh = fempinn.example("cantilever", cells=(3, 3, 3), samples=1).mesh
+    x = mesh.nodes[:, :1]
+    young, forces = np.where(np.arange(27) == 13, 0, 5.0), (1.0 * (x == x.max()) - (x == 0)) * [1, 0, 0]
+    case = fempinn.Case(mesh, young=young, poisson=0.3, forces=forces)
+    expected, mechanics = fempinn.solve(case, device="cpu"), Mechanics(case)
+    u = mechanics.solve(torch.tensor(young, requires_grad=True))
+    np.testing.assert_allclose(mechanics.stress(u).detach(), expected.stress, atol=1e-6)
+    assert mechanics.error_bound(u) < 1e-6
+    with pytest.raises(fempinn.InputError, match="a motion that the supports leave free"):
+        u.sum().backward()

@@ -43,6 +43,22 @@ def of_features(function):
     return after_convolution(Applied(function))
 
 
+def scaled_by_a_constant(x):
+    with torch.no_grad():
+        size = x.abs().mean()
+    return x / size
+
+
+class Reversed(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: x * 1)
+    backward = staticmethod(lambda _, gradient: -gradient)
+
+
+def with_hook():
+    (layer := nn.Conv3d(6, 6, 1)).weight.register_hook(lambda gradient: 0 * gradient)
+    return layer
+
+
 IMAGE = (2, 3, 7, 8)
 ACTIVATIONS = "ReLU SiLU GELU Tanh Sigmoid ELU SELU Softplus Mish PReLU ReLU6 Hardtanh Softsign".split()
 NETWORKS = {
@@ -76,6 +92,7 @@ NETWORKS = {
         IMAGE,
     ),
     "views": (lambda: of_features(lambda x: x.permute(0, 2, 3, 1)[:, 1::2, None, -1, [0, 2]].flatten(1).mT), IMAGE),
+    "no_grad": (lambda: of_features(scaled_by_a_constant), IMAGE),
     "stack": (lambda: of_features(lambda x: torch.stack(x.chunk(2, 1), -1).flip(2).roll(3, 3).std(1)), IMAGE),
     "constants": (lambda: of_features(lambda x: x * torch.arange(8, device=x.device) - torch.ones_like(x)), IMAGE),
     "products": (lambda: of_features(lambda x: torch.where(x > 0, 2 / (1 + x**2), x.clamp(min=-0.2)) @ x.mT), IMAGE),
@@ -129,9 +146,14 @@ def changes_a_view(x):
 @pytest.mark.parametrize(
     ("layer", "words"),
     [
-        (nn.BatchNorm3d(6), "the layer '1' calls batch_norm in training"),
+        (nn.BatchNorm3d(6), "the layer '1' calls (batch_norm in training|add on a buffer).*eval"),
         (Applied(lambda x: torch.fft.fft(x).real), "calls fft_fft .* which fempinn lacks"),
         (Applied(lambda x: x if x.sum() > 0 else -x), "calls bool"),
+        (Applied(Reversed.apply), "with a backward pass of its own"),
+        (with_hook(), "'1.weight' of the network has a hook"),
+        (Applied(lambda x: x - x.mean(0)), "mixes the samples of a batch, in a mean"),
+        (Applied(lambda x: x + torch.randn(x.shape)), "calls randn for random numbers"),
+        (Applied(lambda x, norm: x + norm.running_mean.add_(1)[0], nn.BatchNorm3d(6)), "calls add on a buffer"),
         (Applied(changes_a_view), "changed in place"),
         (Applied(lambda x: x / len(x) ** 2), "depends on that size"),
         (nn.Conv3d(6, 4, 1), r"must give \[3, "),
@@ -190,3 +212,12 @@ def test_a_loss_of_ones_own_is_added_in_the_units_of_the_case(example):
     size = np.square(getattr(plain, field)).mean()
     added = fempinn.run(case, loss=lambda fields: fields[field].square().mean() / size, **settings)
     assert added.history["loss"][0] - plain.history["loss"][0] == pytest.approx(1, rel=1e-3)
+
+
+def test_a_penalty_on_the_weights_trains_them(beam):
+    torch.manual_seed(0)
+    network, beam.settings = nn.Conv3d(5, 3, 1), {"device": "cpu", "optimizer": "adam", "learning_rate": 0.05}
+    fempinn.run(beam, network=network, steps=60, loss=lambda: 1e4 * (network.weight - 2).square().mean() / 2)
+    assert network.weight.min() > 0.8
+    with pytest.raises(fempinn.InputError, match="is no parameter of the network"):
+        fempinn.plan(beam, loss=lambda stress: (stress * network.bias[0]).mean())

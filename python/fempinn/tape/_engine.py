@@ -20,6 +20,7 @@ class Node(NamedTuple):
     inputs: tuple[int, ...]
     numbers: tuple[float, ...]
     name: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Variable(Tensor):
         self._native = engine._native.variable(name, self.shape, dtype, kind == "weight")
 
     def _on_tape(self) -> tuple[_core.Tensor, int]:
-        return self.engine._recording().read(self._native), self.engine._note(self._kind, (), (), self.name)
+        return self.engine._recording().read(self._native), self.engine._note(self._kind, (), (), self.size, self.name)
 
     def assign(self, value: Operand) -> None:
         """Records that the program gives it this value. What no assignment depends on is never computed."""
@@ -156,8 +157,8 @@ class Engine:
             raise InputError("a variable is a tensor only inside Engine.record or Engine.training_step; use read")
         return self._native
 
-    def _note(self, operation: str, inputs: Sequence[int], numbers: Sequence[float], name: str = "") -> int:
+    def _note(self, operation: str, inputs: Sequence[int], numbers: Sequence[float], size: int, name: str = "") -> int:
         if self._log is None:
             return -1
-        self._log.append(Node(operation, tuple(inputs), tuple(numbers), name or self._label))
+        self._log.append(Node(operation, tuple(inputs), tuple(numbers), name or self._label, size))
         return len(self._log) - 1

@@ -144,7 +144,8 @@ def apply(name: str, operands: Sequence[Operand], numbers: Sequence[float] = ())
     if (like := next((x for x in operands if isinstance(x, Tensor)), None)) is None:
         raise TypeError(f"{name} needs a tensor among its operands")
     natives, nodes = zip(*(as_tensor(x, like)._on_tape() for x in operands), strict=True)
-    return Tensor(like.engine, _core.apply(name, natives, numbers), like.engine._note(name, nodes, numbers))
+    result = _core.apply(name, natives, numbers)
+    return Tensor(like.engine, result, like.engine._note(name, nodes, numbers, math.prod(result.shape())))
 
 
 def as_tensor(x: Operand, like: Tensor) -> Tensor:

@@ -28,7 +28,10 @@ class Fields(dict[str, torch.Tensor]):
 
     def __getattr__(self, name: str) -> torch.Tensor:
         if name not in self:
-            raise AttributeError(f"there is no field '{name}'; this case has {', '.join(self)}")
+            raise AttributeError(
+                f"the loss's argument is not named after a field, so it is a dictionary of {' and '.join(self)}, "
+                f"which has no '{name}'"
+            )
         return self[name]
 
 
@@ -45,7 +48,7 @@ def attach(job: _core.Job, network: torch.nn.Module | None, loss: Callable[..., 
     ]
     job.set_own_network(
         None if network is None else partial(_network_graph, network, layout == "nodes"),
-        None if loss is None else partial(_loss_graph, loss),
+        None if loss is None else partial(_loss_graph, loss, network),
         layout == "nodes",
         hashlib.sha256(repr(described).encode()).hexdigest(),
     )
@@ -70,7 +73,7 @@ def _network_graph(module: torch.nn.Module, is_on_nodes: bool, image: list[int],
     causes = []
     for multiple in MULTIPLES:
         try:
-            return _graph(partial(trace, multiple), [image])
+            return _graph(partial(trace, multiple), [image], keeps_samples=True)
         except (InputError, RuntimeError, ValueError) as cause:
             causes.append(cause)
     lacking = next((cause for cause in causes if "which fempinn lacks" in str(cause)), causes[0])
@@ -78,7 +81,9 @@ def _network_graph(module: torch.nn.Module, is_on_nodes: bool, image: list[int],
     raise InputError(f"the network is given [B, {', '.join(map(str, given))}]: {lacking}") from lacking
 
 
-def _loss_graph(loss: Callable[..., Any], fields: list[tuple[str, list[int]]]) -> Graph:
+def _loss_graph(
+    loss: Callable[..., Any], network: torch.nn.Module | None, fields: list[tuple[str, list[int]]]
+) -> Graph:
     names = [name for name, _ in fields]
     wanted = [
         name for name, own in inspect.signature(loss).parameters.items() if own.default is inspect.Parameter.empty
@@ -93,15 +98,16 @@ def _loss_graph(loss: Callable[..., Any], fields: list[tuple[str, list[int]]]) -
         return loss(*(given[name] for name in wanted)) if set(wanted) <= set(names) else loss(given)
 
     def trace(engine: tape.Engine, inputs: list[tape.Tensor]) -> tape.Tensor:
-        result = Tracer(engine, {}, {}).call(of_all, *map(Value.plain, inputs))
+        weights = {} if network is None else Translated(network, engine)._values()
+        result = Tracer(engine, weights, {}).call(of_all, *map(Value.plain, inputs))
         if not isinstance(result, Value) or math.prod(result.shape) != 1:
             raise InputError("the loss must give one number, as a tensor")
         return result.stored
 
-    return _graph(trace, [shape for _, shape in fields])
+    return _graph(trace, [shape for _, shape in fields], keeps_samples=False)
 
 
-def _graph(trace: Trace, shapes: Sequence[Sequence[int]]) -> Graph:
+def _graph(trace: Trace, shapes: Sequence[Sequence[int]], *, keeps_samples: bool) -> Graph:
     """Two batches tell how each number grows with the batch, and a third checks that."""
     (first, arrays), *others = (_logged(trace, shapes, batch) for batch in TRIAL_BATCHES)
     mixing = InputError("it must treat a batch of any size alike, and what it does depends on that size")
@@ -114,6 +120,9 @@ def _graph(trace: Trace, shapes: Sequence[Sequence[int]]) -> Graph:
     for alike in zip(first, *(log for log, _ in others), strict=True):
         if len({(node.operation, node.inputs, len(node.numbers), node.name) for node in alike}) > 1:
             raise mixing
+        grows = [first[k].size != others[0][0][k].size for k in (*alike[0].inputs[:1], len(nodes))]
+        if keeps_samples and grows == [True, False] and alike[0].operation != "full":
+            raise InputError(f"it mixes the samples of a batch, in a {alike[0].operation}, which fempinn lacks")
         numbers, slopes = [], []
         for a, b, c in zip(*(node.numbers for node in alike), strict=True):
             slopes.append(0 if a == b else (b - a) / (TRIAL_BATCHES[1] - TRIAL_BATCHES[0]))
@@ -131,9 +140,9 @@ def _logged(trace: Trace, shapes: Sequence[Sequence[int]], batch: int) -> tuple[
 
     def body() -> None:
         inputs = [engine.variable("input", (batch, *shape))._on_tape() for shape in shapes]
-        log[:] = [Node("input", (), (place,), "") for place in range(len(shapes))]
+        log[:] = [node._replace(operation="input", numbers=(place,), name="") for place, node in enumerate(log)]
         result = trace(engine, [tape.Tensor(engine, *recorded) for recorded in inputs])
-        log.append(Node("reshape", (result._on_tape()[1],), result.shape, ""))
+        log.append(Node("reshape", (result._on_tape()[1],), result.shape, "", result.size))
 
     engine.record(body)
     needed = {len(log) - 1}

@@ -113,7 +113,15 @@ class Programs:
                 carries[sample, elements[moduli > 0]] = True
             loads = loads * carries[:, :-1]
         zeros = np.zeros_like(u)
-        adjoint = self.solve(young, self.evaluate("reduce", [loads]), zeros, tolerance)
+        try:
+            adjoint = self.solve(young, self.evaluate("reduce", [loads]), zeros, tolerance)
+        except InputError as error:
+            if "not in balance" not in str(error):
+                raise
+            raise InputError(
+                "the loss changes with a motion that the supports leave free, so the solve cannot give its gradient. "
+                "Hold that motion, or use a loss that does not see it, such as one of the stress"
+            ) from error
         has_offsets = self._has_constraints() and self.evaluate("constrain", [zeros, zeros]).any()
         return adjoint - self.solve(young, zeros, zeros, tolerance) if has_offsets else adjoint
 

@@ -1,7 +1,9 @@
 """Runs a module on tensors that hold no values, and records each function that it calls on the tape."""
 
+import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from types import FrameType
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +22,7 @@ FACTS = set("shape size dim ndim ndimension numel len dtype device layout requir
 FACTS |= set("is_floating_point is_complex is_contiguous is_sparse is_meta grad_fn is_leaf hash repr format".split())
 """What can be asked of a tensor without its values."""
 FILLED = set("zeros_like ones_like full_like new_zeros new_ones new_full new_tensor".split())
+RANDOM = ("rand", "bernoulli", "normal", "uniform", "multinomial")
 IN_PLACE = set("iadd isub imul idiv itruediv ipow".split())
 
 
@@ -44,15 +47,24 @@ class Tracer(TorchFunctionMode):
 
     def __init__(self, engine: tape.Engine, weights: Mapping[torch.Tensor, Value], names: Mapping[Any, str]) -> None:
         super().__init__()
-        self.engine, self.names = engine, names
+        self.engine, self.names, self._buffers = engine, names, set[int]()
         self.dtype = next((weight.dtype for weight in weights), getattr(torch, engine.dtype))
         self.traced = {id(weight): Traced(weight, value, Storage()) for weight, value in weights.items()}
 
     def call(self, function: Callable[..., Any], *inputs: Any) -> Any:
         """Values go in and come out, also in lists and dictionaries."""
         arguments = tree_map(lambda value: self._stand_in(value, Storage()), inputs)
-        with self:
-            result = function(*arguments)
+        buffers = [(layer, dict(layer._buffers)) for layer in self.names]
+        self._buffers = {id(buffer) for _, own in buffers for buffer in own.values()}
+        try:
+            with torch.enable_grad(), self:
+                result = function(*arguments)
+        finally:
+            changed = [name for layer, own in buffers for name in own if layer._buffers[name] is not own[name]]
+            for layer, own in buffers:
+                layer._buffers.update(own)
+        if changed:
+            raise InputError(f"the network changes its buffer '{changed[0]}' as it runs, which fempinn lacks")
         return tree_map(self._value, result)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -62,18 +74,27 @@ class Tracer(TorchFunctionMode):
         is_traced = any(id(x) in self.traced for x in tree_leaves((args, options)))
         if name in ("to", "type_as") and id(args[0]) not in self.traced:
             return func(*(self._real(x) for x in args), **options)
-        if not is_traced or name in FACTS:
-            return func(*args, **options)
-        if name in FILLED:
+        if name in FILLED and is_traced:
             return func(self._real(args[0]), *args[1:], **options)
-        in_place = options.pop("inplace", False) or name in IN_PLACE or full_name == f"{name}_"
-        self.engine._label = self._layer()
+        in_place = options.get("inplace", False) or name in IN_PLACE or full_name in (f"{name}_", "__setitem__")
         try:
+            require(
+                not (in_place and args and id(args[0]) in self._buffers),
+                "on a buffer, as a batch norm does before eval()",
+            )
+            require(not name.startswith(RANDOM), "for random numbers")
+            if name in FACTS or not is_traced:
+                return func(*args, **options)
+            options.pop("inplace", None)
+            self.engine._label = self._layer()
+            require(not _is_in_custom_function(), "in a torch.autograd.Function with a backward pass of its own")
             return self._record(func, name[1:] if name in IN_PLACE else name, args, options, in_place=in_place)
         except Unsupported as cause:
-            raise InputError(f"{self._place()} calls {name} {cause}, which fempinn lacks") from None
+            how, mark, advice = str(cause).partition(";")
+            raise InputError(f"{self._place()} calls {name} {how}, which fempinn lacks{mark}{advice}") from None
         except (InputError, TypeError) as cause:
-            raise InputError(f"{self._place()} calls {name} in a way that fempinn cannot take: {cause}") from None
+            text = re.sub(r"^[\w.<>]+\(\)", "it", str(cause))
+            raise InputError(f"{self._place()} calls {name} in a way that fempinn cannot take: {text}") from None
 
     def _record(self, func: Any, name: str, args: Any, options: dict[str, Any], *, in_place: bool) -> Any:
         if name not in RULES and name not in OF_SHAPES:
@@ -91,6 +112,9 @@ class Tracer(TorchFunctionMode):
         else:
             renamed = {{"axis": "dim", "keepdims": "keepdim"}.get(key, key): own for key, own in options.items()}
             result = RULES[name](*tree_map(self._value, args), **tree_map(self._value, renamed))
+        if not torch.is_grad_enabled():
+            require(not in_place, "in place under no_grad")
+            result = tree_map(lambda own: own.map(tape.Tensor.detach) if isinstance(own, Value) else own, result)
         source = self.traced.get(id(args[0])) if args else None
         if in_place:
             require(source and not isinstance(args[0], torch.nn.Parameter), "in place on a weight or a constant")
@@ -116,6 +140,10 @@ class Tracer(TorchFunctionMode):
         if not isinstance(x, torch.Tensor):
             return x
         if (traced := self.traced.get(id(x))) is None:
+            if x.requires_grad:
+                raise InputError(
+                    "a tensor requires a gradient, and is no parameter of the network; detach or freeze it"
+                )
             return self._constant(_plain(x).astype(np.float64))
         if isinstance(traced.value, str):
             return _Missing(traced.value)
@@ -133,13 +161,23 @@ class Tracer(TorchFunctionMode):
 
     def _layer(self) -> str:
         """The name of the innermost module that is running."""
-        frame: Any = sys._getframe()
-        while frame and not (isinstance(own := frame.f_locals.get("self"), torch.nn.Module) and own in self.names):
-            frame = frame.f_back
-        return self.names[own] if frame else ""
+        owners = (frame.f_locals.get("self") for frame in _frames())
+        return next((self.names[own] for own in owners if isinstance(own, torch.nn.Module) and own in self.names), "")
 
     def _place(self) -> str:
-        return f"the layer '{self.engine._label}'" if self.engine._label else "the network or its loss"
+        return f"the layer '{layer}'" if (layer := self._layer()) else "the network" if self.names else "the loss"
+
+
+def _frames() -> Iterator[FrameType]:
+    """Those of the function that is being traced, from the innermost."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code is not Tracer.call.__code__:
+        yield frame
+        frame = frame.f_back
+
+
+def _is_in_custom_function() -> bool:
+    return any(frame.f_code is torch.autograd.Function.apply.__code__ for frame in _frames())
 
 
 class _Missing:
@@ -169,6 +207,9 @@ class Translated:
     def __init__(self, module: torch.nn.Module, engine: tape.Engine) -> None:
         if not isinstance(module, torch.nn.Module):
             raise TypeError(f"the network must be a torch.nn.Module, not a {type(module).__name__}")
+        for name, part in (*module.named_parameters(), *module.named_modules()):
+            if part._backward_hooks or getattr(part, "_backward_pre_hooks", None):
+                raise InputError(f"'{name}' of the network has a hook on its gradient, which fempinn lacks")
         self._module, self._engine, self._parameters = module, engine, trained_parameters(module)
         self.weights = {
             name: engine.weight(name, _plain(parameter).transpose(order))
@@ -185,9 +226,11 @@ class Translated:
         write_weights(self._module, {name: weight.read() for name, weight in self.weights.items()})
 
     def _of_values(self, *inputs: Value) -> Any:
-        weights = {own: Value(self.weights[name], order) for name, (own, order) in self._parameters.items()}
         names = {layer: name for name, layer in self._module.named_modules()}
-        return Tracer(self._engine, weights, names).call(self._module, *inputs)
+        return Tracer(self._engine, self._values(), names).call(self._module, *inputs)
+
+    def _values(self) -> dict[torch.Tensor, Value]:
+        return {own: Value(self.weights[name], order) for name, (own, order) in self._parameters.items()}
 
 
 def trained_parameters(module: torch.nn.Module) -> dict[str, tuple[torch.Tensor, Order]]:

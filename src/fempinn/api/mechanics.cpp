@@ -103,6 +103,20 @@ struct Mechanics::State {
     return -concatenate({part(0), part(1), part(2)}, 2);
   }
 
+  /// [B, N, 1]: what turns a mean over all the elements at a node into one over those that are solid.
+  Tensor without_voids(const Tensor& young) {
+    const Mesh& mesh = problem.mesh;
+    if (!corners) {
+      corners = body.engine().variable("corners", Role::mesh, {std::ssize(mesh.elements)}, DType::int32);
+      corners.write(mesh.elements);
+    }
+    const Index batch = young.shape()[0];
+    const Tensor is_solid = broadcast_to(unsqueeze(less(0, young), 2), {batch, mesh.element_count(), mesh.width});
+    const Tensor counts =
+        scatter_add(reshape(is_solid, {batch, -1, 1}), 1, young.tape().read(corners), mesh.node_count());
+    return detach(where(counts, 1 / (counts * body.corner_shares(detail::Internal(), young.tape(), young.dtype())), 0));
+  }
+
   static Tensor read(const Variable& values, const Tensor& like) {
     return cast(like.tape().read(values), like.dtype());
   }
@@ -116,7 +130,7 @@ struct Mechanics::State {
   std::shared_ptr<const detail::Elimination> elimination;
   detail::DofMap dofs;
   Variable law_moduli;  ///< Where `young` is a factor on the laws.
-  Variable held, offsets;
+  Variable held, offsets, corners;
   std::optional<detail::Solid> solid;
   std::optional<detail::ReferenceSolve> reference;
   std::array<std::optional<LatticeMap>, 2> lattices;
@@ -159,8 +173,9 @@ Tensor Mechanics::strain_energy(const Tensor& u, const Tensor& young) const {
 
 Tensor Mechanics::stress(const Tensor& u, const Tensor& young) const {
   const State& state = *state_;
-  if (state.solid) return state.solid->cauchy_stress(state.deformation(u), state.moduli(young));
-  return state.stress_or_flux(recovered_stress(state.body, state.wide(u), state.moduli(young)));
+  const Tensor average = state.solid ? state.solid->cauchy_stress(state.deformation(u), state.moduli(young))
+                                     : recovered_stress(state.body, state.wide(u), state.moduli(young));
+  return state.stress_or_flux(average * state_->without_voids(young));
 }
 
 Tensor Mechanics::element_stress(const Tensor& u, const Tensor& young) const {

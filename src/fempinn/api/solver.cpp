@@ -140,22 +140,23 @@ struct Solver::State final : ResultSink {
     set_up.reset();
     auto fresh = std::make_unique<SetUp>(problem, *this);
     fresh->solved.check_loads();
+    fresh->solved.hold_pins_at(guess);
     fresh->solve.emplace(fresh->solved.get(), backend);
-    values.reserve(fresh->solved.get().mesh.nodes.size());
+    guess.reserve(fresh->solved.get().mesh.nodes.size());
     set_up = std::move(fresh);
   }
 
   /// At the nodes of the mesh that is solved.
   std::span<const double> solved_guess() {
     if (latest.guess.empty()) return {};
-    values.assign(set_up->solved.get().mesh.nodes.size(), 0);
-    for (std::size_t k = 0; k < latest.guess.size(); ++k) values[is_scalar ? 3 * k : k] = latest.guess[k];
+    guess.assign(set_up->solved.get().mesh.nodes.size(), 0);
+    for (std::size_t k = 0; k < latest.guess.size(); ++k) guess[is_scalar ? 3 * k : k] = latest.guess[k];
     const std::optional<detail::EdgeNodes>& edges = set_up->edges;
     for (Index k = edges ? 3 * edges->first() : 0; edges && k < 3 * edges->end(); ++k) {
       const auto [a, b] = edges->ends_of(k / 3);
-      values[k] = (values[3 * Index{a} + k % 3] + values[3 * Index{b} + k % 3]) / 2;
+      guess[k] = (guess[3 * Index{a} + k % 3] + guess[3 * Index{b} + k % 3]) / 2;
     }
-    return values;
+    return guess;
   }
 
   /// The fields stay in the solver's buffer, or the map's, until the next sample.
@@ -177,7 +178,7 @@ struct Solver::State final : ResultSink {
   std::array<std::vector<double>, callers_fields.size()> defaults;
   std::optional<detail::ValueCheck> check_values;
   std::shared_ptr<Backend> backend;
-  std::vector<double> values;
+  std::vector<double> values, guess;
   std::vector<bool> is_void;
   std::unique_ptr<SetUp> set_up;
   detail::ScalarFields scalar;
@@ -199,6 +200,7 @@ const SampleResult& Solver::solve(const SampleData& sample, std::optional<double
   State& state = *state_;
   if (tolerance && !(*tolerance > 0)) detail::refuse("the tolerance must be positive, not {}", *tolerance);
   state.latest = sample;
+  state.guess.clear();
   state.check() ? state.set_up->solved.check_loads() : state.set_up_anew();
   SolveReport report;
   try {

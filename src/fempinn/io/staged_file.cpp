@@ -101,7 +101,7 @@ StagedFile::~StagedFile() {
 }
 
 void StagedFile::commit(const Observer& observer) {
-  sync();
+  if (!is_one_of_many_) sync();
   const std::string note = is_worth_keeping(destination_) ? keep_file(destination_, absolute_output_) : "";
   take_name();
   if (!note.empty()) observer.tell(note);
@@ -122,7 +122,7 @@ void StagedFile::take_name() {
   if (std::rename(staged_.c_str(), destination_.c_str()) != 0) report_unwritable(Failure::computation, output_);
   close(file_);
   file_ = -1;
-  sync_folder(destination_.parent_path());
+  if (!is_one_of_many_) sync_folder(destination_.parent_path());
 }
 
 void discard_staged_files() {
@@ -131,13 +131,22 @@ void discard_staged_files() {
   }
 }
 
-void write_staged(const fs::path& output, const std::function<void(std::ostream&)>& write, const Observer& observer) {
+void write_staged(const fs::path& output, const std::function<void(std::ostream&)>& write, const Observer& observer,
+                  bool is_one_of_many) {
   StagedFile staged(output);
+  if (is_one_of_many) staged.leave_syncing_to_caller();
   std::ofstream stream(staged.path(), std::ios::binary);
   write(stream);
   stream.close();
   if (!stream) report_unwritable(Failure::computation, output);
   staged.commit(observer);
+}
+
+void sync_file_system(const fs::path& folder) {
+  const int handle = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int error = handle < 0 || syncfs(handle) != 0 ? errno : 0;
+  if (handle >= 0) close(handle);
+  if (error != 0) report_unwritable(Failure::computation, folder, error);
 }
 
 void check_distinct(const fs::path& output, std::span<const std::string> others, const char* role) {

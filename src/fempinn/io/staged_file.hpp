@@ -28,6 +28,9 @@ class StagedFile {
   /// Puts it in the place of an earlier state of the same work.
   void replace();
 
+  /// For one of many small files, which `sync_file_system` then puts on the disk together.
+  void leave_syncing_to_caller() { is_one_of_many_ = true; }
+
  private:
   void sync() const;
   void take_name();
@@ -37,6 +40,7 @@ class StagedFile {
   std::filesystem::path destination_;
   std::filesystem::path staged_;
   int file_ = -1;  ///< Holds the lock.
+  bool is_one_of_many_ = false;
 };
 
 /// Removes what this process has staged. It is for the signal handler of a program that is about to exit.
@@ -44,7 +48,8 @@ void discard_staged_files();
 
 /// Stages what `write` puts in the stream, and commits it.
 void write_staged(const std::filesystem::path& output, const std::function<void(std::ostream&)>& write,
-                  const Observer& observer = {});
+                  const Observer& observer = {}, bool is_one_of_many = false);
+void sync_file_system(const std::filesystem::path& folder);
 
 /// Refuses an output that is one of `others`, by any spelling or link. `role` says what those are.
 void check_distinct(const std::filesystem::path& output, std::span<const std::string> others,

@@ -61,6 +61,10 @@ GraphLayer::GraphLayer(Engine& engine, Parameters& parameters, Graph graph, DTyp
     if (found == graph.arrays.end() || std::ssize(found->second.values) != found->second.shape.size())
       detail::refuse("the network's graph has no array '{}'", node.name);
     const auto& [shape, values] = found->second;
+    if (const Variable shared = is_weight ? parameters.find(node.name) : Variable()) {
+      variables_.emplace(node.name, shared);
+      continue;
+    }
     const Variable variable = is_weight
                                   ? parameters.add(node.name, shape, 0)
                                   : engine.variable(node.name, Role::data, shape, is_indices ? DType::int32 : dtype);

@@ -88,10 +88,11 @@ class VtuWriter {
 
   void check_output(const std::filesystem::path& output) const { detail::check_distinct(output, sources_); }
 
-  void save(const std::filesystem::path& vtu, Index position, const Observer& observer) const {
+  void save(const std::filesystem::path& vtu, Index position, const Observer& observer,
+            bool is_one_of_many = false) const {
     check_output(vtu);
     detail::write_staged(
-        vtu, [&](std::ostream& stream) { write(stream, position); }, observer);
+        vtu, [&](std::ostream& stream) { write(stream, position); }, observer, is_one_of_many);
   }
 
  private:
@@ -224,10 +225,11 @@ Index export_series(const std::filesystem::path& results, const std::filesystem:
     index << "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
     for (Index position = 0; position < writer.count(); ++position) {
       const std::string name = fmt::format("{:04}.vtu", position);
-      writer.save(folder / name, position, observer);
+      writer.save(folder / name, position, observer, true);
       index << fmt::format("<DataSet timestep=\"{}\" file=\"{}/{}\"/>\n", writer.sample(position),
                            xml_escaped(pvd.stem().string()), name);
     }
+    detail::sync_file_system(folder);
     index << "</Collection>\n</VTKFile>\n";
   };
   detail::write_staged(pvd, write_index, observer);

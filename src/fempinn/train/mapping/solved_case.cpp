@@ -225,6 +225,16 @@ void SolvedCase::check_joined_supports(Index sample) {
   }
 }
 
+void SolvedCase::hold_pins_at(const std::vector<double>& displacement) {
+  if (map_.pins.empty()) return;
+  const SampleField given = solved_->prescribed;
+  solved_->prescribed = {given.samples(), given.size(),
+                         [this, given, &displacement](Index sample, std::span<double> values) {
+                           given.read(sample, values);
+                           for (const Index pin : map_.pins) values[pin] = displacement.empty() ? 0 : displacement[pin];
+                         }};
+}
+
 void SolvedCase::unpin(std::span<const double> pinned, std::span<double> displacement) {
   std::ranges::copy(pinned, displacement.begin());
   if (constrained_motions_) constrained_motions_->remove_mean(displacement);

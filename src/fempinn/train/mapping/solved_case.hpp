@@ -57,6 +57,9 @@ class SolvedCase {
   /// constraints that contradict each other.
   void check_loads();
 
+  /// From now on the pins are held at the values of this displacement, which is borrowed, whenever it is not empty.
+  /// That strains nothing, and lets a guess stay as it is.
+  void hold_pins_at(const std::vector<double>& displacement);
   /// Copies a displacement of the solved mesh, with the free motions that make it independent of the pins.
   void unpin(std::span<const double> pinned, std::span<double> displacement);
 
