@@ -6,6 +6,7 @@ One Solver serves every design.
 import argparse
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,9 +73,10 @@ def main() -> None:
     numbered = zip(range(options.designs), designs(case, options.cells, solver), strict=False)
     for number, (young, compliance, seconds) in numbered:
         print(f"design {number + 1}: compliance {compliance:.5g}, solved in {seconds:.3f} s")
-        case.young = np.where(young > 0.5**PENALTY, young, 0)
+        case.young = young
     if options.picture:
-        fempinn.solve(case, tolerance=1e-3).plot().figure.savefig(options.picture)
+        solid = case.young * (case.young > VOLUME**PENALTY)
+        replace(fempinn.solve(case, tolerance=1e-3), modulus=solid[None]).plot().figure.savefig(options.picture)
 
 
 if __name__ == "__main__":

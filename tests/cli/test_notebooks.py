@@ -13,7 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_notebook(name, monkeypatch):
     monkeypatch.setenv("FEMPINN", FEMPINN)
     monkeypatch.setenv("PYTHONPATH", str(EXAMPLES), prepend=":")
-    if name in ("bracket", "scan"):
+    if name != "inclusion":
         pytest.importorskip("fempinn._core")
     if name == "bracket":
         shutil.copytree(EXAMPLES / "bracket", "bracket")

@@ -1,8 +1,12 @@
+import re
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from cell_meshes import bar, table
+from installed import call
 
 import fempinn
 
@@ -67,3 +71,11 @@ def test_a_predictor_gives_what_predict_does(beam):
         assert_close(found.stress, expected.stress[2])
     with pytest.raises(fempinn.InputError, match="has no parameters"):
         predictor(load=1)
+
+
+def test_the_topology_optimisation_stiffens_its_cantilever(tmp_path):
+    script = Path(__file__).parents[2] / "examples/topology_optimisation.py"
+    lines = call(sys.executable, script, "--cells", 12, 4, 6, "--designs", 15, "--picture", tmp_path / "design.png")
+    compliances = [float(value) for value in re.findall(r"compliance ([^,]+)", lines)]
+    assert len(compliances) == 15 and compliances[-1] < compliances[0] / 2
+    assert (tmp_path / "design.png").stat().st_size > 10_000

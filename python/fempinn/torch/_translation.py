@@ -3,8 +3,8 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from types import FrameType
 from dataclasses import dataclass
+from types import FrameType
 from typing import Any
 
 import numpy as np

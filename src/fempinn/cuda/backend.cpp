@@ -161,7 +161,7 @@ class PresentGpu final : OpenStream, public GpuBackend {
 };
 
 void require_supported_gpu() {
-  int driver = 0, count = 0, major = 0, minor = 0;
+  int driver = 0, count = 0, major = 0;
   check(cudaDriverGetVersion(&driver), "asking for the driver's version");
   if (driver == 0) fail(Failure::device, "CUDA found no NVIDIA driver");
   if (driver / 1000 < CUDART_VERSION / 1000) {
@@ -170,9 +170,7 @@ void require_supported_gpu() {
   }
   check(cudaGetDeviceCount(&count), "looking for a GPU");
   check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, current_gpu()), "asking for the GPU's kind");
-  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, current_gpu()), "asking for the GPU's kind");
-  if (10 * major + minor < 75)
-    fail(Failure::device, "the GPU has compute capability {}.{}, and fempinn needs 7.5 or more", major, minor);
+  if (major < 8) fail(Failure::device, "the GPU has compute capability {}, and fempinn needs 8 or more", major);
 }
 
 OpenStream open_stream(cudaStream_t lent) {

@@ -26,11 +26,7 @@ class Cells {
   __device__ void request(T& target, const T* source) {
     __pipeline_memcpy_async(&target, source, sizeof(T));
   }
-  __device__ void wait() {
-#if __CUDA_ARCH__ >= 800  // Before that, a request is a plain copy.
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  }
+  __device__ void wait() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
  private:
   Cell* first_;

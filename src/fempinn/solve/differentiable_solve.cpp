@@ -14,6 +14,7 @@
 #include <fempinn/fem/elasticity.hpp>
 #include <fempinn/fem/supports/supports.hpp>
 #include <fempinn/linalg/conjugate_gradients.hpp>
+#include <fempinn/solve/newton/newton.hpp>
 #include <fempinn/solve/reference/reference_solve.hpp>
 
 namespace fempinn {
@@ -55,6 +56,55 @@ Tensor solve_operand(const char* name, const Tensor& values, const Shape& shape)
 
 }  // namespace
 
+/// The forward solve at large deformation, one sample after another.
+struct DifferentiableSolve::Hyperelastic {
+  Hyperelastic(const Material& material, const detail::ReferenceSolve& reference, const Shape& nodal)
+      : solid(reference.body(), material),
+        follower(reference.body(), {}),
+        newton(solid, follower, reference),
+        forces(reference.body().engine().variable("forces of a solve", Role::solver, nodal, DType::float64)),
+        prescribed(reference.body().engine().variable("supports of a solve", Role::solver, nodal, DType::float64)),
+        own_young(reference.body().element_count()),
+        own_forces(nodal.inner(0)),
+        own_prescribed(nodal.inner(0)),
+        own_unknowns(nodal.inner(0)) {}
+
+  detail::Deformation deformation(const Tensor& u) const {
+    return solid.deformation(u, point_gradient(solid.body(), u));
+  }
+
+  /// It starts from the `unknowns`, which are zero at the supports, and replaces them.
+  bool solve(const Variable& young, const Variable& unknowns, double tolerance) {
+    const Variable& displacement = newton.linearisation().samples().displacement;
+    for (Index sample = 0; sample < unknowns.shape()[0]; ++sample) {
+      const Index first = sample * std::ssize(own_forces);
+      young.read(own_young, sample * std::ssize(own_young));
+      forces.read(own_forces, first);
+      prescribed.read(own_prescribed, first);
+      unknowns.read(own_unknowns, first);
+      newton.linearisation().load(own_young, own_forces, own_prescribed, {});
+      displacement.write(own_unknowns);
+      const bool has_start = std::ranges::any_of(own_unknowns, [](double value) { return value != 0; });
+      try {
+        has_start&& newton.start() ? newton.refine({tolerance}, sample) : newton.solve({tolerance}, sample);
+      } catch (const Error& error) {
+        if (error.failure() != Failure::computation) throw;
+        return false;
+      }
+      displacement.read(own_unknowns);
+      std::ranges::transform(own_unknowns, own_prescribed, own_unknowns.begin(), std::minus());
+      unknowns.write(own_unknowns, first);
+    }
+    return true;
+  }
+
+  detail::Solid solid;
+  detail::FollowerPressure follower;
+  detail::Newton newton;
+  Variable forces, prescribed;
+  std::vector<double> own_young, own_forces, own_prescribed, own_unknowns;
+};
+
 struct DifferentiableSolve::State {
   State(const Body& body, std::span<const std::uint8_t> fixed, Index batch, const DifferentiableSolveOptions& options)
       : body(body),
@@ -70,13 +120,24 @@ struct DifferentiableSolve::State {
         displacement(variable("displacement", unknowns.shape())),
         scales(variable("scales of a solve", {batch, 1, 2})),
         scale_values(2 * batch),
-        mean_values(body.element_count()) {}
+        mean_values(body.element_count()) {
+    if (options.material) hyperelastic.emplace(*options.material, reference, unknowns.shape());
+  }
 
   Variable variable(const char* name, const Shape& shape) const {
     return engine.variable(name, Role::solver, shape, DType::float64);
   }
   Tensor free(Tape& tape) const { return reference.dofs().free(tape, DType::float64); }
-  Tensor stiffness(const Tensor& x) const { return free(x.tape()) * stiffness_product(body, x, x.tape().read(young)); }
+  Tensor internal_force(const Tensor& u, const Tensor& moduli) const {
+    return hyperelastic ? hyperelastic->solid.internal_force(hyperelastic->deformation(u), moduli)
+                        : stiffness_product(body, u, moduli);
+  }
+  Tensor stiffness(const Tensor& x) const {
+    Tape& tape = x.tape();
+    if (!hyperelastic) return free(tape) * stiffness_product(body, x, tape.read(young));
+    return free(tape) *
+           hyperelastic->solid.tangent_product(hyperelastic->deformation(tape.read(displacement)), tape.read(young), x);
+  }
 
   /// Starts conjugate gradients from the best multiple of the last solution, which is never worse than zero.
   void start(const Variable& solution, const Tensor& load) const {
@@ -127,6 +188,7 @@ struct DifferentiableSolve::State {
   detail::ConjugateGradients gradients;
   Variable young, mean_young, preconditioned_young, unknowns, adjoint, displacement, scales;
   std::vector<double> scale_values, mean_values;
+  std::optional<Hyperelastic> hyperelastic;
   Program iterate{};
   std::optional<Posed> posed;  ///< Set while a loss is recorded; its tensors, once that has solved.
   bool is_preconditioned = false;
@@ -183,10 +245,15 @@ DifferentiableSolve::Programs DifferentiableSolve::record(
     tape.assign(state.young, posed.young);
     tape.assign(state.mean_young, exp(mean(log(posed.young), 0)));
     const Tensor load = where(state.free(tape), posed.forces, 0);
+    if (state.hyperelastic) {
+      tape.assign(state.hyperelastic->forces, load);
+      tape.assign(state.hyperelastic->prescribed, posed.prescribed ? posed.prescribed : 0 * load);
+      return;
+    }
     state.start(state.unknowns, posed.prescribed ? load - state.stiffness(posed.prescribed) : load);
   });
   programs.adjoint = state.engine.record(name + ": adjoint", [&](Tape& tape) {
-    state.finish(tape, state.unknowns);
+    if (!state.hyperelastic) state.finish(tape, state.unknowns);
     tape.backward(record_loss(tape), std::array{state.unknowns});
     tape.assign(state.displacement, posed.displacement);
     state.start(state.adjoint, where(state.free(tape), tape.gradient(state.unknowns), 0));
@@ -194,7 +261,7 @@ DifferentiableSolve::Programs DifferentiableSolve::record(
   programs.gradients = state.engine.record(name + ": gradients", [&](Tape& tape) {
     state.finish(tape, state.adjoint);
     const Tensor value = record_loss(tape);
-    const Tensor residual = stiffness_product(state.body, posed.displacement, posed.young) - posed.forces;
+    const Tensor residual = state.internal_force(posed.displacement, posed.young) - posed.forces;
     const Tensor lagrangian = value - sum(tape.read(state.adjoint) * residual);
     tape.backward(lagrangian, weights);
     std::vector<Tensor> gradients;
@@ -216,7 +283,9 @@ bool DifferentiableSolve::run(const Programs& programs) {
     precondition();
     state.engine.run(programs.forward);  // The scales depend on the preconditioner.
   }
-  if (!state.converge()) return false;
+  if (!(state.hyperelastic ? state.hyperelastic->solve(state.young, state.unknowns, state.tolerance)
+                           : state.converge()))
+    return false;
   state.engine.run(programs.adjoint);
   if (!state.converge()) return false;
   state.engine.run(programs.gradients);

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include <fempinn/fem/body.hpp>
+#include <fempinn/physics/material.hpp>
 
 namespace fempinn {
 
@@ -15,6 +17,9 @@ struct DifferentiableSolveOptions {
   /// The most memory that a direct factor may take; beyond it the preconditioner is multigrid.
   std::size_t factor_bytes = std::size_t{3} << 30;
   int threads = 0;  ///< Of `precondition`, which runs on the host; 0 for every core.
+  /// For large deformation. The solve is then Newton's method, to this relative residual, and its adjoint has the
+  /// tangent.
+  std::optional<Material> material;
 };
 
 /// u = inv(K(young)) forces as a step in a loss, with gradients by the adjoint method: one more solve, and no memory
@@ -65,6 +70,7 @@ class DifferentiableSolve {
   void restore(detail::Internal);
 
  private:
+  struct Hyperelastic;
   struct State;
   std::unique_ptr<State> state_;
 };
