@@ -60,7 +60,7 @@ def overhead(folder: Path) -> None:
         fempinn.write_case(case, path := folder / f"case{cells[0]}.h5")
         fempinn.run(case, model := folder / f"model{cells[0]}.h5", steps=20, device="cpu", threads=1)
         given = {"young": case.young[0], "forces": case.forces[0]}
-        pairs = {
+        pairs: dict[str, tuple[Callable[..., object], Callable[[], None]]] = {
             "Solver": (fempinn.Solver(case, device="cpu", threads=1).solve, through_c("fempinn_solver", path, case)),
             "Predictor": (fempinn.Predictor(model, device="cpu", threads=1).predict, through_c("fempinn", model, case)),
         }

@@ -1,6 +1,5 @@
 import pathlib
 import tempfile
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, TypeAlias, cast
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import real_array, whole_number
-from ._errors import FempinnWarning, InputError
+from ._errors import InputError, warn
 from ._mesh import Mesh
 from ._settings import Path, Settings, checked_path, from_texts, to_texts
 from ._tables import html_table
@@ -143,7 +142,7 @@ def read_case(path: Path, *, allow_external_files: bool = False) -> Case:
     """Reads all of an HDF5 case, a deck (.inp) or a problem file (.toml) into memory."""
     native = _core.read_case(checked_path("path", path), allow_external_files)
     for note in native.notes():
-        warnings.warn(note, FempinnWarning, stacklevel=2)
+        warn(note)
     native.validate()
     return from_native(native)
 
@@ -154,9 +153,9 @@ def write_case(case: Case, path: Path) -> None:
         raise TypeError(f"write_case takes a fempinn.Case and then a path, but was first given a {type(case).__name__}")
     native = to_native(case)
     for note in native.notes():
-        warnings.warn(note, FempinnWarning, stacklevel=2)
+        warn(note)
     for note in _core.write_case(native, checked_path("path", path)):
-        warnings.warn(note, FempinnWarning, stacklevel=2)
+        warn(note)
 
 
 def to_native(case: Case) -> _core.Case:

@@ -1,5 +1,4 @@
 import json
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -7,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from . import _core
 from ._case import Case
-from ._errors import ComputationError, FempinnWarning, InputError, warn
+from ._errors import ComputationError, InputError, warn
 from ._problem import Problem, native_case, parametric_model
 from ._progress_bar import progress_bar
 from ._results import Model, Results, model_of, read_model, to_results
@@ -129,7 +128,7 @@ def _prepared(model: _core.ParametricModel, settings: Settings) -> _core.Paramet
     for name, text in to_texts(settings):
         model.set(name, text)
     for note in model.notes():
-        warnings.warn(note, FempinnWarning, stacklevel=3)
+        warn(note)
     return model
 
 

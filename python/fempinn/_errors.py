@@ -1,5 +1,6 @@
 """One exception for each exit status of the command."""
 
+import sys
 import warnings
 from typing import TYPE_CHECKING
 
@@ -38,5 +39,8 @@ class FempinnWarning(UserWarning):
 
 
 def warn(line: str) -> None:
-    """For a line from the library, which a function of the package has called."""
-    warnings.warn(line, FempinnWarning, stacklevel=3)
+    """The warning points at the user's own call."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fempinn."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(line, FempinnWarning, stacklevel=level)

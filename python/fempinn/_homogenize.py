@@ -1,10 +1,9 @@
 import json
-import warnings
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from . import _core
-from ._errors import ComputationError, FempinnWarning
+from ._errors import ComputationError, warn
 from ._problem import Problem, text_of
 from ._results import Floats
 from ._settings import Path, Settings, checked_path, to_texts
@@ -45,9 +44,7 @@ def homogenize(
     else:
         path = checked_path("problem", problem, "a fempinn.Problem or a path")
         cell = _core.PeriodicCell.of_file(path, allow_external_files)
-    summary, arrays, failure = cell.homogenize(
-        to_texts(settings), output, lambda line: warnings.warn(line, FempinnWarning, stacklevel=3)
-    )
+    summary, arrays, failure = cell.homogenize(to_texts(settings), output, lambda line: warn(line))
     found = Homogenization(summary=json.loads(summary), **arrays)
     if failure:
         error = ComputationError(failure)

@@ -1,4 +1,3 @@
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Self, cast
@@ -8,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import index_set, real_array
-from ._errors import FempinnWarning, InputError
+from ._errors import InputError, warn
 from ._meshio import MeshioMesh, named_sets, points_of, solid_table, surface_names
 
 
@@ -74,7 +73,7 @@ class Mesh:
         self._element_sets = _sets("element_sets", element_sets, len(table))
         self._was_reordered = bool(notes)
         for note in notes:
-            warnings.warn(note, FempinnWarning, stacklevel=2)
+            warn(note)
 
     @property
     def nodes(self) -> NDArray[np.float64]:

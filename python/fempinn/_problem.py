@@ -1,6 +1,5 @@
 import json
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._case import Case, to_native
-from ._errors import FempinnWarning, InputError
+from ._errors import InputError, warn
 from ._image import Image
 from ._mesh import Mesh
 from ._settings import Path, checked_path
@@ -70,7 +69,7 @@ def native_case(case: Case | Problem | Path, allow_external_files: bool) -> _cor
     else:
         native = _core.read_case(checked_path("case", case, "a fempinn.Case or a path"), allow_external_files)
     for note in native.notes():
-        warnings.warn(note, FempinnWarning, stacklevel=4)
+        warn(note)
     return native
 
 

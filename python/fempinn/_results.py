@@ -1,6 +1,5 @@
 import pathlib
 import tempfile
-import warnings
 from dataclasses import dataclass, field, fields
 from typing import Any, Never, Self, TypeAlias
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _pictures
-from ._errors import FempinnWarning, InputError
+from ._errors import InputError, warn
 from ._mesh import Mesh
 from ._settings import Path, Settings, checked_path, from_texts
 from ._tables import html_table
@@ -162,7 +161,7 @@ def write_model(model: Model | Results, path: Path) -> None:
     """Writes a file that `predict` takes, in Python, on the command line and in C. An earlier model is kept."""
     native, path = model_of(model)._native, checked_path("path", path)
     for note in _core.write_model(native, path) if isinstance(native, _core.Model) else native.write(path):
-        warnings.warn(note, FempinnWarning, stacklevel=2)
+        warn(note)
 
 
 def model_of(model: Model | Results) -> Model:

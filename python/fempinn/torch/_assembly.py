@@ -51,7 +51,7 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
     if not isinstance(stress, torch.Tensor):
         raise TypeError(f"stress must be a tensor, not a {type(stress).__name__}")
     if stress.device.type == "meta":
-        raise DeviceError("stress is on the meta device, which holds no values; use internal_force(stress.cpu(), mesh)")
+        raise DeviceError("stress is on the meta device, which holds no values, and internal_force runs on the CPU")
     if stress.dtype not in (torch.float32, torch.float64) or stress.layout != torch.strided:
         raise InputError(f"stress must be a dense tensor of float32 or float64, not {stress.layout} of {stress.dtype}")
     nodes = len(mesh.nodes)

@@ -116,7 +116,7 @@ def _graph(trace: Trace, shapes: Sequence[Sequence[int]], *, keeps_samples: bool
             raise mixing
         if not all(np.array_equal(own[name], arrays[name], equal_nan=True) for name in own):
             raise mixing
-    nodes = []
+    nodes: list[tuple[Any, ...]] = []
     for alike in zip(first, *(log for log, _ in others), strict=True):
         if len({(node.operation, node.inputs, len(node.numbers), node.name) for node in alike}) > 1:
             raise mixing

@@ -10,7 +10,8 @@ namespace fempinn::detail {
 CFields::CFields(const Mesh& mesh, const Kind& kind)
     : mesh_(&mesh),
       noun_(kind.is_solver ? "case" : "model"),
-      action_(kind.is_solver ? "solve" : "prediction"),
+      no_result_(kind.is_solver ? "nothing was solved, or the solve failed"
+                                : "nothing was predicted, or the prediction failed"),
       centroids_(centroids(mesh)) {
   const Index nodes = mesh.node_count(), elements = mesh.element_count(), unknowns = kind.is_scalar ? nodes : 3 * nodes;
   const bool is_solid = !kind.is_scalar, has_displacement = kind.is_elastic && is_solid;
@@ -77,7 +78,7 @@ void CFields::get(int id, double* values, Index count) const {
   if (id <= FEMPINN_GUESS) refuse("FEMPINN_{} is a field to set, and not to get", field.name);
   std::span<const double> own = id == FEMPINN_NODES ? mesh_->nodes : centroids_;
   if (id < FEMPINN_NODES) {
-    if (!result) refuse("there is no FEMPINN_{0}: there was no {1}, or the {1} failed", field.name, action_);
+    if (!result) refuse("there is no FEMPINN_{}: {}", field.name, no_result_);
     const std::optional<double>* figure = field.field ? nullptr : &(result->*field.figure->view);
     own = field.field ? result->*field.field->view : *figure ? std::span(&**figure, 1) : std::span<const double>();
   }

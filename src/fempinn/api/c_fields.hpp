@@ -44,7 +44,7 @@ class CFields {
   void check(const Field& field, const double* values, Index count) const;
 
   const Mesh* mesh_;
-  const char *noun_, *action_;  ///< For messages.
+  const char *noun_, *no_result_;  ///< For messages.
   std::vector<Field> fields_;
   std::vector<double> centroids_;
   /// The fields from FEMPINN_YOUNG on. Each has its room from the start, and is empty until it is set.

@@ -34,7 +34,8 @@ Variable written(Engine& engine, const Shape& shape, DType dtype, const std::vec
 /// Its inputs are x, mu, b and the weights.
 using StiffnessUse = std::function<Tensor(const VoxelStiffness&, const Tensor& solid, std::span<const Tensor> inputs)>;
 
-Row stiffness_row(const char* name, const VoxelLayout& layout, Index components, ElementKind kind, StiffnessUse use) {
+Row stiffness_row(const char* name, const VoxelLayout& layout, Index components, ElementKind kind,
+                  const StiffnessUse& use) {
   const bool varies = kind != ElementKind::full;
   const auto build = [=](Engine& engine, DType dtype) -> Expression {
     std::vector<double> mask(layout.size()), ratios(varies ? layout.size() : 1);
