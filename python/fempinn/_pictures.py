@@ -1,6 +1,5 @@
 """Results for other packages to show. Each of those is imported only when it is asked for."""
 
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +24,7 @@ COMPONENTS = {3: ("x", "y", "z"), 6: ("xx", "yy", "zz", "xy", "yz", "xz")}
 def fields_of(results: "Results", names: list[str], sample: int) -> dict[str, NDArray[Any]]:
     if not -len(results.samples) <= sample < len(results.samples):
         raise InputError(f"there is no sample {sample} among the {len(results.samples)} of these results")
-    given = {field.name: getattr(results, field.name) for field in fields(results) if field.name in names}
+    given = {name: getattr(results, name) for name in names}
     return {name: values[sample] for name, values in given.items() if values is not None and len(values)}
 
 

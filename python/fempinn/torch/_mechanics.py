@@ -32,6 +32,7 @@ class Mechanics:
         with tempfile.TemporaryDirectory() as folder:
             write_case(replace(given, settings=given.settings | settings), path := FilePath(folder, "case.h5"))
             self._file = torch.from_numpy(np.fromfile(path, np.uint8))
+        self._physics = given.physics  # A digest of the case has its address, which must not be used again.
         self._key = hashlib.sha256(self._file.numpy()).hexdigest()
         programs = _operators.programs_of(self._file, self._key)
         stored, self._is_scalar, self._is_linear = programs.case, programs.is_scalar, programs.is_linear
@@ -123,7 +124,8 @@ class Mechanics:
         of_elements = [self._elements, self._stresses]
         reference = self._evaluate("reference_young", [self._elements], young[:1].detach()).expand_as(young)
         compliance = reference / young
-        pattern = (compliance.log().mean(1, keepdim=True) - compliance.log())[..., None]
+        softness = compliance.log()[..., None]
+        pattern = softness.mean(1, keepdim=True) - softness
         u = self._evaluate("constrain", self._nodal, torch.zeros_like(forces), prescribed)
         u = u - self._evaluate(
             "reference_solve", self._nodal, self._evaluate("internal_force", self._nodal, u, reference)
@@ -137,7 +139,10 @@ class Mechanics:
                 size = _root_mean_square(stress)
                 features = torch.cat([stress / size, stress / size * pattern.tanh(), pattern], 2)
                 image = self._evaluate("to_lattice", [*self._lattice, 2 * self._stresses + 1], features)
-                correction = self._evaluate("from_lattice", of_elements, network(image.movedim(4, 1)).movedim(1, 4))
+                given, expected = network(image.movedim(4, 1)), [self._stresses, *self._lattice]
+                if list(given.shape[1:]) != expected:
+                    raise InputError(f"the network must give {expected} for a sample, not {list(given.shape[1:])}")
+                correction = self._evaluate("from_lattice", of_elements, given.movedim(1, 4))
                 load = load + self._evaluate("stress_force", self._nodal, size * compliance[..., None] * correction)
             direction = self._evaluate("reference_solve", self._nodal, load)
             curvature = (direction * self._evaluate("internal_force", self._nodal, direction, young)).sum((1, 2), True)
@@ -170,11 +175,6 @@ class Mechanics:
         return self._evaluate("reduce", self._nodal, forces - self._evaluate("internal_force", self._nodal, u, young))
 
     def _evaluate(self, name: str, shape: list[int], *inputs: Tensor) -> Tensor:
-        if name == "from_lattice" and list(inputs[0].shape[1:]) != [*self._lattice, self._stresses]:
-            expected = [self._stresses, *self._lattice]
-            raise InputError(
-                f"the network must give {expected} for a sample, not {list(inputs[0].movedim(4, 1).shape[1:])}"
-            )
         return _operators.evaluate(list(inputs), self._file, self._key, name, [-1, *shape])
 
     def _apply(self, name: str, shape: list[int], **given: Tensor | None) -> Tensor:
@@ -230,7 +230,6 @@ def _digest(case: Case) -> str:
 def _key_of(case: Case) -> str:
     key = _digest(case)
     _of_cases[key] = _of_cases.pop(key) if key in _of_cases else Mechanics(case)
-    vars(_of_cases[key])["_physics"] = case.physics  # The digest has its address, which must not be used again.
     while len(_of_cases) > _operators.KEPT_CASES:
         _of_cases.popitem(last=False)
     return key

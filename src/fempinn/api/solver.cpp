@@ -40,12 +40,30 @@ constexpr auto callers_fields = std::to_array<CallersField>({
 struct Solver::SetUp {
   SetUp(const Case& problem, ResultSink& results)
       : solved(problem, Formulation::energy), users(solved, results), pressure(problem.pressure.size()) {
+    std::vector<double> young(problem.young.size());
+    problem.young.read(0, young);
+    for (const double modulus : young) is_void.push_back(modulus == 0);
     if (problem.pressure) problem.pressure.read(0, pressure);
     if (solved.map().is_raised) edges.emplace(solved.get().mesh, problem.mesh.node_count());
   }
 
+  bool serves_moduli(std::span<const double> young) const {
+    double least = INFINITY, largest = 0;
+    for (std::size_t element = 0; element < young.size(); ++element) {
+      if (is_void[element] != (young[element] == 0)) return false;
+      least = young[element] > 0 ? std::min(least, young[element]) : least;
+      largest = std::max(largest, young[element]);
+    }
+    return largest / least <= solve->largest_contrast();
+  }
+
+  bool serves_pressure(std::span<const double> latest) const {
+    return std::ranges::equal(latest, pressure, [](double now, double before) { return now == 0 || before != 0; });
+  }
+
   detail::SolvedCase solved;
   detail::UsersResults users;
+  std::vector<bool> is_void;
   std::vector<double> pressure;
   std::optional<detail::EdgeNodes> edges;
   std::optional<detail::KeptSolve> solve;
@@ -54,10 +72,10 @@ struct Solver::SetUp {
 struct Solver::State final : ResultSink {
   State(const Case& given, Observer own_observer, const Resources& resources)
       : observer(std::move(own_observer)), problem(given) {
-    const std::optional<Case> whole = detail::prepared_copy(given, observer);
-    detail::check_for_keeping(whole ? *whole : given, observer);
-    is_scalar = (whole ? *whole : given).unknown == Unknown::scalar;
-    follow_caller((whole ? *whole : given).material.has_value());
+    const std::optional<Case> copy = detail::prepared_copy(given, observer);
+    const Case& whole = copy ? *copy : given;
+    detail::check_for_keeping(whole, observer);
+    follow_caller(whole);
     if (auto prepared = detail::prepared_copy(problem, {})) problem = std::move(*prepared);
     check_values.emplace(problem);
     backend = open_backend(problem.settings, observer, resources);
@@ -65,10 +83,12 @@ struct Solver::State final : ResultSink {
     detail::warn_of_locking(problem, observer);
   }
 
-  void follow_caller(bool takes_pressure) {
+  /// `whole` is the case with its laws prepared, which tells what it takes.
+  void follow_caller(const Case& whole) {
     detail::keep_samples(problem, {0, 1}, 1);
-    const Index elements = problem.mesh.element_count(), nodal = (is_scalar ? 1 : 3) * problem.mesh.node_count();
-    const std::array sizes{elements, nodal, nodal, takes_pressure ? detail::element_sides * elements : 0};
+    const Index elements = problem.mesh.element_count(),
+                nodal = (whole.unknown == Unknown::scalar ? 1 : 3) * problem.mesh.node_count();
+    const std::array sizes{elements, nodal, nodal, whole.material ? detail::element_sides * elements : 0};
     for (std::size_t k = 0; k < callers_fields.size(); ++k) {
       SampleField& field = problem.*callers_fields[k].field;
       if (sizes[k] == 0) continue;
@@ -81,10 +101,11 @@ struct Solver::State final : ResultSink {
     }
   }
 
-  /// Checks the latest arrays, and tells whether the set-up serves them.
-  bool check() {
+  bool is_scalar() const { return problem.unknown == Unknown::scalar; }
+
+  /// Checks the latest arrays, and drops a set-up that does not serve them.
+  void check() {
     if (!latest.inputs.empty()) detail::refuse("a Solver takes no inputs");
-    bool is_served = set_up != nullptr;
     for (std::size_t k = 0; k < callers_fields.size(); ++k) {
       const auto& [name, quantity, field, given] = callers_fields[k];
       check_size(name, latest.*given, defaults[k].size());
@@ -92,14 +113,19 @@ struct Solver::State final : ResultSink {
       values.resize((problem.*field).size());
       (problem.*field).read(0, values);
       (*check_values)(name, quantity, values);
-      if (field == &Case::young) is_served = note_moduli() && is_served;
-      if (field == &Case::pressure) is_served = has_pressure_of_set_up() && is_served;
+      if (set_up && field == &Case::young && !set_up->serves_moduli(values)) set_up.reset();
+      if (set_up && field == &Case::pressure && !set_up->serves_pressure(values)) set_up.reset();
     }
     check_size("guess", latest.guess, defaults[1].size());
     if (!std::ranges::all_of(latest.guess, [](double value) { return std::isfinite(value); }))
       detail::refuse("the guess is not finite");
-    // A load may now act on an island that was left out for having none.
-    return is_served && set_up && (set_up->solved.counts().islands == 0 || has_loads_of_set_up());
+    if (!set_up) return;
+    try {
+      set_up->solved.check_loads();
+    } catch (const Error&) {
+      if (set_up->solved.counts().islands == 0) throw;
+      set_up.reset();  // A load may now act on an island that was left out for having none.
+    }
   }
 
   void check_size(const char* name, std::span<const double> given, std::size_t size) const {
@@ -108,36 +134,7 @@ struct Solver::State final : ResultSink {
     detail::refuse("{} has {} values, but {} needs {}", name, given.size(), problem.name, size);
   }
 
-  bool has_loads_of_set_up() {
-    try {
-      set_up->solved.check_loads();
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
-  }
-
-  bool note_moduli() {
-    double least = INFINITY, largest = 0;
-    is_void.resize(values.size());
-    for (std::size_t element = 0; element < values.size(); ++element) {
-      if (is_void[element] != (values[element] == 0)) set_up.reset();
-      is_void[element] = values[element] == 0;
-      least = values[element] > 0 ? std::min(least, values[element]) : least;
-      largest = std::max(largest, values[element]);
-    }
-    return set_up && largest / least <= set_up->solve->largest_contrast();
-  }
-
-  bool has_pressure_of_set_up() const {
-    for (std::size_t face = 0; set_up && face < values.size(); ++face) {
-      if (values[face] != 0 && set_up->pressure[face] == 0) return false;
-    }
-    return true;
-  }
-
   void set_up_anew() {
-    set_up.reset();
     auto fresh = std::make_unique<SetUp>(problem, *this);
     fresh->solved.check_loads();
     fresh->solved.hold_pins_at(guess);
@@ -150,7 +147,7 @@ struct Solver::State final : ResultSink {
   std::span<const double> solved_guess() {
     if (latest.guess.empty()) return {};
     guess.assign(set_up->solved.get().mesh.nodes.size(), 0);
-    for (std::size_t k = 0; k < latest.guess.size(); ++k) guess[is_scalar ? 3 * k : k] = latest.guess[k];
+    for (std::size_t k = 0; k < latest.guess.size(); ++k) guess[is_scalar() ? 3 * k : k] = latest.guess[k];
     const std::optional<detail::EdgeNodes>& edges = set_up->edges;
     for (Index k = edges ? 3 * edges->first() : 0; edges && k < 3 * edges->end(); ++k) {
       const auto [a, b] = edges->ends_of(k / 3);
@@ -162,7 +159,7 @@ struct Solver::State final : ResultSink {
   /// The fields stay in the solver's buffer, or the map's, until the next sample.
   void add_sample(const SampleResult& found) override {
     result = found;
-    if (is_scalar) {
+    if (is_scalar()) {
       scalar.take(found);
       scalar.add_to(result);
     }
@@ -173,13 +170,11 @@ struct Solver::State final : ResultSink {
 
   Observer observer;
   Case problem;
-  bool is_scalar = false;
   SampleData latest;
   std::array<std::vector<double>, callers_fields.size()> defaults;
   std::optional<detail::ValueCheck> check_values;
   std::shared_ptr<Backend> backend;
   std::vector<double> values, guess;
-  std::vector<bool> is_void;
   std::unique_ptr<SetUp> set_up;
   detail::ScalarFields scalar;
   SampleResult result;
@@ -201,7 +196,8 @@ const SampleResult& Solver::solve(const SampleData& sample, std::optional<double
   if (tolerance && !(*tolerance > 0)) detail::refuse("the tolerance must be positive, not {}", *tolerance);
   state.latest = sample;
   state.guess.clear();
-  state.check() ? state.set_up->solved.check_loads() : state.set_up_anew();
+  state.check();
+  if (!state.set_up) state.set_up_anew();
   SolveReport report;
   try {
     report = state.set_up->solve->solve(tolerance ? tolerance : state.problem.settings.tolerance, state.solved_guess(),

@@ -15,7 +15,7 @@ int fempinn_cell_open(const char* path, const fempinn_options* options, fempinn_
     not_null(cell, "the place for the handle") = nullptr;
     const fempinn_options given = fempinn::detail::checked_options(options);
     fempinn::PeriodicCell opened(&not_null(path, "the path"), {given.allow_external_files != 0});
-    opened.settings().device = static_cast<fempinn::Device>(given.device);
+    opened.settings().device = fempinn::detail::device_of(given);
     opened.settings().threads = given.threads;
     fempinn::Observer observer;
     if (given.warning) observer.warning = [&](const std::string& line) { given.warning(line.c_str(), given.context); };

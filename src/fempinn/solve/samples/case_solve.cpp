@@ -147,7 +147,6 @@ class CaseSolve {
       preconditioned_.clear();
     }
     strategy_.moduli = strategy_.moduli == Moduli::followed ? Moduli::own : strategy_.moduli;
-    solver().take_report();  // An exception may have ended the last call.
     solver().write(results);
     return solver().take_report();
   }
