@@ -10,6 +10,7 @@
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/cuda/backend.hpp>
 #include <fempinn/fem/elasticity.hpp>
+#include <fempinn/fem/voxel/grid.hpp>
 #include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/parameters.hpp>
@@ -74,6 +75,24 @@ void report_elements(const std::shared_ptr<Backend>& gpu, Index side, Index batc
   one("stiffness product", force, force, stiffness_product);
 }
 
+/// The moduli are random, in every voxel of a periodic grid.
+void report_voxels(const std::shared_ptr<Backend>& gpu, Index side, Index components) {
+  const detail::VoxelLayout layout({{side, side, side}, {1, 1, 1}, true});
+  const Shape field{components, layout.size()}, one = field.with(0, 1), ratio = components == 1 ? Shape{1, 1} : one;
+  const auto each = [&](const char* name, const std::vector<Shape>& inputs, auto operation) {
+    Engine engine(gpu);
+    const detail::VoxelGrid grid(engine, layout);
+    report(engine, fmt::format("voxel {}, {}^3, {} components", name, side, components),
+           {inputs, field, 4.0 * static_cast<double>(layout.size()) / detail::pack_size}, [&](const Inputs& x) {
+             return operation(detail::VoxelStiffness{&grid, x[1], x[2]}, x);
+           });
+  };
+  each("product", {field, one, ratio}, [](const auto& k, const Inputs& x) { return k(x[0]); });
+  each("residual", {field, one, ratio, field}, [](const auto& k, const Inputs& x) { return k.residual(x[3], x[0]); });
+  each("sweep", {field, one, ratio, field, one},
+       [](const auto& k, const Inputs& x) { return k.relax(x[3], x[0], x[4]); });
+}
+
 void report_convolution(const std::shared_ptr<Backend>& gpu, const Shape& image) {
   const Shape weights{image[4], 3, 3, 3, image[4]};
   const double operations = 2.0 * static_cast<double>(image.size() * weights.inner(0));
@@ -106,6 +125,8 @@ int main() try {
   const auto gpu = detail::cuda_backend();
   report_elements(gpu, 100, 1);
   report_elements(gpu, 64, 4);
+  report_voxels(gpu, 256, 3);
+  report_voxels(gpu, 256, 1);
   report_convolution(gpu, {4, 33, 17, 17, 16});
   report_convolution(gpu, {1, 101, 101, 101, 16});
   report_loops(gpu, 4 * 33 * 17 * 17);

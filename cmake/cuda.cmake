@@ -25,8 +25,8 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # The PTX of the oldest serves every GPU that is not listed.
-  set(CMAKE_CUDA_ARCHITECTURES 80 89-real 90-real)
+  # The PTX of 8.0 serves every later GPU that is not listed.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80 89-real 90-real)
   if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
     list(APPEND CMAKE_CUDA_ARCHITECTURES 120-real)
   endif()

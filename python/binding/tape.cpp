@@ -1,4 +1,6 @@
 // For fempinn.tape.
+#include <bit>
+
 #include "callbacks.hpp"
 
 namespace fempinn::python {
@@ -13,9 +15,11 @@ std::vector<Index> extents_of(const Shape& shape) { return {shape.begin(), shape
 /// An engine, and all that has to live as long as it does.
 class TapeEngine {
  public:
-  TapeEngine(const SettingTexts& texts, const Warn& warn)
+  TapeEngine(const SettingTexts& texts, const Warn& warn, std::uintptr_t cuda_stream)
       : settings_(settings_of(texts)),
-        engine_(Callbacks(warn).observe([&](const Observer& observer) { return open_backend(settings_, observer); }),
+        engine_(Callbacks(warn).observe([&](const Observer& observer) {
+          return open_backend(settings_, observer, {.cuda_stream = std::bit_cast<CUstream_st*>(cuda_stream)});
+        }),
                 {.workspace_cap = settings_.workspace.value_or(unlimited)}) {}
 
   Variable variable(const std::string& name, const std::vector<Index>& extents, const std::string& type,
@@ -69,6 +73,12 @@ class TapeEngine {
     problem.settings.precision = settings_.precision;
     for (const auto& [name, text] : texts) problem.settings.set(name, text);
     return *mechanics_.emplace_back(std::make_unique<Mechanics>(engine_, problem, has_reference_solve));
+  }
+
+  /// Takes a nodal stress to its forces, or by the transpose three components to six.
+  Tensor assemble(const Mesh& mesh, int gauss_order, const Tensor& field) {
+    const Body body(engine_, mesh, {.gauss_order = gauss_order});
+    return field.shape()[2] == 6 ? internal_force(body, field) : strain_moments(body, field);
   }
 
  private:
@@ -129,6 +139,7 @@ void bind_tape(nb::module_& module) {
       .def("shape", [](const Tensor& x) { return extents_of(x.shape()); })
       .def("dtype", [](const Tensor& x) { return name_of(x.dtype()); });
   nb::class_<Variable> variable(module, "Variable");
+  variable.def("address", [](const Variable& own) { return std::bit_cast<std::uintptr_t>(own.address()); });
   bind_copies<float>(variable);
   bind_copies<double>(variable);
   bind_copies<std::int32_t>(variable);
@@ -137,7 +148,7 @@ void bind_tape(nb::module_& module) {
     return apply_operation(name, inputs, numbers);
   });
   nb::class_<TapeEngine>(module, "Engine")
-      .def(nb::init<const SettingTexts&, const Warn&>())
+      .def(nb::init<const SettingTexts&, const Warn&, std::uintptr_t>())
       .def("variable", &TapeEngine::variable)
       .def("record", &TapeEngine::record)
       .def("record_step", &TapeEngine::record_step)
@@ -145,6 +156,7 @@ void bind_tape(nb::module_& module) {
       .def("assign", &TapeEngine::assign)
       .def("gradients", &TapeEngine::gradients)
       .def("mechanics", &TapeEngine::mechanics, nb::rv_policy::reference_internal)
+      .def("assemble", &TapeEngine::assemble, nb::keep_alive<1, 2>())
       .def("fit", &TapeEngine::fit, "budget"_a.none(), Released())
       .def("bind", &TapeEngine::bind, Released())
       .def("run", &TapeEngine::run, Released())

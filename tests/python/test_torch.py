@@ -145,7 +145,7 @@ def test_what_it_cannot_take_is_refused():
         internal_force(torch.zeros(2, 8, 6), mesh)
     with pytest.raises(fempinn.InputError, match="float32 or float64"):
         internal_force(torch.zeros(2, 6, 1, 8, dtype=torch.float16), mesh)
-    with pytest.raises(fempinn.DeviceError, match="runs on the CPU"):
+    with pytest.raises(fempinn.DeviceError, match="holds no values"):
         internal_force(torch.zeros(2, 6, 1, 8, device="meta"), mesh)
     with pytest.raises(TypeError, match="fempinn.Mesh"):
         internal_force(torch.zeros(2, 6, 1, 8), mesh.elements)

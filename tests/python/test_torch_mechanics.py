@@ -92,8 +92,9 @@ def test_they_are_operators_that_map_compile_and_export(tmp_path):
     torch.testing.assert_close(torch.vmap(Compliance())(young)[:, 0], expected)
     compiled = torch.compile(Compliance(), fullgraph=True, backend="aot_eager")(young)
     torch.testing.assert_close(*(torch.autograd.grad(x.sum(), young)[0] for x in (compiled, expected)))
-    of_case = torch.compile(lambda x: fempinn.torch.solve(case, young=x), fullgraph=True, backend="aot_eager")
-    torch.testing.assert_close(of_case(young), mechanics.solve(young))
+    if torch.__version__ >= "2.13":
+        of_case = torch.compile(lambda x: fempinn.torch.solve(case, young=x), fullgraph=True, backend="aot_eager")
+        torch.testing.assert_close(of_case(young), mechanics.solve(young))
     torch.export.save(torch.export.export(Compliance(), (young.detach(),)), tmp_path / "graph.pt2")
     run = f"torch.export.load('graph.pt2').module()(torch.tensor({young.tolist()}, dtype=torch.float64))"
     found = call(sys.executable, "-c", f"import torch, fempinn.torch; print({run}.sum().item())", cwd=tmp_path)

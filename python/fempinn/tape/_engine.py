@@ -70,10 +70,11 @@ class Engine:
     """Variables, programs and the one allocation that they share. Nothing can be added once a program has run.
 
     It takes the settings `device`, `threads`, `precision`, `tf32` and `workspace`. One thread may use it at a time.
+    With `cuda_stream`, the handle of a stream that is not a default one, it works on that stream of the current GPU.
     """
 
-    def __init__(self, **settings: Unpack[Settings]) -> None:
-        self._native = _core.Engine(to_texts(settings), warn)
+    def __init__(self, *, cuda_stream: int = 0, **settings: Unpack[Settings]) -> None:
+        self._native = _core.Engine(to_texts(settings), warn, cuda_stream)
         self.dtype = str(settings.get("precision") or "float32")
         self.weights: list[Variable] = []
         self._constants: dict[tuple[str, tuple[int, ...], bytes], Variable] = {}

@@ -1,18 +1,21 @@
-"""The assembly of a nodal stress, as an operator that reads and writes tensors where they are."""
+"""The assembly of a nodal stress, as an operator. On the CPU it reads and writes tensors where they are."""
 
 import hashlib
 import inspect
 import math
+import threading
 from collections import deque
+from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 import torch
 
-from .. import _core
+from .. import _core, tape
 from .._errors import DeviceError, InputError
 from .._mesh import Mesh
+from ._recording import Function, Recording
 
 
 class _Assembly:
@@ -25,6 +28,7 @@ class _Assembly:
     def __init__(self, mesh: Mesh, gauss_order: int) -> None:
         self.native = _core.Assembly(mesh._native, gauss_order)
         self.nodes, self.elements, self.gauss_order = np.array(mesh.nodes), np.array(mesh.elements), gauss_order
+        self.lock, self.recorded = threading.Lock(), lru_cache(maxsize=8)(partial(_recorded, mesh._native, gauss_order))
         digest = hashlib.sha256(self.nodes.data)
         digest.update(self.elements.data)
         self.key = f"{len(self.nodes)}-{gauss_order}-{digest.hexdigest()}"
@@ -32,6 +36,15 @@ class _Assembly:
     def arguments(self) -> tuple[torch.Tensor, torch.Tensor, int, str]:
         """The tensors are new at each call: those made under a tracer are of no use outside it."""
         return torch.from_numpy(self.nodes), torch.from_numpy(self.elements), self.gauss_order, self.key
+
+
+def _recorded(mesh: _core.Mesh, order: int, shape: torch.Size, dtype: torch.dtype, device: torch.device) -> Recording:
+    """For a field [batch, nodes, components] that is not on the CPU."""
+
+    def make(engine: tape.Engine) -> Function:
+        return lambda field: tape.Tensor(engine, engine._native.assemble(mesh, order, field._on_tape()[0]))
+
+    return Recording(make, [shape], dtype, device, torch.get_num_threads())
 
 
 _by_key: WeakValueDictionary[str, _Assembly] = WeakValueDictionary()
@@ -51,7 +64,7 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
     if not isinstance(stress, torch.Tensor):
         raise TypeError(f"stress must be a tensor, not a {type(stress).__name__}")
     if stress.device.type == "meta":
-        raise DeviceError("stress is on the meta device, which holds no values, and internal_force runs on the CPU")
+        raise DeviceError("stress is on the meta device, which holds no values")
     if stress.dtype not in (torch.float32, torch.float64) or stress.layout != torch.strided:
         raise InputError(f"stress must be a dense tensor of float32 or float64, not {stress.layout} of {stress.dtype}")
     nodes = len(mesh.nodes)
@@ -66,7 +79,7 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
     if gauss_order not in by_order:
         assembly = _Assembly(mesh, int(gauss_order))
         by_order[gauss_order] = _by_key.setdefault(assembly.key, assembly)
-    return _Assemble.apply(stress.cpu(), *by_order[gauss_order].arguments()).to(stress.device)
+    return _Assemble.apply(stress, *by_order[gauss_order].arguments())
 
 
 def _empty_result(field: torch.Tensor, *_: object) -> torch.Tensor:
@@ -79,8 +92,12 @@ def _assembled(field: torch.Tensor, nodes: torch.Tensor, elements: torch.Tensor,
         assembly = _by_key[key] = _Assembly(Mesh(nodes.numpy(), elements.numpy(), index_base=0), order)
         _rebuilt.append(assembly)
     result = _empty_result(field)
-    if len(field):
-        assembly.native.apply(field.detach().flatten(2), result.flatten(2), torch.get_num_threads())
+    source, target = field.detach().flatten(2), result.flatten(2)
+    if len(field) and field.is_cpu:
+        assembly.native.apply(source, target, torch.get_num_threads())
+    elif len(field):
+        with assembly.lock:
+            assembly.recorded(source.mT.shape, field.dtype, field.device)([source.mT], target.mT)
     return result
 
 
@@ -96,7 +113,7 @@ def _differentiated(field: torch.Tensor, *mesh: object) -> torch.Tensor:
 # PyTorch's tracers see only operators, and would miss a write through a pointer.
 _operators = torch.library.Library("fempinn", "DEF")
 _operators.define("assemble(Tensor field, Tensor nodes, Tensor elements, int gauss_order, str key) -> Tensor")
-_operators.impl("assemble", _assembled, "CPU")
+_operators.impl("assemble", _assembled, "CompositeExplicitAutograd")
 _operators.impl("assemble", _empty_result, "Meta")
 _operators.impl("assemble", _differentiated, "Autograd")
 

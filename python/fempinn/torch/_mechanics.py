@@ -42,14 +42,17 @@ class Mechanics:
 
         names = ("conductivity", "heat", "temperature") if self._is_scalar else ("young", "forces", "displacement")
         at_rest, *loads = (getattr(stored, name) for name in names)
-        self._forces, self._prescribed = (
+        forces, prescribed = (
             torch.zeros(1, *self._nodal) if x is None else torch.tensor(x).reshape(-1, *self._nodal) for x in loads
         )
         # Beside a tensor of moduli the user's `young` is a factor, and a stored case has the product.
         own = np.array(1.0 if getattr(given, names[0]) is None else getattr(given, names[0]), np.float64)
-        self._young = torch.tensor(own * np.ones(self._elements)).reshape(-1, self._elements)
-        largest = self._young.amax(0)
-        self._factors = torch.where(largest > 0, torch.tensor(at_rest).reshape(-1, self._elements).amax(0) / largest, 1)
+        young = torch.tensor(own * np.ones(self._elements)).reshape(-1, self._elements)
+        largest = young.amax(0)
+        factors = torch.where(largest > 0, torch.tensor(at_rest).reshape(-1, self._elements).amax(0) / largest, 1)
+        self._has_factors = bool((factors != 1).any())
+        self._own = {"young": young, "forces": forces, "prescribed": prescribed, "factors": factors}
+        self._copies: dict[tuple[str, torch.device, torch.dtype], Tensor] = {}
 
     def constrain(self, u: Tensor, prescribed: Tensor | None = None) -> Tensor:
         """The displacement that has the free values of `u`, and satisfies the supports and the constraints."""
@@ -183,23 +186,31 @@ class Mechanics:
     def _users(self, nodal: Tensor) -> Tensor:
         return nodal[..., 0] if self._is_scalar else nodal
 
+    def _of_case(self, name: str, device: torch.device, dtype: torch.dtype) -> Tensor:
+        """It is copied to a device once. A copy that a tracer makes is of no use outside it, and is not kept."""
+        if (copy := self._copies.get((name, device, dtype))) is None:
+            copy = self._own[name].to(device, dtype)
+            if not torch.compiler.is_compiling() and type(copy) is Tensor and not copy.is_inference():
+                self._copies[name, device, dtype] = copy
+        return copy
+
     def _batch(self, **given: Tensor | None) -> list[Tensor]:
         """All with one batch, type and device, and with the moduli as the stored case has them."""
         present = [x for x in given.values() if x is not None]
         for name, x in given.items():
             if x is not None and not (isinstance(x, Tensor) and x.dtype in (torch.float32, torch.float64)):
                 raise InputError(f"{name} must be a tensor of float32 or float64, not {getattr(x, 'dtype', type(x))}")
-        device = present[0].device if present else self._young.device
+        device = present[0].device if present else torch.device("cpu")
         dtype = torch.float32 if present and all(x.dtype == torch.float32 for x in present) else torch.float64
-        own = {"young": self._young, "forces": self._forces, "prescribed": self._prescribed}
         tensors = []
         for name, x in given.items():
             shape = [self._elements] if name == "young" else self._nodal
             users = shape[:1] if self._is_scalar else shape
             if x is not None and list(x.shape) != users and list(x.shape[1:]) != users:
                 raise InputError(f"{name} has the shape {list(x.shape)}; expected {users}, or a batch of those")
-            tensor = (own[name] if x is None else x).to(device, dtype).reshape(-1, *shape)
-            tensors.append(tensor * self._factors.to(device, dtype) if name == "young" else tensor)
+            tensor = self._of_case(name, device, dtype) if x is None else x.to(device, dtype).reshape(-1, *shape)
+            is_scaled = name == "young" and self._has_factors
+            tensors.append(tensor * self._of_case("factors", device, dtype) if is_scaled else tensor)
         counts = [x.shape[0] for x in tensors if x.shape[0] != 1] or [1]
         if any(count != counts[0] for count in counts):
             names = [name if x is not None else f"the case's {name}" for name, x in given.items()]

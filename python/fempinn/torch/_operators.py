@@ -6,16 +6,15 @@ A graph that is saved and loaded elsewhere then holds all that it needs.
 import tempfile
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .._case import Case, read_case
-from ._programs import Array, Programs
+from ._programs import Programs, array_of
 
 KEPT_CASES = 8
 _programs: OrderedDict[tuple[str, int], Programs] = OrderedDict()
@@ -35,21 +34,13 @@ def programs_of(file: Tensor, key: str) -> Programs:
     return programs
 
 
-def _arrays(tensors: Sequence[Tensor], dtype: torch.dtype | None = None) -> list[Array]:
-    return [tensor.detach().to("cpu", dtype).numpy() for tensor in tensors]
-
-
-def _like(array: Array, tensor: Tensor) -> Tensor:
-    return torch.from_numpy(np.ascontiguousarray(array)).to(tensor.device, tensor.dtype)
-
-
 @torch.library.custom_op("fempinn::evaluate", mutates_args=())
 def evaluate(inputs: list[Tensor], file: Tensor, key: str, name: str, shape: list[int]) -> Tensor:
     """One of the operations of tape.Mechanics. All inputs have the same batch, and `shape` has -1 for that."""
     if len(inputs[0]) == 0:
         return inputs[0].new_empty(0, *shape[1:])
     with (programs := programs_of(file, key)).lock:
-        return _like(programs.evaluate(name, _arrays(inputs)), inputs[0])
+        return programs.evaluate(name, inputs)
 
 
 @torch.library.custom_op("fempinn::pullback", mutates_args=())
@@ -57,18 +48,17 @@ def pullback(inputs: list[Tensor], file: Tensor, key: str, name: str, wanted: in
     """The last input is the cotangent."""
     if len(inputs[0]) == 0:
         return inputs[wanted].new_empty(inputs[wanted].shape)
-    *primals, cotangent = _arrays(inputs)
     with (programs := programs_of(file, key)).lock:
-        return _like(programs.pullback(name, primals, cotangent, wanted), inputs[wanted])
+        return programs.evaluate(name, inputs, wanted)
 
 
 @torch.library.custom_op("fempinn::solve", mutates_args=())
 def solve(inputs: list[Tensor], nodes: Tensor | None, file: Tensor, key: str, tolerance: float) -> Tensor:
     """The inputs are the moduli, the forces and the prescribed values. A tolerance of 0 is the case's."""
-    young, forces, prescribed = _arrays(inputs, torch.float64)
+    young, forces, prescribed = inputs
     with (programs := programs_of(file, key)).lock:
-        own = programs if nodes is None else programs.moved(_arrays([nodes], torch.float64)[0])
-        return _like(own.solve(young, forces, prescribed, tolerance), inputs[1])
+        own = programs if nodes is None else programs.moved(array_of(nodes))
+        return own.solve(young, forces, prescribed, tolerance)
 
 
 @torch.library.custom_op("fempinn::solve_backward", mutates_args=())
@@ -76,12 +66,12 @@ def solve_backward(
     inputs: list[Tensor], nodes: Tensor | None, file: Tensor, key: str, tolerance: float
 ) -> list[Tensor]:
     """From the moduli, the displacement and its cotangent: the gradients for the three inputs, and for any nodes."""
-    young, u, cotangent = _arrays(inputs, torch.float64)
+    young, u, cotangent = (x.detach().double() for x in inputs)
     with (programs := programs_of(file, key)).lock:
-        own = programs if nodes is None else programs.moved(_arrays([nodes], torch.float64)[0])
+        own = programs if nodes is None else programs.moved(array_of(nodes))
         found = own.solve_backward(young, u, cotangent, tolerance)
-        gradients = [_like(gradient, inputs[1]) for gradient in found]
-        return gradients if nodes is None else [*gradients, _like(own.nodes_gradient(young, u, found[1]), nodes)]
+        gradients = [gradient.to(inputs[1]) for gradient in found]
+        return gradients if nodes is None else [*gradients, own.nodes_gradient(young, u, found[1]).to(nodes)]
 
 
 def _empty(*likes: Tensor | None) -> list[Tensor]:

@@ -1,56 +1,56 @@
-"""What the operators compute, on NumPy's arrays."""
+"""What the operators compute."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from .. import tape
 from .._case import Case, to_native
 from .._errors import ComputationError, InputError
 from .._mesh import Mesh
 from .._solver import Solver
+from ._recording import Function, Recording
 
 Array: TypeAlias = NDArray[Any]
 MOST_ADJOINT_ITERATIONS = 5000
 
 
 class Programs:
-    """Each operation is recorded for the shapes and the type that it is first given. Nodal arrays have three axes."""
+    """Each operation is recorded for the kind of tensors that it is first given. Nodal tensors have three axes."""
 
     def __init__(self, case: Case, threads: int) -> None:
         self.case, self.threads, self.lock = case, threads, threading.RLock()
         self.is_scalar = case.conductivity is not None
         self.is_linear = not to_native(case).has_large_deformation()
         self._recorded = lru_cache(maxsize=32)(partial(_recorded, case, threads))
-        self._solvers: dict[bool, Solver] = {}
+        self._solvers: dict[tuple[bool, torch.device | None], Solver] = {}
 
-    def evaluate(self, name: str, inputs: Sequence[Array]) -> Array:
+    def evaluate(self, name: str, inputs: Sequence[Tensor], wanted: int | None = None) -> Tensor:
+        """With `wanted`, the last input is a cotangent, and this is the gradient with respect to one of the others."""
         if name == "error_bound":
             return self._error_bound(*inputs)
-        return self._recorded(name, tuple(x.shape for x in inputs), inputs[0].dtype.name, None)(inputs)
-
-    def pullback(self, name: str, inputs: Sequence[Array], cotangent: Array, wanted: int) -> Array:
-        """The gradient of cotangent . result with respect to one of the inputs."""
         if name == "reference_solve":  # It is symmetric, and so one factor serves both passes.
-            return self.evaluate(name, [cotangent])
-        return self._recorded(name, tuple(x.shape for x in inputs), inputs[0].dtype.name, wanted)([*inputs, cotangent])
+            inputs, wanted = inputs[-1:], None
+        return self._recorded(name, tuple(x.shape for x in inputs), inputs[0].dtype, inputs[0].device, wanted)(inputs)
 
-    def solve(self, young: Array, forces: Array, prescribed: Array, tolerance: float) -> Array:
-        prescribed = np.where(self._held(), prescribed, 0)
-        found = [self._answer(*sample, None, tolerance) for sample in zip(young, forces, prescribed, strict=True)]
-        fields = [sample.temperature if self.is_scalar else sample.displacement for sample in found]
-        return np.array(fields).reshape(forces.shape)
+    def solve(self, young: Tensor, forces: Tensor, prescribed: Tensor, tolerance: float) -> Tensor:
+        found = self._answers(young, forces, prescribed, False, tolerance)
+        fields = np.array([sample.temperature if self.is_scalar else sample.displacement for sample in found])
+        return torch.from_numpy(fields.reshape(forces.shape)).to(forces)
 
-    def solve_backward(self, young: Array, u: Array, cotangent: Array, tolerance: float) -> list[Array]:
+    def solve_backward(self, young: Tensor, u: Tensor, cotangent: Tensor, tolerance: float) -> list[Tensor]:
         """The gradients for the moduli, the forces and the prescribed values. That for the forces is the adjoint."""
         adjoint = self._adjoint(young, u, cotangent, tolerance)
-        of_u, of_young = (self.pullback("internal_force", [u, young], adjoint, wanted) for wanted in (0, 1))
-        return [-of_young, adjoint, self.pullback("constrain", [u, u], cotangent - of_u, 1)]
+        of_u, of_young = (self.evaluate("internal_force", [u, young, adjoint], wanted) for wanted in (0, 1))
+        return [-of_young, adjoint, self.evaluate("constrain", [u, u, cotangent - of_u], 1)]
 
     def moved(self, nodes: Array) -> "Programs":
         mesh = self.case.mesh
@@ -59,15 +59,16 @@ class Programs:
         moved = Mesh(nodes, mesh.elements, index_base=0, element_kinds=mesh.element_kinds)
         return Programs(replace(self.case, mesh=moved), self.threads)
 
-    def nodes_gradient(self, young: Array, u: Array, adjoint: Array) -> Array:
+    def nodes_gradient(self, young: Tensor, u: Tensor, adjoint: Tensor) -> Tensor:
         """That of -adjoint . internal force, by central differences. Nodes that share no element move together."""
         nodes, elements = self.case.mesh.nodes, self.case.mesh.elements
         corners = nodes[np.where(elements < 0, elements[:, :1], elements)]
         step = 1e-5 * np.ptp(corners, axis=1).max(axis=1).min()
         colours, gradient = _colours(elements, len(nodes)), np.zeros(nodes.shape)
+        inputs = [x.cpu() for x in (u, young, adjoint)]  # Each set-up serves one product, which does not repay a GPU.
 
         def work(shift: Array) -> Array:
-            return (young * self.moved(nodes + shift).pullback("internal_force", [u, young], adjoint, 1)).sum(axis=0)
+            return array_of((inputs[1] * self.moved(nodes + shift).evaluate("internal_force", inputs, 1)).sum(0))
 
         for colour in range(colours.max() + 1):
             owners, places = np.nonzero((colours[elements] == colour) & (elements >= 0))
@@ -76,43 +77,39 @@ class Programs:
                 np.add.at(
                     gradient[:, axis], elements[owners, places], (work(-shift) - work(shift))[owners] / (2 * step)
                 )
-        return gradient
+        return torch.from_numpy(gradient)
 
     def _has_constraints(self) -> bool:
         return self.case.physics is not None and self.case.physics._native.has_constraints()
 
-    def _held(self) -> Array:
-        return np.array(False) if self.case.fixed is None else self.case.fixed.reshape(len(self.case.mesh.nodes), -1)
+    def _answers(self, young: Tensor, forces: Tensor, values: Tensor, are_guesses: bool, tolerance: float) -> list[Any]:
+        """The supports prescribe the `values`. A solver takes its arrays from the host, wherever it computes."""
+        gpu = young.device if young.is_cuda else None
+        loads, given = (array_of(x[..., 0] if self.is_scalar else x) for x in (forces, values))
+        prescribed = np.where(False if self.case.fixed is None else self.case.fixed.reshape(given.shape[1:]), given, 0)
+        with torch.cuda.device(gpu) if gpu else nullcontext():
+            if (are_guesses, gpu) not in self._solvers:
+                fields, device = ["temperature" if self.is_scalar else "displacement"], "auto" if gpu else "cpu"
+                self._solvers[are_guesses, gpu] = Solver(self.case, fields=fields, threads=self.threads, device=device)
+            solve = partial(self._solvers[are_guesses, gpu].solve, tolerance=tolerance or None)
+            return [
+                solve(young=moduli, forces=loads[k], prescribed=prescribed[k], guess=given[k] if are_guesses else None)
+                for k, moduli in enumerate(array_of(young))
+            ]
 
-    def _solver(self, is_for_bounds: bool) -> Solver:
-        if is_for_bounds not in self._solvers:
-            field = "temperature" if self.is_scalar else "displacement"
-            self._solvers[is_for_bounds] = Solver(self.case, fields=[field], threads=self.threads, device="cpu")
-        return self._solvers[is_for_bounds]
+    def _error_bound(self, u: Tensor, young: Tensor, forces: Tensor) -> Tensor:
+        found = self._answers(young, forces, u, True, np.inf)
+        return u.new_tensor([one.error_estimate if one.error_bound is None else one.error_bound for one in found])
 
-    def _answer(self, young: Array, forces: Array, prescribed: Array, guess: Array | None, tolerance: float) -> Any:
-        loads = [x if x is None or not self.is_scalar else x[:, 0] for x in (forces, prescribed, guess)]
-        solver = self._solver(guess is not None)
-        return solver.solve(
-            young=young, forces=loads[0], prescribed=loads[1], guess=loads[2], tolerance=tolerance or None
-        )
-
-    def _error_bound(self, u: Array, young: Array, forces: Array) -> Array:
-        found = [
-            self._answer(e, f, np.where(self._held(), x, 0), x, np.inf)
-            for x, e, f in zip(u, young, forces, strict=True)
-        ]
-        return np.array([one.error_estimate if one.error_bound is None else one.error_bound for one in found], u.dtype)
-
-    def _adjoint(self, young: Array, u: Array, loads: Array, tolerance: float) -> Array:
+    def _adjoint(self, young: Tensor, u: Tensor, loads: Tensor, tolerance: float) -> Tensor:
         if not self.is_linear:
             return self._tangent_solve(young, u, loads, tolerance or 1e-8)
         if not young.all():  # No load can act on a node that only voids hold.
             elements, carries = self.case.mesh.elements, np.zeros((len(u), u.shape[1] + 1, 1), bool)
-            for sample, moduli in enumerate(young):
+            for sample, moduli in enumerate(array_of(young)):
                 carries[sample, elements[moduli > 0]] = True
-            loads = loads * carries[:, :-1]
-        zeros = np.zeros_like(u)
+            loads = loads * torch.from_numpy(carries[:, :-1]).to(loads)
+        zeros = torch.zeros_like(u)
         try:
             adjoint = self.solve(young, self.evaluate("reduce", [loads]), zeros, tolerance)
         except InputError as error:
@@ -125,22 +122,22 @@ class Programs:
         has_offsets = self._has_constraints() and self.evaluate("constrain", [zeros, zeros]).any()
         return adjoint - self.solve(young, zeros, zeros, tolerance) if has_offsets else adjoint
 
-    def _tangent_solve(self, young: Array, u: Array, loads: Array, tolerance: float) -> Array:
+    def _tangent_solve(self, young: Tensor, u: Tensor, loads: Tensor, tolerance: float) -> Tensor:
         """Conjugate gradients on the tangent stiffness, with the reference solve as their preconditioner."""
 
-        def dot(a: Array, b: Array) -> Array:
-            return (a * b).sum(axis=(1, 2), keepdims=True)
+        def dot(a: Tensor, b: Tensor) -> Tensor:
+            return (a * b).sum((1, 2), keepdim=True)
 
-        def ratio(a: Array, b: Array) -> Array:
-            return np.divide(a, b, out=np.zeros_like(a), where=b != 0)
+        def ratio(a: Tensor, b: Tensor) -> Tensor:
+            return torch.where(b != 0, a / b, 0)
 
-        solution, residual = np.zeros_like(u), self.evaluate("reduce", [loads])
+        solution, residual = torch.zeros_like(u), self.evaluate("reduce", [loads])
         direction = self.evaluate("reference_solve", [residual])
         size = first_size = dot(residual, direction)
         for _ in range(MOST_ADJOINT_ITERATIONS):
             if (size <= tolerance**2 * first_size).all():
                 return solution
-            image = self.evaluate("reduce", [self.pullback("internal_force", [u, young], direction, 0)])
+            image = self.evaluate("reduce", [self.evaluate("internal_force", [u, young, direction], 0)])
             length = ratio(size, dot(direction, image))
             solution, residual = solution + length * direction, residual - length * image
             response = self.evaluate("reference_solve", [residual])
@@ -149,32 +146,24 @@ class Programs:
         raise ComputationError(f"the adjoint solve did not converge in {MOST_ADJOINT_ITERATIONS} iterations")
 
 
+def array_of(tensor: Tensor) -> Array:
+    return tensor.detach().to("cpu", torch.float64).numpy()
+
+
 def _recorded(
-    case: Case, threads: int, name: str, shapes: tuple[tuple[int, ...], ...], dtype: str, wanted: int | None
-) -> Callable[[Sequence[Array]], Array]:
-    engine = tape.Engine(device="cpu", threads=threads, precision=dtype)
-    mechanics = tape.Mechanics(engine, case, reference_solve=name.startswith("reference"), precision=dtype)
-    inputs = [engine.variable(f"input {place}", shape) for place, shape in enumerate(shapes)]
-    results = []
+    case: Case,
+    threads: int,
+    name: str,
+    shapes: tuple[torch.Size, ...],
+    dtype: torch.dtype,
+    device: torch.device,
+    wanted: int | None,
+) -> Recording:
+    def make(engine: tape.Engine) -> Function:
+        solves = name.startswith("reference")
+        return getattr(tape.Mechanics(engine, case, reference_solve=solves, precision=engine.dtype), name)
 
-    def body() -> None:
-        result = getattr(mechanics, name)(*inputs)
-        if wanted is not None:
-            inputs.append(cotangent := engine.variable("cotangent", result.shape))
-            (result,) = engine.gradients((result * cotangent).sum(), [inputs[wanted]])
-        results.append(engine.variable("result", result.shape))
-        results[0].assign(result)
-
-    program = engine.record(body)
-    engine._native.bind()
-
-    def run(arrays: Sequence[Array]) -> Array:
-        for variable, array in zip(inputs, arrays, strict=True):
-            variable.write(array)
-        program()
-        return results[0].read()
-
-    return run
+    return Recording(make, shapes, dtype, device, threads, wanted)
 
 
 def _colours(elements: Array, nodes: int) -> Array:

@@ -43,10 +43,13 @@ void Variable::read(std::span<std::int32_t> values, Index offset) const {
   existing(storage_).read(index_, values, offset);
 }
 
+void* Variable::address() const {
+  std::byte* arena = existing(storage_).arena();
+  return arena ? arena + storage_->entries()[index_].offset : nullptr;
+}
+
 void Variable::vacate() const {
-  const std::size_t bytes = type().bytes();
-  if (std::byte* arena = storage_->arena())
-    storage_->backend().vacate({arena + storage_->entries()[index_].offset, bytes});
+  if (void* first = address()) storage_->backend().vacate({static_cast<std::byte*>(first), type().bytes()});
 }
 
 double Variable::item() const {

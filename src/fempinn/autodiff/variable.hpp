@@ -46,6 +46,10 @@ class Variable {
   /// All the values, in a new vector.
   std::vector<double> values() const;
 
+  /// Where its values lie in the device's memory, or null before Engine::bind. On a GPU, use them on the engine's
+  /// stream.
+  void* address() const;
+
   /// After Engine::bind: forgets the values, so that the CPU need not keep their pages until they are next written.
   void vacate() const;
 

@@ -18,6 +18,8 @@ target_compile_options(fempinn_cuda PRIVATE
 # A register spill fails the build, except in a file of float64 kernels that need more registers than a thread has.
 list(FILTER entry_points EXCLUDE REGEX "_float64\\.cu$")
 set_source_files_properties(${entry_points} PROPERTIES COMPILE_OPTIONS -Xptxas=-warn-spills,-Werror)
+# The exact division has a branch, which would cut the stencil's step into pieces.
+set_property(SOURCE voxels_float32.cu APPEND PROPERTY COMPILE_OPTIONS -prec-div=false)
 
 target_include_directories(fempinn_cuda SYSTEM PRIVATE ${FEMPINN_CUDNN_INCLUDE})
 target_link_libraries(fempinn_cuda PRIVATE CUDA::cudart_static nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -124,7 +124,7 @@ class PresentGpu final : OpenStream, public GpuBackend {
   }
 
   std::unique_ptr<Executable> bind(std::vector<KernelCall> calls) override {
-    return capture_graph(calls, gpu_.stream, checking_);
+    return capture_graph(std::move(calls), gpu_.stream, checking_);
   }
   void upload(std::span<const std::byte> host, std::byte* device) override { staging_.upload(host, device); }
   void download(const std::byte* device, std::span<std::byte> host) override { staging_.download(device, host); }
@@ -161,7 +161,7 @@ class PresentGpu final : OpenStream, public GpuBackend {
 };
 
 void require_supported_gpu() {
-  int driver = 0, count = 0, major = 0;
+  int driver = 0, count = 0, major = 0, minor = 0;
   check(cudaDriverGetVersion(&driver), "asking for the driver's version");
   if (driver == 0) fail(Failure::device, "CUDA found no NVIDIA driver");
   if (driver / 1000 < CUDART_VERSION / 1000) {
@@ -170,7 +170,9 @@ void require_supported_gpu() {
   }
   check(cudaGetDeviceCount(&count), "looking for a GPU");
   check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, current_gpu()), "asking for the GPU's kind");
-  if (major < 8) fail(Failure::device, "the GPU has compute capability {}, and fempinn needs 8 or more", major);
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, current_gpu()), "asking for the GPU's kind");
+  if (10 * major + minor < 75)
+    fail(Failure::device, "the GPU has compute capability {}.{}, and fempinn needs 7.5 or more", major, minor);
 }
 
 OpenStream open_stream(cudaStream_t lent) {

@@ -26,7 +26,11 @@ class Cells {
   __device__ void request(T& target, const T* source) {
     __pipeline_memcpy_async(&target, source, sizeof(T));
   }
-  __device__ void wait() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+  __device__ void wait() {
+#if __CUDA_ARCH__ >= 800  // On older GPUs a request is an ordinary copy.
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  }
 
  private:
   Cell* first_;

@@ -10,6 +10,8 @@ namespace fempinn::detail::cuda {
 
 /// A thread's values live in slots, which start out holding the inputs.
 inline constexpr int max_slots = Loop::max_inputs + Loop::max_registers;
+static_assert(max_slots * cell_bytes * threads_per_block <= 40 << 10,
+              "A block has 48 KiB, of which CUB takes a little");
 
 /// A Loop as the GPU runs it. Axes are innermost first.
 template <class Real>

@@ -1,11 +1,13 @@
-// The two __global__ functions of this back end, and its one use of CUB. A .cu file includes this and its bodies, and
+// The three __global__ functions of this back end, and its one use of CUB. A .cu file includes this and its bodies, and
 // names each of them, inside the namespace:
 //
 //     FEMPINN_THREAD_KERNEL(Gather<float>);   // for Stream::launch
 //     FEMPINN_TEAM_KERNEL(Matmul<float>);     // for Stream::reduce
+//     FEMPINN_MARCH_KERNEL(StencilMarch<...>);  // for Stream::march
 #pragma once
 
 #include <cub/block/block_reduce.cuh>
+#include <cub/util_ptx.cuh>
 #include <cub/warp/warp_reduce.cuh>
 
 #include <fempinn/cuda/stream.hpp>
@@ -54,6 +56,27 @@ __global__ void __launch_bounds__(static_cast<int>(Team::block), 1)
 }
 
 template <class Body>
+__global__ void __launch_bounds__(threads_per_block, Body::least_blocks)
+    each_lane(const __grid_constant__ Body body, Index warps) {
+  constexpr unsigned all = 0xffffffff;
+  const Index warp = (Index{blockIdx.x} * threads_per_block + threadIdx.x) / warp_lanes;
+  if (warp >= warps) return;
+  bool writes;
+  const Index slot = march_slot(warp, threadIdx.x % warp_lanes, body.slots(), writes);
+  typename Body::Lane lane{};
+  body.start(lane, slot, writes);
+  for (int step = 0; step < body.steps(); ++step) {
+    const auto next = cub::ShuffleDown<warp_lanes>(body.read(lane, step), 1, warp_lanes - 1, all);
+    body.write(lane, step, cub::ShuffleUp<warp_lanes>(body.compute(lane, step, next), 1, 0, all));
+  }
+}
+
+template <class Body>
+const void* march_entry_point() {
+  return reinterpret_cast<const void*>(&each_lane<Body>);
+}
+
+template <class Body>
 const void* thread_entry_point() {
   return reinterpret_cast<const void*>(&each_thread<Body>);
 }
@@ -67,3 +90,4 @@ const void* team_entry_point() {
 
 #define FEMPINN_THREAD_KERNEL(...) template const void* thread_entry_point<__VA_ARGS__>()
 #define FEMPINN_TEAM_KERNEL(...) template const void* team_entry_point<__VA_ARGS__>()
+#define FEMPINN_MARCH_KERNEL(...) template const void* march_entry_point<__VA_ARGS__>()

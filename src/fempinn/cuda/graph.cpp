@@ -133,7 +133,8 @@ void start_calls(const std::vector<KernelCall>& calls, const Stream& stream, boo
 
 class CapturedGraph final : public Executable {
  public:
-  CapturedGraph(cudaGraph_t graph, cudaStream_t stream) : stream_(stream) {
+  CapturedGraph(cudaGraph_t graph, std::vector<KernelCall> calls, cudaStream_t stream)
+      : calls_(std::move(calls)), stream_(stream) {
     cudaGraphExec_t executable = nullptr;
     check(cudaGraphInstantiate(&executable, graph, 0), "building a graph");
     executable_.reset(executable);
@@ -143,9 +144,17 @@ class CapturedGraph final : public Executable {
   /// The kernels go next, and with them cuDNN's plans, which a running graph still needs.
   ~CapturedGraph() override { static_cast<void>(cudaStreamSynchronize(stream_)); }
 
-  void run() override { check(cudaGraphLaunch(executable_.get(), stream_), "launching a graph"); }
+  /// A graph cannot be launched into another that the stream's owner is capturing, but its kernels can.
+  void run() override {
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(stream_, &status), "launching a graph");
+    if (status == cudaStreamCaptureStatusNone)
+      return check(cudaGraphLaunch(executable_.get(), stream_), "launching a graph");
+    for (const KernelCall& call : calls_) call.kernel->run(call.buffers);
+  }
 
  private:
+  std::vector<KernelCall> calls_;
   cudaStream_t stream_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
 };
@@ -156,7 +165,7 @@ std::unique_ptr<Kernel> with_footprint(std::unique_ptr<Kernel> kernel, const Ker
   return std::make_unique<KernelWithFootprint>(std::move(kernel), request);
 }
 
-std::unique_ptr<Executable> capture_graph(const std::vector<KernelCall>& calls, const Stream& stream, bool spoil) {
+std::unique_ptr<Executable> capture_graph(std::vector<KernelCall> calls, const Stream& stream, bool spoil) {
   // Relaxed, because cuDNN loads its kernels, and allocates for them, on their first call.
   check(cudaStreamBeginCapture(stream.handle(), cudaStreamCaptureModeRelaxed), "capturing a graph");
   std::exception_ptr failure;
@@ -170,7 +179,7 @@ std::unique_ptr<Executable> capture_graph(const std::vector<KernelCall>& calls, 
   const Owned<cudaGraph_t, cudaGraphDestroy> owner(graph);
   if (failure) std::rethrow_exception(failure);
   check(status, "capturing a graph");
-  return std::make_unique<CapturedGraph>(graph, stream.handle());
+  return std::make_unique<CapturedGraph>(graph, std::move(calls), stream.handle());
 }
 
 }  // namespace fempinn::detail::cuda

@@ -14,6 +14,6 @@ namespace fempinn::detail::cuda {
 std::unique_ptr<Kernel> with_footprint(std::unique_ptr<Kernel> kernel, const KernelRequest& request);
 
 /// Every call's kernel comes from with_footprint. With `spoil`, dead memory is filled with NaN.
-std::unique_ptr<Executable> capture_graph(const std::vector<KernelCall>& calls, const Stream& stream, bool spoil);
+std::unique_ptr<Executable> capture_graph(std::vector<KernelCall> calls, const Stream& stream, bool spoil);
 
 }  // namespace fempinn::detail::cuda

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Index block_team = static_cast<int>(Team::block);
 /// A block is done with so few terms sooner than a second launch would be.
-constexpr Index quick_row = 4 * block_team;
+constexpr Index quick_row = 8 * block_team;
 
 }  // namespace
 

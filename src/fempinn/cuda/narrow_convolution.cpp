@@ -45,8 +45,8 @@ std::unique_ptr<Kernel> strip_weight_gradient(const KernelRequest& request, cons
   const Index members = static_cast<int>(Body::team), strips = lattice_rows(sizes) * lattice.across.value();
   const Index runs = sizes.inputs / lattice.channels_in_run, tap_rows = sizes.kernel[0] * sizes.kernel[1];
   const Index groups = divide_up<Index>(sizes.outputs, Body::channels_in_group), tiles = runs * groups * tap_rows;
-  // One block has all of a multiprocessor's registers.
-  const Index threads = Index{gpu.multiprocessors} * static_cast<int>(Team::block);
+  // So many threads have all of a multiprocessor's registers.
+  const Index threads = Index{gpu.multiprocessors} * 256;
   const Index shares = affordable_shares(std::min(threads / (tiles * members), strips / members),
                                          request.output.bytes(), request.workspace_cap);
   return shared_reduction_kernel(

@@ -24,12 +24,7 @@ void Stream::start(const void* entry_point, const void* body, Index rows, int me
   if (blocks == 0) return;
   if (blocks > std::numeric_limits<int>::max()) fail(Failure::computation, "{} rows are too many for one kernel", rows);
 
-  // A kernel has to ask for more than 48 KiB of shared memory, of which CUB takes a little.
   const int shared_bytes = cells * cell_bytes * block_size;
-  if (shared_bytes > 40 << 10) {
-    check(cudaFuncSetAttribute(entry_point, cudaFuncAttributeMaxDynamicSharedMemorySize, 96 << 10),
-          "asking for shared memory");
-  }
   void* arguments[] = {const_cast<void*>(body), &rows, &members};
   check(cudaLaunchKernel(entry_point, dim3(blocks), dim3(block_size), arguments, shared_bytes, handle_),
         "launching a kernel");

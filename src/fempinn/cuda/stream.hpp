@@ -17,12 +17,24 @@ inline constexpr int cell_bytes = 16;
 
 /// How many threads share one row of a reduction. A body that always has the same may say so, as `Body::team`; only
 /// such a body can have quads.
-enum class Team : int { thread = 1, quad = 4, octet = 8, warp = 32, block = 256 };
+enum class Team : int { thread = 1, quad = 4, octet = 8, warp = 32, block = 128 };
 
 template <class Body>
 const void* thread_entry_point();
 template <class Body>
 const void* team_entry_point();
+template <class Body>
+const void* march_entry_point();
+
+/// Of a warp's lanes in a march, the first and the last only serve their neighbours.
+inline constexpr int warp_lanes = 32, writing_lanes = warp_lanes - 2;
+
+/// The slot of one lane of one warp.
+FEMPINN_PORTABLE Index march_slot(Index warp, int lane, Index slots, bool& writes) {
+  const Index slot = warp * writing_lanes + lane - 1;
+  writes = lane > 0 && lane <= writing_lanes && slot < slots;
+  return slot < 0 ? 0 : slot < slots ? slot : slots - 1;
+}
 
 class Stream {
  public:
@@ -43,6 +55,16 @@ class Stream {
   void reduce(Index rows, Team team, const Body& body, int cells = 0) const {
     static_assert(std::is_trivially_copyable_v<Body>);
     start(team_entry_point<Body>(), &body, rows, static_cast<int>(team), static_cast<int>(Team::block), cells);
+  }
+
+  /// Each of body.slots() has a Body::Lane, which begins with body.start(lane, slot, writes). In each of body.steps(),
+  /// `compute` takes what `read` returned in the next slot, and `write` takes what `compute` returned in the one
+  /// before.
+  template <class Body>
+  void march(const Body& body) const {
+    static_assert(std::is_trivially_copyable_v<Body>);
+    start(march_entry_point<Body>(), &body, divide_up<Index>(body.slots(), writing_lanes), warp_lanes,
+          threads_per_block, 0);
   }
 
   /// Sets every byte.

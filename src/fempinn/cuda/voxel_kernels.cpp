@@ -1,39 +1,59 @@
-// A thread computes one place, so a warp reads and writes four whole packs.
+#include <fempinn/core/fail.hpp>
 #include <fempinn/cuda/kernels.hpp>
-#include <fempinn/fem/voxel/calls.hpp>
+#include <fempinn/cuda/voxels.hpp>
 
 namespace fempinn::detail::cuda {
 namespace {
 
-template <template <class, class, int> class Call, class Work, class Real, class Operands>
-std::unique_ptr<Kernel> each_node(const KernelRequest& request, const Gpu& gpu, Operands operands) {
-  return make_kernel([=, stream = gpu.stream, is_scalar = request.inputs[0].shape[0] == 1](const Buffers& buffers) {
-    const auto own = operands(buffers);
-    is_scalar ? stream.launch(own.packs.size, Call<Work, Real, 1>{own})
-              : stream.launch(own.packs.size, Call<Work, Real, 3>{own});
+/// Long runs of planes repeat the least work, as long as there are enough of them to fill the GPU.
+int march_depth(Index plane_slots, Index planes, const Gpu& gpu) {
+  const Index runs = std::max(divide_up<Index>(planes, 32), gpu.busy_threads() / 2 / plane_slots);
+  return static_cast<int>(divide_up(planes, runs));
+}
+
+template <class March, class Real>
+std::unique_ptr<Kernel> march_kernel(const KernelRequest& request, const Gpu& gpu) {
+  const VoxelShape shape = request.attributes.as<StencilForm>().grid.shape();
+  if (request.output.shape[1] > std::numeric_limits<std::uint32_t>::max())
+    fail(Failure::memory, "a grid of {} nodes is more than a GPU can number", request.output.shape[1]);
+  return make_kernel([operands = stencil_operands<Real>(request), stream = gpu.stream,
+                      depth = march_depth(March::plane_slots(shape), shape.nodes(2), gpu)](const Buffers& buffers) {
+    stream.march(March(operands(buffers), depth));
   });
 }
 
+template <class Real, int components>
+std::unique_ptr<Kernel> stencil_kernel(const KernelRequest& request, const Gpu& gpu) {
+  const std::int32_t terms = request.attributes.as<StencilForm>().terms;
+  if (terms == 0) return march_kernel<StencilMarch<Real, Real, components, false>, Real>(request, gpu);
+  if (terms & StencilForm::has_gradient)
+    return march_kernel<StencilMarch<double, Real, components, true>, Real>(request, gpu);
+  return march_kernel<StencilMarch<Real, Real, components, true>, Real>(request, gpu);
+}
+
 std::unique_ptr<Kernel> voxel_stencil_kernel(const KernelRequest& request, const Gpu& gpu) {
-  const bool has_gradient = (request.attributes.as<StencilForm>().terms & StencilForm::has_gradient) != 0;
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    const auto operands = stencil_operands<Real>(request);
-    return has_gradient ? each_node<StencilCall, double, Real>(request, gpu, operands)
-                        : each_node<StencilCall, Real, Real>(request, gpu, operands);
+    return (request.output.shape[0] == 1 ? stencil_kernel<Real, 1> : stencil_kernel<Real, 3>)(request, gpu);
   });
 }
 
 std::unique_ptr<Kernel> voxel_work_kernel(const KernelRequest& request, const Gpu& gpu) {
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return each_node<WorkCall, Real, Real>(request, gpu, work_operands<Real>(request));
+    return make_kernel([operands = work_operands<Real>(request), stream = gpu.stream,
+                        is_scalar = request.inputs[0].shape[0] == 1](const Buffers& buffers) {
+      const WorkOperands<Real> own = operands(buffers);
+      is_scalar ? stream.launch(own.packs.size, WorkCall<Real, Real, 1>{own})
+                : stream.launch(own.packs.size, WorkCall<Real, Real, 3>{own});
+    });
   });
 }
 
 std::unique_ptr<Kernel> voxel_transfer_kernel(const KernelRequest& request, const Gpu& gpu) {
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return make_kernel([operands = transfer_operands<Real>(request), size = request.output.shape.size(),
-                        stream = gpu.stream](const Buffers& buffers) {
-      stream.launch(size, TransferCall<Real, Real>{operands(buffers)});
+    return make_kernel([operands = transfer_operands<Real>(request), stream = gpu.stream](const Buffers& buffers) {
+      for (TransferCall<Real, Real> call{operands(buffers), 0}; call.first_component < call.components;
+           call.first_component += call.width)
+        stream.launch(call.to.size, call);
     });
   });
 }

@@ -138,6 +138,7 @@ cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_V
 cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
 cudaError_t cudaGetDevice(int* number) { return answer(number, 0); }
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  if (attribute == cudaDevAttrComputeCapabilityMinor) return answer(value, 0);
   return attribute == cudaDevAttrComputeCapabilityMajor ? answer(value, 9) : cudaErrorInvalidValue;
 }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) { return answer(properties, cudaDeviceProp{}); }
@@ -203,12 +204,12 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return device::wait_until(event->position); }
 
-cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return cudaSuccess; }
-cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t,
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
                              cudaStream_t stream) {
   device::note_stream(stream);
   const auto& entry = *static_cast<const device::EntryPoint*>(function);
-  if (grid.x == 0 || block.x == 0 || block.x > 1024 || entry.body_bytes > 4096) return cudaErrorInvalidConfiguration;
+  if (grid.x == 0 || block.x == 0 || block.x > 1024 || entry.body_bytes > 4096 || shared_bytes > 48 << 10)
+    return cudaErrorInvalidConfiguration;
   const auto* bytes = static_cast<const std::byte*>(arguments[0]);
   const auto rows = *static_cast<const fempinn::Index*>(arguments[1]);
   const int members = entry.has_teams ? *static_cast<const int*>(arguments[2]) : 1;
@@ -240,6 +241,9 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t* n
   if (!device::capture || flags != cudaStreamSetCaptureDependencies) return cudaErrorIllegalState;
   device::capture_ends.assign(nodes, nodes + count);
   return cudaSuccess;
+}
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+  return answer(status, device::capture ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone);
 }
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
   return device::capture ? answer(graph, device::capture.release()) : cudaErrorIllegalState;

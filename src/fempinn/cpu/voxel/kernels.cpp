@@ -52,11 +52,12 @@ std::unique_ptr<Kernel> reference_voxel_work(const KernelRequest& request, Threa
 
 std::unique_ptr<Kernel> reference_voxel_transfer(const KernelRequest& request, ThreadPool&) {
   return with_real(request.output.dtype, [&]<class Real>(Real) {
-    return make_kernel(
-        [operands = transfer_operands<Real>(request), size = request.output.shape.size()](const Buffers& buffers) {
-          const TransferCall<double, Real> call{operands(buffers)};
-          for (Index place = 0; place < size; ++place) call(place);
-        });
+    return make_kernel([operands = transfer_operands<Real>(request)](const Buffers& buffers) {
+      for (TransferCall<double, Real> call{operands(buffers), 0}; call.first_component < call.components;
+           call.first_component += call.width) {
+        for (Index place = 0; place < call.to.size; ++place) call(place);
+      }
+    });
   });
 }
 

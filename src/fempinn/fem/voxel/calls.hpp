@@ -1,5 +1,5 @@
-// The three operations on a grid of voxels, as a back end sees them. Each call computes one place of its result, which
-// is what a GPU's thread and the CPU's reference kernel do. The CPU's tuned kernels take only its operands.
+// The three operations on a grid of voxels, as a back end sees them. Each call computes one place of its result, as
+// the CPU's reference kernels do, and a GPU's threads but for the stencil. The tuned kernels take only its operands.
 #pragma once
 
 #include <bit>
@@ -260,29 +260,67 @@ auto transfer_operands(const KernelRequest& request) {
   };
 }
 
-/// Its place runs over all the components.
+/// The sources of one target along one axis.
+template <class Work>
+struct TransferTaps {
+  static constexpr int most = 4;
+
+  FEMPINN_PORTABLE TransferTaps(const TransferAxis& axis, Index target) {
+    const Index first = axis.first_source(target), nodes = axis.from + (axis.is_periodic ? 0 : 1);
+    FEMPINN_UNROLL
+    for (int k = 0; k < most; ++k) {
+      if (k == axis.width()) break;
+      const Index source = first + k;
+      weights[k] = axis.weight<Work>(target, source);
+      sources[k] = static_cast<std::uint32_t>(source < 0 ? source + nodes : source < nodes ? source : source - nodes);
+    }
+  }
+
+  Work weights[most] = {};
+  std::uint32_t sources[most] = {};
+};
+
+/// A call computes up to three components of its place, from `first_component` on.
 template <class Work, class Real>
 struct TransferCall : TransferOperands<Real> {
+  static constexpr int width = 3;
+  int first_component;
+
   FEMPINN_PORTABLE void operator()(Index place) const {
-    const Real* values = this->x + place / this->to.size * this->from.size;
-    Work sum = this->addend ? this->addend[place] : 0;
-    GridPosition at;
-    if (this->to.locate(place % this->to.size, at)) {
-      const TransferAxis along = this->axis(0), across = this->axis(1), up = this->axis(2);
-      const Index first_x = along.first_source(at[0]), first_y = across.first_source(at[1]),
-                  first_z = up.first_source(at[2]);
-      for (Index z = first_z; z < first_z + up.width(); ++z) {
-        for (Index y = first_y; y < first_y + up.width(); ++y) {
-          const Work of_row = up.weight<Work>(at[2], z) * across.weight<Work>(at[1], y);
-          for (Index x = first_x; x < first_x + up.width() && of_row != 0; ++x) {
-            const Work weight = of_row * along.weight<Work>(at[0], x);
-            const Index source = weight == 0 ? -1 : this->from.place(x, y, z);
-            if (source >= 0) sum += weight * values[source];
-          }
-        }
+    const int count = this->components - first_component;
+    const Index first = first_component * this->to.size + place;
+    Work sums[width] = {};
+    FEMPINN_UNROLL
+    for (int c = 0; c < width; ++c) sums[c] = c < count && this->addend ? this->addend[first + c * this->to.size] : 0;
+    if (GridPosition at; this->to.locate(place, at)) {
+      using Taps = TransferTaps<Work>;
+      const Taps along(this->axis(0), at[0]), across(this->axis(1), at[1]), up(this->axis(2), at[2]);
+      FEMPINN_UNROLL
+      for (int k = 0; k < Taps::most * Taps::most; ++k) {
+        const int y = k % Taps::most, z = k / Taps::most;
+        if (const Work weight = up.weights[z] * across.weights[y]; weight != 0)
+          add_row(up.sources[z] * this->from.shape.nodes(1) + across.sources[y], weight, along, sums);
       }
     }
-    this->result[place] = static_cast<Real>(sum);
+    FEMPINN_UNROLL
+    for (int c = 0; c < width; ++c) {
+      if (c < count) this->result[first + c * this->to.size] = static_cast<Real>(sums[c]);
+    }
+  }
+
+ private:
+  FEMPINN_PORTABLE void add_row(Index row, Work weight, const TransferTaps<Work>& along, Work (&sums)[width]) const {
+    const std::int32_t* packs = this->from.of_row(row);
+    FEMPINN_UNROLL
+    for (int k = 0; k < along.most; ++k) {
+      const Index pack = along.weights[k] == 0 ? VoxelPacks::absent : packs[along.sources[k] / pack_size];
+      const Index source = first_component * this->from.size + pack * pack_size + along.sources[k] % pack_size;
+      FEMPINN_UNROLL
+      for (int c = 0; c < width; ++c) {
+        if (pack >= 0 && first_component + c < this->components)
+          sums[c] += weight * along.weights[k] * this->x[source + c * this->from.size];
+      }
+    }
   }
 };
 

@@ -21,6 +21,13 @@ struct VoxelScales {
     }
   }
 
+  FEMPINN_PORTABLE VoxelScales about(const double* gradient) const {
+    VoxelScales own = *this;
+    FEMPINN_UNROLL
+    for (int k = 0; k < 9; ++k) own.mean[k / 3][k % 3] = gradient ? static_cast<Work>(gradient[k]) : Work{};
+    return own;
+  }
+
   Work slope[3];  ///< The derivative along an axis, for a unit of a mode that has that axis.
   Work square[3];
   Work mean[3][3];
