@@ -189,6 +189,8 @@ void bind_cases(nb::module_& module) {
       .def("has_constraints", [](const Case& problem) { return !problem.constraints.empty(); })
       .def("has_large_deformation", [](const Case& problem) { return problem.material.has_value(); })
       .def("plane", [](const Case& problem) { return static_cast<int>(problem.plane); })
+      .def("has_thermal_strain", host::has_thermal_strain)
+      .def("has_host_laws", host::has_host_laws)
       .def("physics", physics_of)
       .def("settings", [](const Case& problem) { return problem.settings.chosen(); })
       .def("notes", notes_of)

@@ -1,4 +1,4 @@
-// Solver and Predictor, which take one sample at a time.
+// Solver, Predictor and Adjoint, which take one sample at a time.
 #include "callbacks.hpp"
 
 namespace fempinn::python {
@@ -35,9 +35,10 @@ class OneAtATime {
 
   /// The fields and the figures, by their names.
   nb::dict answer(const Given& young, const Given& forces, const Given& prescribed, const Given& inputs,
-                  const Given& pressure, const Given& guess, std::optional<double> tolerance) {
-    const SampleData sample{span_of(young),  span_of(forces),   span_of(prescribed),
-                            span_of(inputs), span_of(pressure), span_of(guess)};
+                  const Given& pressure, const Given& guess, const Given& temperature,
+                  std::optional<double> tolerance) {
+    const SampleData sample{span_of(young),    span_of(forces), span_of(prescribed), span_of(inputs),
+                            span_of(pressure), span_of(guess),  span_of(temperature)};
     const SampleResult& result = *observed([&] {
       return solver_ ? &solver_->solve(sample, tolerance)
                      : &predictor_->predict(sample, tolerance ? tolerance : tolerance_);
@@ -72,16 +73,35 @@ class OneAtATime {
   std::optional<double> tolerance_;
 };
 
+/// Those for the moduli, the forces, the prescribed values and the temperature.
+auto adjoint_gradients(Adjoint& adjoint, const Given& young, const Given& temperature, const Given& solution,
+                       const Given& slope, double tolerance) {
+  Adjoint::Gradients found;
+  {
+    const ReleasedGil released;
+    found = adjoint({.young = span_of(young), .temperature = span_of(temperature)}, span_of(solution), span_of(slope),
+                    tolerance);
+  }
+  const auto flat = [](std::vector<double>& values) {
+    const Shape shape{std::ssize(values)};
+    return to_array(std::move(values), shape);
+  };
+  return std::tuple(flat(found.young), flat(found.forces), flat(found.prescribed), flat(found.temperature));
+}
+
 }  // namespace
 
 void bind_samples(nb::module_& module) {
+  nb::class_<Adjoint>(module, "Adjoint")
+      .def(nb::init<const Case&>(), nb::call_guard<ReleasedGil>())
+      .def("gradients", adjoint_gradients, "young"_a, "temperature"_a.none(), "solution"_a, "slope"_a, "tolerance"_a);
   nb::class_<OneAtATime>(module, "OneAtATime")
       .def(nb::init<Case, const SettingTexts&, Warn>())
       .def(nb::init<Model, const SettingTexts&, Warn>())
       .def("mesh", &OneAtATime::mesh, nb::rv_policy::copy)
       .def("is_scalar", &OneAtATime::is_scalar)
       .def("answer", &OneAtATime::answer, "young"_a.none(), "forces"_a.none(), "prescribed"_a.none(), "inputs"_a.none(),
-           "pressure"_a.none(), "guess"_a.none(), "tolerance"_a.none());
+           "pressure"_a.none(), "guess"_a.none(), "temperature"_a.none(), "tolerance"_a.none());
 }
 
 }  // namespace fempinn::python

@@ -58,7 +58,7 @@ class Predictor:
         if self._samples is None:
             raise InputError("this model takes parameters and not fields; call the Predictor with them as keywords")
         return self._samples.answer(
-            tolerance, young=young, forces=forces, prescribed=prescribed, inputs=inputs, pressure=pressure, guess=None
+            tolerance, young=young, forces=forces, prescribed=prescribed, inputs=inputs, pressure=pressure
         )
 
     @property

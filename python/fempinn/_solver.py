@@ -54,12 +54,18 @@ class OneAtATime:
         self.mesh = Mesh._wrap(native.mesh())
         nodes, elements = len(self.mesh.nodes), len(self.mesh.elements)
         nodal = (nodes,) if native.is_scalar() else (nodes, 3)
-        self._shapes = {"young": (elements,), "pressure": (elements, 6), "inputs": (-1, nodes)}
-        self._shapes |= dict.fromkeys(("forces", "prescribed", "guess"), nodal)
+        self._shapes = {  # In the order of the binding's arguments.
+            "young": (elements,),
+            "forces": nodal,
+            "prescribed": nodal,
+            "inputs": (-1, nodes),
+            "pressure": (elements, 6),
+            "guess": nodal,
+            "temperature": (nodes,),
+        }
 
     def answer(self, tolerance: float | None, **given: ArrayLike | None) -> Sample:
-        """The arrays come in the order of the binding's."""
-        arrays = [None if values is None else self._checked(name, values) for name, values in given.items()]
+        arrays = [None if (own := given.get(name)) is None else self._checked(name, own) for name in self._shapes]
         sample = Sample()
         with self._lock:
             sample.__dict__ = self._native.answer(*arrays, tolerance)  # type: ignore[call-arg, arg-type]
@@ -101,14 +107,21 @@ class Solver:
         forces: ArrayLike | None = None,
         prescribed: ArrayLike | None = None,
         pressure: ArrayLike | None = None,
+        temperature: ArrayLike | None = None,
         guess: ArrayLike | None = None,
         tolerance: float | None = None,
     ) -> Sample:
         """An array that is left out is the case's own. For conduction they are conductivity, heat and temperature.
 
         It starts from `guess`, a displacement, or else from zero. An infinite tolerance leaves a guess as it is, and so
-        gives its error bound and its stresses.
+        gives its error bound and its stresses. `temperature` [N] is what the laws of a solid read, for thermal strain.
         """
         return self._samples.answer(
-            tolerance, young=young, forces=forces, prescribed=prescribed, inputs=None, pressure=pressure, guess=guess
+            tolerance,
+            young=young,
+            forces=forces,
+            prescribed=prescribed,
+            pressure=pressure,
+            guess=guess,
+            temperature=temperature,
         )

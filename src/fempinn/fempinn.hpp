@@ -1,6 +1,7 @@
 // Whole cases: a case goes in and results come out. Every failure is a fempinn::Error, and nothing is printed.
 #pragma once
 
+#include <fempinn/api/adjoint.hpp>
 #include <fempinn/api/commands.hpp>
 #include <fempinn/api/device.hpp>
 #include <fempinn/api/example_cases.hpp>

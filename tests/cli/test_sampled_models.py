@@ -6,8 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from problems import ROLLERS
 from solid_blocks import deck_of, solid_block
-from studies import LINEAR, OUTPUTS, RUBBER, SHAPE, STUDY, output, random_points, read_table, write_study, write_table
+from studies import (
+    HEATED,
+    LINEAR,
+    OUTPUTS,
+    RUBBER,
+    SHAPE,
+    STUDY,
+    output,
+    random_points,
+    read_table,
+    write_study,
+    write_table,
+)
 from support import FEMPINN, fempinn, read, refusal, summary
 
 
@@ -50,6 +63,42 @@ def test_a_model_at_large_deformation_meets_its_tolerance_and_knows_its_error(ce
     assert summary("run", "study.toml", "--tolerance", 0.02, "--steps", 150)["solved_share"] <= 0.02
     estimates, errors = beside_the_solver(random_points(20) | {"soft": np.geomspace(20, 200, 20)}, 0.02)
     assert (errors < 0.02).all() and np.mean((errors < 3 * estimates) & (estimates < 5 * errors)) >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells"), [*((kind, (8,)) for kind in HEATED), ("given temperatures", (4,)), ("linear heat first", (6,))]
+)
+def test_a_model_takes_thermal_strain_and_laws_of_the_temperature(kind, cells):
+    report = summary("run", write_study(HEATED[kind], cells))
+    assert report["solved_share"] <= 0.02 and "error_bound" not in report and not report["warnings"]
+    write_table(random_points(12) | {"soft": np.geomspace(20, 200, 12)})
+    fempinn("predict", "study.results.h5", "points.csv")
+    fempinn("predict", "study.results.h5", "points.csv", "-o", "fields.h5")
+    fempinn("solve", "study.toml", "--points", "points.csv", "-o", "exact.h5")
+    table, fields, exact = read_table("points.prediction.csv"), read("fields.h5"), read("exact.h5")
+    assert table["solved"].mean() <= 0.1 and (table["error_estimate"] <= 0.01).all()
+    for path in (key for key in exact if key.startswith("outputs/") or key in ("stress", "heat_flux")):
+        found = table[path.removeprefix("outputs/")] if path.startswith("outputs/") else fields[path]
+        np.testing.assert_allclose(found, exact[path], atol=0.01 * np.abs(exact[path]).max(), err_msg=path)
+
+
+def test_a_model_of_a_body_that_expands_almost_freely_has_the_small_stress():
+    text = 'mesh = "block.inp"\n[parameters]\nwarm = [80, 120]\nbend = [1, 4]\n'
+    text += '[[material]]\nyoung = 100\npoisson = 0.3\nexpansion = 1e-4\n[[load]]\ntemperature = "warm + bend * z^2"\n'
+    fempinn("run", write_study(text + ROLLERS + output("peak", "von_mises", 'reduce = "max"')))
+    write_table({"warm": [80, 119], "bend": [3, 1.1]})
+    fempinn("predict", "study.results.h5", "points.csv")
+    fempinn("solve", "study.toml", "--points", "points.csv", "-o", "exact.csv")
+    table = read_table("points.prediction.csv")
+    assert not table["solved"].any()
+    np.testing.assert_allclose(table["peak"], read_table("exact.csv")["peak"], rtol=0.01)
+
+
+def test_plasticity_is_left_to_the_solver_whose_errors_are_then_estimates():
+    study = write_study(STUDY.replace("poisson = 0.4", "poisson = 0.4\nyield_stress = 1e3"))
+    assert "plasticity" in refusal("run", study)
+    fempinn("solve", study, "--points", write_table(random_points(1)), "-o", "exact.csv")
+    assert "error_estimate" in read_table("exact.csv")
 
 
 def test_the_network_learns_from_the_equations_and_repeats_on_any_threads():

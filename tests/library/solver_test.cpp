@@ -60,6 +60,28 @@ TEST_CASE("a Solver refuses a bad sample, and takes the next") {
   CHECK(solver.solve().error_bound.value() <= 1e-8);
 }
 
+TEST_CASE("a Solver takes temperatures, and an Adjoint gives the gradients of its answer") {
+  Case problem{.mesh = block_mesh({3, 2, 1}, {3, 2, 1}), .settings = {.tolerance = 1e-12, .device = Device::cpu}};
+  problem.laws = {.list = {expanding(laws::IsotropicElasticity{})}, .fields = {5, 0.3, 0.1, 0.2, 0.3, 0, 0, 0, 0}};
+  for (std::size_t k = 0; k < problem.mesh.nodes.size(); ++k)
+    problem.fixed.push_back(problem.mesh.nodes[k - k % 3] == 0);
+  std::vector<double> young{1, 2, 3, 1, 2, 3}, temperature(24, 1), slope(72);
+  slope[70] = 1;
+  Solver solver(problem);
+  const auto answer = [&] { return copy_of(solver.solve({.young = young, .temperature = temperature}).displacement); };
+  Adjoint adjoint(problem);
+  const Adjoint::Gradients found = adjoint({.young = young, .temperature = temperature}, answer(), slope);
+  for (const auto& [value, gradient] :
+       {std::pair(&young[4], found.young.at(4)), {&temperature[20], found.temperature.at(20)}}) {
+    *value += 1e-4;
+    const double above = answer()[70];
+    *value -= 2e-4;
+    CHECK((above - answer()[70]) / 2e-4 == Approx(gradient).epsilon(1e-5));
+    *value += 1e-4;
+  }
+  CHECK_THROWS_WITH(adjoint({}, young, slope), mentions("the solution has 6 values"));
+}
+
 TEST_CASE("the C interface solves conduction in the caller's arrays") {
   const Mesh mesh = block_mesh({2, 1, 1}, {2, 1, 1});
   const std::vector<std::int32_t> fixed{1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1};

@@ -6,6 +6,7 @@ import pytest
 import torch
 from cell_meshes import bar, table
 from installed import call
+from solid_blocks import deck_of
 
 import fempinn
 import fempinn.torch
@@ -74,6 +75,60 @@ def test_a_case_that_is_changed_gets_a_solver_of_its_own():
     first = fempinn.torch.solve(case)
     case.young *= 2
     torch.testing.assert_close(fempinn.torch.solve(case), first / 2)
+
+
+SOLID = """[[material]]
+young = "2 - temperature / 4"
+poisson = 0.3
+expansion = 0.1
+[[support]]
+on = { x = 0 }
+[[load]]
+temperature = "1 + x * y"
+"""
+CONDUCTOR = """[[material]]
+conductivity = "1 + temperature^2 / 4"
+[[support]]
+on = { x = 0 }
+temperature = 1
+[[load]]
+on = { z = 0 }
+film = 0.5
+ambient = 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "cell", "element"),
+    [
+        (SOLID, "hexahedron", "enhanced"),
+        (SOLID, "hexahedron", "bbar"),
+        (SOLID, "hexahedron20", "full"),
+        (CONDUCTOR, "hexahedron", "full"),
+        (CONDUCTOR, "tetra10", "full"),
+    ],
+)
+def test_the_solve_is_differentiable_under_thermal_strain_and_laws_of_the_temperature(text, cell, element, tmp_path):
+    points, blocks = bar(cell)
+    (tmp_path / "mesh.inp").write_text(deck_of(points, blocks[0][1].tolist() + blocks[1][1].tolist()))
+    (path := tmp_path / "problem.toml").write_text(f'mesh = "mesh.inp"\n{text}')
+    mechanics, expected = Mechanics(path, element=element, **PRECISE), fempinn.solve(path, element=element, **PRECISE)
+    field = expected.displacement if text is SOLID else expected.temperature
+    np.testing.assert_allclose(mechanics.solve(), field, atol=1e-8)
+
+    torch.manual_seed(0)
+    shapes = [
+        (2, len(expected.mesh.elements)),
+        field.shape,
+        field.shape,
+        *([(2, len(points))] if text is SOLID else []),
+    ]
+    inputs = [(1 + torch.rand(shape, dtype=torch.float64)).requires_grad_() for shape in shapes]
+
+    def solve(young, forces, prescribed, temperature=None):
+        return mechanics.solve(young, 0.02 * forces, prescribed, temperature=temperature)
+
+    assert torch.autograd.gradcheck(solve, inputs, eps=1e-4, atol=1e-6, rtol=1e-5, fast_mode=True)
 
 
 def test_they_are_operators_that_map_compile_and_export(tmp_path):

@@ -94,3 +94,18 @@ LINEAR = {
 }
 RUBBER = MOVING.replace("poisson", 'model = "neo-hookean"\npoisson').replace("[2, 200]", "[20, 200]")
 RUBBER = RUBBER.replace("lift * (1 + y)", "10 * lift * (1 + y)") + BODY_LOADS.replace("0.1 * fx", "0.5 * fx")
+
+# The same study under laws that are evaluated on the host.
+EXPANDS = STUDY.replace("[2, 200]", "[20, 200]").replace("poisson", "expansion = 1e-3\npoisson")
+EXPANDS = EXPANDS.replace('"E * (1 + y / 4)"', '"E * (1 - temperature / 400)"')
+HEAT = '[[support]]\non = { x = 0 }\ntemperature = "E / 3"\n[[load]]\non = { z = 2 }\nfilm = "1 + 20 * lift"\n'
+HEAT += 'ambient = "10 * fx"\n' + output("warmth", "temperature", "at = [2.5, 1, 0]")
+HEAT += output("heat", "heat_reaction", 'reduce = "sum"') + output("flux", "qx", 'on = { x = 1 }\nreduce = "mean"')
+CONDUCTS = 'conductivity = "soft * (1 + temperature / 100) / 10"\n'
+HEATED = {
+    "given temperatures": EXPANDS + '[[load]]\ntemperature = "50 * fx * x / 6 + 1000 * lift"\n',
+    "with a shape": EXPANDS + '[[load]]\ntemperature = "50 * fx + 5 * z"\n' + SHAPE,
+    "conduction": STUDY[: STUDY.index("[[material]]")] + f"[[material]]\n{CONDUCTS}{HEAT}",
+    "linear heat first": EXPANDS.replace("poisson", 'conductivity = "soft / 10"\npoisson') + HEAT,
+    "other heat first": EXPANDS.replace("poisson", f"{CONDUCTS}poisson") + HEAT,
+}

@@ -38,7 +38,8 @@ class Mechanics:
         stored, self._is_scalar, self._is_linear = programs.case, programs.is_scalar, programs.is_linear
         self._nodal = [len(stored.mesh.nodes), 1 if self._is_scalar else 3]
         self._elements, self._stresses = len(stored.mesh.elements), 3 if self._is_scalar else 6
-        self._lattice = self._extents_of_lattice(stored)
+        self._lattice = self._extents_of_lattice(stored) if programs.host_adjoint is None else []
+        self._has_thermal_strain = programs.has_thermal_strain
 
         names = ("conductivity", "heat", "temperature") if self._is_scalar else ("young", "forces", "displacement")
         at_rest, *loads = (getattr(stored, name) for name in names)
@@ -52,6 +53,8 @@ class Mechanics:
         factors = torch.where(largest > 0, torch.tensor(at_rest).reshape(-1, self._elements).amax(0) / largest, 1)
         self._has_factors = bool((factors != 1).any())
         self._own = {"young": young, "forces": forces, "prescribed": prescribed, "factors": factors}
+        if stored.temperature is not None and not self._is_scalar:
+            self._own["temperature"] = torch.tensor(stored.temperature).reshape(-1, self._nodal[0])
         self._copies: dict[tuple[str, torch.device, torch.dtype], Tensor] = {}
 
     def constrain(self, u: Tensor, prescribed: Tensor | None = None) -> Tensor:
@@ -97,13 +100,20 @@ class Mechanics:
         forces: Tensor | None = None,
         prescribed: Tensor | None = None,
         *,
+        temperature: Tensor | None = None,
         nodes: Tensor | None = None,
         tolerance: float | None = None,
     ) -> Tensor:
-        """The finite-element displacement, differentiable in every tensor. `nodes` [N, 3] moves the mesh."""
+        """The finite-element displacement, differentiable in every tensor.
+
+        `temperature` [B, N] is what the laws of a solid read, for thermal strain. `nodes` [N, 3] moves the mesh.
+        """
+        if temperature is not None and not self._has_thermal_strain:
+            raise InputError("a temperature needs a solid whose laws read it; that of conduction is `prescribed`")
         if nodes is not None and list(nodes.shape) != [self._nodal[0], 3]:
             raise InputError(f"nodes has the shape {list(nodes.shape)}; expected [{self._nodal[0]}, 3]")
-        inputs = self._batch(young=young, forces=forces, prescribed=prescribed)
+        heated = {"temperature": temperature} if temperature is not None or "temperature" in self._own else {}
+        inputs = self._batch(young=young, forces=forces, prescribed=prescribed, **heated)
         return self._users(_operators.solve(inputs, nodes, self._file, self._key, tolerance or 0.0))
 
     def predict(
@@ -204,7 +214,7 @@ class Mechanics:
         dtype = torch.float32 if present and all(x.dtype == torch.float32 for x in present) else torch.float64
         tensors = []
         for name, x in given.items():
-            shape = [self._elements] if name == "young" else self._nodal
+            shape = {"young": [self._elements], "temperature": self._nodal[:1]}.get(name, self._nodal)
             users = shape[:1] if self._is_scalar else shape
             if x is not None and list(x.shape) != users and list(x.shape[1:]) != users:
                 raise InputError(f"{name} has the shape {list(x.shape)}; expected {users}, or a batch of those")
@@ -252,6 +262,7 @@ def solve(
     forces: Tensor | None = None,
     prescribed: Tensor | None = None,
     *,
+    temperature: Tensor | None = None,
     nodes: Tensor | None = None,
     tolerance: float | None = None,
 ) -> Tensor:
@@ -259,7 +270,7 @@ def solve(
     if isinstance(case, Case):
         case = _of_cases[_constant_key_of(case)]
     mechanics = case if isinstance(case, Mechanics) else Mechanics(case)
-    return mechanics.solve(young, forces, prescribed, nodes=nodes, tolerance=tolerance)
+    return mechanics.solve(young, forces, prescribed, temperature=temperature, nodes=nodes, tolerance=tolerance)
 
 
 _constant_key_of = torch.compiler.assume_constant_result(_key_of)

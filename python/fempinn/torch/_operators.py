@@ -54,22 +54,21 @@ def pullback(inputs: list[Tensor], file: Tensor, key: str, name: str, wanted: in
 
 @torch.library.custom_op("fempinn::solve", mutates_args=())
 def solve(inputs: list[Tensor], nodes: Tensor | None, file: Tensor, key: str, tolerance: float) -> Tensor:
-    """The inputs are the moduli, the forces and the prescribed values. A tolerance of 0 is the case's."""
-    young, forces, prescribed = inputs
+    """The inputs are those of Programs.solve. A tolerance of 0 is the case's."""
     with (programs := programs_of(file, key)).lock:
         own = programs if nodes is None else programs.moved(array_of(nodes))
-        return own.solve(young, forces, prescribed, tolerance)
+        return own.solve(inputs, tolerance)
 
 
 @torch.library.custom_op("fempinn::solve_backward", mutates_args=())
 def solve_backward(
     inputs: list[Tensor], nodes: Tensor | None, file: Tensor, key: str, tolerance: float
 ) -> list[Tensor]:
-    """From the moduli, the displacement and its cotangent: the gradients for the three inputs, and for any nodes."""
-    young, u, cotangent = (x.detach().double() for x in inputs)
+    """The inputs are those of Programs.solve_backward. Any nodes' gradient comes last."""
+    young, u, *_ = precise = [x.detach().double() for x in inputs]
     with (programs := programs_of(file, key)).lock:
         own = programs if nodes is None else programs.moved(array_of(nodes))
-        found = own.solve_backward(young, u, cotangent, tolerance)
+        found = own.solve_backward(precise, tolerance)
         gradients = [gradient.to(inputs[1]) for gradient in found]
         return gradients if nodes is None else [*gradients, own.nodes_gradient(young, u, found[1]).to(nodes)]
 
@@ -81,7 +80,7 @@ def _empty(*likes: Tensor | None) -> list[Tensor]:
 evaluate.register_fake(lambda inputs, file, key, name, shape: inputs[0].new_empty(inputs[0].shape[0], *shape[1:]))
 pullback.register_fake(lambda inputs, file, key, name, wanted: _empty(inputs[wanted])[0])
 solve.register_fake(lambda inputs, *_: _empty(inputs[1])[0])
-solve_backward.register_fake(lambda inputs, nodes, *_: _empty(inputs[0], inputs[1], inputs[1], nodes))
+solve_backward.register_fake(lambda inputs, nodes, *_: _empty(*inputs, nodes))
 
 
 def _save_evaluation(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -101,13 +100,13 @@ def _evaluation_backward(ctx: Any, cotangent: Tensor) -> tuple[Any, ...]:
 
 def _save_solve(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     tensors, nodes, file, ctx.key, ctx.tolerance = inputs
-    ctx.save_for_backward(tensors[0], output, nodes, file)
+    ctx.save_for_backward(tensors[0], output, nodes, file, *tensors[3:])
 
 
 def _solve_backward(ctx: Any, cotangent: Tensor) -> tuple[Any, ...]:
-    young, u, nodes, file = ctx.saved_tensors
-    gradients = solve_backward([young, u, cotangent], nodes, file, ctx.key, ctx.tolerance)
-    return list(gradients[:3]), None if nodes is None else gradients[3], None, None, None
+    young, u, nodes, file, *temperature = ctx.saved_tensors
+    gradients = solve_backward([young, u, cotangent, *temperature], nodes, file, ctx.key, ctx.tolerance)
+    return list(gradients[: 3 + len(temperature)]), None if nodes is None else gradients[-1], None, None, None
 
 
 evaluate.register_autograd(_evaluation_backward, setup_context=_save_evaluation)

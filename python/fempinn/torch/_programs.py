@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .. import tape
+from .. import _core, tape
 from .._case import Case, to_native
 from .._errors import ComputationError, InputError
 from .._mesh import Mesh
@@ -29,7 +29,9 @@ class Programs:
     def __init__(self, case: Case, threads: int) -> None:
         self.case, self.threads, self.lock = case, threads, threading.RLock()
         self.is_scalar = case.conductivity is not None
-        self.is_linear = not to_native(case).has_large_deformation()
+        native = to_native(replace(case, settings=case.settings | {"device": "cpu", "threads": threads}))
+        self.is_linear, self.has_thermal_strain = not native.has_large_deformation(), native.has_thermal_strain()
+        self.host_adjoint = _core.Adjoint(native) if native.has_host_laws() else None
         self._recorded = lru_cache(maxsize=32)(partial(_recorded, case, threads))
         self._solvers: dict[tuple[bool, torch.device | None], Solver] = {}
 
@@ -41,19 +43,32 @@ class Programs:
             inputs, wanted = inputs[-1:], None
         return self._recorded(name, tuple(x.shape for x in inputs), inputs[0].dtype, inputs[0].device, wanted)(inputs)
 
-    def solve(self, young: Tensor, forces: Tensor, prescribed: Tensor, tolerance: float) -> Tensor:
-        found = self._answers(young, forces, prescribed, False, tolerance)
+    def solve(self, inputs: Sequence[Tensor], tolerance: float) -> Tensor:
+        """The inputs are the moduli, the forces, the prescribed values, and any temperature of a solid."""
+        found, forces = self._answers(inputs, False, tolerance), inputs[1]
         fields = np.array([sample.temperature if self.is_scalar else sample.displacement for sample in found])
         return torch.from_numpy(fields.reshape(forces.shape)).to(forces)
 
-    def solve_backward(self, young: Tensor, u: Tensor, cotangent: Tensor, tolerance: float) -> list[Tensor]:
-        """The gradients for the moduli, the forces and the prescribed values. That for the forces is the adjoint."""
+    def solve_backward(self, inputs: Sequence[Tensor], tolerance: float) -> list[Tensor]:
+        """The solve's gradients. The displacement and its cotangent stand in the place of its second and third input."""
+        young, u, cotangent = inputs[:3]
+        if self.host_adjoint is not None:
+            arrays = [np.ascontiguousarray(array_of(x)) for x in inputs]
+            found = [
+                self.host_adjoint.gradients(moduli, (*temperature, None)[0], solution, slope, tolerance or 1e-8)
+                for moduli, solution, slope, *temperature in zip(*arrays, strict=True)
+            ]
+            return [torch.from_numpy(np.array([own[k] for own in found])).view_as(x) for k, x in enumerate(inputs)]
         adjoint = self._adjoint(young, u, cotangent, tolerance)
         of_u, of_young = (self.evaluate("internal_force", [u, young, adjoint], wanted) for wanted in (0, 1))
         return [-of_young, adjoint, self.evaluate("constrain", [u, u, cotangent - of_u], 1)]
 
     def moved(self, nodes: Array) -> "Programs":
         mesh = self.case.mesh
+        if self.host_adjoint is not None:
+            raise InputError(
+                "the nodes cannot be moved under thermal strain, or a law that is not linear at small strain"
+            )
         if self.case.film is not None or self.case.plane or self._has_constraints():
             raise InputError("the nodes of a plane case, or of one with films or constraints, cannot be moved")
         moved = Mesh(nodes, mesh.elements, index_base=0, element_kinds=mesh.element_kinds)
@@ -82,8 +97,10 @@ class Programs:
     def _has_constraints(self) -> bool:
         return self.case.physics is not None and self.case.physics._native.has_constraints()
 
-    def _answers(self, young: Tensor, forces: Tensor, values: Tensor, are_guesses: bool, tolerance: float) -> list[Any]:
-        """The supports prescribe the `values`. A solver takes its arrays from the host, wherever it computes."""
+    def _answers(self, inputs: Sequence[Tensor], are_guesses: bool, tolerance: float) -> list[Any]:
+        """A solver takes its arrays from the host, wherever it computes. Guesses hold the prescribed values."""
+        young, forces, values = inputs[:3]
+        temperatures = array_of(inputs[3]) if len(inputs) > 3 else [None] * len(young)
         gpu = young.device if young.is_cuda else None
         loads, given = (array_of(x[..., 0] if self.is_scalar else x) for x in (forces, values))
         prescribed = np.where(False if self.case.fixed is None else self.case.fixed.reshape(given.shape[1:]), given, 0)
@@ -93,12 +110,18 @@ class Programs:
                 self._solvers[are_guesses, gpu] = Solver(self.case, fields=fields, threads=self.threads, device=device)
             solve = partial(self._solvers[are_guesses, gpu].solve, tolerance=tolerance or None)
             return [
-                solve(young=moduli, forces=loads[k], prescribed=prescribed[k], guess=given[k] if are_guesses else None)
+                solve(
+                    young=moduli,
+                    forces=loads[k],
+                    prescribed=prescribed[k],
+                    temperature=temperatures[k],
+                    guess=given[k] if are_guesses else None,
+                )
                 for k, moduli in enumerate(array_of(young))
             ]
 
     def _error_bound(self, u: Tensor, young: Tensor, forces: Tensor) -> Tensor:
-        found = self._answers(young, forces, u, True, np.inf)
+        found = self._answers([young, forces, u], True, np.inf)
         return u.new_tensor([one.error_estimate if one.error_bound is None else one.error_bound for one in found])
 
     def _adjoint(self, young: Tensor, u: Tensor, loads: Tensor, tolerance: float) -> Tensor:
@@ -111,7 +134,7 @@ class Programs:
             loads = loads * torch.from_numpy(carries[:, :-1]).to(loads)
         zeros = torch.zeros_like(u)
         try:
-            adjoint = self.solve(young, self.evaluate("reduce", [loads]), zeros, tolerance)
+            adjoint = self.solve([young, self.evaluate("reduce", [loads]), zeros], tolerance)
         except InputError as error:
             if "not in balance" not in str(error):
                 raise
@@ -120,7 +143,7 @@ class Programs:
                 "Hold that motion, or use a loss that does not see it, such as one of the stress"
             ) from error
         has_offsets = self._has_constraints() and self.evaluate("constrain", [zeros, zeros]).any()
-        return adjoint - self.solve(young, zeros, zeros, tolerance) if has_offsets else adjoint
+        return adjoint - self.solve([young, zeros, zeros], tolerance) if has_offsets else adjoint
 
     def _tangent_solve(self, young: Tensor, u: Tensor, loads: Tensor, tolerance: float) -> Tensor:
         """Conjugate gradients on the tangent stiffness, with the reference solve as their preconditioner."""

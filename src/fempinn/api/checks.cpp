@@ -9,6 +9,10 @@
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/mesh/mirrored.hpp>
+#include <fempinn/train/mapping/joined_nodes.hpp>
+#include <fempinn/train/mapping/mapped_constraints.hpp>
+#include <fempinn/train/mapping/raised_case.hpp>
+#include <fempinn/train/mapping/solved_case.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -76,15 +80,6 @@ void require_determined_stress(const Case& problem) {
       element ? fmt::format("too few stresses are observed at element {} to determine the others",
                             problem.mesh.element_name(*element))
               : "forces alone do not determine the stress");
-}
-
-/// A network stands in for one solve of a linear or a hyperelastic body.
-void require_one_elastic_solve(const Case& problem, const char* command) {
-  const char* cause = has_stages(problem)           ? "has several steps, or heat to solve first"
-                      : has_thermal_strain(problem) ? "has thermal strain"
-                      : is_incremental(problem)     ? "has a law with a state, or one that is not linear"
-                                                    : nullptr;
-  if (cause) refuse("{} {}, so {} cannot take it; solve does", problem.name, cause, command);
 }
 
 void warn_if_at_rest(const Case& problem, const Observer& observer) {
@@ -164,11 +159,35 @@ void check_for_keeping(const Case& problem, const Observer& observer) {
     refuse("{} has several steps, or heat to solve first, so a Solver cannot take it; solve does", problem.name);
 }
 
-void check_for_mechanics(const Case& problem) {
+void require_one_elastic_solve(const Case& problem, const char* command) {
+  const char* cause = has_stages(problem)           ? "has several steps, or heat to solve first"
+                      : has_thermal_strain(problem) ? "has thermal strain"
+                      : is_incremental(problem)     ? "has a law with a state, or one that is not linear"
+                                                    : nullptr;
+  if (cause) refuse("{} {}, so {} cannot take it; solve does", problem.name, cause, command);
+}
+
+Case case_on_its_own_nodes(const Case& given, const char* user, bool needs_whole_body) {
+  Case problem = prepared_copy(given, {}).value_or(given);
   validate(problem);
   check_touching(problem, {});
-  require_material(problem, "Mechanics");
-  require_one_elastic_solve(problem, "Mechanics");
+  require_material(problem, user);
+  if (has_stages(problem)) require_one_elastic_solve(problem, user);
+  if (needs_raising(problem)) {
+    refuse(
+        "{} has linear tetrahedra or wedges, which lock, and {} cannot add the nodes that solve does. Give it a "
+        "mesh of quadratic elements or, to keep these, the element 'full'",
+        problem.name, user);
+  }
+  if (!joined_nodes(problem).empty())
+    refuse("{}: {} does not join nodes. Merge them in the mesh, or tie the bodies", problem.name, user);
+  if (problem.pressure) refuse("{}: {} takes no pressure that follows its faces", problem.name, user);
+  if (needs_whole_body && !SolvedCase(problem, Formulation::energy).map().is_identity())
+    refuse("{}: a reference solve or an adjoint needs a body with no voids, whose supports leave no motion free",
+           problem.name);
+  if (problem.fixed.empty()) problem.fixed.resize(problem.mesh.nodes.size());
+  if (implies_constraints(problem)) add_implied_constraints(problem);
+  return problem;
 }
 
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer) {

@@ -16,7 +16,11 @@ void check_for_training(const Case& problem, const Observer& observer);
 void check_for_solving(const Case& problem, const Observer& observer);
 /// For a Solver and for Mechanics, whose loads come later.
 void check_for_keeping(const Case& problem, const Observer& observer);
-void check_for_mechanics(const Case& problem);
+/// A network, or the tape, stands in for one solve of a linear or a hyperelastic body.
+void require_one_elastic_solve(const Case& problem, const char* command);
+/// Checks and prepares a case for a `user` whose arrays are at the case's own nodes, so that it must be solved on
+/// those.
+Case case_on_its_own_nodes(const Case& given, const char* user, bool needs_whole_body);
 /// It first gives the case the model's network and elements.
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer);
 

@@ -11,32 +11,13 @@
 #include <fempinn/linalg/chebyshev.hpp>
 #include <fempinn/physics/large_deformation/solid.hpp>
 #include <fempinn/solve/reference/reference_solve.hpp>
-#include <fempinn/train/mapping/joined_nodes.hpp>
-#include <fempinn/train/mapping/mapped_constraints.hpp>
-#include <fempinn/train/mapping/raised_case.hpp>
-#include <fempinn/train/mapping/solved_case.hpp>
 
 namespace fempinn {
 namespace {
 
-/// Tensors are at the case's own nodes, so it must be solved on those.
-Case case_on_its_own_nodes(const Case& given, bool has_reference_solve) {
-  Case problem = detail::prepared_copy(given, {}).value_or(given);
-  detail::check_for_mechanics(problem);
-  if (detail::needs_raising(problem)) {
-    detail::refuse(
-        "{} has linear tetrahedra or wedges, which lock, and Mechanics cannot add the nodes that solve does. Give it a "
-        "mesh of quadratic elements or, to keep these, the element 'full'",
-        problem.name);
-  }
-  if (!detail::joined_nodes(problem).empty())
-    detail::refuse("{}: Mechanics does not join nodes. Merge them in the mesh, or tie the bodies", problem.name);
-  if (problem.pressure) detail::refuse("{}: Mechanics takes no pressure that follows its faces", problem.name);
-  if (has_reference_solve && !detail::SolvedCase(problem, Formulation::energy).map().is_identity())
-    detail::refuse("{}: a reference solve needs a body with no voids, whose supports leave no motion free",
-                   problem.name);
-  if (problem.fixed.empty()) problem.fixed.resize(problem.mesh.nodes.size());
-  if (detail::implies_constraints(problem)) detail::add_implied_constraints(problem);
+Case case_for_mechanics(const Case& given, bool has_reference_solve) {
+  Case problem = detail::case_on_its_own_nodes(given, "Mechanics", has_reference_solve);
+  detail::require_one_elastic_solve(problem, "Mechanics");
   return problem;
 }
 
@@ -44,7 +25,7 @@ Case case_on_its_own_nodes(const Case& given, bool has_reference_solve) {
 
 struct Mechanics::State {
   State(Engine& engine, const Case& given, bool has_reference_solve)
-      : problem(case_on_its_own_nodes(given, has_reference_solve)),
+      : problem(case_for_mechanics(given, has_reference_solve)),
         body(Body::with_law(engine, problem.mesh, detail::body_law_of(problem), detail::element_rule(problem))),
         elimination(std::make_shared<const detail::Elimination>(problem.mesh, problem.fixed, problem.unknown,
                                                                 problem.constraints)),

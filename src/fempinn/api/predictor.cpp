@@ -111,6 +111,7 @@ struct Predictor::State final : ResultSink {
     };
     const Index moduli = model.settings.formulation == Formulation::energy ? problem.young.size() : 0;
     check_array("guess", Quantity::force, sample.guess, 0, false);
+    check_array("temperature", Quantity::temperature, sample.temperature, 0, false);
     check_array("young", Quantity::young, sample.young, moduli, true);
     check_array("inputs", Quantity::input, sample.inputs, problem.inputs.size(), true);
     check_array("prescribed", Quantity::prescribed, sample.prescribed, problem.prescribed.size(), false);

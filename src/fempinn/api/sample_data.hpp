@@ -14,6 +14,7 @@ struct SampleData {
   /// [E, 6], as Case::pressure. A model takes one only on the faces that had one in training.
   std::span<const double> pressure;
   std::span<const double> guess;  ///< [N, 3]: the displacement that a Solver starts from. Without it that is zero.
+  std::span<const double> temperature;  ///< [N]: what the laws of a Solver's solid read, for thermal strain.
 };
 
 }  // namespace fempinn

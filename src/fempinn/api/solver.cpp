@@ -32,6 +32,7 @@ constexpr auto callers_fields = std::to_array<CallersField>({
     {"forces", detail::Quantity::force, &Case::forces, &SampleData::forces},
     {"prescribed", detail::Quantity::prescribed, &Case::prescribed, &SampleData::prescribed},
     {"pressure", detail::Quantity::pressure, &Case::pressure, &SampleData::pressure},
+    {"temperature", detail::Quantity::temperature, &Case::temperature, &SampleData::temperature},
 });
 
 }  // namespace
@@ -88,11 +89,14 @@ struct Solver::State final : ResultSink {
     detail::keep_samples(problem, {0, 1}, 1);
     const Index elements = problem.mesh.element_count(),
                 nodal = (whole.unknown == Unknown::scalar ? 1 : 3) * problem.mesh.node_count();
-    const std::array sizes{elements, nodal, nodal, whole.material ? detail::element_sides * elements : 0};
+    const std::array sizes{elements, nodal, nodal, whole.material ? detail::element_sides * elements : 0,
+                           detail::has_thermal_strain(whole) ? problem.mesh.node_count() : 0};
     for (std::size_t k = 0; k < callers_fields.size(); ++k) {
       SampleField& field = problem.*callers_fields[k].field;
       if (sizes[k] == 0) continue;
       defaults[k].assign(sizes[k], callers_fields[k].field == &Case::young ? 1 : 0);
+      if (callers_fields[k].field == &Case::temperature)
+        std::ranges::copy(whole.initial_temperature, defaults[k].begin());
       if (field) (field.size() == sizes[k] ? field : detail::first_axis_of(field)).read(0, defaults[k]);
       field = {1, sizes[k], [this, k](Index, std::span<double> read) {
                  const std::span<const double> own = latest.*callers_fields[k].given;
@@ -130,7 +134,11 @@ struct Solver::State final : ResultSink {
 
   void check_size(const char* name, std::span<const double> given, std::size_t size) const {
     if (given.empty() || given.size() == size) return;
-    if (size == 0) detail::refuse("{} takes no {}: that needs a material for large deformation", problem.name, name);
+    if (size == 0) {
+      detail::refuse(
+          "{} takes no {}: that needs {}", problem.name, name,
+          name == std::string_view("pressure") ? "a material for large deformation" : "a solid whose laws read it");
+    }
     detail::refuse("{} has {} values, but {} needs {}", name, given.size(), problem.name, size);
   }
 

@@ -29,6 +29,11 @@ void set_elements(Mesh& mesh, const ElementTable& table, std::vector<std::string
 /// Keeps a case's prescribed values only where it has supports, with a note if that drops any.
 void keep_prescribed_at_supports(Case& problem);
 
+/// Whether a solid's laws read the temperature.
+bool has_thermal_strain(const Case& problem);
+/// Whether its laws are evaluated on the host, and so have no place on a tape.
+bool has_host_laws(const Case& problem);
+
 /// The `slab_mesh` of a plane mesh that has its nodes, and these elements. They count from `index_base`.
 Mesh slab_of_table(Mesh plane, std::span<const double> table, Index columns, int index_base, double thickness);
 

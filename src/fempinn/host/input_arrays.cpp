@@ -1,4 +1,5 @@
 #include <cmath>
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
 #include <fempinn/host/arrays.hpp>
@@ -47,6 +48,9 @@ Mesh slab_of_table(Mesh plane, std::span<const double> table, Index columns, int
 void keep_prescribed_at_supports(Case& problem) {
   problem.prescribed = detail::at_fixed_only(problem.prescribed, problem.fixed, problem.notes);
 }
+
+bool has_thermal_strain(const Case& problem) { return detail::has_thermal_strain(problem); }
+bool has_host_laws(const Case& problem) { return has_thermal_strain(problem) || detail::is_incremental(problem); }
 
 Index most_selections() { return detail::limits::selections; }
 

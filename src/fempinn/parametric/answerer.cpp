@@ -6,6 +6,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/thread_pool.hpp>
+#include <fempinn/physics/law_formulas.hpp>
 #include <fempinn/train/checkpoints.hpp>
 
 namespace fempinn::detail {
@@ -24,6 +25,12 @@ void Answerer::adopt(std::unique_ptr<ReducedModel> model) {
   single_.reset();
   batched_.clear();
   model_ = std::move(model);
+}
+
+bool Answerer::errors_are_estimates() const {
+  const auto is_not_linear = [](const MaterialRule& rule) { return rule.law && !formulas_of(*rule.law).is_linear; };
+  return model_ ? !model_->traits().has_bound
+                : problem_.base.material || std::ranges::any_of(problem_.materials, is_not_linear);
 }
 
 /// An infinite tolerance takes any answer that has a bound, even outside the ranges.

@@ -15,9 +15,7 @@ class Answerer {
   const Problem& problem() const { return problem_; }
   /// It is null until one is adopted.
   const ReducedModel* model() const { return model_.get(); }
-  bool errors_are_estimates() const {
-    return model_ ? !model_->traits().has_bound : problem_.base.material.has_value();
-  }
+  bool errors_are_estimates() const;
 
   Answers answer(PointRows points, const Observer& observer, ResultsFile* fields = nullptr);
   /// The same, with the model's iterations taken so far that its outputs vary smoothly, as a fit needs.

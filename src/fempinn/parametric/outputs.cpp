@@ -176,7 +176,8 @@ double Outputs::variable_at(const SampleResult& result, int variable, Station st
     const std::span field = is_flux                             ? result.heat_flux
                             : variable == variable::temperature ? result.temperature
                                                                 : result.heat_reaction;
-    if (field.empty()) return (is_flux ? -1 : 1) * variable_at(result, solvers_variable(variable), station);
+    if (field.empty())
+      return (is_flux ? -1 : 1) * variable_at(heat_ ? *heat_ : result, solvers_variable(variable), station);
     return is_flux ? field[3 * node + variable - variable::heat_flux] : field[node];
   }
   if (variable < variable::displacement) return problem_.base.mesh.nodes[3 * node + variable];
@@ -254,7 +255,9 @@ double Outputs::evaluate(const Probe& probe, const SampleResult& result, std::sp
   return rule.reduction == OutputReduction::max ? largest : rule.reduction == OutputReduction::min ? least : sum;
 }
 
-void Outputs::evaluate(const SampleResult& result, PointScope& scope, std::span<double> values) const {
+void Outputs::evaluate(const SampleResult& result, PointScope& scope, std::span<double> values,
+                       const SampleResult* heat) {
+  heat_ = heat;
   for (std::size_t k = 0; k < probes_.size(); ++k) values[k] = evaluate(probes_[k], result, scope.values());
 }
 

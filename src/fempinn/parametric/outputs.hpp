@@ -25,7 +25,9 @@ class Outputs {
 
   /// These two take the point in `scope`, and allocate nothing. The first moves only the nodes that the outputs need.
   void follow_shape(PointScope& scope);
-  void evaluate(const SampleResult& result, PointScope& scope, std::span<double> values) const;
+  /// `heat` is a solver's own fields of the conduction, for a result that lacks them.
+  void evaluate(const SampleResult& result, PointScope& scope, std::span<double> values,
+                const SampleResult* heat = nullptr);
 
  private:
   /// A node, as one element has it. `corner` is a position in Mesh::elements, or -1 for the node's most stressed side.
@@ -53,6 +55,7 @@ class Outputs {
   NodalLoads unit_;  ///< A place to add up the nodes' weights.
   std::vector<bool> is_void_;
   std::vector<Probe> probes_;
+  const SampleResult* heat_ = nullptr;
 };
 
 }  // namespace fempinn::detail

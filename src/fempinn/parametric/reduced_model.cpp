@@ -20,9 +20,9 @@ std::optional<AffineTerms> checked_terms(const Problem& problem, const Observer&
   Random random(problem.base.settings.seed);
   const Case some = case_within_ranges(problem, uniform_point(problem, random));
   check_for_solving(some, observer);
-  if (has_stages(some) || is_incremental(some) || has_thermal_strain(some)) {
-    refuse_to_reduce(some.name + " has load steps, plasticity, or a law that depends on the temperature");
-  }
+  if (has_state(some) || !some.settings.load_factors.empty())
+    refuse_to_reduce(some.name + " has load steps, plasticity or another law with a state");
+  if (is_incremental(some) || has_thermal_strain(some)) return std::nullopt;
   std::optional<AffineTerms> terms = affine_terms(problem);
   if (terms && !has_positive_stiffness(problem, *terms)) terms.reset();
   return terms;

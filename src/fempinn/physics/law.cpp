@@ -102,6 +102,13 @@ Formula finite_strain_derivatives(const Formula& energy, int input_count) {
   return Formula(outputs);
 }
 
+Formula pullback_of(const Formula& response, int input_count) {
+  const std::vector<Symbol> inputs = fresh_inputs(input_count + 6), stress = response(inputs);
+  Symbol work = 0;
+  for (int k = 0; k < 6; ++k) work += stress[k] * inputs[input_count + k];
+  return Formula(gradient_of(work, inputs, law_input::strain, law_input::temperature + 1));
+}
+
 Formula response_formula(const Law::Declaration& law, const Law::Response& response) {
   const std::vector<Symbol> inputs =
       fresh_inputs(law_input::fields + static_cast<int>(law.fields.size() + law.state.size()));
@@ -138,6 +145,7 @@ LawFormulas::LawFormulas(Law::Declaration own, Formula formula, bool plane)
               (declaration.kinematics != Kinematics::scalar || !uses_temperature());
   std::ranges::copy(stresses(inputs), std::back_inserter(outputs));
   derivatives = Formula(outputs);
+  if (!is_finite && declaration.state.empty()) pullback = pullback_of(response, input_count());
 
   std::fill_n(inputs.begin(), 6, 0);
   std::fill(inputs.begin() + state_start(), inputs.end(), 0);

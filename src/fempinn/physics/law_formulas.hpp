@@ -34,6 +34,9 @@ struct LawFormulas {
   /// At finite strain, the list of law_output, with the rates of the first inputs as further inputs. Otherwise the
   /// symmetric part of the tangent as a UnitTensor, and then all of `response`.
   Formula derivatives;
+  /// For a law with no state, at small strain or of a scalar: the gradient, with respect to the strain and then the
+  /// temperature, of the stress's work on a virtual strain. That is six further inputs.
+  Formula pullback;
   /// The tangent with no strain and no state, as a UnitTensor, and then the six stresses there.
   Formula at_rest;
   /// Whether it has no state, and a tangent that depends on its fields alone.

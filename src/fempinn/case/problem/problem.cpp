@@ -33,6 +33,14 @@ void PointScope::set_element(const Problem& problem, Index element) {
   if (!problem.voxel_values.empty()) values_[variable::voxel_value] = problem.voxel_values[element];
 }
 
+double PointScope::temperature(const Problem& problem, Index node) {
+  set_position(position(problem.base.mesh, node));
+  for (auto rule = problem.temperatures.rbegin(); rule != problem.temperatures.rend(); ++rule) {
+    if (std::ranges::binary_search(rule->nodes, node)) return rule->value(values_);
+  }
+  return problem.base.initial_temperature.empty() ? 0 : problem.base.initial_temperature[node];
+}
+
 double PointScope::operator()(const Expression& expression, const RuleOrigin& origin) const {
   const double value = expression(values_);
   if (std::isfinite(value)) return value;

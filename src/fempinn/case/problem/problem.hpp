@@ -48,6 +48,9 @@ class PointScope {
   /// Moves to the centroid of one of a problem's elements.
   void set_element(const Problem& problem, Index element);
   std::span<double> values() { return values_; }
+  std::span<const double> point() const { return std::span(values_).subspan(variable::parameters); }
+  /// What a problem's rules give one of its nodes, whether it is finite or not. It moves there.
+  double temperature(const Problem& problem, Index node);
 
   /// The value at a position, whether it is finite or not.
   Point at(const Point& position, const std::array<Expression, 3>& vector) {
@@ -103,7 +106,7 @@ struct LoadRule {
 /// The temperature that small-strain laws read. A later rule holds over an earlier one.
 struct TemperatureRule {
   RuleOrigin origin;
-  std::vector<std::int32_t> nodes;
+  std::vector<std::int32_t> nodes;  ///< In ascending order.
   Expression value;
 };
 

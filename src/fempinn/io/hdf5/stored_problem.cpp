@@ -59,6 +59,10 @@ void visit_problem(Archive archive, Stored& problem) {
     visit_vector(item, rule.value);
     item.optional("film", rule.film, [](const Archive& film, auto& value) { film.expression("value", value); });
   });
+  rules("temperatures", problem.temperatures, [&](const Archive& item, auto& rule) {
+    item.indices("nodes", rule.nodes, mesh.node_count());
+    item.expression("value", rule.value);
+  });
   rules("outputs", problem.outputs, [&](const Archive& item, auto& rule) {
     item.text("name", rule.name);
     item.expression("value", rule.value);
@@ -168,11 +172,24 @@ void write_stored_problem(const Hdf5Object& group, const Problem& problem) {
   visit_problem(writer, problem);
   write_stored_constraints(group, problem.base.constraints);
   if (problem.base.material && !problem.has_laws()) writer.text("law", problem.base.material->name());
+  writer.array("initial_temperature", problem.base.initial_temperature);
+  if (problem.heat) write_stored_problem(group.add_group("heat"), *problem.heat);
 }
 
 void read_stored_problem(const Hdf5Object& group, Problem& problem) {
   const ProblemReader reader{group};
+  if (group.has_member("heat")) {
+    if (group.member("heat").has_member("heat")) refuse("{}/heat has a heat of its own", group.place());
+    const auto heat = std::make_shared<Problem>(problem);
+    read_stored_problem(group.member("heat"), *heat);
+    problem.heat = heat;
+  }
   visit_problem(reader, problem);
+  if (problem.heat &&
+      (problem.heat->base.unknown != Unknown::scalar || problem.heat->parameters.size() != problem.parameters.size()))
+    refuse("{}/heat does not fit the problem", group.place());
+  if (group.has_member("initial_temperature"))
+    reader.reals("initial_temperature", problem.base.initial_temperature, problem.base.mesh.node_count());
   std::string law;
   reader.text("law", law);
   if (!law.empty()) problem.base.material = Material::named(law, group.place() + "/law");

@@ -12,6 +12,7 @@ struct ReducedSolution {
   /// These two are relative to the answer, in the energy norm. The first is its part in the basis' last modes, and the
   /// second estimates how far it is from solving the reduced equations. That is infinite if there is no answer.
   double tail = 0, unsolved = 0;
+  const ReducedSolution* heat = nullptr;  ///< That of the domain's heat model.
 };
 
 /// Solves the reduced equations, on one thread of the host. It allocates only on its first call.
@@ -28,5 +29,7 @@ class CoordinateSolver {
 std::unique_ptr<CoordinateSolver> linear_coordinates(const Domain& domain, const SampledBasis& basis);
 /// Newton's method, from the network's guess.
 std::unique_ptr<CoordinateSolver> newton_coordinates(const Domain& domain, const SampledBasis& basis, Index batch);
+/// Newton's method with the exact tangent, for laws that are evaluated on the host.
+std::unique_ptr<CoordinateSolver> law_coordinates(const Domain& domain, const SampledBasis& basis);
 
 }  // namespace fempinn::detail

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/sorted_set.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
 #include <fempinn/mesh/topology.hpp>
@@ -14,7 +15,7 @@
 namespace fempinn::detail {
 
 Domain::Domain(const Problem& own) : problem(own) {
-  if (!is_linear() && !problem.has_one_shape()) {
+  if (is_large() && !problem.has_one_shape()) {
     refuse_to_reduce(problem.base.name + ": the shape or Poisson's ratio depends on a parameter at large deformation");
   }
   Problem unshaped = problem;
@@ -29,6 +30,8 @@ Domain::Domain(const Problem& own) : problem(own) {
   units = scaled.units();
   units.breadth = 1;
   laws = centre.laws.list;
+  has_host_laws = is_incremental(centre) || has_thermal_strain(centre);
+  initial_temperature = solved.get().initial_temperature;
   units.displacement = units.length;
   fixed = solved.get().fixed;
   materials = materials_of(problem, mesh, map);

@@ -36,7 +36,9 @@ OutputPatch::OutputPatch(const Domain& domain, const SampledBasis& basis)
   }
   std::vector<std::int32_t> elements = probed_elements(domain);
   if (elements.empty()) return;
-  const Submesh& own = part_.emplace(engine_, domain, std::move(elements), 1, DType::float64).submesh();
+  const Submesh& own = domain.has_host_laws
+                           ? law_part_.emplace(domain, std::move(elements)).submesh()
+                           : part_.emplace(engine_, domain, std::move(elements), 1, DType::float64).submesh();
   const Index width = domain.mesh.width;
   for (const MaterialSide& side : domain.sides) {
     for (const Index corner : side.corners)
@@ -46,13 +48,19 @@ OutputPatch::OutputPatch(const Domain& domain, const SampledBasis& basis)
     const bool is_used = std::ranges::binary_search(own.nodes(), share.dof / 3);
     reaction_dofs_.push_back(is_used ? 3 * Index{place_in(own.nodes(), share.dof / 3)} + share.dof % 3 : -1);
   }
+  if (law_part_) law_modes_ = law_part_->own_modes(basis.modes);
+  if (part_) record(basis);
+}
 
+void OutputPatch::record(const SampledBasis& basis) {
+  const Submesh& own = part_->submesh();
   part_->set_modes(basis.modes);
   const auto variable = [&](const char* name, const Shape& shape) {
     return engine_.variable(name, Role::data, shape, DType::float64);
   };
   coordinates_ = variable("coordinates", {1, basis.size()});
-  if (!corners_.empty()) corner_stress_ = variable("corner stress", {1, std::ssize(own.elements()), width, 6});
+  if (!corners_.empty())
+    corner_stress_ = variable("corner stress", {1, std::ssize(own.elements()), domain_.mesh.width, 6});
   if (!reaction_dofs_.empty()) forces_ = variable("forces", {1, std::ssize(own.nodes()), 3});
   program_ = engine_.record("fields of the outputs", [&](Tape& tape) {
     const Tensor u = part_->expand(tape.read(coordinates_));
@@ -65,21 +73,32 @@ OutputPatch::OutputPatch(const Domain& domain, const SampledBasis& basis)
 SampleResult OutputPatch::recover(PointScope& scope, const ReducedSolution& solution) {
   displacements_.noalias() = displacement_rows_ * solution.coordinates;
   fields_.set_displacements(domain_.displacement_dofs, span_of(displacements_));
-  if (part_) {
-    part_->load(0, scope);
-    coordinates_.write(span_of(solution.coordinates));
-    engine_.run(program_);
-  }
+  evaluate(scope, solution);
   recover_stresses();
   recover_reactions(solution);
   return fields_.result();
 }
 
-void OutputPatch::recover_stresses() {
-  if (corner_stress_) {
-    corner_values_.resize(corner_stress_.shape().size());
-    corner_stress_.read(span_of(corner_values_));
+void OutputPatch::evaluate(PointScope& scope, const ReducedSolution& solution) {
+  if (law_part_) {
+    nodal_.noalias() = law_modes_.transpose() * solution.coordinates;
+    if (!law_part_->load(scope, solution.heat)) nodal_.fill(std::nan(""));
+    force_values_ = law_part_->evaluate(nodal_);
+    const std::vector<double>& stress = law_part_->fields().corner_stress;
+    corner_values_ = DenseVector::Map(stress.data(), std::ssize(stress)) / domain_.units.stress();
   }
+  if (!part_) return;
+  part_->load(0, scope);
+  coordinates_.write(span_of(solution.coordinates));
+  engine_.run(program_);
+  for (const auto& [variable, values] : {std::pair(corner_stress_, &corner_values_), {forces_, &force_values_}}) {
+    if (!variable) continue;
+    values->resize(variable.shape().size());
+    variable.read(span_of(*values));
+  }
+}
+
+void OutputPatch::recover_stresses() {
   Index at = 0, latest_node = -1;
   for (const MaterialSide& side : domain_.sides) {
     Voigt<double> sum{};
@@ -92,10 +111,6 @@ void OutputPatch::recover_stresses() {
 }
 
 void OutputPatch::recover_reactions(const ReducedSolution& solution) {
-  if (forces_) {
-    force_values_.resize(forces_.shape().size());
-    forces_.read(span_of(force_values_));
-  }
   reactions_ = -solution.forces.tail(reactions_.size());
   for (std::size_t k = 0; k < reaction_dofs_.size(); ++k) {
     const Domain::ReactionShare& share = domain_.reaction_shares[k];

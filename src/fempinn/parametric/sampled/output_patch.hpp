@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fempinn/parametric/sampled/coordinate_solver.hpp>
+#include <fempinn/parametric/sampled/law_part.hpp>
 #include <fempinn/parametric/sampled/part.hpp>
 
 namespace fempinn::detail {
@@ -15,17 +15,22 @@ class OutputPatch {
   SampleResult recover(PointScope& scope, const ReducedSolution& solution);
 
  private:
+  void record(const SampledBasis& basis);
+  void evaluate(PointScope& scope, const ReducedSolution& solution);
   void recover_stresses();
   void recover_reactions(const ReducedSolution& solution);
 
   const Domain& domain_;
   Engine engine_;
-  std::optional<Part> part_;  ///< Absent if the outputs read only displacements.
+  /// It has one of the two, unless the outputs read only displacements.
+  std::optional<Part> part_;
+  std::optional<LawPart> law_part_;
+  DenseMatrix law_modes_;
   Variable coordinates_, corner_stress_, forces_;
   Program program_{};
   DenseMatrix displacement_rows_;
   std::vector<Index> corners_, reaction_dofs_;  ///< Those of the domain's sides and reaction shares, in the part.
-  DenseVector displacements_, corner_values_, force_values_, reactions_;
+  DenseVector displacements_, nodal_, corner_values_, force_values_, reactions_;
   ProbedFields fields_;
 };
 

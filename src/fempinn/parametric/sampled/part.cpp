@@ -32,7 +32,7 @@ Part::Part(Engine& engine, const Domain& domain, std::vector<std::int32_t> eleme
       weights_(engine.variable("weights of the elements", Role::mesh, young_.shape(), dtype)),
       young_values_(mesh_.element_count()),
       pressure_values_(submesh_.pressed_faces().size()) {
-  if (!domain.is_linear()) solid_.emplace(body_, *domain.problem.base.material, submesh_.laws(), batch);
+  if (domain.is_large()) solid_.emplace(body_, *domain.problem.base.material, submesh_.laws(), batch);
   DenseMatrix repeated = DenseMatrix::Ones(mesh_.element_count(), batch);
   if (weights.size() > 0) repeated.colwise() = weights;
   weights_.write(span_of(repeated));

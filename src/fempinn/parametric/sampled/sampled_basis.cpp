@@ -5,8 +5,24 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/sorted_set.hpp>
 #include <fempinn/parametric/sampled/gauges.hpp>
+#include <fempinn/train/mapping/stages.hpp>
 
 namespace fempinn::detail {
+namespace {
+
+Problem heat_of(const Problem& coupled) {
+  Problem heat = *coupled.heat;
+  heat.base.name = coupled.base.name;
+  heat.base.settings = settings_for_heat(coupled.base.settings);
+  std::ranges::copy_if(coupled.outputs, std::back_inserter(heat.outputs), [](const OutputRule& rule) {
+    return rule.value.uses(variable::temperature, variable::invariants);
+  });
+  return heat;
+}
+
+}  // namespace
+
+HeatModel::HeatModel(const Problem& coupled) : problem(heat_of(coupled)), domain(problem) {}
 
 void SampledBasis::tangent_coefficients(std::span<const double> young, const Eigen::Ref<const DenseVector>& coordinates,
                                         Eigen::Ref<DenseVector> coefficients) const {
@@ -35,6 +51,7 @@ void write_sampled_basis(const Hdf5Object& group, const SampledBasis& basis) {
   write("stiffness", basis.stiffness);
   file.write_list("elements", basis.elements);
   file.write("weights", basis.weights);
+  if (basis.start.size() > 0) file.write("start", basis.start);
   file.write_list("regions", basis.regions);
   file.write("motions", basis.motions);
   file.write("network", basis.network);
@@ -73,6 +90,11 @@ SampledBasis read_sampled_basis(const Hdf5Object& group, const Domain& domain) {
   basis.elements = file.read_list<std::int32_t>("elements", {elements});
   require(!basis.elements.empty() && basis.elements == sorted_set(basis.elements), "elements");
   basis.weights = file.read("weights", std::ssize(basis.elements), 1);
+  if (domain.has_host_laws) {
+    basis.start = file.read("start", modes, 1);
+    return basis;
+  }
+
   basis.regions = file.read_list<std::int32_t>("regions", {std::ssize(basis.elements)});
   require(basis.regions.size() == basis.elements.size(), "regions");
   basis.motions = file.read("motions", file.rows("motions"), modes);

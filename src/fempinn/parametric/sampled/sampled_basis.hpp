@@ -26,13 +26,16 @@ struct SampledBasis {
   DenseMatrix stiffness_terms;
   Interpolant stiffness;
 
-  // Only at large deformation.
+  // Only if the problem is not linear.
   std::vector<std::int32_t> elements;  ///< Those over which the internal forces are summed, in ascending order.
   DenseVector weights;                 ///< Theirs.
-  std::vector<std::int32_t> regions;   ///< The region that each is in, for the fitted tangent.
-  DenseMatrix motions;  ///< [regions k, n]: from the coordinates to the k largest motions of each region.
-  DenseVector network;  ///< Its weights, or empty.
-  DenseVector scales;   ///< [n]: of the network's outputs.
+  DenseVector start;                   ///< [n]: the snapshots' mean coordinates, for laws on the host.
+
+  // Only at large deformation.
+  std::vector<std::int32_t> regions;  ///< The region that each is in, for the fitted tangent.
+  DenseMatrix motions;                ///< [regions k, n]: from the coordinates to the k largest motions of each region.
+  DenseVector network;                ///< Its weights, or empty.
+  DenseVector scales;                 ///< [n]: of the network's outputs.
 
   /// The estimate of the basis' own error is `tail_factor` times the part of an answer that lies in the last `tail`
   /// modes, but at least `least_error`.
@@ -55,6 +58,17 @@ struct SampledBasis {
   double estimate(double tail_share, double unsolved) const {
     return std::hypot(std::max(tail_factor * tail_share, least_error), unsolved);
   }
+};
+
+/// The model of the conduction that gives another problem its temperature.
+struct HeatModel {
+  /// With no basis yet. It reads what the other's outputs need of the heat.
+  explicit HeatModel(const Problem& coupled);
+  HeatModel(const HeatModel&) = delete;
+
+  Problem problem;
+  Domain domain;
+  SampledBasis basis;
 };
 
 void write_sampled_basis(const Hdf5Object& group, const SampledBasis& basis);

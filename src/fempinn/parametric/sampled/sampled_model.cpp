@@ -19,7 +19,9 @@ class SampledEvaluator final : public Evaluator {
         scope_(domain.problem.centre()),
         solver_(coordinate_solver(domain, basis, takes_batches)),
         patch_(domain, basis),
-        outputs_(domain.problem) {}
+        outputs_(domain.problem) {
+    if (domain.heat) heat_patch_.emplace(domain.heat->domain, domain.heat->basis);
+  }
 
   void evaluate(PointRows points, double tolerance, std::span<double> errors, std::span<double> outputs) override {
     const Index width = std::ssize(outputs) / points.size();
@@ -30,7 +32,9 @@ class SampledEvaluator final : public Evaluator {
         if (std::isfinite(errors[row])) {
           scope_.set_point(points[row]);
           outputs_.follow_shape(scope_);
-          outputs_.evaluate(patch_.recover(scope_, solution), scope_, outputs.subspan(row * width, width));
+          const SampleResult heat = heat_patch_ ? heat_patch_->recover(scope_, *solution.heat) : SampleResult();
+          outputs_.evaluate(patch_.recover(scope_, solution), scope_, outputs.subspan(row * width, width),
+                            heat_patch_ ? &heat : nullptr);
         }
         ++row;
       }
@@ -49,6 +53,7 @@ class SampledEvaluator final : public Evaluator {
   PointScope scope_;
   std::unique_ptr<CoordinateSolver> solver_;
   OutputPatch patch_;
+  std::optional<OutputPatch> heat_patch_;
   Outputs outputs_;
 };
 
@@ -62,12 +67,16 @@ class SampledModel final : public ReducedModel {
     return {.has_bound = false,
             .dofs = basis_.modes.rows(),
             .batch = sampled_batch,
-            .difference_step = domain_->is_linear() ? 1e-4 : 4e-3};
+            .difference_step = domain_->is_large() ? 4e-3 : 1e-4};
   }
   std::unique_ptr<Evaluator> evaluator(bool takes_batches) const override {
     return std::make_unique<SampledEvaluator>(*domain_, basis_, takes_batches);
   }
-  void write(const Hdf5Object& parent) const override { write_sampled_basis(parent.add_group(sampled_group), basis_); }
+  void write(const Hdf5Object& parent) const override {
+    const Hdf5Object group = parent.add_group(sampled_group);
+    write_sampled_basis(group, basis_);
+    if (domain_->heat) write_sampled_basis(group.add_group("heat"), domain_->heat->basis);
+  }
 
  private:
   std::unique_ptr<const Domain> domain_;
@@ -78,6 +87,7 @@ class SampledModel final : public ReducedModel {
 
 std::unique_ptr<CoordinateSolver> coordinate_solver(const Domain& domain, const SampledBasis& basis,
                                                     bool takes_batches) {
+  if (domain.has_host_laws) return law_coordinates(domain, basis);
   return domain.is_linear() ? linear_coordinates(domain, basis)
                             : newton_coordinates(domain, basis, takes_batches ? sampled_batch : 1);
 }
@@ -87,7 +97,12 @@ std::unique_ptr<ReducedModel> sampled_model(std::unique_ptr<const Domain> domain
 }
 
 std::unique_ptr<ReducedModel> read_sampled_model(const Problem& problem, const Hdf5Object& parent) {
-  auto domain = std::make_unique<const Domain>(problem);
+  auto domain = std::make_unique<Domain>(problem);
+  if (problem.heat) {
+    const auto heat = std::make_shared<HeatModel>(problem);
+    heat->basis = read_sampled_basis(parent.member(sampled_group).member("heat"), heat->domain);
+    domain->heat = heat;
+  }
   SampledBasis basis = read_sampled_basis(parent.member(sampled_group), *domain);
   return sampled_model(std::move(domain), std::move(basis));
 }

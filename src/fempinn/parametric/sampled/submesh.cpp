@@ -28,6 +28,8 @@ Submesh::Submesh(const Domain& domain, std::vector<std::int32_t> elements)
     nodes_ = sorted_set(std::move(nodes_));
   }
   for (const Index node : nodes_) std::copy_n(&whole.nodes[3 * node], 3, std::back_inserter(as_read_.nodes));
+  for (std::size_t k = 0; k < nodes_.size() && !domain.initial_temperature.empty(); ++k)
+    initial_temperature_.push_back(domain.initial_temperature[nodes_[k]]);
 
   const Index first_edge = place_in(nodes_, domain.problem.base.mesh.node_count());
   edge_ends_.resize(nodes_.size() - first_edge);
@@ -80,7 +82,7 @@ void Submesh::find_pressed_faces() {
 
 /// The solver moves the user's nodes and then raises the mesh, so an edge that it adds a node to stays straight.
 void Submesh::move_nodes(PointScope& scope) {
-  const Index first_edge = as_read_.node_count() - std::ssize(edge_ends_);
+  const Index first_edge = users_nodes();
   for (Index node = 0; node < as_read_.node_count(); ++node) {
     Point moved = position(as_read_, node);
     if (node < first_edge) {
@@ -91,6 +93,11 @@ void Submesh::move_nodes(PointScope& scope) {
     }
     std::copy_n(moved.values, 3, &shaped_.nodes[3 * node]);
   }
+}
+
+void Submesh::interpolate(std::span<double> values) const {
+  std::ranges::transform(edge_ends_, values.begin() + users_nodes(),
+                         [&](const auto& ends) { return (values[ends[0]] + values[ends[1]]) / 2; });
 }
 
 bool Submesh::evaluate_materials(PointScope& scope) {
@@ -119,7 +126,8 @@ bool Submesh::evaluate_law(Index element, PointScope& scope) {
   const std::span fields = std::span(laws_.fields).subspan(element * count, count);
   std::ranges::transform(domain_.problem.materials[place].fields, fields.begin(),
                          [&](const Expression& field) { return field(scope.values()); });
-  const RestState& rest = rest_states_.of(laws_.list[place], fields);
+  const double temperature = initial_temperature_.empty() ? 0 : initial_temperature_[as_read_.nodes_of(element)[0]];
+  const RestState& rest = rest_states_.of(laws_.list[place], fields, temperature);
   if (rest.fault || rest.modulus == 0) return false;
   young_[element] *= laws_.moduli[element] = rest.modulus;
   poisson_[element] = rest.poisson;

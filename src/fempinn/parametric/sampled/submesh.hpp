@@ -28,6 +28,12 @@ class Submesh {
   const std::vector<Face>& pressed_faces() const { return pressed_faces_; }
   const std::vector<double>& pressures() const { return pressures_; }
 
+  const std::vector<double>& initial_temperature() const { return initial_temperature_; }
+
+  /// Its first nodes are the user's. This gives those that raising has added the mean of a nodal scalar at their ends.
+  Index users_nodes() const { return std::ssize(nodes_) - std::ssize(edge_ends_); }
+  void interpolate(std::span<double> values) const;
+
   /// The position, as it was read, of a point of a face's rule.
   Point position_on(Face face, const Facet::Sample& sample) const;
 
@@ -50,7 +56,7 @@ class Submesh {
   bool has_moving_nodes_;
   std::vector<std::array<std::int32_t, 2>> edge_ends_;  ///< Of the last nodes, if raising has added them.
   std::vector<Point> centroids_;
-  std::vector<double> young_, poisson_, pressures_;
+  std::vector<double> young_, poisson_, pressures_, initial_temperature_;
   std::vector<std::int32_t> by_material_;  ///< Its elements, in the order of their materials.
   std::vector<Face> pressed_faces_;
   std::vector<Pressing> pressings_, films_;

@@ -72,30 +72,72 @@ std::span<double> Continuum::modes_of(Index element) const {
   return std::span(history_->modes).subspan(ElementStrains::most_modes * element, ElementStrains::most_modes);
 }
 
-void Continuum::evaluate(std::span<const double> unknowns, std::span<double> forces) {
-  unknowns_ = unknowns;
-  const Index elements = mesh_.element_count(), width = rest_.unknown == Unknown::scalar ? 1 : 3;
-  element_forces_.resize(width * mesh_.elements.size());
+/// Each is loaded first.
+void Continuum::for_each_element(FunctionRef<void(Index, LawElement&)> visit) {
+  const Index elements = mesh_.element_count();
   pool_.for_each(divide_up(elements, elements_a_task), [&](Index task, int worker) {
     LawElement& own = workspaces_[worker].element;
     own.forget();
     for (Index element = task * elements_a_task; element < std::min(elements, (task + 1) * elements_a_task);
          ++element) {
       load(element, own);
-      own.settle(modes_of(element));
-      double* sums = &element_forces_[width * mesh_.width * element];
-      std::copy_n(own.forces().begin(), own.strains().unknowns(), sums);
-      visit_film_entries(mesh_, rest_.film, element, [&](int a, int b, double value) {
-        sums[a] += value * unknowns[3 * Index{mesh_.nodes_of(element)[b]}];
-      });
+      visit(element, own);
     }
   });
-  std::ranges::fill(forces, 0);
+}
+
+void Continuum::add_films(Index element, std::span<const double> unknowns, double* sums) const {
+  visit_film_entries(mesh_, rest_.film, element, [&](int a, int b, double value) {
+    sums[a] += value * unknowns[3 * Index{mesh_.nodes_of(element)[b]}];
+  });
+}
+
+/// `corners` has some values for each of Mesh::elements, and those of two nodes are `stride` apart.
+void Continuum::sum_at_nodes(std::span<const double> corners, std::span<double> nodal, Index stride) const {
+  const Index width = std::ssize(corners) / std::ssize(mesh_.elements);
+  std::ranges::fill(nodal, 0);
   for (Index corner = 0; corner < std::ssize(mesh_.elements); ++corner) {
     const Index node = mesh_.elements[corner];
-    for (Index k = 0; k < width && node != Mesh::no_node; ++k)
-      forces[3 * node + k] += element_forces_[width * corner + k];
+    for (Index k = 0; k < width && node != Mesh::no_node; ++k) nodal[stride * node + k] += corners[width * corner + k];
   }
+}
+
+void Continuum::evaluate(std::span<const double> unknowns, std::span<double> forces) {
+  unknowns_ = unknowns;
+  const Index width = rest_.unknown == Unknown::scalar ? 1 : 3;
+  element_forces_.resize(width * mesh_.elements.size());
+  for_each_element([&](Index element, LawElement& own) {
+    own.settle(modes_of(element));
+    double* sums = &element_forces_[width * mesh_.width * element];
+    std::copy_n(own.forces().begin(), own.strains().unknowns(), sums);
+    add_films(element, unknowns, sums);
+  });
+  sum_at_nodes(element_forces_, forces, 3);
+}
+
+void Continuum::pull_back(std::span<const double> motion, Gradients& gradients) {
+  const bool is_scalar = rest_.unknown == Unknown::scalar;
+  std::vector<double> of_unknowns(element_forces_.size()), of_temperature(mesh_.elements.size());
+  gradients.young.resize(mesh_.element_count());
+  for_each_element([&](Index element, LawElement& own) {
+    const auto nodes = mesh_.nodes_of(element);
+    const LawElement::Pullback found = own.pull_back(modes_of(element), nodes, motion);
+    gradients.young[element] = found.work / conditions_.young[element];
+    double* sums = &of_unknowns[(is_scalar ? 1 : 3) * mesh_.width * element];
+    std::ranges::copy(found.of_unknowns, sums);
+    add_films(element, motion, sums);
+    for (std::size_t a = 0; a < nodes.size(); ++a)
+      (is_scalar ? sums : &of_temperature[mesh_.width * element])[a] += found.of_temperature[a];
+  });
+  gradients.unknowns.resize(motion.size());
+  gradients.temperature.resize(is_scalar ? 0 : mesh_.node_count());
+  sum_at_nodes(of_unknowns, gradients.unknowns, 3);
+  if (!is_scalar) sum_at_nodes(of_temperature, gradients.temperature, 1);
+}
+
+std::span<const double> Continuum::element_forces(Index element) const {
+  const std::size_t width = rest_.unknown == Unknown::scalar ? 1 : 3;
+  return {&element_forces_[width * mesh_.width * element], width * mesh_.nodes_of(element).size()};
 }
 
 const UnitStiffness& Continuum::tangent(Index element, Workspace& workspace) const {
@@ -132,16 +174,10 @@ void Continuum::commit(Fields* fields) {
     fields->element_energy.assign(elements, 0);
     fields->plastic_strain.assign(has_plastic_strain(laws_) ? elements : 0, 0);
   }
-  pool_.for_each(divide_up(elements, elements_a_task), [&](Index task, int worker) {
-    LawElement& own = workspaces_[worker].element;
-    own.forget();
-    for (Index element = task * elements_a_task; element < std::min(elements, (task + 1) * elements_a_task);
-         ++element) {
-      load(element, own);
-      own.respond(modes_of(element), false);
-      std::ranges::copy(own.new_state(), history_->state.begin() + element * state_stride_);
-      if (fields) recover(element, own, *fields);
-    }
+  for_each_element([&](Index element, LawElement& own) {
+    own.respond(modes_of(element), false);
+    std::ranges::copy(own.new_state(), history_->state.begin() + element * state_stride_);
+    if (fields) recover(element, own, *fields);
   });
 }
 

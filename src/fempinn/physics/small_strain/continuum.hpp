@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fempinn/core/function_ref.hpp>
 #include <fempinn/core/thread_pool.hpp>
 #include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/physics/element_laws.hpp>
@@ -45,15 +46,25 @@ class Continuum {
 
   /// The internal forces, those of the films among them. It leaves the laws' state as it is.
   void evaluate(std::span<const double> unknowns, std::span<double> forces);
-  /// The rest are at the unknowns that were last evaluated. Threads may call the first at once.
+  /// The rest are at the unknowns that were last evaluated. These are [nodes, 3], or [nodes] for a scalar.
+  std::span<const double> element_forces(Index element) const;
+  /// Threads may call this at once.
   const UnitStiffness& tangent(Index element, Workspace& workspace) const;
   /// Adds the tangent times a vector that is zero at most nodes.
   void add_tangent_product(std::span<const double> vector, std::span<double> forces);
+  /// The gradients of the internal forces' work on a motion, under laws with no state.
+  struct Gradients {
+    std::vector<double> unknowns, young, temperature;  ///< The last is empty for a scalar.
+  };
+  void pull_back(std::span<const double> motion, Gradients& gradients);
   /// Ends an increment: the laws' new state becomes their history.
   void commit(Fields* fields);
 
  private:
   void load(Index element, LawElement& own) const;
+  void for_each_element(FunctionRef<void(Index, LawElement&)> visit);
+  void add_films(Index element, std::span<const double> unknowns, double* sums) const;
+  void sum_at_nodes(std::span<const double> corners, std::span<double> nodal, Index stride) const;
   std::span<double> modes_of(Index element) const;
   void recover(Index element, LawElement& own, Fields& fields) const;
 

@@ -37,21 +37,26 @@ void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const S
     known_kind_ = kind;
   }
 
-  // They are relative to the first node, so that a translation has no strain at all.
   const auto nodes = mesh.nodes_of(element);
-  const int width = strains_.width();
-  unknowns_.assign(strains_.stride(), 0);
+  gather(nodes, unknowns, unknowns_);
   forces_.resize(strains_.stride());
-  for (int a = 0; a < std::ssize(nodes); ++a) {
-    for (int k = 0; k < width; ++k)
-      unknowns_[width * a + k] = unknowns[3 * Index{nodes[a]} + k] - unknowns[3 * Index{nodes[0]} + k];
-  }
   interpolate_temperature(nodes, is_scalar ? unknowns : setting.temperature, is_scalar ? 3 : 1, kind, temperatures_[0]);
   interpolate_temperature(nodes, setting.initial_temperature, 1, kind, temperatures_[1]);
   inputs_.resize(law_->input_count());
   for (int input = law_input::fields; input < law_->state_start(); ++input)
     inputs_[input].fill(setting.fields[input - law_input::fields]);
   new_state_.resize(divide_up(strains_.points(), group_points) * law_->declaration.state.size());
+}
+
+/// They are relative to the first node, so that a translation has no strain at all.
+void LawElement::gather(std::span<const std::int32_t> nodes, std::span<const double> nodal,
+                        std::vector<double>& own) const {
+  const int width = strains_.width();
+  own.assign(strains_.stride(), 0);
+  for (int a = 0; a < std::ssize(nodes); ++a) {
+    for (int k = 0; k < width; ++k)
+      own[width * a + k] = nodal[3 * Index{nodes[a]} + k] - nodal[3 * Index{nodes[0]} + k];
+  }
 }
 
 /// A thermal strain of a higher order than the element's own would leave a stress in a body that expands freely. So, as
@@ -81,6 +86,18 @@ void LawElement::interpolate_temperature(std::span<const std::int32_t> nodes, st
     values[point] = takes_mean ? mean : value_at(strains_.rule()[point]);
 }
 
+/// For the group of points from `first` on. Returns how many it has.
+int LawElement::set_inputs(int first, const double* strains) {
+  const int rows = strains_.rows(), count = std::min(group_points, strains_.points() - first);
+  for (int lane = 0; lane < group_points; ++lane) {
+    const int point = first + std::min(lane, count - 1);
+    for (int row = 0; row < rows; ++row) inputs_[strains_.slot(row)][lane] = strains[point * rows + row];
+    inputs_[law_input::temperature][lane] = temperatures_[0][point];
+    inputs_[law_input::initial_temperature][lane] = temperatures_[1][point];
+  }
+  return count;
+}
+
 void LawElement::respond(std::span<const double> modes, bool wants_tangent) {
   const int rows = strains_.rows(), points = strains_.points();
   std::copy_n(modes.begin(), strains_.modes(), unknowns_.begin() + strains_.unknowns());
@@ -91,13 +108,7 @@ void LawElement::respond(std::span<const double> modes, bool wants_tangent) {
   const std::int32_t* outputs = formula.outputs().data() + (wants_tangent ? tensor_entries : 0);
   const Index state_count = std::ssize(law_->declaration.state);
   for (int first = 0; first < points; first += group_points) {
-    const int count = std::min(group_points, points - first);
-    for (int lane = 0; lane < group_points; ++lane) {
-      const int point = first + std::min(lane, count - 1);
-      for (int row = 0; row < rows; ++row) inputs_[strains_.slot(row)][lane] = strains[point * rows + row];
-      inputs_[law_input::temperature][lane] = temperatures_[0][point];
-      inputs_[law_input::initial_temperature][lane] = temperatures_[1][point];
-    }
+    const int count = set_inputs(first, strains.data());
     const Index group = first / group_points * state_count;
     std::copy_n(state_ + group, state_count, inputs_.begin() + law_->state_start());
     formula.evaluate(inputs_, values_);
@@ -119,6 +130,16 @@ double LawElement::modes_work(std::span<const double> direction) const {
   return std::inner_product(direction.begin(), direction.end(), forces_.begin() + strains_.unknowns(), 0.0);
 }
 
+/// What the tangent says has to be taken from the amplitudes to balance the forces on them.
+std::array<double, ElementStrains::most_modes> LawElement::balancing_step() {
+  std::array<double, ElementStrains::most_modes> step{};
+  std::copy_n(forces_.begin() + strains_.unknowns(), strains_.modes(), step.begin());
+  double* stiffness = strains_.stiffness(tangents(), strains_.unknowns());
+  condense(stiffness, strains_.stride(), 0, strains_.modes());
+  solve_condensed(stiffness, strains_.stride(), strains_.modes(), step.data());
+  return step;
+}
+
 /// Newton's method. A step that overshoots, as one across a yield surface may, is shortened by the secant.
 void LawElement::settle(std::span<double> modes) {
   const int count = strains_.modes(), first = strains_.unknowns();
@@ -131,11 +152,7 @@ void LawElement::settle(std::span<double> modes) {
     if (!(unbalance > settled_share * size + rounding) || (unbalance < 1e-7 * size && unbalance > before / 2)) return;
     before = unbalance;
 
-    std::array<double, ElementStrains::most_modes> step;
-    std::copy_n(forces_.begin() + first, count, step.begin());
-    double* stiffness = strains_.stiffness(tangents(), first);
-    condense(stiffness, strains_.stride(), 0, count);
-    solve_condensed(stiffness, strains_.stride(), count, step.data());
+    const auto step = balancing_step();
     const double work = modes_work(step);
     double length = 0;
     for (double next = 1, trials = 0; trials < 20; ++trials) {
@@ -147,6 +164,57 @@ void LawElement::settle(std::span<double> modes) {
       next *= std::max(0.1, work / (work - left));
     }
   }
+}
+
+/// Leaves the gradient for the unknowns in the place of the forces.
+void LawElement::pull_back_points(std::span<double> of_temperatures) {
+  const int rows = strains_.rows(), virtual_strain = law_->input_count();
+  std::array<double, 6 * most_cell_points> strains, virtual_strains;
+  strains_.apply(unknowns_.data(), strains.data());
+  strains_.apply(motion_.data(), virtual_strains.data());
+  inputs_.resize(virtual_strain + 6);
+  const std::vector<std::int32_t>& outputs = law_->pullback.outputs();
+  for (int first = 0; first < strains_.points(); first += group_points) {
+    const int count = set_inputs(first, strains.data());
+    for (int k = 0; k < count * rows; ++k)
+      inputs_[virtual_strain + strains_.slot(k % rows)][k / rows] = virtual_strains[first * rows + k];
+    law_->pullback.evaluate(inputs_, values_);
+    for (int k = 0; k < count * rows; ++k)
+      stresses_[first * rows + k] = factor_ * values_[outputs[strains_.slot(k % rows)]][k / rows];
+    for (int lane = 0; lane < count; ++lane)
+      of_temperatures[first + lane] =
+          factor_ * strains_.volume(first + lane) * values_[outputs[law_input::temperature]][lane];
+  }
+  strains_.integrate(stresses_.data(), forces_.data());
+}
+
+/// The motion is given the amplitudes at which the gradient has no part in the modes, whose changes then do not count.
+LawElement::Pullback LawElement::pull_back(std::span<const double> modes, std::span<const std::int32_t> nodes,
+                                           std::span<const double> motion) {
+  const int first = strains_.unknowns();
+  respond(modes, strains_.modes() > 0);
+  gather(nodes, motion, motion_);
+  Pullback found{std::inner_product(motion_.begin(), motion_.begin() + first, forces_.begin(), 0.0),
+                 std::span(forces_).first(first)};
+  std::array<double, most_cell_points> at_points{};
+  for (int iteration = 0; iteration < most_settling_steps; ++iteration) {
+    pull_back_points(at_points);
+    if (!(largest_magnitude(std::span(forces_).subspan(first)) > settled_share * largest_magnitude(found.of_unknowns)))
+      break;
+    const auto step = balancing_step();
+    for (int k = 0; k < strains_.modes(); ++k) motion_[first + k] -= step[k];
+  }
+
+  std::array<std::int32_t, most_cell_nodes> own_nodes{};
+  std::iota(own_nodes.begin(), own_nodes.end(), 0);
+  for (std::size_t a = 0; a < nodes.size(); ++a) {
+    std::array<double, most_cell_nodes> unit{};
+    std::array<double, 32> weights{};
+    unit[a] = 1;
+    interpolate_temperature(std::span(own_nodes).first(nodes.size()), unit, 1, known_kind_, weights);
+    found.of_temperature[a] = std::inner_product(at_points.begin(), at_points.end(), weights.begin(), 0.0);
+  }
+  return found;
 }
 
 Voigt<double> LawElement::stress(int point) const {

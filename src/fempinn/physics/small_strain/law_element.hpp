@@ -25,6 +25,15 @@ class LawElement {
   void respond(std::span<const double> modes, bool wants_tangent);
   /// The same, once it has moved the amplitudes to where they are in balance.
   void settle(std::span<double> modes);
+  /// What the work of the nodal forces on a virtual motion is, and how it changes, while the modes stay in balance.
+  struct Pullback {
+    double work;
+    std::span<const double> of_unknowns;  ///< For a scalar, without the part of its temperature.
+    std::array<double, most_cell_nodes> of_temperature;
+  };
+  /// At these amplitudes, for a law with no state. `motion` is the mesh's, [N, 3].
+  Pullback pull_back(std::span<const double> modes, std::span<const std::int32_t> nodes,
+                     std::span<const double> motion);
 
   ElementStrains& strains() { return strains_; }
   /// These are of the latest response. The forces are in the order of the columns of ElementStrains.
@@ -40,6 +49,10 @@ class LawElement {
  private:
   void interpolate_temperature(std::span<const std::int32_t> nodes, std::span<const double> nodal, int stride,
                                ElementKind kind, std::array<double, 32>& values) const;
+  void gather(std::span<const std::int32_t> nodes, std::span<const double> nodal, std::vector<double>& own) const;
+  int set_inputs(int first, const double* strains);
+  void pull_back_points(std::span<double> of_temperatures);
+  std::array<double, ElementStrains::most_modes> balancing_step();
   double modes_work(std::span<const double> direction) const;
 
   ElementStrains strains_;
@@ -48,7 +61,7 @@ class LawElement {
   const LawFormulas* law_ = nullptr;
   const PointValues* state_ = nullptr;
   double factor_ = 1, modulus_ = 1;
-  std::vector<double> unknowns_, forces_;
+  std::vector<double> unknowns_, forces_, motion_;
   std::vector<PointValues> inputs_, values_, new_state_;
   std::array<std::array<double, 32>, 2> temperatures_{};  ///< At the points: the present one, and the initial one.
   std::array<double, 6 * most_cell_points> stresses_{};

@@ -12,6 +12,19 @@ constexpr int most_tangent_solve_iterations = 400;
 
 }  // namespace
 
+/// Near collapse a tangent is nearly singular, so a mesh that is small enough for float64 to cost little has it.
+ReferenceOptions TangentSolve::reference_options(const Case& problem, std::span<const double> young, double contrast,
+                                                 std::size_t factor_bytes) {
+  return {.dtype = problem.mesh.node_count() < 20'000 ? DType::float64 : DType::float32,
+          .factor_bytes = factor_bytes,
+          .applications = 3,
+          .contrast = 100 * contrast,
+          .refactorises = true,
+          .threads = problem.settings.threads,
+          .followed_young = young,
+          .takes_matrices = true};
+}
+
 TangentSolve::TangentSolve(ReferenceSolve& reference, const Units& units)
     : reference_(reference),
       engine_(reference.body().engine()),

@@ -13,7 +13,11 @@ namespace fempinn::detail {
 /// and in the case's units.
 class TangentSolve {
  public:
-  /// The reference takes matrices, and is borrowed.
+  /// For moduli like these, which are borrowed.
+  static ReferenceOptions reference_options(const Case& problem, std::span<const double> young, double contrast,
+                                            std::size_t factor_bytes);
+
+  /// The reference has those options, and is borrowed.
   TangentSolve(ReferenceSolve& reference, const Units& units);
 
   /// Takes the tangent at the unknowns that were last evaluated. Multigrid is set up again only once the iterations

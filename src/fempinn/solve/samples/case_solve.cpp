@@ -9,6 +9,7 @@
 #include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/stopwatch.hpp>
+#include <fempinn/solve/increments/tangent_solve.hpp>
 #include <fempinn/solve/reference/regions.hpp>
 #include <fempinn/solve/results/reports.hpp>
 #include <fempinn/solve/samples/mesh_samples.hpp>
@@ -224,19 +225,9 @@ class CaseSolve {
     if (may_share && stack_->is_direct()) stack_.emplace(scaled_, backend_, strategy_.options);
   }
 
-  /// Near collapse a tangent is nearly singular, so a mesh that is small enough for float64 to cost little has it.
   void choose_for_tangents() {
-    strategy_ = {{.dtype = problem_.mesh.node_count() < 20'000 ? DType::float64 : DType::float32,
-                  .factor_bytes = budget_.limit() / 2,
-                  .applications = 3,
-                  .contrast = 100 * contrasts_.absolute,
-                  .refactorises = true,
-                  .threads = problem_.settings.threads,
-                  .followed_young = mean_,
-                  .takes_matrices = true},
-                 Moduli::tangent,
-                 1,
-                 true};
+    strategy_ = {TangentSolve::reference_options(problem_, mean_, contrasts_.absolute, budget_.limit() / 2),
+                 Moduli::tangent, 1, true};
     stack_.emplace(scaled_, backend_, strategy_.options);
   }
 

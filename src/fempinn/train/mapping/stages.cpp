@@ -33,6 +33,32 @@ void apply_load_factor(double factor, Case& step) {
   }
 }
 
+Case with_settings_of(const Case& problem, const Case& other) {
+  Case step = other;
+  step.name = problem.name;
+  step.settings = problem.settings;
+  step.settings.load_factors.clear();
+  step.earlier_steps.clear();
+  step.heat.reset();
+  return step;
+}
+
+ScalarFields solved_heat(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer) {
+  struct Sink final : ResultSink {
+    ScalarFields fields;
+    void add_sample(const SampleResult& result) override { fields.take(result); }
+  } sink;
+  Case heat = with_settings_of(problem, *problem.heat);
+  heat.settings = settings_for_heat(heat.settings);
+  const SolveReport report = solve(heat, backend, sink, observer);
+  if (report.samples == 0) fail(Failure::computation, "the heat has no solution: {}", report.failed_samples[0].cause);
+  observer.tell(
+      report.newton
+          ? fmt::format("the heat is solved first, to an error estimate of {:.2g}", report.newton->error_estimate)
+          : fmt::format("the heat is solved first, to an error bound of {:.2g}", report.error_bound.value_or(0)));
+  return std::move(sink.fields);
+}
+
 class StagedSolve final : public ResultSink {
  public:
   StagedSolve(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
@@ -48,7 +74,7 @@ class StagedSolve final : public ResultSink {
   }
 
   SolveReport run() {
-    if (problem_.heat) solve_heat();
+    if (problem_.heat) heat_ = solved_heat(problem_, backend_, quiet_);
     // A law's state belongs to one sample, which then takes all its steps before the next.
     const Index count = has_state(problem_) ? 1 : problem_.samples();
     for (first_sample_ = 0; first_sample_ < problem_.samples(); first_sample_ += count) {
@@ -59,7 +85,6 @@ class StagedSolve final : public ResultSink {
   }
 
   void add_sample(const SampleResult& result) override {
-    if (step_ < 0) return heat_.take(result);
     SampleResult own = result;
     own.sample += first_sample_;
     if (failed_.contains(problem_.numbers[own.sample])) return;
@@ -68,36 +93,15 @@ class StagedSolve final : public ResultSink {
     results_.add_sample(own);
   }
 
-  bool will_keep(Index /*samples*/) override { return step_ >= 0 && results_.will_keep(problem_.samples()); }
+  bool will_keep(Index /*samples*/) override { return results_.will_keep(problem_.samples()); }
 
  private:
   int factor_count() const { return std::max(static_cast<int>(problem_.settings.load_factors.size()), 1); }
   int step_count() const { return static_cast<int>(problem_.earlier_steps.size()) + factor_count(); }
 
-  Case with_own_settings(const Case& other) const {
-    Case step = other;
-    step.name = problem_.name;
-    step.settings = problem_.settings;
-    step.settings.load_factors.clear();
-    step.earlier_steps.clear();
-    step.heat.reset();
-    return step;
-  }
-
-  void solve_heat() {
-    Case heat = with_own_settings(*problem_.heat);
-    heat.settings.fields.clear();
-    const SolveReport report = solve(heat, backend_, *this, quiet_);
-    if (report.samples == 0) fail(Failure::computation, "the heat has no solution: {}", report.failed_samples[0].cause);
-    observer_.tell(
-        report.newton
-            ? fmt::format("the heat is solved first, to an error estimate of {:.2g}", report.newton->error_estimate)
-            : fmt::format("the heat is solved first, to an error bound of {:.2g}", report.error_bound.value_or(0)));
-  }
-
   Case step_case(Index count) const {
     const Index earlier = std::ssize(problem_.earlier_steps);
-    Case step = with_own_settings(step_ < earlier ? *problem_.earlier_steps[step_] : problem_);
+    Case step = with_settings_of(problem_, step_ < earlier ? *problem_.earlier_steps[step_] : problem_);
     if (problem_.heat) step.temperature = SampleField::view(heat_.temperature());
     if (step_ >= earlier && !problem_.settings.load_factors.empty())
       apply_load_factor(problem_.settings.load_factors[step_ - earlier], step);
@@ -140,12 +144,25 @@ class StagedSolve final : public ResultSink {
   std::set<std::string> said_;
   std::set<Index> failed_;
   ScalarFields heat_;
-  int step_ = -1;  ///< It is negative while the heat is solved.
+  int step_ = 0;
   Index first_sample_ = 0;
   SolveReport total_;
 };
 
 }  // namespace
+
+Settings settings_for_heat(Settings settings) {
+  settings.fields.clear();
+  if (settings.element == ElementKind::enhanced) settings.element.reset();
+  return settings;
+}
+
+void solve_heat_first(Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer) {
+  const std::optional<double> asked = std::exchange(problem.settings.tolerance, std::nullopt);
+  problem.temperature = SampleField(solved_heat(problem, backend, observer).temperature());
+  problem.settings.tolerance = asked;
+  problem.heat.reset();
+}
 
 SolveReport solve_in_stages(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                             const Observer& observer) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fempinn/case/prepared_case.hpp>
 #include <fempinn/parametric/dense.hpp>
 #include <fempinn/solve/samples/mesh_samples.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
@@ -17,7 +18,10 @@ MemoryPlan plan_of_solver(const Domain& domain, const std::shared_ptr<Backend>& 
   const ScaledCase scaled(solved.get());
   Engine engine(backend);
   ReferenceSolve reference(scaled.body(engine, domain.rule), scaled.elimination(),
-                           {.factor_bytes = factor_bytes, .applications = 50, .refactorises = true});
+                           {.factor_bytes = factor_bytes,
+                            .applications = 50,
+                            .refactorises = true,
+                            .takes_matrices = is_incremental(centre)});
   const auto solver =
       make_sample_solver(scaled, reference, domain.is_linear() && domain.problem.has_one_body() ? 4 : 1);
   MemoryPlan plan = engine.fit();
@@ -29,7 +33,7 @@ MemoryPlan plan_of_solver(const Domain& domain, const std::shared_ptr<Backend>& 
 /// deformation a batch also holds some dozens of values at each Gauss point.
 std::size_t bytes_for_modes(const Domain& domain, Index modes) {
   const Index snapshots = most_snapshots_for(modes), dofs = 3 * domain.mesh.node_count();
-  const Index at_points = domain.is_linear() ? 0 : 400 * std::ssize(domain.mesh.elements);
+  const Index at_points = (domain.is_large() ? 400 : domain.has_host_laws ? 40 : 0) * std::ssize(domain.mesh.elements);
   return sizeof(double) *
          (dofs * (snapshots + 3 * modes + 40) + 10 * snapshots * snapshots + 200 * packed_size(modes) + at_points);
 }
@@ -38,7 +42,7 @@ std::size_t bytes_for_modes(const Domain& domain, Index modes) {
 
 ReductionPlan plan_sampling(const Domain& domain, const std::shared_ptr<Backend>& backend, const MemoryBudget& budget) {
   const Settings& settings = domain.problem.base.settings;
-  const Index asked = domain.is_linear() ? settings.steps.value_or(usual_most_modes) : usual_most_modes;
+  const Index asked = domain.is_large() ? usual_most_modes : settings.steps.value_or(usual_most_modes);
   const std::size_t room = budget.room_for_arena({});
   ReductionPlan plan{.most_modes = std::clamp<Index>(asked, 1, 2000),
                      .scratch_bytes = std::clamp(room / 8, least_scratch_bytes, most_scratch_bytes)};

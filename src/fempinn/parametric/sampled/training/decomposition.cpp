@@ -76,7 +76,7 @@ class Components {
 
 Decomposition decompose(TrainingContext& context, Snapshots& snapshots, double aim) {
   const Index most_modes = context.plan.most_modes;
-  const double end = (context.domain.is_linear() ? 0.7 : 0.5) * context.time_limit();
+  const double end = (context.domain.is_large() ? 0.5 : 0.7) * context.time_limit();
   if (snapshots.size() == 0) snapshots.add(least_snapshots);
   for (;;) {
     const Components components(snapshots);

@@ -28,6 +28,48 @@ struct Trials {
   DenseVector totals;
 };
 
+/// The coordinates of some snapshot, which it returns. Their noise makes the weights hold beside the snapshots too,
+/// where Newton's method also goes. Thermal forces cancel at a snapshot, so there it is all that fixes the weights'
+/// sum.
+Index draw_state(TrainingContext& context, const Snapshots& snapshots, const Decomposition& found, bool tests,
+                 DenseVector& state) {
+  const Index snapshot =
+      tests ? found.tested + context.random.below(snapshots.size() - found.tested) : context.random.below(found.tested);
+  const double noise = (context.domain.has_host_laws ? 8 : 2) * context.tolerance * snapshots.norms()[snapshot];
+  state = found.coordinates.col(snapshot);
+  for (double& value : state.tail(state.size() - found.lifts))
+    value += noise / std::sqrt(state.size() - found.lifts) * context.random.normal();
+  return snapshot;
+}
+
+void draw_motion(TrainingContext& context, const Decomposition& found, double norm, Eigen::Ref<DenseVector> motion) {
+  for (Index mode = 0; mode < motion.size(); ++mode)
+    motion[mode] = mode >= found.lifts && norm > 0 ? context.random.normal() / norm : 0;
+}
+
+/// Laws on the host are dear, so several motions share each state.
+Trials try_law_elements(TrainingContext& context, Snapshots& snapshots, const Decomposition& found,
+                        const SampledBasis& basis, const std::vector<std::int32_t>& candidates, Index count) {
+  Trials trials{DenseMatrix(std::ssize(candidates), count), DenseVector(count)};
+  DenseVector state;
+  for (Index end = count; end > 0;) {
+    stop_if_requested(context.observer);
+    const bool tests = end + testing_trials > count;
+    const Index size = std::min(end, tests || basis.free() < 16 ? trial_batch : 16);
+    const Index snapshot = draw_state(context, snapshots, found, tests, state);
+    DenseMatrix mixtures(basis.size(), size), works = DenseMatrix::Zero(size, context.domain.mesh.element_count());
+    for (auto mixture : mixtures.colwise()) draw_motion(context, found, snapshots.norms()[snapshot], mixture);
+    const DenseMatrix motions = (basis.modes * mixtures).transpose();
+    LawPart& whole = snapshots.laws_at(snapshot);
+    whole.evaluate(basis.modes * state);
+    for (Index element = 0; element < works.cols(); ++element) whole.add_work(element, 1, motions, works.col(element));
+    end -= size;
+    trials.works.middleCols(end, size) = works(Eigen::all, candidates).transpose();
+    trials.totals.segment(end, size) = works.rowwise().sum();
+  }
+  return trials;
+}
+
 Trials try_elements(TrainingContext& context, const Snapshots& snapshots, const Decomposition& found,
                     const SampledBasis& basis, const std::vector<std::int32_t>& candidates, Index count) {
   const DType dtype = context.settings().precision;
@@ -46,22 +88,14 @@ Trials try_elements(TrainingContext& context, const Snapshots& snapshots, const 
 
   Trials trials{DenseMatrix(std::ssize(candidates), count), DenseVector(count)};
   DenseMatrix all(context.domain.mesh.element_count(), trial_batch);
-  DenseVector state, motion = DenseVector::Zero(basis.size());
+  DenseVector state, motion(basis.size());
   for (Index first = 0; first < count; first += trial_batch) {
     stop_if_requested(context.observer);
     for (Index slot = 0; slot < trial_batch; ++slot) {
-      const bool tests = first + testing_trials >= count;
-      const Index snapshot = tests ? found.tested + context.random.below(snapshots.size() - found.tested)
-                                   : context.random.below(found.tested);
-      const double norm = snapshots.norms()[snapshot];
+      const Index snapshot = draw_state(context, snapshots, found, first + testing_trials >= count, state);
       PointScope scope(snapshots.point(snapshot));
       whole.load(slot, scope);
-      // The noise makes the weights hold beside the snapshots too, where Newton's method also goes.
-      state = found.coordinates.col(snapshot);
-      for (Index mode = basis.lifts(); mode < basis.size(); ++mode) {
-        state[mode] += norm * 2 * context.tolerance / std::sqrt(basis.free()) * context.random.normal();
-        motion[mode] = norm > 0 ? context.random.normal() / norm : 0;
-      }
+      draw_motion(context, found, snapshots.norms()[snapshot], motion);
       states.write(span_of(state), slot * basis.size());
       motions.write(span_of(motion), slot * basis.size());
     }
@@ -111,8 +145,7 @@ class GrowingFit {
 
 }  // namespace
 
-void weigh_elements(TrainingContext& context, const Snapshots& snapshots, const Decomposition& found,
-                    SampledBasis& basis) {
+void weigh_elements(TrainingContext& context, Snapshots& snapshots, const Decomposition& found, SampledBasis& basis) {
   basis.elements = context.domain.all_elements();
   basis.weights = DenseVector::Ones(std::ssize(basis.elements));
   std::vector<std::int32_t> candidates = basis.elements;
@@ -121,9 +154,15 @@ void weigh_elements(TrainingContext& context, const Snapshots& snapshots, const 
   // The trials, their products and a factor of those take about five values for each pair of candidates.
   candidates.resize(std::min(std::ssize(candidates), static_cast<Index>(std::sqrt(context.scratch_values() / 5))));
   const auto most = static_cast<Index>(worthwhile_share * static_cast<double>(candidates.size()));
-  const Index fitted = trial_batch * divide_up(trials_per_element * std::min(most, 16 * basis.size()), trial_batch);
+  const Index fitted =
+      trial_batch *
+      divide_up(trials_per_element * std::min(most, 16 * basis.size() + (context.domain.has_host_laws ? 100 : 0)),
+                trial_batch);
   if (fitted == 0) return;
-  const Trials trials = try_elements(context, snapshots, found, basis, candidates, fitted + testing_trials);
+  const Index count = fitted + testing_trials;
+  const Trials trials = context.domain.has_host_laws
+                            ? try_law_elements(context, snapshots, found, basis, candidates, count)
+                            : try_elements(context, snapshots, found, basis, candidates, count);
 
   GrowingFit fit(trials.works.leftCols(fitted), trials.totals.head(fitted));
   for (int round = 0; round < 150 && trials_per_element * std::ssize(fit.chosen()) < fitted; ++round) {

@@ -7,6 +7,7 @@
 #include <fempinn/parametric/reduced_model.hpp>
 #include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
+#include <fempinn/train/mapping/stages.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -50,13 +51,16 @@ void solve_at_points(TrainingContext& context, PointRows points, double toleranc
     }
     if (step > 1) together = case_of(problem, std::move(instances));
     together.settings.fields = {"displacement"};
+    if (together.heat) solve_heat_first(together, context.backend, quiet);
     SolvedCase solved(together, Formulation::energy);
     solved.check_loads();
     if (solved.get().mesh.elements != context.domain.mesh.elements) {
       refuse_to_reduce(fmt::format("{}: the voids or the joints at {} are not those at the centre of the ranges",
                                    problem.base.name, problem.text_of(points[first])));
     }
-    const Goal goal = context.domain.is_linear() ? Goal{tolerance} : Goal{0, tolerance};
+    // The solver's tolerance is relative to the whole strain, of which the elastic part may be small.
+    const Goal goal = context.domain.is_large() ? Goal{0, tolerance}
+                                                : Goal{context.domain.has_host_laws ? tolerance / 100 : tolerance};
     const SolveReport report =
         solve_samples(solved.get(), {0, step}, goal, context.backend, context.budget, sink, quiet);
     if (report.failed_samples.empty()) continue;
@@ -107,12 +111,27 @@ Snapshots::Snapshots(TrainingContext& context)
   }
 }
 
+LawPart& Snapshots::laws_at(Index snapshot) {
+  const Domain& domain = context_.domain;
+  if (!laws_) laws_.emplace(domain, domain.all_elements(), context_.settings().threads);
+  PointScope scope(points_[snapshot]);
+  if (!laws_->load(scope)) {
+    refuse_to_reduce(fmt::format("{}: a material or the temperature has no meaning at {}", domain.problem.base.name,
+                                 domain.problem.text_of(points_[snapshot])));
+  }
+  return *laws_;
+}
+
 void Snapshots::measure(Index snapshot) {
   auto vector = vectors_.col(snapshot);
   vector /= context_.domain.units.displacement;
   displacement_.write(span_of(vector));
   engine_.run(measure_);
   norms_[snapshot] = std::sqrt(std::max(squared_norms_.item(), 0.0));
+  if (context_.domain.has_host_laws) {
+    laws_at(snapshot).evaluate(vector);
+    norms_[snapshot] = laws_->norm({}, norms_[snapshot]);
+  }
   if (norms_[snapshot] > 0) vector /= norms_[snapshot];
 
   DenseVector product(vector.size());
@@ -163,7 +182,8 @@ double Snapshots::error_of(const DenseVector& displacement, Index snapshot) {
   change_.write(span_of(miss));
   engine_.run(measure_);
   const std::vector<double> squares = squared_norms_.values();
-  return squares[0] > 0 ? std::sqrt(std::abs(squares[1]) / squares[0]) : 0;
+  const double norm = laws_ ? norms_[snapshot] : std::sqrt(squares[0]);
+  return norm > 0 ? std::sqrt(std::abs(squares[1])) / norm : 0;
 }
 
 void solve_snapshots_for_leader(TrainingContext& context) {

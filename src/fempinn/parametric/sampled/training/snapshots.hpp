@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fempinn/parametric/sampled/law_part.hpp>
 #include <fempinn/parametric/sampled/part.hpp>
 #include <fempinn/parametric/sampled/training/context.hpp>
 
@@ -13,7 +14,8 @@ class Snapshots {
 
   Index size() const { return std::ssize(points_); }
   const std::vector<double>& point(Index snapshot) const { return points_[snapshot]; }
-  /// [3 N, size]. Each has been divided by its energy norm at the centre of the ranges, unless that is zero.
+  /// [3 N, size]. Each has been divided by its norm, unless that is zero: the energy norm at the centre of the ranges,
+  /// or that of a LawPart at its own point.
   auto vectors() const { return vectors_.leftCols(size()); }
   auto norms() const { return norms_.head(size()); }
   /// Their products in the energy of the linear body at the centre, and their plain products over the supports.
@@ -26,6 +28,8 @@ class Snapshots {
   double seconds_to_solve();
   /// The error of a displacement at a snapshot's point, relative to the snapshot and in that point's own energy norm.
   double error_of(const DenseVector& displacement, Index snapshot);
+  /// All elements at a snapshot's point, if the domain has laws on the host.
+  LawPart& laws_at(Index snapshot);
 
  private:
   void measure(Index snapshot);
@@ -33,6 +37,7 @@ class Snapshots {
   TrainingContext& context_;
   Engine engine_;
   Part whole_;
+  std::optional<LawPart> laws_;
   Variable displacement_, change_, product_, squared_norms_;
   Program multiply_, measure_;
   std::vector<Index> held_dofs_;

@@ -24,6 +24,9 @@ struct Aims {
 };
 constexpr Aims linear_aims{0.15, 0.45}, nonlinear_aims{0.6, 0.95};
 constexpr int most_rounds = 5;
+/// The tolerance of the heat that is solved first, as a share of the stress's. That of a linear model is relative to a
+/// norm that counts the ambient temperature in its films.
+constexpr double heat_share = 0.2, linear_heat_share = 0.03;
 
 /// A shape is likely to invert an element first at a corner of the ranges, so those are tried before any work is done.
 void check_shapes(TrainingContext& context) {
@@ -86,7 +89,7 @@ double high_estimate(TrainingContext& context, const SampledBasis& basis) {
     }
   }
   std::ranges::sort(estimates, std::greater());
-  return estimates[context.domain.is_linear() ? 1 : std::max<std::size_t>(1, estimates.size() / 100)];
+  return estimates[context.domain.is_large() ? std::max<std::size_t>(1, estimates.size() / 100) : 1];
 }
 
 /// All but the network. It takes the modes out of `found`.
@@ -98,9 +101,48 @@ SampledBasis sample_equations(TrainingContext& context, Snapshots& snapshots, De
     interpolate_stiffness(context, found.shares, basis);
   } else {
     weigh_elements(context, snapshots, found, basis);
-    fit_tangent(context, snapshots, found, basis);
   }
+  if (context.domain.is_large()) fit_tangent(context, snapshots, found, basis);
+  if (context.domain.has_host_laws) basis.start = found.coordinates.rowwise().mean();
   calibrate_estimate(context.domain, snapshots, found.tested, basis);
+  return basis;
+}
+
+/// Other ranks than 0 get an empty one.
+SampledBasis train_basis(const Domain& domain, const ReductionContext& given, const Stopwatch& clock,
+                         ReductionReport& report) {
+  TrainingContext context{given, domain, clock, open_backend(domain.problem.base.settings, given.observer)};
+  context.backend->stop_requested = given.observer.stop_requested;
+  SampledBasis basis;
+  if (!given.ranks.leads()) {
+    solve_snapshots_for_leader(context);
+    return basis;
+  }
+  report.predicted_peak_bytes = std::max(report.predicted_peak_bytes, context.budget.peak(context.plan.memory));
+  check_shapes(context);
+  Snapshots snapshots(context);
+  Decomposition found;
+  const Aims aims = domain.is_large() ? nonlinear_aims : linear_aims;
+  double aim = aims.first * given.tolerance;
+  for (int round = 0; round < most_rounds && !found.is_at_limit; ++round) {
+    basis = {};
+    found = decompose(context, snapshots, aim);
+    basis = sample_equations(context, snapshots, found);
+    const double excess = high_estimate(context, basis) / (aims.accepted * given.tolerance);
+    if (excess <= 1 || clock.seconds() > 0.6 * context.time_limit()) break;
+    aim *= std::clamp(0.8 / excess, 0.25, 0.7);
+  }
+  dismiss_other_ranks(given.ranks);
+  if (domain.is_large()) {
+    train_network(context, snapshots, found, basis);
+    calibrate_estimate(domain, snapshots, found.tested, basis);
+  }
+
+  report.training_seconds = clock.seconds();
+  report.solve_seconds = snapshots.seconds_to_solve();
+  report.device = context.backend->name();
+  report.unknowns = domain.unknowns;
+  report.modes = basis.size();
   return basis;
 }
 
@@ -109,40 +151,17 @@ SampledBasis sample_equations(TrainingContext& context, Snapshots& snapshots, De
 std::unique_ptr<ReducedModel> train_sampled_model(const Problem& problem, const ReductionContext& given,
                                                   ReductionReport& report) {
   const Stopwatch clock;
-  auto domain = std::make_unique<const Domain>(problem);
-  TrainingContext context{given, *domain, clock, open_backend(problem.base.settings, given.observer)};
-  context.backend->stop_requested = given.observer.stop_requested;
-  if (!given.ranks.leads()) {
-    solve_snapshots_for_leader(context);
-    return nullptr;
+  auto domain = std::make_unique<Domain>(problem);
+  if (problem.heat) {
+    const auto heat = std::make_shared<HeatModel>(problem);
+    ReductionContext finer = given;
+    finer.tolerance *= heat->domain.is_linear() ? linear_heat_share : heat_share;
+    if (std::optional<double>& limit = heat->problem.base.settings.time_limit) *limit /= 3;
+    heat->basis = train_basis(heat->domain, finer, clock, report);
+    domain->heat = heat;
   }
-  report.predicted_peak_bytes = context.budget.peak(context.plan.memory);
-  check_shapes(context);
-  Snapshots snapshots(context);
-  Decomposition found;
-  SampledBasis basis;
-  const Aims aims = domain->is_linear() ? linear_aims : nonlinear_aims;
-  double aim = aims.first * report.tolerance;
-  for (int round = 0; round < most_rounds && !found.is_at_limit; ++round) {
-    basis = {};
-    found = decompose(context, snapshots, aim);
-    basis = sample_equations(context, snapshots, found);
-    const double excess = high_estimate(context, basis) / (aims.accepted * report.tolerance);
-    if (excess <= 1 || clock.seconds() > 0.6 * context.time_limit()) break;
-    aim *= std::clamp(0.8 / excess, 0.25, 0.7);
-  }
-  dismiss_other_ranks(given.ranks);
-  if (!domain->is_linear()) {
-    train_network(context, snapshots, found, basis);
-    calibrate_estimate(*domain, snapshots, found.tested, basis);
-  }
-
-  report.training_seconds = clock.seconds();
-  report.solve_seconds = snapshots.seconds_to_solve();
-  report.device = context.backend->name();
-  report.unknowns = domain->unknowns;
-  report.modes = basis.size();
-  return sampled_model(std::move(domain), std::move(basis));
+  SampledBasis basis = train_basis(*domain, given, clock, report);
+  return given.ranks.leads() ? sampled_model(std::move(domain), std::move(basis)) : nullptr;
 }
 
 }  // namespace fempinn::detail
