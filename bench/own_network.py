@@ -20,7 +20,6 @@ from fempinn import tape
 from fempinn.torch import Translated
 
 RATE = 1e-4
-ARENA_SHARE = 0.54
 
 
 class Unet(nn.Module):
@@ -82,7 +81,8 @@ def step_of(way: str, module: nn.Module, x: Tensor, y: Tensor, threads: int) -> 
         engine = tape.Engine(device="cpu", threads=threads)
         layer, given, wanted = Translated(module, engine), engine.variable("x", x.shape), engine.variable("y", y.shape)
         train = engine.training_step(lambda: ((layer(given) - wanted) ** 2).mean())
-        engine.fit(int(ARENA_SHARE * engine.fit().arena_bytes) if "recomputing" in way else None)
+        if "recomputing" in way:
+            engine.fit_smallest()
 
         def own_step() -> float:
             given.write(x.numpy())

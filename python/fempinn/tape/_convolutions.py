@@ -5,6 +5,7 @@ The weights are rearranged to suit it. An array of `taps` has the place of each 
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -32,6 +33,13 @@ def convolve(
     The padding is of zeros, and by default keeps the extents at a stride of 1. For other kinds, `pad` the image.
     """
     taps = _taps_of(weights, image, dilation, groups)
+    if len(image._channel_parts) == 2 and groups == 1 and image.size > 8 * weights.size:
+        # A skip connection is convolved where it lies, so neither the joined image nor its gradient is ever made.
+        (first, second), own = image._channel_parts, partial(convolve, stride=stride, padding=padding, dilation=dilation)
+        split, axis = first.shape[-1], weights.ndim - 1
+        return own(first, weights.part(axis, range(split)), bias) + own(
+            second, weights.part(axis, range(split, weights.shape[-1]))
+        )
     kernel = taps.shape[1:-1]
     margins = [((k - 1) // 2, k // 2) for k in kernel] if padding is None else [(n, n) for n in by_axis(padding, image)]
     return _correlated(image, weights, bias, taps, by_axis(stride, image), margins)

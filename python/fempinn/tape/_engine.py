@@ -145,6 +145,10 @@ class Engine:
             raise OutOfMemoryError(f"the programs need an arena of {plan.arena_bytes} bytes, and not {arena_bytes}")
         return plan
 
+    def fit_smallest(self) -> MemoryPlan:
+        """The same for the least memory that it finds, at up to twice the arithmetic."""
+        return MemoryPlan(*self._native.fit(0))
+
     @contextmanager
     def _records(self) -> Iterator[None]:
         self._is_recording = True

@@ -28,6 +28,8 @@ class Tensor:
     """A value in a program that is being recorded. It has at most six axes, and broadcasts as in NumPy."""
 
     __array_ufunc__ = None
+    _channel_parts: Sequence["Tensor"] = ()
+    """Those that it joins along its last axis."""
 
     def __init__(self, engine: "Engine", native: _core.Tensor, node: int = -1) -> None:
         self.engine, self.shape, self.dtype = engine, tuple(native.shape()), native.dtype()
@@ -160,7 +162,9 @@ def full(shape: Sequence[int], value: float, like: Tensor) -> Tensor:
 
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
-    return apply("concatenate", parts, [axis])
+    joined = apply("concatenate", parts, [axis])
+    joined._channel_parts = tuple(parts) if axis in (-1, joined.ndim - 1) else ()
+    return joined
 
 
 def where(condition: Operand, a: Operand, b: Operand) -> Tensor:

@@ -50,7 +50,7 @@ class Programs:
         return torch.from_numpy(fields.reshape(forces.shape)).to(forces)
 
     def solve_backward(self, inputs: Sequence[Tensor], tolerance: float) -> list[Tensor]:
-        """The solve's gradients. The displacement and its cotangent stand in the place of its second and third input."""
+        """The solve's gradients. The displacement and its cotangent replace its second and third input."""
         young, u, cotangent = inputs[:3]
         if self.host_adjoint is not None:
             arrays = [np.ascontiguousarray(array_of(x)) for x in inputs]

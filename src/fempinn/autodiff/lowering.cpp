@@ -154,10 +154,36 @@ class Lowering {
   Schedule schedule_;
 };
 
+/// A call that is the last to read a large value, and gives a small one, goes before any few calls that have nothing to
+/// do with it. So a layer's input is let go after its weight gradient, before the input's own gradient is made.
+void release_early(Schedule& schedule) {
+  constexpr std::ptrdiff_t reach = 2;
+  std::vector<int> readers(schedule.values.size());
+  for (const Schedule::Call& call : schedule.calls) {
+    for (const int input : call.inputs) ++readers[input];
+  }
+  for (auto call = schedule.calls.begin(); call != schedule.calls.end(); ++call) {
+    const Schedule::Value& made = schedule.values[call->output];
+    int released = -1;
+    for (const int input : call->inputs) {
+      const Schedule::Value& read = schedule.values[input];
+      if (--readers[input] == 0 && released < 0 && read.variable < 0 && read.bytes > 4 * made.bytes) released = input;
+    }
+    if (released < 0 || made.variable >= 0) continue;
+    const auto is_apart = [&](const Schedule::Call& other) {
+      return !contains(call->inputs, other.output) && !contains(other.inputs, released);
+    };
+    auto place = call;
+    while (place != schedule.calls.begin() && call - place < reach && is_apart(place[-1])) --place;
+    std::rotate(place, call, call + 1);
+  }
+}
+
 }  // namespace
 
 Schedule lower(std::string name, const Recording& recording, const Storage& storage, const EngineOptions& options) {
   Schedule schedule = Lowering(recording, storage, options).result();
+  release_early(schedule);
   schedule.name = std::move(name);
   return schedule;
 }

@@ -204,6 +204,7 @@ std::vector<Row> lstm_rows() {
   return {
       lstm_row("lstm", {.length = 5, .batch = 9, .inputs = 3, .hidden = 19}),
       lstm_row("lstm of a long sequence", {.length = 70, .batch = 2, .inputs = 1, .hidden = 8}),
+      lstm_row("lstm in several spans", {.length = 9, .batch = 131, .inputs = 1, .hidden = 2}),
       lstm_row("lstm of one step", {.length = 1, .batch = 1, .inputs = 2, .hidden = 1}),
   };
 }

@@ -16,6 +16,15 @@ struct CellForward {
   Real* output;
 };
 
+/// The cell alone, from activated gates. It may take the place of the previous one.
+template <class Real>
+struct CellUpdate {
+  Index rows, hidden;
+  const Real* gates;
+  const Real* previous_cell;  ///< Null at the first step.
+  Real* cell;
+};
+
 template <class Real>
 struct CellBackward {
   Index rows, hidden;
@@ -31,6 +40,8 @@ struct CellBackward {
 
 void run_cell(const CellForward<float>& step);
 void run_cell(const CellForward<double>& step);
+void run_cell(const CellUpdate<float>& step);
+void run_cell(const CellUpdate<double>& step);
 void run_cell(const CellBackward<float>& step);
 void run_cell(const CellBackward<double>& step);
 

@@ -48,6 +48,21 @@ HWY_NOINLINE void activate(const Real* values, const Real* bias, Real* results, 
   }
 }
 
+template <class Real>
+void cell_update(const CellUpdate<Real>& step) {
+  const Tag<Real> d;
+  const Index H = step.hidden;
+  for (Index row = 0; row < step.rows; ++row) {
+    const Real* gates = step.gates + row * 4 * H;
+    for (Index j = 0; j < H; j += hn::Lanes(d)) {
+      const Index n = H - j;
+      const auto kept =
+          step.previous_cell ? hn::Mul(load(gates + H + j, n), load(step.previous_cell + row * H + j, n)) : hn::Zero(d);
+      store(hn::MulAdd(load(gates + j, n), load(gates + 2 * H + j, n), kept), step.cell + row * H + j, n);
+    }
+  }
+}
+
 /// In short loops, so that the long chains of several vectors overlap.
 template <class Real>
 void cell_forward(const CellForward<Real>& step) {
@@ -58,13 +73,8 @@ void cell_forward(const CellForward<Real>& step) {
     activate<false>(gates, step.bias, gates, 2 * H);
     activate<true>(gates + 2 * H, step.bias + 2 * H, gates + 2 * H, H);
     activate<false>(gates + 3 * H, step.bias + 3 * H, gates + 3 * H, H);
-    for (Index j = 0; j < H; j += hn::Lanes(d)) {
-      const Index n = H - j;
-      const auto kept =
-          step.previous_cell ? hn::Mul(load(gates + H + j, n), load(step.previous_cell + row * H + j, n)) : hn::Zero(d);
-      store(hn::MulAdd(load(gates + j, n), load(gates + 2 * H + j, n), kept), step.cell + row * H + j, n);
     }
-  }
+  cell_update(CellUpdate<Real>{step.rows, H, step.gates, step.previous_cell, step.cell});
   activate<true, Real>(step.cell, nullptr, step.output, step.rows * H);
   for (Index row = 0; row < step.rows; ++row) {
     for (Index j = 0; j < H; j += hn::Lanes(d)) {
@@ -119,6 +129,8 @@ void cell_backward(const CellBackward<Real>& step) {
 
 void cell_forward_float32(const CellForward<float>& step) { cell_forward(step); }
 void cell_forward_float64(const CellForward<double>& step) { cell_forward(step); }
+void cell_update_float32(const CellUpdate<float>& step) { cell_update(step); }
+void cell_update_float64(const CellUpdate<double>& step) { cell_update(step); }
 void cell_backward_float32(const CellBackward<float>& step) { cell_backward(step); }
 void cell_backward_float64(const CellBackward<double>& step) { cell_backward(step); }
 
@@ -130,11 +142,15 @@ namespace fempinn::detail::cpu {
 
 HWY_EXPORT(cell_forward_float32);
 HWY_EXPORT(cell_forward_float64);
+HWY_EXPORT(cell_update_float32);
+HWY_EXPORT(cell_update_float64);
 HWY_EXPORT(cell_backward_float32);
 HWY_EXPORT(cell_backward_float64);
 
 void run_cell(const CellForward<float>& step) { HWY_DYNAMIC_DISPATCH(cell_forward_float32)(step); }
 void run_cell(const CellForward<double>& step) { HWY_DYNAMIC_DISPATCH(cell_forward_float64)(step); }
+void run_cell(const CellUpdate<float>& step) { HWY_DYNAMIC_DISPATCH(cell_update_float32)(step); }
+void run_cell(const CellUpdate<double>& step) { HWY_DYNAMIC_DISPATCH(cell_update_float64)(step); }
 void run_cell(const CellBackward<float>& step) { HWY_DYNAMIC_DISPATCH(cell_backward_float32)(step); }
 void run_cell(const CellBackward<double>& step) { HWY_DYNAMIC_DISPATCH(cell_backward_float64)(step); }
 
