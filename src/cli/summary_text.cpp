@@ -108,11 +108,13 @@ class TextSummary {
         fmt::format("reduced: {} for {}", counted(reduction.modes, "mode"), counted(reduction.unknowns, "unknown")));
     row("Training", fmt::format("{} on the {}", duration_text(reduction.training_seconds),
                                 reduction.device == "cpu" ? "CPU" : "GPU"));
-    row(reduction.errors_are_estimates ? "Error estimate" : "Error bound",
-        fmt::format("at most {} at fresh points, for a tolerance of {}", bound_text(reduction.error),
-                    bound_text(reduction.tolerance)));
+    if (reduction.solved_share < 1) {
+      row(reduction.errors_are_estimates ? "Error estimate" : "Error bound",
+          fmt::format("at most {} at the fresh points that it answers, for a tolerance of {}",
+                      bound_text(reduction.error), bound_text(reduction.tolerance)));
+    }
     if (reduction.solved_share > 0)
-      row("By the solver", fmt::format("{:.2g}% of those points", 100 * reduction.solved_share));
+      row("By the solver", fmt::format("{:.3g}% of the fresh points", 100 * reduction.solved_share));
     row("A point takes", fmt::format("{}, and {} by solve", duration_text(reduction.predict_seconds),
                                      duration_text(reduction.solve_seconds)));
     add_break_even(reduction.break_even_samples, "point");

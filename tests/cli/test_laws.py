@@ -223,3 +223,37 @@ def test_the_energy_formulation_takes_heat_and_anisotropy(field):
     fempinn("solve", problem, "-o", "solved.h5")
     exact = read("solved.h5")[field]
     assert_allclose(read("predicted.h5")[field], exact, atol=1e-4 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize(
+    ("material", "rest"),
+    [
+        ("young = 1\npoisson = 0.3", "[[load]]\nbody_force = [1, 0, 0]\n[[support]]\non = { x = 0 }"),
+        ("conductivity = 1", "[[load]]\nsource = 1\n[[support]]\non = { x = 0 }\ntemperature = 0"),
+    ],
+)
+def test_a_void_has_no_weight_and_gives_off_no_heat(material, rest):
+    write_block(cubes=(3, 3, 3))
+    void = "region = { x = [0.4, 0.6], y = [0.4, 0.6], z = [0.4, 0.6] }\n" + material.replace("= 1", "= 0")
+    found = solve(f"[[material]]\n{material}\n[[material]]\n{void}\n{rest}")
+    assert found["reaction" if "young" in material else "heat_reaction"].sum() == pytest.approx(-26 / 27)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'young = "1 - temperature / 50"\npoisson = 0.3\nexpansion = 1e-5\n[[support]]\non = { x = 0 }\n'
+        '[[load]]\ntemperature = "100 * x"',
+        'conductivity = "1 + temperature / 250"\n[[support]]\non = { x = 0 }\ntemperature = -600\n'
+        "[[support]]\non = { x = 1 }\ntemperature = 500",
+    ],
+)
+def test_a_law_that_loses_its_meaning_at_the_temperatures_of_a_sample_is_named(text):
+    write_block(cubes=(3, 1, 1))
+    assert ", at a temperature of " in fempinn("solve", write_problem(f"[[material]]\n{text}"), status=1).stderr
+
+
+def test_a_parameter_cannot_hide_the_field_of_temperature():
+    write_block()
+    text = "[parameters]\ntemperature = [0, 1]\n[[material]]\nconductivity = 1\n[[support]]\non = { x = 0 }\ntemperature = 1"
+    assert "needs another name" in refusal("run", write_problem(text))

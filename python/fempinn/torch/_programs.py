@@ -39,6 +39,11 @@ class Programs:
         """With `wanted`, the last input is a cotangent, and this is the gradient with respect to one of the others."""
         if name == "error_bound":
             return self._error_bound(*inputs)
+        if self.host_adjoint is not None:
+            raise InputError(
+                f"{name} is not for thermal strain or a law that is not linear at small strain. Mechanics has only solve "
+                "and error_bound for those, and a fempinn.Solver gives their stress"
+            )
         if name == "reference_solve":  # It is symmetric, and so one factor serves both passes.
             inputs, wanted = inputs[-1:], None
         return self._recorded(name, tuple(x.shape for x in inputs), inputs[0].dtype, inputs[0].device, wanted)(inputs)
@@ -109,16 +114,25 @@ class Programs:
                 fields, device = ["temperature" if self.is_scalar else "displacement"], "auto" if gpu else "cpu"
                 self._solvers[are_guesses, gpu] = Solver(self.case, fields=fields, threads=self.threads, device=device)
             solve = partial(self._solvers[are_guesses, gpu].solve, tolerance=tolerance or None)
-            return [
-                solve(
-                    young=moduli,
-                    forces=loads[k],
-                    prescribed=prescribed[k],
-                    temperature=temperatures[k],
-                    guess=given[k] if are_guesses else None,
-                )
-                for k, moduli in enumerate(array_of(young))
-            ]
+            found = []
+            for k, moduli in enumerate(array_of(young)):
+                guess = given[k] if are_guesses else None
+                try:
+                    found.append(
+                        solve(
+                            young=moduli,
+                            forces=loads[k],
+                            prescribed=prescribed[k],
+                            temperature=temperatures[k],
+                            guess=guess,
+                        )
+                    )
+                except (ComputationError, InputError) as error:
+                    cause = str(error).replace("sample 0", "it")
+                    raise type(error)(
+                        f"in sample {k} of the batch, {cause}" if len(young) > 1 else str(error)
+                    ) from None
+            return found
 
     def _error_bound(self, u: Tensor, young: Tensor, forces: Tensor) -> Tensor:
         found = self._answers([young, forces, u], True, np.inf)

@@ -183,8 +183,9 @@ Case case_on_its_own_nodes(const Case& given, const char* user, bool needs_whole
     refuse("{}: {} does not join nodes. Merge them in the mesh, or tie the bodies", problem.name, user);
   if (problem.pressure) refuse("{}: {} takes no pressure that follows its faces", problem.name, user);
   if (needs_whole_body && !SolvedCase(problem, Formulation::energy).map().is_identity())
-    refuse("{}: a reference solve or an adjoint needs a body with no voids, whose supports leave no motion free",
-           problem.name);
+    refuse(
+        "{}: {} needs a body with no voids, whose supports leave no motion free", problem.name,
+        is_incremental(problem) || has_thermal_strain(problem) ? "the gradient under such laws" : "a reference solve");
   if (problem.fixed.empty()) problem.fixed.resize(problem.mesh.nodes.size());
   if (implies_constraints(problem)) add_implied_constraints(problem);
   return problem;

@@ -41,7 +41,8 @@ const char* ValueCheck::fault_of(Quantity quantity, Index position, double value
   if (!std::isfinite(value)) return "it must be finite";
   if (value == 0) return nullptr;
   if (quantity == Quantity::prescribed && (problem_.fixed.empty() || problem_.fixed[position] == 0)) {
-    return "/supports/fixed leaves that displacement free";
+    return problem_.unknown == Unknown::scalar ? "/supports/fixed leaves that temperature free"
+                                               : "/supports/fixed leaves that displacement free";
   }
   const bool is_nodal = quantity == Quantity::force || quantity == Quantity::prescribed;
   if (is_nodal && position % 3 != 0 && problem_.unknown == Unknown::scalar) return "a scalar has only the first axis";

@@ -75,6 +75,11 @@ void name_refused_point(const SolverJob& job, std::span<const Index> rows) {
   }
 }
 
+FailedSample failure_at(const SolverJob& job, Index row, const std::string& cause) {
+  return {job.points.first + row,
+          fmt::format("at point {} ({}), {}", job.points.first + row + 1, job.problem.text_of(job.points[row]), cause)};
+}
+
 void solve_as_one_case(const SolverJob& job, std::span<const Index> rows, Answers& answers, const Observer& observer) {
   const Problem& problem = job.problem;
   std::vector<Instance> instances;
@@ -99,12 +104,8 @@ void solve_as_one_case(const SolverJob& job, std::span<const Index> rows, Answer
 
   AnswerSink sink(job, rows, points.mesh, answers);
   const SolveReport report = despite_failed_samples([&] { return fempinn::solve(points, sink, observer); });
-  for (const FailedSample& failed : report.failed_samples) {
-    const Index row = rows[failed.sample];
-    answers.failed_samples.push_back(
-        {job.points.first + row, fmt::format("at point {} ({}), {}", job.points.first + row + 1,
-                                             problem.text_of(job.points[row]), failed.cause)});
-  }
+  for (const FailedSample& failed : report.failed_samples)
+    answers.failed_samples.push_back(failure_at(job, rows[failed.sample], failed.cause));
 }
 
 }  // namespace
@@ -125,7 +126,7 @@ void solve_points(const SolverJob& job, Answers& answers, const Observer& observ
     if (said.insert(line).second) observer.warn(line);
   };
   watcher.note = [&](const std::string& line) {
-    if (said.insert(line).second) observer.tell(line);
+    if (done == 0 && said.insert(line).second) observer.tell(line);  // The other points would say much the same.
   };
   watcher.sample_done = [&](Index more, Index) {
     if (observer.sample_done) observer.sample_done(done + more, std::ssize(job.rows));
@@ -137,7 +138,9 @@ void solve_points(const SolverJob& job, Answers& answers, const Observer& observ
     } catch (const Error& error) {
       if (error.failure() == Failure::input && job.points.width > 0)
         name_refused_point(job, job.rows.subspan(done, step));
-      throw;
+      if (error.failure() != Failure::computation || step > 1 || job.points.width == 0) throw;
+      const Index row = job.rows[done];
+      answers.failed_samples.push_back(failure_at(job, row, error.what()));
     }
   }
 }

@@ -37,6 +37,12 @@ void refuse_to_reduce(const std::string& cause) {
       cause);
 }
 
+void refuse_free_body(const Problem& problem) {
+  refuse_to_reduce(problem.base.name + (problem.base.unknown == Unknown::scalar
+                                            ? ": neither a support nor a film holds the temperature of some part"
+                                            : ": the supports leave a motion free"));
+}
+
 PlanReport plan_reduced_model(const Problem& problem, const Observer& observer) {
   const std::optional<AffineTerms> terms = checked_terms(problem, observer);
   const std::shared_ptr<Backend> backend = open_planner(problem.base.settings, observer);

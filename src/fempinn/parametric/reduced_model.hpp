@@ -47,6 +47,7 @@ inline constexpr Index usual_most_modes = 400;
 
 /// Refuses to make a reduced model, for a cause that starts with its place.
 [[noreturn]] void refuse_to_reduce(const std::string& cause);
+[[noreturn]] void refuse_free_body(const Problem& problem);
 
 /// What a reduced model's training has beside its problem.
 struct ReductionContext {

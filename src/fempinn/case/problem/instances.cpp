@@ -130,7 +130,8 @@ void fill_prescribed(const Mesh& mesh, const Instance& instance, std::span<doubl
 class LoadIntegrator {
  public:
   LoadIntegrator(const Problem& problem, const Mesh& shaped)
-      : unknown_(problem.base.unknown),
+      : problem_(problem),
+        unknown_(problem.base.unknown),
         follows_(problem.base.material),
         is_plane_(problem.base.plane != Plane::none),
         as_read_(&problem.base.mesh),
@@ -151,7 +152,8 @@ class LoadIntegrator {
     std::vector<SparseLoad> each;
     NodalLoads sum(mesh());
     for (const LoadRule& rule : instance.loads) {
-      const NodalLoads loads = integrate_load(rule, instance.point, *as_read_, mesh());
+      const std::optional<LoadRule> solid = without_voids(rule, instance.point);
+      const NodalLoads loads = integrate_load(solid ? *solid : rule, instance.point, *as_read_, mesh());
       const std::vector<double>& forces = loads.forces();
       auto& sparse = each.emplace_back(SparseLoad{follows(rule) ? &Case::pressure : &Case::forces, {}}).values;
       for (Index i = 0; i < std::ssize(forces); ++i) {
@@ -162,7 +164,7 @@ class LoadIntegrator {
       if (follows(rule)) sparse = loads.pressures();
       const bool is_moment =
           rule.on.nodes.size() == 1 && std::ranges::binary_search(generalised_, 3 * Index{rule.on.nodes[0]});
-      if (notes && !is_moment) notes->push_back(load_note(rule, loads, unknown_));
+      if (notes && !is_moment) notes->push_back(load_note(solid ? *solid : rule, loads, unknown_));
     }
     for (const Index dof : generalised_) sum.take(dof);
     if (notes && unknown_ == Unknown::displacement) notes->push_back("the total load is " + sum.total());
@@ -170,6 +172,20 @@ class LoadIntegrator {
   }
 
  private:
+  /// A void has no weight, and gives off no heat. Absent if the load has none among its elements.
+  std::optional<LoadRule> without_voids(const LoadRule& rule, std::span<const double> point) const {
+    if (rule.on.elements.empty()) return std::nullopt;
+    std::vector<bool> is_void(problem_.base.mesh.element_count());
+    for_each_material(problem_, point, [&](Index element, double young, double) { is_void[element] = young == 0; });
+    const auto is_left_out = [&](Index element) -> bool { return is_void[element]; };
+    if (std::ranges::none_of(rule.on.elements, is_left_out)) return std::nullopt;
+    LoadRule solid = rule;
+    std::erase_if(solid.on.elements, is_left_out);
+    if (solid.on.elements.empty()) refuse("{}: this load acts on voids alone", rule.origin.place);
+    return solid;
+  }
+
+  const Problem& problem_;
   Unknown unknown_;
   bool follows_;
   bool is_plane_;

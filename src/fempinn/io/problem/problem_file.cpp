@@ -206,6 +206,10 @@ Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std
   if (!base.initial_temperature.empty())
     base.initial_temperature.resize(base.mesh.node_count(), base.initial_temperature[0]);
   if (heat) heat->base.mesh = base.mesh;
+  const bool has_temperatures = base.unknown == Unknown::scalar || heat || !problem.temperatures.empty();
+  if (const TomlValue* table = file.find("parameters"); table && has_temperatures && table->find("temperature"))
+    refuse_at(table->at("temperature").place,
+              "this problem has a field of temperature, so the parameter needs another name");
   return problem;
 }
 

@@ -46,7 +46,7 @@ FullOrder::FullOrder(const Problem& problem, const AffineTerms& terms)
       solved_(term_case_, Formulation::energy),
       scaled_(solved_.get()),
       reference_(coefficients_of(problem, terms.stiffness, centre_)) {
-  if (!solved_.map().pins.empty()) refuse_to_reduce(problem.base.name + ": the supports leave a motion free");
+  if (!solved_.map().pins.empty()) refuse_free_body(problem);
   solved_.check_loads();
   const Case& solved = solved_.get();
   if (!solved.constraints.empty()) reactions_.emplace(solved);

@@ -22,7 +22,7 @@ Domain::Domain(const Problem& own) : problem(own) {
   unshaped.shape.reset();
   const Case centre = case_within_ranges(unshaped, problem.centre());
   const SolvedCase solved(centre, Formulation::energy);
-  if (!solved.map().pins.empty()) refuse_to_reduce(problem.base.name + ": the supports leave a motion free");
+  if (!solved.map().pins.empty()) refuse_free_body(problem);
   mesh = solved.get().mesh;
   map = solved.map();
   rule = element_rule(solved.get());

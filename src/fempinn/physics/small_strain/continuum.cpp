@@ -1,7 +1,9 @@
 #include <fempinn/physics/small_strain/continuum.hpp>
 
+#include <fmt/format.h>
 #include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/film.hpp>
+#include <fempinn/physics/rest_state.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -51,6 +53,25 @@ ElementHistory Continuum::virgin_history() const {
   return {
       std::vector<PointValues>(state_stride_ * mesh_.element_count()),
       std::vector<double>(rest_.unknown == Unknown::scalar ? 0 : ElementStrains::most_modes * mesh_.element_count())};
+}
+
+/// It tries each element's least and largest value, drawn in towards their mean as far as Gauss points are.
+std::optional<std::string> Continuum::fault_at(std::span<const double> temperature, Index stride) const {
+  RestStates states;
+  for (Index element = 0; element < mesh_.element_count() && !temperature.empty(); ++element) {
+    const Law& law = laws_.list[laws_.of_element[element]];
+    if (formulas_of(law).is_linear || !formulas_of(law).uses_temperature()) continue;
+    const auto at_node = [&](Index node) { return temperature[stride * node]; };
+    const auto [least, largest] = std::ranges::minmax(mesh_.nodes_of(element), {}, at_node);
+    for (const double share : {0.21, 0.79}) {
+      const double value = std::lerp(at_node(least), at_node(largest), share);
+      if (const char* fault = states.of(law, std::span(laws_.fields).subspan(element * field_count_), value).fault) {
+        return fmt::format("in element {}, at a temperature of {:.4g}, the law '{}' {}", mesh_.element_name(element),
+                           value, law.name(), fault);
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 void Continuum::start(const Conditions& conditions, ElementHistory& history) {

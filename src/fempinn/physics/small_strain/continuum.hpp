@@ -5,6 +5,7 @@
 #include <fempinn/fem/element_matrices.hpp>
 #include <fempinn/physics/element_laws.hpp>
 #include <fempinn/physics/small_strain/law_element.hpp>
+#include <optional>
 
 namespace fempinn::detail {
 
@@ -40,6 +41,9 @@ class Continuum {
   static std::size_t bytes(const Mesh& mesh, const ElementLaws& laws);
   static bool has_plastic_strain(const ElementLaws& laws);
   ElementHistory virgin_history() const;
+
+  /// Says where and why, if a law has no meaning at these temperatures, of which two nodes' are `stride` apart.
+  std::optional<std::string> fault_at(std::span<const double> temperature, Index stride) const;
 
   /// Both are borrowed until the next call.
   void start(const Conditions& conditions, ElementHistory& history);

@@ -233,6 +233,11 @@ Increments::Outcome Increments::solve(Index sample, Index number, double toleran
   tolerance_ = tolerance;
   outcome_ = {};
   begin(sample);
+  const auto check_laws = [&](std::span<const double> temperature, Index stride) {
+    if (const auto fault = continuum_.fault_at(temperature, stride))
+      fail(Failure::computation, "sample {} has no solution: {}", number, *fault);
+  };
+  if (problem_.unknown != Unknown::scalar) check_laws(target_temperature_, 1);
   const double longest = 1.0 / problem_.increments;
   for (double share = 0, length = longest; share < 1;) {
     const double next = share + length > 1 - 1e-9 ? 1 : share + length;
@@ -252,6 +257,9 @@ Increments::Outcome Increments::solve(Index sample, Index number, double toleran
                                  : "a law is likely to lose its stiffness or conductivity there");
     }
   }
+
+  // Where a conductivity changes its sign, the equations have further solutions, which mean nothing.
+  if (problem_.unknown == Unknown::scalar) check_laws(unknowns_, 3);
 
   // The estimate is the size of one more step, beside twice the strain energy.
   if (!tangent_.has_matrix()) tangent_.update(continuum_);
