@@ -2,22 +2,21 @@
 
 The body is a unit cube of fully integrated hexahedra with a ball in its middle, between two held faces. fempinn and
 CalculiX read the same deck, and their times run from launch to exit. That of torch-fem leaves out its imports. CalculiX
-uses its iterative solver, and is stopped once it is slower than torch-fem, or ten times as slow as fempinn. Differences
-are the largest from fempinn's answer, over the largest value of that.
+uses its iterative solver. torch-fem is stopped once it is the slower, and its memory is then the peak so far.
+Differences are the largest from fempinn's answer, over the largest value of that.
 """
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 from processes import BENCH, BUILD, measure
 
 PEERS = [sys.executable, BENCH / "physics_peers.py"]
+IMPORT_SECONDS = 30
 
 
 def compare(job: str, fempinn: Path, cells: int, threads: int, has_peers: bool) -> dict[str, Any]:
@@ -30,20 +29,20 @@ def compare(job: str, fempinn: Path, cells: int, threads: int, has_peers: bool) 
         if not has_peers:
             return rows
 
-        done = measure(*PEERS, "torch-fem", job, cells, theirs, threads=threads)
-        limit, difference = done.summary()["seconds"], float(measure(*PEERS, "difference", theirs, ours).output)
-        rows["torch-fem"] = {"seconds": limit, "peak_resident_mib": done.peak_mib, "difference": difference}
+        done = measure("ccx", "job", threads=threads, folder=folder)
+        difference = float(measure(*PEERS, "difference", folder / "job.dat", ours).output)
+        rows["CalculiX"] = {"seconds": done.seconds, "peak_resident_mib": done.peak_mib, "difference": difference}
 
-        limit = min(limit, 10 * rows["fempinn"]["seconds"])
-        start, command = time.perf_counter(), ["env", f"OMP_NUM_THREADS={threads}", "ccx", "job"]
-        try:
-            subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, timeout=limit, check=True)
-        except subprocess.TimeoutExpired:
-            rows["CalculiX"] = {"stopped_after_seconds": limit}
+        limit = done.seconds + IMPORT_SECONDS
+        done = measure(*PEERS, "torch-fem", job, cells, theirs, threads=threads, limit=limit)
+        rows["torch-fem"] = {"peak_resident_mib": done.peak_mib}
+        if done.seconds >= limit:
+            rows["torch-fem"]["stopped_after_seconds"] = done.seconds
         else:
-            rows["CalculiX"] = {"seconds": time.perf_counter() - start}
-            rows["CalculiX"]["difference"] = float(measure(*PEERS, "difference", folder / "job.dat", ours).output)
-    rows["faster_peer_over_fempinn_at_least"] = rows["CalculiX"].get("seconds", limit) / rows["fempinn"]["seconds"]
+            rows["torch-fem"]["seconds"] = done.summary()["seconds"]
+            rows["torch-fem"]["difference"] = float(measure(*PEERS, "difference", theirs, ours).output)
+    faster = min(rows["CalculiX"]["seconds"], rows["torch-fem"].get("seconds", limit))
+    rows["faster_peer_over_fempinn"] = faster / rows["fempinn"]["seconds"]
     return rows
 
 

@@ -25,9 +25,14 @@ class Finished:
         return json.loads(self.output[self.output.index("{") :])
 
 
-def measure(*command: object, threads: int | None = None, folder: Path | None = None) -> Finished:
-    """With `threads`, the command is held to that many cores, always the same ones, and OpenMP and BLAS are told."""
-    words = [str(word) for word in command]
+def measure(
+    *command: object, threads: int | None = None, folder: Path | None = None, limit: float | None = None
+) -> Finished:
+    """With `threads`, the command is held to that many cores, always the same ones, and OpenMP and BLAS are told.
+
+    After `limit` seconds it is stopped, which is no failure.
+    """
+    words = [str(word) for word in (("timeout", limit) if limit else ()) + command]
     environment = dict(os.environ)
     if threads:
         words = ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads])), *words]
@@ -40,7 +45,7 @@ def measure(*command: object, threads: int | None = None, folder: Path | None = 
         assert process.stdout is not None
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
+        if status != 0 and not (limit and os.waitstatus_to_exitcode(status) == 124):
             log.seek(0)
             sys.exit(f"{output}{log.read()}\nThis failed: {' '.join(words)}")
     return Finished(output, time.perf_counter() - start, usage.ru_maxrss / 1024)

@@ -50,7 +50,7 @@ def write_problem(text):
 
 def solve(text, *flags):
     """The datasets of the results, of which the fields are those of the first sample."""
-    fempinn("solve", write_problem(text), "-o", "solved.h5", "--device", "cpu", *flags)
+    fempinn("solve", write_problem(text), "-o", "solved.h5", *flags)
     return {name: values if name.startswith("mesh") else values[0] for name, values in read("solved.h5").items()}
 
 

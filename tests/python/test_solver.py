@@ -18,7 +18,7 @@ def assert_close(found, expected):
 
 
 def test_a_solver_follows_new_voids_and_any_contrast(beam):
-    beam.settings = {"device": "cpu"}
+    beam.settings = {}
     solver, young = fempinn.Solver(replace(beam, forces=None)), beam.young[0].copy()
     inner = np.ptp(beam.mesh.nodes[beam.mesh.elements, 0], axis=1).argmin()
     forces = np.where(beam.mesh.nodes[:, :1] == beam.mesh.nodes[:, 0].max(), [0, 1.0, 2.0], 0)
@@ -49,16 +49,16 @@ def test_a_solver_of_linear_tetrahedra_raises_them_as_solve_does():
     nodes, cells = bar("tetra")
     mesh, x = fempinn.Mesh(nodes, table(cells), index_base=0), nodes[:, :1]
     case = fempinn.Case(mesh, young=10, poisson=0.3, fixed=np.repeat(x == 0, 3, 1), forces=(x == x.max()) * [0, 0, 1])
-    solver, expected = fempinn.Solver(case, device="cpu"), fempinn.solve(case, device="cpu").displacement[0]
+    solver, expected = fempinn.Solver(case), fempinn.solve(case, device="cpu").displacement[0]
     assert_close(solver.solve(young=20, guess=expected).displacement, expected / 2)
 
 
 def test_a_solver_takes_conduction_and_plane_meshes_in_their_own_shapes():
     corners = np.array([[0, 0], [2, 0], [2, 1], [0, 1]])
     sheet, far = fempinn.Mesh(corners, [[0, 1, 2, 3]]), corners[:, 0] == 2
-    heat = fempinn.Solver(fempinn.Case(sheet, conductivity=1, fixed=~far), device="cpu")
+    heat = fempinn.Solver(fempinn.Case(sheet, conductivity=1, fixed=~far))
     assert_close(heat.solve(young=4, forces=far * 0.5, prescribed=~far * 10).temperature[:4], 10 + far / 2)
-    solid = fempinn.Solver(fempinn.Case(sheet, plane="stress", young=1, poisson=0.3, fixed=corners == 0), device="cpu")
+    solid = fempinn.Solver(fempinn.Case(sheet, plane="stress", young=1, poisson=0.3, fixed=corners == 0))
     assert_close(solid.solve(young=4, forces=far[:, None] * [0.5, 0]).displacement[:4, 0], far / 2)
 
 
@@ -66,7 +66,7 @@ def test_a_predictor_gives_what_predict_does(beam):
     trained = fempinn.run(beam, "model.h5")
     expected = fempinn.predict(trained, beam, tolerance=1e-8)
     for model in (trained, "model.h5"):
-        predictor = fempinn.Predictor(model, device="cpu")
+        predictor = fempinn.Predictor(model)
         found = predictor.predict(young=beam.young[2], forces=beam.forces[2], tolerance=1e-8)
         assert_close(found.stress, expected.stress[2])
     with pytest.raises(fempinn.InputError, match="has no parameters"):

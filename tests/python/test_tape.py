@@ -8,7 +8,7 @@ from fempinn import tape
 @pytest.mark.parametrize("optimizer", ["adam", "soap"])
 def test_a_training_step_finds_a_filter(optimizer):
     random = np.random.default_rng(0)
-    engine = tape.Engine(device="cpu", threads=1)
+    engine = tape.Engine(tf32=False, threads=1)
     signal, wanted = engine.variable("signal", (4, 16, 1)), engine.variable("wanted", (4, 16, 1))
     taps = engine.weight("taps", np.zeros((1, 3, 1)))
     periodic = lambda: tape.convolve(tape.pad(signal, 1, 1, 1, "circular"), taps, padding=0)  # noqa: E731
@@ -22,7 +22,7 @@ def test_a_training_step_finds_a_filter(optimizer):
 
 
 def test_a_law_written_on_the_tape_has_the_forces_of_the_built_in_one(beam):
-    engine = tape.Engine(device="cpu", precision="float64")
+    engine = tape.Engine(tf32=False, precision="float64")
     mechanics = tape.Mechanics(engine, beam, element="full")
     nodal = (1, len(beam.mesh.nodes), 3)
     u, own, built_in, returned = (engine.variable(name, nodal) for name in ("u", "own", "built in", "returned"))
@@ -46,7 +46,7 @@ def test_a_law_written_on_the_tape_has_the_forces_of_the_built_in_one(beam):
 
 
 def test_misuse_is_named():
-    engine = tape.Engine(device="cpu")
+    engine = tape.Engine(tf32=False)
     x = engine.variable("x", (2, 3))
     with pytest.raises(fempinn.InputError, match="only inside Engine.record"):
         x + 1

@@ -110,7 +110,7 @@ def test_a_translation_has_the_outputs_and_gradients_of_pytorch(name):
     cotangent = torch.randn_like(expected)
     (expected * cotangent).sum().backward()
 
-    engine = tape.Engine(device="cpu", threads=2)
+    engine = tape.Engine(tf32=False, threads=2)
     layer, given = Translated(module, engine), engine.variable("x", shape)
     variables = [given, *layer.weights.values()]
     output, gradients = engine.variable("y", expected.shape), [engine.variable("g", own.shape) for own in variables]
@@ -162,7 +162,7 @@ def changes_a_view(x):
 def test_what_cannot_be_translated_is_named_before_anything_runs(beam, layer, words):
     network = nn.Sequential(nn.Conv3d(5, 6, 1), layer, *([] if "must give" in words else [nn.Conv3d(6, 3, 1)]))
     with pytest.raises(fempinn.InputError, match=words):
-        fempinn.plan(replace(beam, settings={}), network=network, device="cpu")
+        fempinn.plan(replace(beam, settings={}), network=network, tf32=False)
 
 
 def test_run_trains_a_module_and_the_command_predicts_with_it(beam):
@@ -193,7 +193,7 @@ def test_a_network_on_the_nodes_gives_the_stress_that_its_module_does():
     torch.manual_seed(0)
     case = fempinn.example("equilibrium", cells=(3, 2, 2), samples=8)
     network = nn.Sequential(nn.Conv2d(4, 8, (1, 3), padding=(0, 1)), nn.Tanh(), nn.Conv2d(8, 6, 1))
-    trained = fempinn.run(case, network=network, layout="nodes", steps=20, held_out=0, device="cpu")
+    trained = fempinn.run(case, network=network, layout="nodes", steps=20, held_out=0, tf32=False)
     inputs = torch.tensor(case.inputs)
     scaled = (inputs - inputs.mean((0, 2), keepdim=True)) / inputs.std((0, 2), correction=0, keepdim=True)
     own = network(scaled.float()[:, :, None])[:, :, 0].mT.detach().numpy()

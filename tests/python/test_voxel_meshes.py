@@ -45,7 +45,7 @@ def test_the_grid_gives_the_fields_of_the_general_path_within_its_bound(kind, co
     turned = replace(case, mesh=fempinn.Mesh(case.mesh.nodes @ TURN.T, case.mesh.elements, index_base=0))
     if kind != "heat":
         turned.forces, turned.displacement = case.forces @ TURN.T, case.displacement @ TURN.T
-    found, expected = (fempinn.solve(own, tolerance=1e-6, device="cpu") for own in (case, turned))
+    found, expected = (fempinn.solve(own, tolerance=1e-6) for own in (case, turned))
     if contrast < 1e6:
         assert found.summary["arena_bytes"] < expected.summary["arena_bytes"] / 2
     assert found.error_bound[0] <= 1e-6
@@ -53,7 +53,7 @@ def test_the_grid_gives_the_fields_of_the_general_path_within_its_bound(kind, co
         wanted = getattr(expected, name)
         np.testing.assert_allclose(getattr(found, name), wanted, rtol=0, atol=1e-4 * np.abs(wanted).max())
 
-    rough = fempinn.solve(case, tolerance=0.5, device="cpu")
+    rough = fempinn.solve(case, tolerance=0.5)
     guess = (rough.temperature if kind == "heat" else rough.displacement)[0]
-    tight = fempinn.Solver(case, device="cpu").solve(guess=guess, tolerance=np.inf)
+    tight = fempinn.Solver(case).solve(guess=guess, tolerance=np.inf)
     assert tight.error_bound <= rough.error_bound[0] <= 0.5
