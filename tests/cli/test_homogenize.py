@@ -188,3 +188,18 @@ def test_a_path_of_mean_strains():
     rows = np.genfromtxt("path.stresses.csv", delimiter=",", names=True)
     assert_allclose(rows["sxy"], [0.5, 1.5, 1], rtol=1e-6)
     assert_allclose(rows["c44"], [50, 12.5, 50], rtol=1e-6)
+
+
+def test_a_hyperelastic_cell_gives_the_second_piola_stress_of_a_green_strain():
+    """St Venant and Kirchhoff's law is Hooke's in those two, at any strain. Layers side by side share theirs."""
+    law = 'model = "st-venant-kirchhoff"\npoisson = 0\n'
+    labels = np.arange(8).reshape(2, 2, 2) // 4
+    problem = write_cell(labels, f"[[material]]\n{law}young = 100\n[[material]]\nregion = 1\n{law}young = 300")
+    assert "--strains" in refusal("homogenize", problem)
+    Path("path.csv").write_text("exx,eyy,exy\n0,0,0\n0.3,-0.1,0\n0.3,0.1,0.4\n")
+    fempinn("homogenize", problem, "--strains", "path.csv")
+    rows = np.genfromtxt("path.stresses.csv", delimiter=",", names=True)
+    assert_allclose([rows["sxx"], rows["syy"], rows["sxy"]], [[0, 60, 60], [0, -20, 20], [0, 0, 40]], atol=1e-5)
+    assert_allclose([rows["c11"], rows["c33"], rows["c44"]], np.outer([200, 150, 100], np.ones(3)), rtol=1e-4)
+    Path("path.csv").write_text("exx\n-0.6\n")
+    assert "principal values above -0.5" in refusal("homogenize", problem, "--strains", "path.csv", "-o", "none.csv")

@@ -3,24 +3,20 @@
 #include <cmath>
 #include <ostream>
 
-#include <fempinn/api/commands.hpp>
-#include <fempinn/api/results.hpp>
 #include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/homogenize/mesh_cell.hpp>
+#include <fempinn/homogenize/nonlinear_cell.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/io/table/table.hpp>
-#include <fempinn/solve/increments/load_history.hpp>
 
 namespace fempinn {
 
 CellMaterial::CellMaterial(const PeriodicCell& cell, const Observer& observer) : sources_(cell.sources()) {
   const std::unique_ptr<detail::MeshCell> mesh = cell.first_mesh();
-  if (mesh && mesh->problem.unknown == Unknown::displacement && detail::is_incremental(mesh->problem)) {
-    cell_ = std::make_shared<const detail::LoadedCell>(detail::load_cell(*mesh, 0));
-    detail::LoadHistory virgin;
-    for (const std::vector<double>& jump : cell_->jumps) virgin.probes.push_back({jump});
-    committed_ = tried_ = std::make_shared<const detail::LoadHistory>(std::move(virgin));
+  if (mesh && mesh->problem.unknown == Unknown::displacement &&
+      (mesh->problem.material || detail::is_incremental(mesh->problem))) {
+    cell_ = std::make_shared<detail::NonlinearCell>(*mesh);
+    committed_ = tried_ = std::make_shared<const detail::CellState>(cell_->virgin_state());
     return;
   }
   const auto refuse_scalar = [] { detail::refuse("a cell that conducts heat takes no mean strain"); };
@@ -39,20 +35,9 @@ CellMaterial::Response CellMaterial::try_strain(const Strain& strain, const Obse
     for (int k = 0; k < 36; ++k) response.stress[k / 6] += stiffness_[k] * strain[k % 6];
     return response;
   }
-  Case step = cell_->problem;
-  std::vector<double> jumps(step.fixed.size());
-  for (int load = 0; load < 6; ++load) {
-    for (std::size_t dof = jumps.size() - 9; dof < jumps.size(); ++dof)
-      jumps[dof] += strain[load] * cell_->jumps[load][dof];
-  }
-  step.prescribed = SampleField(std::move(jumps));
-  step.settings.fields = {"plastic_strain"};
-  step.history = std::make_shared<detail::LoadHistory>(*committed_);
-  Results unused;
-  solve(step, unused, {.stop_requested = observer.stop_requested});
-  for (int k = 0; k < 36; ++k) response.tangent[k] = step.history->probes[k % 6].stiffness[k / 6] / cell_->volume;
-  for (int k = 0; k < 6; ++k) response.stress[k] = step.history->probes[k].work / cell_->volume;
-  tried_ = step.history;
+  const auto state = std::make_shared<detail::CellState>(*committed_);
+  response = cell_->respond(strain, *state, observer);
+  tried_ = state;
   return response;
 }
 

@@ -7,12 +7,12 @@
 namespace fempinn {
 
 namespace detail {
-struct LoadedCell;
-struct LoadHistory;
+class NonlinearCell;
+struct CellState;
 }  // namespace detail
 
-/// A periodic cell as the material at one point of a simulation, at small strain. A copy is another point: it shares
-/// the cell, and has a state of its own.
+/// A periodic cell as the material at one point of a simulation. A copy is another point: it shares the cell, and has a
+/// state of its own. For a hyperelastic cell the strain is Green's, and the stress the second Piola-Kirchhoff one.
 class CellMaterial {
  public:
   /// In the order xx, yy, zz, xy, yz, xz, with engineering shears.
@@ -36,8 +36,8 @@ class CellMaterial {
                      const Observer& observer = {});
 
  private:
-  std::shared_ptr<const detail::LoadedCell> cell_;  ///< Null for a linear one.
-  std::shared_ptr<const detail::LoadHistory> committed_, tried_;
+  std::shared_ptr<detail::NonlinearCell> cell_;  ///< Null for a linear one.
+  std::shared_ptr<const detail::CellState> committed_, tried_;
   std::array<double, 36> stiffness_{};
   std::vector<std::string> sources_;
 };

@@ -24,7 +24,7 @@ class MeshHomogenizer {
         size_(is_scalar_ ? 3 : 6),
         young_(problem_.mesh.element_count()),
         volumes_(element_volumes(problem_.mesh)) {
-    if (is_incremental(problem_))
+    if (problem_.material || is_incremental(problem_))
       refuse("{}: a law that is not linear has no one tensor; give homogenize a path of mean --strains", problem_.name);
     problem_.young.read(sample, young_);
     for (double& volume : volumes_) volume /= loaded_.volume;
@@ -114,11 +114,6 @@ LoadedCell load_cell(const MeshCell& cell, Index sample) {
   const Mesh& mesh = own.mesh;
   const bool is_scalar = own.unknown == Unknown::scalar;
   if (!own.young) refuse("{} has no material", own.name);
-  if (own.material)
-    refuse(
-        "{}: homogenize takes small-strain laws. At large deformation, give solve a periodic [[constraint]] with a "
-        "mean strain",
-        own.name);
   if (own.plane == Plane::stress && !is_scalar)
     refuse("{}: a cell repeats along z too, so a two-dimensional one needs plane = \"strain\"", own.name);
   std::vector<double> young(mesh.element_count());
@@ -135,6 +130,7 @@ LoadedCell load_cell(const MeshCell& cell, Index sample) {
                     std::vector(is_scalar ? 3 : 6, std::vector<double>(mesh.nodes.size() + 9)),
                     1};
   Case& problem = loaded.problem;
+  problem.material = own.material;
   if (has_thermal_strain(own)) problem.initial_temperature.assign(mesh.node_count() + 3, own.initial_temperature.at(0));
   problem.settings.load_factors.clear();
   problem.fixed.resize(mesh.nodes.size());

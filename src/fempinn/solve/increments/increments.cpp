@@ -232,6 +232,7 @@ Increments::Outcome Increments::solve(Index sample, Index number, double toleran
   history_ = &history;
   tolerance_ = tolerance;
   outcome_ = {};
+  tangent_.forget();
   begin(sample);
   const auto check_laws = [&](std::span<const double> temperature, Index stride) {
     if (const auto fault = continuum_.fault_at(temperature, stride))

@@ -26,6 +26,8 @@ class TangentSolve {
   /// Until the residual has fallen by `reduction`. It returns the work of the forces on the solution.
   double solve(std::span<const double> forces, double reduction, std::span<double> solution);
   bool has_matrix() const { return std::isfinite(wasted_); }
+  /// So that what follows does not depend on what came before.
+  void forget() { wasted_ = INFINITY; }
   int take_iterations() { return std::exchange(iterations_, 0); }
 
  private:
