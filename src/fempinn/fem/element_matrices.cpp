@@ -73,13 +73,14 @@ void UnitStiffness::compute(ElementStrains& strains, std::span<const UnitTensor>
   condense(lower, stride, size, size + strains.modes());
   count_ = size / width;
   blocks_.resize(size * size);
-  double* entry = blocks_.data();
-  for (int a = 0; a < size; a += width) {
-    for (int b = 0; b < size; b += width) {
-      for (int i = a; i < a + width; ++i) {
-        for (int j = b; j < b + width; ++j) *entry++ = i >= j ? lower[i * stride + j] : lower[j * stride + i];
-      }
-    }
+  for (int i = 0; i < size; ++i) {
+    for (int j = 0; j < i; ++j) lower[j * stride + i] = lower[i * stride + j];
+  }
+  for (int i = 0; i < size; ++i) {
+    const double* source = lower + i * stride;
+    if (width == 1) std::copy_n(source, size, &blocks_[i * size]);
+    for (int b = 0; width == 3 && b < count_; ++b)
+      std::memcpy(&blocks_[9 * (i / 3 * count_ + b) + 3 * (i % 3)], source + 3 * b, 3 * sizeof(double));
   }
 }
 

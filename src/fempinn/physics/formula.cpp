@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include <cmath>
 #include <fempinn/linalg/lanes.hpp>
 
 namespace fempinn::detail {
@@ -110,6 +111,9 @@ FEMPINN_FMA_CLONES void run_steps(std::span<const Formula::Step> steps, const Po
         FEMPINN_EACH_HALF(x * y);
       case Operation::divide:
         FEMPINN_EACH_HALF(x / y);
+      case Operation::sqrt:
+        for (int k = 0; k < 8; ++k) out[k] = std::sqrt(a[k]);
+        break;
       case Operation::less:
         FEMPINN_EACH_HALF(x < y ? FourDoubles{} + 1 : FourDoubles{});
       case Operation::where:

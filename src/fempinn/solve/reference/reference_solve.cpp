@@ -153,7 +153,8 @@ void ReferenceSolve::State::choose_method(ThreadPool& pool) {
     const bool might_fit = DirectSolve::bytes(cost, DType::float64) <= 2 * static_cast<double>(options.factor_bytes);
     cost_of_a_factor = might_fit ? std::optional(SolverTimes::factorisation(cost) / iteration) : std::nullopt;
     return options.method == SolveMethod::direct || nodes == 0 || (options.multigrid_stalls && fits(cost, 0)) ||
-           (time <= 1.5 * multigrid_time + 1e8 && fits(cost, 0x1p29 + 2000 * nodes));
+           (time <= (crawls ? 1.5 : 1.1) * multigrid_time + (crawls ? 1e8 : 1.5e7) &&
+            fits(cost, 0x1p29 + 2000 * nodes));
   };
   if (options.method != SolveMethod::multigrid || nodes == 0) {
     if (std::optional<Dissection> dissection = dissect(grid, is_better)) {
