@@ -38,12 +38,7 @@ endfunction()
 function(fempinn_gather)
   list(TRANSFORM ARGN PREPEND fempinn_ OUTPUT_VARIABLE modules)
   list(TRANSFORM modules REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
-  # An installer may put a wheel's command and its module anywhere, so that no path leads from both to one library.
-  if(SKBUILD)
-    add_library(fempinn_library STATIC ${objects})
-  else()
-    add_library(fempinn_library SHARED ${objects})
-  endif()
+  add_library(fempinn_library SHARED ${objects})
   add_library(fempinn::fempinn ALIAS fempinn_library)
   set_target_properties(fempinn_library PROPERTIES
     OUTPUT_NAME fempinn EXPORT_NAME fempinn LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None

@@ -26,8 +26,17 @@ foreach(file ${files} ${CMAKE_CURRENT_SOURCE_DIR}/fempinn/tape ${CMAKE_CURRENT_S
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
 
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fempinn_command.py ${CMAKE_CURRENT_BINARY_DIR}/fempinn_command.py SYMBOLIC)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin ${package}/bin SYMBOLIC)
+
+# A wheel has the command and the library inside the package. It can hold no links, so the library has one name.
 if(SKBUILD)
-  set_target_properties(fempinn fempinn_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(fempinn_library PROPERTIES VERSION 1 INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(fempinn PROPERTIES INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(fempinn_python PROPERTIES INSTALL_RPATH $ORIGIN/lib INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS fempinn_python DESTINATION fempinn)
-  install(TARGETS fempinn DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS fempinn DESTINATION fempinn/bin)
+  install(TARGETS fempinn_library LIBRARY DESTINATION fempinn/lib NAMELINK_SKIP)
+  install(FILES ../src/fempinn/fempinn.h ../src/fempinn/fempinn.f90 DESTINATION fempinn/include/fempinn)
+  install(FILES fempinn_command.py DESTINATION .)
 endif()

@@ -25,10 +25,7 @@ def test_the_typed_settings_are_those_of_the_library():
 
 
 def test_python_m_runs_the_installed_command_and_nothing_imports_pytorch(tmp_path, monkeypatch):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/fempinn").symlink_to(os.environ["FEMPINN"])
-    (record := tmp_path / "lib/fempinn-0.dist-info/RECORD").parent.mkdir(parents=True)
-    record.write_text("../bin/fempinn,,\n")
+    (tmp_path / "lib").mkdir()
     (tmp_path / "lib/torch.py").write_text("raise SystemExit('PyTorch was imported')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"), prepend=":")
     assert fempinn.__version__ in call(sys.executable, "-m", "fempinn", "--version")

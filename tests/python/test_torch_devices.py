@@ -51,8 +51,10 @@ def outcomes(mechanics, young, forces):
 @pytest.mark.parametrize("kind", ["hex8", "tetra10", "heat", "anisotropic", "neo-hookean"])
 def test_results_and_gradients_are_those_of_the_cpu(kind):
     mechanics, inputs = Mechanics(case := small(kind), **PRECISE), inputs_of(case)
-    found = outcomes(mechanics, *(x.detach().cuda().requires_grad_() for x in inputs))
-    for own, expected in zip(found, outcomes(mechanics, *inputs), strict=True):
+    *found, bound = outcomes(mechanics, *(x.detach().cuda().requires_grad_() for x in inputs))
+    *wanted, other_bound = outcomes(mechanics, *inputs)
+    torch.testing.assert_close(bound.cpu(), other_bound, rtol=0.01, atol=0)  # Each has its own inexact solves in it.
+    for own, expected in zip(found, wanted, strict=True):
         assert own.is_cuda
         torch.testing.assert_close(own.cpu(), expected, rtol=1e-4, atol=1e-5 * expected.abs().max().item())
 

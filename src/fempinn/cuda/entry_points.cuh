@@ -56,8 +56,7 @@ __global__ void __launch_bounds__(static_cast<int>(Team::block), 1)
 }
 
 template <class Body>
-__global__ void __launch_bounds__(threads_per_block, Body::least_blocks)
-    each_lane(const __grid_constant__ Body body, Index warps) {
+__global__ void __launch_bounds__(threads_per_block, 2) each_lane(const __grid_constant__ Body body, Index warps) {
   constexpr unsigned all = 0xffffffff;
   const Index warp = (Index{blockIdx.x} * threads_per_block + threadIdx.x) / warp_lanes;
   if (warp >= warps) return;

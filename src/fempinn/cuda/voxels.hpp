@@ -10,19 +10,13 @@
 
 namespace fempinn::detail::cuda {
 
-/// As many rows of nodes as the registers hold.
-template <class Work, int components>
-inline constexpr int march_rows = components == 1                 ? 4
-                                  : sizeof(Work) == sizeof(float) ? 3
-                                                                  : 1;
-
 /// Without `has_terms` the form has no b, weights or x.
-template <class Work, class Real, int components, bool has_terms, int rows = march_rows<Work, components>,
-          int blocks = 2>
+template <class Work, class Real, int components, bool has_terms>
 class StencilMarch {
- public:
-  static constexpr int least_blocks = blocks;
+  /// As many rows of nodes as the registers hold.
+  static constexpr int rows = components == 1 ? 4 : sizeof(Work) == sizeof(float) ? 3 : 1;
 
+ public:
   /// The values of a plane, in the rows of this lane and one more on each side.
   struct Plane {
     Real x[rows + 2][components];
