@@ -61,14 +61,6 @@ def comparisons(measured: dict[str, Any]) -> Iterator[Comparison]:
         job = f"A step, {cells_text(row['cells'])} cells, batch {row['batch']}"
         yield Comparison(job, row["threads"], ours, sorted(sides[1:], key=lambda side: side.name, reverse=True))
 
-    row = measured["energy"]
-    sides = [
-        Side(name, seconds, remark=f"{row['stress_error'][name]:.2%} after {row['steps'][name]:,} steps")
-        for name, seconds in row["seconds"].items()
-    ]
-    sides[0].remark += f"; {row['stress_error']['network off']:.1%} with the network off"
-    yield Comparison("Training to 2% stress error", 2, sides[0], sides[1:])
-
     times = measured["assembly"]["step_ms"]
     peer = Side("PyTorch, eager", times["sparse"] / 1e3, remark="sparse")
     yield Comparison("Assembly in PyTorch, both ways", 1, Side("fempinn", times["fempinn"] / 1e3), [peer])

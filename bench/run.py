@@ -1,6 +1,6 @@
 """Runs every benchmark beside its peers, and writes the tables and the chart of docs/performance.md.
 
-All parts take about twenty minutes on two cores, which should be otherwise idle. What a part measured is kept in
+All parts take about ten minutes on two cores, which should be otherwise idle. What a part measured is kept in
 build/release/bench, so that naming some parts repeats only those.
 """
 
@@ -15,7 +15,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import energy
 import report
 import solve
 import step
@@ -77,7 +76,6 @@ PARTS: dict[str, Callable[[], Any]] = {
     "machine": machine,
     "steps": steps,
     "scaling": scaling,
-    "energy": lambda: energy.compare(FEMPINN, threads=2, peer_steps=2400),
     "assembly": torch_assembly.compare,
     "solve": lambda: solve.compare(FEMPINN, cells=40, threads=2, rounds=1),
     "launch": launch,

@@ -1,6 +1,7 @@
 """Writes and reads the files of the comparisons in solve.py and tetrahedra.py.
 
 python solve_files.py materials CASE          rounds the moduli to a few values, as a deck has them
+python solve_files.py distort CASE            moves the nodes of a block at random
 python solve_files.py deck CASE DECK SOLVER   writes the case for CalculiX
 python solve_files.py error RESULT EXACT      prints the relative error of a displacement, from .dat or .h5
 """
@@ -21,6 +22,14 @@ def round_moduli(path: str) -> None:
         logarithm = np.log(case["material/young"][()])
         step = np.ptp(logarithm) / (MATERIALS - 1)
         case["material/young"][...] = np.exp(logarithm.min() + step * np.round((logarithm - logarithm.min()) / step))
+
+
+def distort(path: str) -> None:
+    """Moves each node of a block by up to a fifth of the least edge."""
+    with h5py.File(path, "r+") as case:
+        nodes = case["mesh/nodes"][()]
+        edge = min(np.diff(np.unique(axis)).min() for axis in nodes.T)
+        case["mesh/nodes"][...] = nodes + 0.2 * edge * np.random.default_rng(0).uniform(-1, 1, nodes.shape)
 
 
 def write_deck(path: str, deck: str, solver: str) -> None:
@@ -57,5 +66,10 @@ def print_error(result: str, exact: str) -> None:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Callable[..., None]] = {"materials": round_moduli, "deck": write_deck, "error": print_error}
+    commands: dict[str, Callable[..., None]] = {
+        "materials": round_moduli,
+        "distort": distort,
+        "deck": write_deck,
+        "error": print_error,
+    }
     commands[sys.argv[1]](*sys.argv[2:])

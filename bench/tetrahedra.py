@@ -4,6 +4,7 @@ The job is an HDF5 case of 10-node tetrahedra, with one sample, nodal forces and
 times of fempinn and CalculiX run from the input file to the stored result. That of NGSolve leaves out its imports and
 its mesh, and that of PETSc the assembly too. Errors are L2 norms against `fempinn solve --tolerance 1e-10`. NGSolve has
 straight edges here, so on a curved mesh it solves a slightly different problem of the same size.
+PETSc and CalculiX also take a case of 8-node hexahedra.
 """
 
 import argparse
@@ -29,7 +30,7 @@ def compare(fempinn: Path, case: Path, threads: int, peers: Sequence[str], petsc
         folder = Path(name)
         tight, solution = folder / "tight.h5", folder / "solution.h5"
         files = [sys.executable, BENCH / "solve_files.py"]
-        solve = [fempinn, "solve", case, "--device", "cpu", "--threads", threads, "--quiet"]
+        solve = [fempinn, "solve", case, "--device", "cpu", "--element", "full", "--threads", threads, "--quiet"]
         measure(*solve, "--tolerance", 1e-10, "--output", tight)
 
         def run(solver: str) -> dict[str, float]:

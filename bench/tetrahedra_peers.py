@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import h5py
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 Reals = NDArray[np.float64]
 EDGES = np.array([[0, 1], [1, 2], [2, 0], [0, 3], [1, 3], [2, 3]])
+CORNERS = np.array([(x, y, z) for z in (-1, 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
 
 
 @dataclass
@@ -87,17 +89,26 @@ def with_ngsolve(job: Job, method: str) -> tuple[Reals, float]:
     return displacement, seconds
 
 
-def element_matrices(job: Job) -> Reals:
-    """[E, 10, 10, 3, 3], by the rule of four points."""
-    slopes = np.vstack([-np.ones(3), np.eye(3)])
-    lam, mu = job.lame.T
-    matrices = np.zeros((len(job.elements), 10, 10, 3, 3))
+def gauss_points(nodes: int) -> Iterator[tuple[float, Reals]]:
+    """The weight and the shape functions' slopes [nodes, 3], of a 10-node tetrahedron or an 8-node hexahedron."""
+    if nodes == 8:
+        for at in CORNERS / np.sqrt(3):
+            factors = (1 + CORNERS * at) / 2
+            yield 1, factors.prod(1, keepdims=True) / factors * CORNERS / 2
+        return
+    slopes, (a, b) = np.vstack([-np.ones(3), np.eye(3)]), EDGES.T
     for at in (5 - np.sqrt(5)) / 20 + np.eye(4)[:, :, None] / np.sqrt(5):
-        a, b = EDGES.T
-        natural = np.vstack([(4 * at - 1) * slopes, 4 * (at[a] * slopes[b] + at[b] * slopes[a])])
+        yield 1 / 24, np.vstack([(4 * at - 1) * slopes, 4 * (at[a] * slopes[b] + at[b] * slopes[a])])
+
+
+def element_matrices(job: Job) -> Reals:
+    """[E, nodes, nodes, 3, 3]"""
+    (lam, mu), nodes = job.lame.T, job.elements.shape[1]
+    matrices = np.zeros((len(job.elements), nodes, nodes, 3, 3))
+    for weight, natural in gauss_points(nodes):
         jacobian = np.einsum("eai,aj->eij", job.nodes[job.elements], natural)
         gradient = natural @ np.linalg.inv(jacobian)
-        outer = np.einsum("e,eai,ebj->eabij", np.linalg.det(jacobian) / 24, gradient, gradient)
+        outer = np.einsum("e,eai,ebj->eabij", weight * np.linalg.det(jacobian), gradient, gradient)
         shear = outer.swapaxes(3, 4) + np.einsum("eabkk,ij->eabij", outer, np.eye(3))
         matrices += lam.reshape(-1, 1, 1, 1, 1) * outer + mu.reshape(-1, 1, 1, 1, 1) * shear
     return matrices
