@@ -19,7 +19,9 @@ class Image:
             raise InputError(
                 f"an image is [z, y, x] or [y, x] of real numbers, not {list(array.shape)} of {array.dtype}"
             )
-        if not 1 <= len(lengths) <= 3:
+        if np.ma.is_masked(voxels):
+            raise InputError("the image has masked voxels; fill them with a value, and list that as void")
+        if len(lengths) not in (1, array.ndim, 3):
             raise InputError("spacing must be one length, or those along x, y and z")
         planes = array if array.ndim == 3 else array[None]
         self._native = _core.Image.of_planes(

@@ -72,9 +72,13 @@ class Grammar {
         add(Command::homogenize, "homogenize", "Find the effective stiffness or conductivity of a periodic cell");
     add_file(homogenize, "PROBLEM", arguments.case_path, "A problem file with an image or a mesh, a deck or a case");
     add_output(homogenize, "homogenized");
-    homogenize.add_option("--strains", arguments.points, "A table (.csv) with a mean strain for each step of a path")
+    homogenize
+        .add_option("--strains", arguments.points,
+                    "A table with a mean strain for each step; path.csv gives path.stresses.csv")
         ->type_name("FILE");
     add_settings(homogenize, {solving, resources});
+    homogenize.get_option("--tolerance")->description("The largest relative gap between the two bounds. Default: 1e-4");
+    homogenize.get_option("--fields")->description("The local fields to write. Default: none");
 
     CLI::App& import = add(Command::import_case, "import", "Write an HDF5 case from a deck or a problem file");
     add_file(import, "SOURCE", arguments.case_path, case_help);

@@ -78,6 +78,8 @@ Summary homogenize_command(const Arguments& arguments, Console& console, Cluster
     const std::string output = arguments.output.empty()
                                    ? std::filesystem::path(arguments.points).replace_extension("stresses.csv").string()
                                    : arguments.output;
+    if (!cell.settings().fields.empty()) refuse("a path of --strains gives a table of stresses, and no --fields");
+    if (output.ends_with(".h5")) refuse("{}: a path of --strains gives a table, so name a .csv", output);
     const Observer observer = watching_signals(console.observer("step"));
     return {.report = PathFollowed{cluster.leads()
                                        ? CellMaterial(cell, observer).follow_table(arguments.points, output, observer)

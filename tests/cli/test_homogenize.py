@@ -86,7 +86,7 @@ def test_an_image_as_a_mesh_gives_the_same(law):
     materials = f"[[material]]\nregion = 0\n{law.replace('9', '2')}\n[[material]]\n{law}"
     voxels = summary("homogenize", write_cell(labels, materials), "--tolerance", 1e-9)
     mesh = summary("homogenize", write_cell(labels, materials.replace("= 9", '= "9 + 0 * x"')))
-    assert "voxels" not in mesh
+    assert "voxels" not in mesh and not any("outside its theory" in line for line in mesh["warnings"])
     assert_allclose(*(list(bounds_of(found))[1] for found in (mesh, voxels)), atol=1e-7)
     for ours, theirs in zip(mesh["phases"], voxels["phases"], strict=True):
         for key in ("fraction", "strain", "stress"):
@@ -203,3 +203,60 @@ def test_a_hyperelastic_cell_gives_the_second_piola_stress_of_a_green_strain():
     assert_allclose([rows["c11"], rows["c33"], rows["c44"]], np.outer([200, 150, 100], np.ones(3)), rtol=1e-4)
     Path("path.csv").write_text("exx\n-0.6\n")
     assert "principal values above -0.5" in refusal("homogenize", problem, "--strains", "path.csv", "-o", "none.csv")
+
+
+def porous_labels(seed):
+    """Its opposite sides have other pores."""
+    return (np.random.default_rng(seed).uniform(size=(4, 5, 6)) > 0.35).astype(int)
+
+
+def first_tangent(problem):
+    Path("path.csv").write_text("exx\n1e-7\n")
+    found = summary("homogenize", problem, "--strains", "path.csv")
+    row = np.genfromtxt("path.stresses.csv", delimiter=",", skip_header=1)
+    return row[12:].reshape(6, 6), found
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_porous_image_as_a_mesh(seed):
+    labels, law = porous_labels(seed), '[[material]]\nyoung = "9 + 0 * x"\npoisson = 0.35\n'
+    labels[:, :, 0] *= seed > 0
+    exact = effective_tensor(labels, [np.zeros((6, 6)), hooke(9, 0.35)], np.ones(3))
+    assert_allclose(summary("homogenize", write_cell(labels, law, "void = 0"))["stiffness"], exact, atol=1e-6)
+    assert_allclose(first_tangent(write_cell(labels, law + "yield_stress = 1", "void = 0"))[0], exact, atol=1e-5)
+    exact = effective_tensor(labels, [np.zeros((3, 3)), 9 * np.eye(3)], np.ones(3))
+    conductor = write_cell(labels, '[[material]]\nconductivity = "9 + 0 * x"', "void = 0")
+    assert_allclose(summary("homogenize", conductor)["conductivity"], exact, atol=1e-6)
+
+
+def test_a_hyperelastic_image_leaves_out_its_loose_voxels():
+    frame = np.ones((6, 6, 6), int)
+    frame[1:, 1:, 1:] = 0
+    frame[1, 1, 1] = 1
+    labels = frame.copy()
+    labels[2, 2, 2] = labels[4, 4, 4] = 1  # One hangs by a corner, and one floats.
+    labels = np.roll(labels, 1, axis=0)[::-1]
+    law = '[[material]]\nmodel = "neo-hookean"\nyoung = 9\npoisson = 0.35\n'
+    tangent, found = first_tangent(write_cell(labels, law, "void = 0"))
+    assert "left out 2 voxels" in found["warnings"][0]
+    exact = effective_tensor(frame[::-1], [np.zeros((6, 6)), hooke(9, 0.35)], np.ones(3))
+    assert_allclose(tangent, exact, atol=1e-4)
+    assert "nothing carries" in refusal("homogenize", write_cell(1 - frame, law, "void = 0"), "--strains", "path.csv")
+
+
+def test_slices_are_the_layers_of_one_image():
+    labels = random_labels((11, 3, 4))
+    whole = summary("homogenize", write_cell(labels))
+    for z, layer in enumerate(labels):
+        np.save(f"slice{z}.npy", layer)
+    Path("stack.toml").write_text(f'[image]\nslices = "slice*.npy"\n{TWO}')
+    assert summary("homogenize", "stack.toml")["stiffness"] == whole["stiffness"]
+    Path("flat.toml").write_text(f'[image]\nfile = "slice*.npy"\n{TWO}')
+    assert "'slices'" in summary("homogenize", "flat.toml")["warnings"][0]
+    np.save("slice7.npy", labels[0].T)
+    assert "slice7.npy has 3 x 4 x 1 voxels" in refusal("homogenize", "stack.toml")
+
+
+def test_an_image_table_that_contradicts_itself():
+    assert "also 'void'" in refusal("homogenize", write_cell(random_labels(), image="void = 1"))
+    assert "two lengths" in refusal("homogenize", write_cell(random_labels(), image="spacing = [1, 2]"))

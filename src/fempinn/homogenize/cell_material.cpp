@@ -15,11 +15,12 @@ CellMaterial::CellMaterial(const PeriodicCell& cell, const Observer& observer) :
   const std::unique_ptr<detail::MeshCell> mesh = cell.first_mesh();
   if (mesh && mesh->problem.unknown == Unknown::displacement &&
       (mesh->problem.material || detail::is_incremental(mesh->problem))) {
+    if (mesh->problem.material) detail::leave_out_loose_voxels(*mesh, observer);
     cell_ = std::make_shared<detail::NonlinearCell>(*mesh);
     committed_ = tried_ = std::make_shared<const detail::CellState>(cell_->virgin_state());
     return;
   }
-  const auto refuse_scalar = [] { detail::refuse("a cell that conducts heat takes no mean strain"); };
+  const auto refuse_scalar = [&] { detail::refuse("{}: a cell that conducts heat takes no mean strain", cell.name()); };
   if (mesh && mesh->problem.unknown == Unknown::scalar) refuse_scalar();
   const Homogenization found = cell.homogenize({}, observer);
   if (found.unknown == Unknown::scalar) refuse_scalar();

@@ -6,6 +6,7 @@
 #include <fempinn/api/results.hpp>
 #include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/fail.hpp>
+#include <fempinn/core/wording.hpp>
 #include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/element_strains.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
@@ -13,6 +14,9 @@
 
 namespace fempinn::detail {
 namespace {
+
+/// The loads are this share of unit strains, of which `solve` would warn that they are not small.
+constexpr double small_strain = 0x1p-20;
 
 class MeshHomogenizer {
  public:
@@ -38,9 +42,14 @@ class MeshHomogenizer {
     loads.settings.tolerance = std::min(1e-8, 1e-3 * tolerance);
     loads.settings.fields = {"element_stress", "element_energy"};
     loads.prescribed = {size_, std::ssize(loads.fixed), [&](Index load, std::span<double> values) {
-                          std::ranges::copy(loaded_.jumps[load], values.begin());
+                          std::ranges::transform(loaded_.jumps[load], values.begin(),
+                                                 [](double jump) { return small_strain * jump; });
                         }};
     const SolveReport report = solve(loads, results, observer);
+    for (OwnedSample& result : results.samples) {
+      for (double& stress : result.element_stress) stress /= small_strain;
+      for (double& energy : result.element_energy) energy /= small_strain * small_strain;
+    }
     EffectiveTensor tensor{.size = size_, .iterations = size_ * report.iterations, .phases = phases(results)};
     std::vector<double> voigt(size_), errors, means(Index{size_} * size_);
     for (int j = 0; j < size_; ++j) {
@@ -109,6 +118,21 @@ class MeshHomogenizer {
 
 }  // namespace
 
+void leave_out_loose_voxels(MeshCell& cell, const Observer& observer) {
+  Case& problem = cell.problem;
+  if (!cell.image_box) return;
+  std::vector<double> young(problem.mesh.element_count());
+  problem.young.read(0, young);
+  const std::vector<Index> loose = loose_voxels(problem.mesh, young, *cell.image_box);
+  if (loose.empty()) return;
+  for (const Index element : loose) young[element] = 0;
+  if (std::ranges::max(young) == 0)
+    refuse("{}: no voxels that share faces run on from one cell to the next, so nothing carries a load", problem.name);
+  observer.warn(fmt::format("{}: left out {} in pieces that float, or hang by edges and corners", problem.name,
+                            counted(std::ssize(loose), "voxel")));
+  problem.young = SampleField(std::move(young));
+}
+
 LoadedCell load_cell(const MeshCell& cell, Index sample) {
   const Case& own = cell.problem;
   const Mesh& mesh = own.mesh;
@@ -120,7 +144,7 @@ LoadedCell load_cell(const MeshCell& cell, Index sample) {
   own.young.read(sample, young);
   LoadedCell loaded{{.name = own.name,
                      .mesh = mesh,
-                     .young = SampleField(std::move(young)),
+                     .young = SampleField(young),
                      .poisson = own.poisson,
                      .settings = own.settings,
                      .unknown = own.unknown,
@@ -134,18 +158,21 @@ LoadedCell load_cell(const MeshCell& cell, Index sample) {
   if (has_thermal_strain(own)) problem.initial_temperature.assign(mesh.node_count() + 3, own.initial_temperature.at(0));
   problem.settings.load_factors.clear();
   problem.fixed.resize(mesh.nodes.size());
+  if (cell.image_box) problem.constraints.push_back(periodic_voxels(mesh, young, *cell.image_box, mesh.node_count()));
   const Bounds box = bounds(mesh);
   for (int axis = 0; axis < 3; ++axis) {
-    const double period = box.high[axis] - box.low[axis];
-    if (cell.period && (*cell.period)[axis] > (1 + 1e-9) * period)
-      refuse("{}: a side of the image is all void, which only isotropic linear materials by voxel value allow",
-             own.name);
+    const std::optional<ImageBox>& image = cell.image_box;
+    const double period =
+        image ? image->spacing[axis] * static_cast<double>(image->shape[axis]) : box.high[axis] - box.low[axis];
     loaded.volume *= period;
     const Index control = problem.mesh.node_count();
     problem.mesh.nodes.insert(problem.mesh.nodes.end(), box.low.begin(), box.low.end());
     if (!mesh.node_ids.empty()) problem.mesh.node_ids.push_back(std::ranges::min(problem.mesh.node_ids) - 1);
-    Constraint& faces = problem.constraints.emplace_back(periodic_faces(mesh, axis));
-    for (Equation& equation : faces.equations) equation.terms.push_back({3 * control + equation.terms[0].dof % 3, -1});
+    if (!image) {
+      Constraint& faces = problem.constraints.emplace_back(periodic_faces(mesh, axis));
+      for (Equation& equation : faces.equations)
+        equation.terms.push_back({3 * control + equation.terms[0].dof % 3, -1});
+    }
     for (int along = 0; along < 3; ++along) {
       problem.fixed.push_back(along == 0 || !is_scalar ? 1 : 0);
       const int load = is_scalar || along == axis ? axis : (along + 1) % 3 == axis ? 3 + along : 3 + axis;

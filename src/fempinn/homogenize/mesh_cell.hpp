@@ -4,6 +4,7 @@
 
 #include <fempinn/case/case.hpp>
 #include <fempinn/case/effective_tensor.hpp>
+#include <fempinn/homogenize/voxel_periodicity.hpp>
 
 namespace fempinn::detail {
 
@@ -12,8 +13,7 @@ struct MeshCell {
   Case problem;
   std::vector<std::int32_t> phases;  ///< [E], or empty.
   int phase_count = 0;
-  /// The lengths of its box, if that may be larger than the mesh, as an image's is where a side is all void.
-  std::optional<std::array<double, 3>> period;
+  std::optional<ImageBox> image_box;  ///< If it is an image, whose mesh may not fill that.
 };
 
 /// A cell with periodic faces. The jump across each axis is the displacement of a further node, which is held.
@@ -22,6 +22,9 @@ struct LoadedCell {
   std::vector<std::vector<double>> jumps;  ///< The prescribed values [N, 3] of each unit mean strain or gradient.
   double volume;
 };
+
+/// Makes voids of an image's loose pieces, which could turn freely at large deformation, and warns of them.
+void leave_out_loose_voxels(MeshCell& cell, const Observer& observer);
 
 LoadedCell load_cell(const MeshCell& cell, Index sample);
 

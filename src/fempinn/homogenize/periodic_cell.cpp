@@ -113,8 +113,7 @@ struct PeriodicCell::State {
     if (images) {
       std::vector<Image> read;
       const GroupedMesh source = images->mesh({&sample, 1}, read);
-      cell.emplace(MeshCell{case_of_file(file, name, source)}).period = read[0].spacing;
-      for (int axis = 0; axis < 3; ++axis) (*cell->period)[axis] *= static_cast<double>(read[0].shape[axis]);
+      cell.emplace(MeshCell{case_of_file(file, name, source)}).image_box = {read[0].shape, read[0].spacing};
       set_phases(problem_of(file, name, source), *cell);
     }
     const std::optional<ElementKind> element = cell->problem.settings.element;
@@ -138,12 +137,16 @@ struct PeriodicCell::State {
     if (!cell) {
       if (!settings.fields.empty())
         refuse(
-            "{}: homogenize writes local fields for an image of isotropic materials alone. For a mesh, give solve a "
-            "periodic [[constraint]] with a mean strain",
+            "{}: homogenize writes local fields for an image whose isotropic materials go by the voxel's value alone. "
+            "For any "
+            "other cell, give solve a periodic [[constraint]] with a mean strain",
             name);
       return homogenize_mesh(mesh_cell(sample), images ? 0 : sample, tolerance(), observer);
     }
     if (sample == 0) report.voxels = std::ssize(cell->image.labels);
+    if (sample == 1 && cell->image.shape[2] == 1 && !images->files().empty())
+      observer.warn(name +
+                    ": each file is taken as a flat cell. If they are the layers of one image, name them as 'slices'");
     VoxelJob job = job_on(open_backend(settings, observer), ranks, report);
     job.backend->stop_requested = observer.stop_requested;
     if (fields) {
@@ -191,6 +194,8 @@ PeriodicCell& PeriodicCell::operator=(PeriodicCell&&) noexcept = default;
 PeriodicCell::~PeriodicCell() = default;
 
 Settings& PeriodicCell::settings() { return state_->settings; }
+
+const std::string& PeriodicCell::name() const { return state_->name; }
 
 const std::vector<std::string>& PeriodicCell::sources() const { return state_->sources; }
 

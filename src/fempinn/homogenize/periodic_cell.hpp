@@ -38,6 +38,7 @@ class PeriodicCell {
 
  private:
   friend class CellMaterial;
+  const std::string& name() const;
   /// The first sample as a mesh, unless it is an image of linear materials.
   std::unique_ptr<detail::MeshCell> first_mesh() const;
 

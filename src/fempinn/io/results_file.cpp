@@ -141,6 +141,8 @@ void visit_datasets(const Hdf5Object& group, const std::string& prefix,
 Hdf5Object detail::open_results(const std::filesystem::path& path, const ReadOptions& options) {
   Hdf5Object root = Hdf5Object::open(path, options);
   check_format_version(root);
+  if (root.has_member("gap"))
+    refuse("{} is from homogenize, and has no mesh; export its fields as .vti", path.string());
   if (!root.has_member("samples")) {
     refuse("{} is not a results file: it has no /samples. Results are what run, solve and predict write",
            path.string());

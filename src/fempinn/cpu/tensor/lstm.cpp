@@ -54,7 +54,8 @@ void lstm_forward(const LstmLayout& at, ThreadPool& pool, const Buffers& buffers
       const auto cell_of = [&](Index step) { return h + at.cells + (step / at.span() * at.batch + first) * H; };
       multiply(Product<Real>{{buffers.input<Real>(0) + row * I, I}, W, gates, G, rows, G, I});
       if (t > 0) multiply(Product<Real>{{h + (row - at.batch) * H, H}, U, gates, G, rows, G, H, true});
-      run_cell(CellForward<Real>{rows, H, weights + at.bias_offset(), t > 0 ? cell_of(t - 1) : nullptr, gates, cell_of(t), h + row * H});
+      run_cell(CellForward<Real>{rows, H, weights + at.bias_offset(), t > 0 ? cell_of(t - 1) : nullptr, gates,
+                                 cell_of(t), h + row * H});
     }
   });
 }
@@ -89,7 +90,9 @@ class LstmBackward {
         cells_(d_gates_ + at.span() * at.batch * at.gate_stride),
         carried_(cells_ + at.span() * at.batch * at.hidden) {}
 
-  const Real* gates_of(Index t, Index sequence) const { return h_ + at_.reserve + (t * at_.batch + sequence) * at_.gates(); }
+  const Real* gates_of(Index t, Index sequence) const {
+    return h_ + at_.reserve + (t * at_.batch + sequence) * at_.gates();
+  }
   const Real* cell_before(Index t, Index sequence) const {
     if (t > begin_) return cells_ + ((t - 1 - begin_) * at_.batch + sequence) * at_.hidden;
     return t == 0 ? nullptr : h_ + at_.cells + ((t - 1) / at_.span() * at_.batch + sequence) * at_.hidden;
@@ -119,10 +122,18 @@ class LstmBackward {
     const Index without_past = begin_ == 0 ? at_.batch : 0;
     const Real one = 1;
     const MatrixView<Real> d_gates{d_gates_ + first, at_.gate_stride}, by_gate = d_gates.transposed();
-    multiply(Product<Real>{by_gate, {buffers_.input<Real>(0) + row * I, I}, gradients_ + first * I, I, gates, I, rows, true});
-    multiply(Product<Real>{by_gate.from(0, without_past), {h_ + (row + without_past - at_.batch) * H, H},
-                           gradients_ + at_.recurrent_offset() + first * H, H, gates, H, rows - without_past, true});
-    multiply(Product<Real>{{&one, 0, 0}, d_gates, gradients_ + at_.bias_offset() + first, at_.gates(), 1, gates, rows, true});
+    multiply(Product<Real>{
+        by_gate, {buffers_.input<Real>(0) + row * I, I}, gradients_ + first * I, I, gates, I, rows, true});
+    multiply(Product<Real>{by_gate.from(0, without_past),
+                           {h_ + (row + without_past - at_.batch) * H, H},
+                           gradients_ + at_.recurrent_offset() + first * H,
+                           H,
+                           gates,
+                           H,
+                           rows - without_past,
+                           true});
+    multiply(Product<Real>{
+        {&one, 0, 0}, d_gates, gradients_ + at_.bias_offset() + first, at_.gates(), 1, gates, rows, true});
   }
 
   const LstmLayout& at_;

@@ -73,7 +73,7 @@ void cell_forward(const CellForward<Real>& step) {
     activate<false>(gates, step.bias, gates, 2 * H);
     activate<true>(gates + 2 * H, step.bias + 2 * H, gates + 2 * H, H);
     activate<false>(gates + 3 * H, step.bias + 3 * H, gates + 3 * H, H);
-    }
+  }
   cell_update(CellUpdate<Real>{step.rows, H, step.gates, step.previous_cell, step.cell});
   activate<true, Real>(step.cell, nullptr, step.output, step.rows * H);
   for (Index row = 0; row < step.rows; ++row) {

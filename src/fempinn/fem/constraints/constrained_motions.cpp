@@ -6,6 +6,7 @@
 #include <fempinn/core/disjoint_sets.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
+#include <fempinn/core/wording.hpp>
 #include <fempinn/fem/film.hpp>
 #include <fempinn/fem/supports/supports.hpp>
 #include <fempinn/mesh/topology.hpp>
@@ -162,8 +163,8 @@ struct ConstrainedMotions::State {
       refuse("{}: no support and no film fixes the temperature of the part that holds node {}{}", name, node,
              consequence);
     }
-    refuse("{}: the supports and constraints leave node {} free to move along {}, with no strain{}", name, node,
-           "xyz"[pins[motion] % 3], consequence);
+    refuse("{}: the supports and constraints leave node {}, at {}, free to move along {}, with no strain{}", name, node,
+           vector_text(std::to_array(position(mesh, pins[motion] / 3).values)), "xyz"[pins[motion] % 3], consequence);
   }
 };
 

@@ -11,6 +11,7 @@ namespace fempinn::detail {
 /// They are read as the materials of a mesh that has one element for each value.
 std::optional<VoxelMaterials> materials_by_value(const TomlValue& file, const std::filesystem::path& path,
                                                  const ImageFamily& family, const Image& image) {
+  family.check_regions(file.at("material"));
   for (const TomlValue& table : file.at("material").each()) {
     const TomlValue* region = table.find("region");
     if (region && !std::ranges::all_of(region->each(), chooses_values)) return std::nullopt;
@@ -52,6 +53,7 @@ std::optional<VoxelMaterials> materials_by_value(const TomlValue& file, const st
 
 Case case_of_images(const TomlValue& file, const std::filesystem::path& path, const ImageFamily& family,
                     std::optional<Index> only) {
+  if (const TomlValue* materials = file.find("material")) family.check_regions(*materials);
   std::vector<Index> samples(only ? 1 : family.size());
   std::iota(samples.begin(), samples.end(), only.value_or(0));
   const auto images = std::make_shared<std::vector<Image>>();

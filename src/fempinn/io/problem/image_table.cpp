@@ -5,6 +5,7 @@
 #include <memory>
 
 #include <glob.h>
+#include <fempinn/io/problem/selector.hpp>
 
 namespace fempinn::detail {
 
@@ -28,11 +29,14 @@ ImageFamily::ImageFamily(const TomlValue* table, const std::filesystem::path& pr
     : given_(std::move(given)) {
   for (Index sample = 0; sample < size(); ++sample) validate(given_[sample], name(sample));
   if (!table) return;
-  table->allow_keys({"file", "dataset", "shape", "type", "spacing", "void"});
-  if (!given_.empty() && table->find("file")) refuse_at(table->place, "an image is named, and another is given");
-  for (const TomlValue& pattern : given_.empty() ? table->at("file").each() : std::span<const TomlValue>())
+  table->allow_keys({"file", "slices", "dataset", "shape", "type", "spacing", "void"});
+  is_stack_ = table->find("slices") != nullptr;
+  const char* key = is_stack_ ? "slices" : "file";
+  if (is_stack_ && table->find("file")) refuse_at(table->place, "an image has either a 'file' or 'slices'");
+  if (!given_.empty() && table->find(key)) refuse_at(table->place, "an image is named, and another is given");
+  for (const TomlValue& pattern : given_.empty() ? table->at(key).each() : std::span<const TomlValue>())
     add_files(pattern, problem.parent_path());
-  if (size() == 0) refuse_at(table->place, "'file' is an empty list");
+  if (files_.empty() && given_.empty()) refuse_at(table->place, "'{}' is an empty list", key);
   if (const TomlValue* dataset = table->find("dataset")) layout_.dataset = dataset->text();
   if (const TomlValue* type = table->find("type")) layout_.type = type->text();
   if (const TomlValue* shape = table->find("shape")) {
@@ -45,6 +49,7 @@ ImageFamily::ImageFamily(const TomlValue* table, const std::filesystem::path& pr
     const std::span<const TomlValue> lengths = spacing->each();
     if (lengths.empty() || lengths.size() > 3)
       refuse_at(spacing->place, "'spacing' must be one length, or those along x, y and z");
+    if (lengths.size() == 2) flat_spacing_place_ = spacing->place.text();
     layout_.spacing.emplace();
     for (std::size_t axis = 0; axis < 3; ++axis)
       (*layout_.spacing)[axis] = lengths[axis < lengths.size() ? axis : 0].real();
@@ -77,8 +82,43 @@ bool ImageFamily::is_void(double value) const {
       voids_, [&](const std::array<double, 2>& range) { return range[0] <= value && value <= range[1]; });
 }
 
+void ImageFamily::check_regions(const TomlValue& materials) const {
+  for (const TomlValue& table : materials.each()) {
+    const TomlValue* region = table.find("region");
+    for (const TomlValue& item : region ? region->each() : std::span<const TomlValue>()) {
+      if (item.kind == TomlValue::Kind::scalar && chooses_values(item) && is_void(item.real()))
+        refuse_at(item.place, "the voxel value {} has this material, and is also 'void' in [image]", item.real());
+    }
+  }
+}
+
+Image ImageFamily::stacked() const {
+  ImageLayout layout = layout_;
+  if (layout.shape) (*layout.shape)[2] = 1;
+  Image slice = read_image(files_[0], layout);
+  const Image::Counts flat{slice.shape[0], slice.shape[1], 1};
+  const Image::Spacing spacing{slice.spacing[0], slice.spacing[1], slice.spacing[0]};
+  const Index depth = std::ssize(files_), area = flat[0] * flat[1];
+  if (layout_.shape && (*layout_.shape)[2] != 1 && (*layout_.shape)[2] != depth)
+    refuse("{}: there are {} slices, but 'shape' says {}", name(0), depth, (*layout_.shape)[2]);
+  return Image::read(name(0), {flat[0], flat[1], depth}, spacing, [&](Index first, std::span<double> voxels) {
+    for (Index k = 0; k < std::ssize(voxels); ++k) {
+      const Index layer = (first + k) / area, pixel = (first + k) % area;
+      if (pixel == 0 && layer > 0) slice = read_image(files_[layer], layout);
+      if (pixel == 0 && slice.shape != flat) {
+        refuse("{} has {} x {} x {} voxels, but a slice of this image has {} x {} x 1", files_[layer], slice.shape[0],
+               slice.shape[1], slice.shape[2], flat[0], flat[1]);
+      }
+      voxels[k] = slice.values[slice.labels[pixel]];
+    }
+  });
+}
+
 Image ImageFamily::read(Index sample) const {
-  Image image = files_.empty() ? given_[sample] : read_image(files_[sample], layout_);
+  Image image = is_stack_ ? stacked() : files_.empty() ? given_[sample] : read_image(files_[sample], layout_);
+  if (!flat_spacing_place_.empty() && image.shape[2] > 1)
+    refuse("{}: 'spacing' has two lengths, but {} has {} layers along z", flat_spacing_place_, name(sample),
+           image.shape[2]);
   if (layout_.spacing) image.spacing = *layout_.spacing;
   if (std::ranges::all_of(image.values, [&](double value) { return is_void(value); }))
     refuse("{}: every voxel is void", name(sample));
