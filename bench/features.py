@@ -86,7 +86,7 @@ def tetrahedra(scale: int) -> str:
 
 def image(scale: int) -> str:
     axes = np.meshgrid(*(np.linspace(0, 2 * np.pi, 2 * n, endpoint=False) for n in CELLS[scale]), indexing="ij")
-    np.save("cell.npy", (sum(np.sin(2 * axes[k]) * np.cos(axes[k - 1]) for k in range(3)) > 0.3).astype(np.uint8))
+    np.save("cell.npy", np.uint8(sum(np.sin(2 * axes[k]) * np.cos(axes[k - 1]) for k in range(3)) > 0.3))
     materials = "[[material]]\nyoung = 1\npoisson = 0.35\n[[material]]\nregion = 1\nyoung = 12\npoisson = 0.2\n"
     Path("cell.toml").write_text('[image]\nfile = "cell.npy"\n' + materials)
     return "cell.toml"
@@ -190,9 +190,8 @@ def main() -> None:
         return print(next(own for own in FEATURES if own.name == args.write[0]).write(int(args.write[1])))
     if args.call:
         return print(json.dumps([seconds_in_python(*args.call), floor_seconds()]))
-    print(
-        "| Feature | The command, small and large | Growth | Python | Growth | Floor, large |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Feature | The command, small and large | Growth | Python | Growth | Floor, large |")
+    print("|---|--:|--:|--:|--:|--:|")
     for feature in FEATURES:
         if any(word in feature.name for word in args.only or [""]):
             print(row_of(feature, args.fempinn, args.device), flush=True)

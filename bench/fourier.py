@@ -38,8 +38,8 @@ def iterations_of(moduli: Array, tolerance: float) -> int:
     matrices, shape = np.array(element_matrices()), moduli.shape[1:]
 
     def forces(corners: Array) -> Array:
-        own = sum(modulus * np.tensordot(matrix, corners) for modulus, matrix in zip(moduli, matrices, strict=True))
-        return sum(np.roll(part, corner, AXES) for part, corner in zip(own, CORNERS, strict=True))
+        own = moduli[0] * np.tensordot(matrices[0], corners) + moduli[1] * np.tensordot(matrices[1], corners)
+        return np.asarray(sum(np.roll(part, corner, AXES) for part, corner in zip(own, CORNERS, strict=True)))
 
     angles = np.stack(np.meshgrid(*map(fft.fftfreq, shape[:2]), fft.rfftfreq(shape[2]), indexing="ij"), -1)
     waves = np.exp(2j * np.pi * angles @ CORNERS.T)

@@ -255,5 +255,6 @@ def test_a_law_that_loses_its_meaning_at_the_temperatures_of_a_sample_is_named(t
 
 def test_a_parameter_cannot_hide_the_field_of_temperature():
     write_block()
-    text = "[parameters]\ntemperature = [0, 1]\n[[material]]\nconductivity = 1\n[[support]]\non = { x = 0 }\ntemperature = 1"
+    text = "[parameters]\ntemperature = [0, 1]\n[[material]]\nconductivity = 1\n"
+    text += "[[support]]\non = { x = 0 }\ntemperature = 1"
     assert "needs another name" in refusal("run", write_problem(text))

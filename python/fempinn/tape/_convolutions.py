@@ -35,7 +35,8 @@ def convolve(
     taps = _taps_of(weights, image, dilation, groups)
     if len(image._channel_parts) == 2 and groups == 1 and image.size > 8 * weights.size:
         # A skip connection is convolved where it lies, so neither the joined image nor its gradient is ever made.
-        (first, second), own = image._channel_parts, partial(convolve, stride=stride, padding=padding, dilation=dilation)
+        first, second = image._channel_parts
+        own = partial(convolve, stride=stride, padding=padding, dilation=dilation)
         split, axis = first.shape[-1], weights.ndim - 1
         return own(first, weights.part(axis, range(split)), bias) + own(
             second, weights.part(axis, range(split, weights.shape[-1]))

@@ -41,8 +41,8 @@ class Programs:
             return self._error_bound(*inputs)
         if self.host_adjoint is not None:
             raise InputError(
-                f"{name} is not for thermal strain or a law that is not linear at small strain. Mechanics has only solve "
-                "and error_bound for those, and a fempinn.Solver gives their stress"
+                f"{name} is not for thermal strain or a law that is not linear at small strain. Mechanics has only "
+                "solve and error_bound for those, and a fempinn.Solver gives their stress"
             )
         if name == "reference_solve":  # It is symmetric, and so one factor serves both passes.
             inputs, wanted = inputs[-1:], None
