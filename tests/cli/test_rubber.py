@@ -132,3 +132,12 @@ def test_a_column_at_twice_its_buckling_load_buckles(words):
     assert "past buckling" in fempinn("solve", write(data), "--threads", 1, *words).stderr
     along, *across = end_shares(data) @ read("case.solution.h5")["displacement"][0] / 12
     np.testing.assert_allclose([along, np.hypot(*across)], [-0.929, 0.797], atol=0.02)  # The elastica's.
+
+
+def test_buckling_does_not_hang_on_rounding():
+    """A square column may buckle in any direction, so Newton's steps meet a mode with almost no stiffness."""
+    data = block((24, 2, 2), (12, 1, 1))
+    for share in (2.014, 2.021, 2.056):
+        data["loads/forces"] = np.outer(end_shares(data), [-share * np.pi**2 / 12 / (4 * 12**2), 0, 0])
+        for words in [(), ("--tolerance", 0.01)]:
+            assert "past buckling" in fempinn("solve", write(data), "--threads", 1, *words).stderr

@@ -18,6 +18,8 @@ constexpr double short_step_length = 1.0 / 32;
 constexpr int most_newton_iterations = 1000;
 constexpr double least_load_step = 1.0 / 2048;
 constexpr double least_step_length = 1.0 / 4096;
+/// A buckled state may have a mode with almost no stiffness, along which a step is far too long.
+constexpr double least_buckled_step_length = 0x1p-30;
 /// Before the whole load, a displacement is only the start for the next step.
 constexpr double load_step_error = 1e-2;
 /// Conjugate gradients cut their residual by at least a factor that tightens with each iteration, since loose steps
@@ -105,7 +107,7 @@ double Newton::find_step(double reduction) {
 
 /// Halves the step until no element inverts and the energy falls, as far as rounding lets that be seen. A straight step
 /// stretches whatever it turns, so one that is too long is first bent to follow the turn.
-Newton::Attempt Newton::search_line(double load, double descent) {
+Newton::Attempt Newton::search_line(double load, double descent, bool has_buckled) {
   Linearisation::State trial{};
   const auto is_taken = [&](double length) {
     trial = system_.evaluate({load, load, length});
@@ -122,21 +124,23 @@ Newton::Attempt Newton::search_line(double load, double descent) {
   if (is_taken(1)) return Attempt::converged;
   system_.find_bend(bend_reduction);
   outcome_.linear_iterations += system_.take_iterations();
-  for (double length = 1; length >= least_step_length; length /= 2) {
+  for (double length = 1; length >= (has_buckled ? least_buckled_step_length : least_step_length); length /= 2) {
     if (is_taken(length)) return Attempt::converged;
   }
   return trial.is_inverted() ? Attempt::inverted : Attempt::stuck;
 }
 
-Newton::Attempt Newton::converge(double load, const Goal& goal, int most_iterations, Index sample) {
+Newton::Attempt Newton::converge(double load, const Goal& goal, bool has_buckled, Index sample) {
+  // Past buckling a smaller load step would only lead to the same unstable state, so short steps are no cause to stop.
+  const int most_iterations = has_buckled ? most_newton_iterations - outcome_.iterations : most_iterations_a_load_step;
   short_steps_ = 0;
   for (int iteration = 0; distance_to(goal) != 0; ++iteration) {
-    if (iteration >= most_iterations || short_steps_ >= most_short_steps) return Attempt::stuck;
+    if (iteration >= most_iterations || (!has_buckled && short_steps_ >= most_short_steps)) return Attempt::stuck;
     // A step is solved as closely as the tangent can be trusted, and no closer than the goal needs.
     const double reduction = std::max(outcome_.error_estimate, 0.5 / distance_to(goal));
     const double loosest = std::max(loosest_reduction * std::pow(tightening, iteration), tight_reduction);
     const double before = state_.residual;
-    const Attempt attempt = search_line(load, find_step(std::min(reduction, loosest)));
+    const Attempt attempt = search_line(load, find_step(std::min(reduction, loosest)), has_buckled);
     if (attempt != Attempt::converged) return attempt;
     if (distance_to(goal) > 0 && state_.residual > 0.7 * before && state_.residual < 10 * state_.residual_rounding) {
       fail(Failure::computation,
@@ -152,10 +156,7 @@ Newton::Attempt Newton::converge(double load, const Goal& goal, int most_iterati
 Newton::Attempt Newton::settle(Goal goal, Index sample) {
   bool is_tight = goal.residual <= unstable_residual && goal.error_estimate == 0;
   for (int bucklings = 0;;) {
-    // Past buckling, a smaller load step would only lead to the same unstable state.
-    const int most_iterations =
-        bucklings > 0 ? most_newton_iterations - outcome_.iterations : most_iterations_a_load_step;
-    const Attempt attempt = converge(1, goal, most_iterations, sample);
+    const Attempt attempt = converge(1, goal, bucklings > 0, sample);
     if (attempt != Attempt::converged) return bucklings > 0 ? Attempt::unstable : attempt;
     if (check_tangent()) {
       outcome_.buckled = bucklings > 0;
@@ -165,7 +166,7 @@ Newton::Attempt Newton::settle(Goal goal, Index sample) {
       is_tight = true;
     } else {
       system_.choose_buckling_step();
-      if (++bucklings > most_bucklings || search_line(1, 0) != Attempt::converged) return Attempt::unstable;
+      if (++bucklings > most_bucklings || search_line(1, 0, false) != Attempt::converged) return Attempt::unstable;
     }
   }
 }
@@ -182,8 +183,7 @@ Newton::Attempt Newton::take_load_step(double from, double to, const Goal& goal,
   state_ = system_.evaluate({to, to, 1});
   if (state_.is_inverted()) return Attempt::inverted;
   accept();
-  return to < 1 ? converge(to, {goal.residual, load_step_error}, most_iterations_a_load_step, sample)
-                : settle(goal, sample);
+  return to < 1 ? converge(to, {goal.residual, load_step_error}, false, sample) : settle(goal, sample);
 }
 
 void Newton::step_through_load(const Goal& goal, Index sample) {

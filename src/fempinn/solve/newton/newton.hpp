@@ -45,8 +45,8 @@ class Newton {
   bool check_tangent();
   double distance_to(const Goal& goal) const;
   double find_step(double reduction);
-  Attempt search_line(double load, double descent);
-  Attempt converge(double load, const Goal& goal, int most_iterations, Index sample);
+  Attempt search_line(double load, double descent, bool has_buckled);
+  Attempt converge(double load, const Goal& goal, bool has_buckled, Index sample);
   Attempt settle(Goal goal, Index sample);
   Attempt take_load_step(double from, double to, const Goal& goal, Index sample);
   void step_through_load(const Goal& goal, Index sample);
