@@ -158,10 +158,10 @@ LoadedCell load_cell(const MeshCell& cell, Index sample) {
   if (has_thermal_strain(own)) problem.initial_temperature.assign(mesh.node_count() + 3, own.initial_temperature.at(0));
   problem.settings.load_factors.clear();
   problem.fixed.resize(mesh.nodes.size());
-  if (cell.image_box) problem.constraints.push_back(periodic_voxels(mesh, young, *cell.image_box, mesh.node_count()));
+  const std::optional<ImageBox>& image = cell.image_box;
+  if (image) problem.constraints.push_back(periodic_voxels(mesh, young, *image, mesh.node_count()));
   const Bounds box = bounds(mesh);
   for (int axis = 0; axis < 3; ++axis) {
-    const std::optional<ImageBox>& image = cell.image_box;
     const double period =
         image ? image->spacing[axis] * static_cast<double>(image->shape[axis]) : box.high[axis] - box.low[axis];
     loaded.volume *= period;

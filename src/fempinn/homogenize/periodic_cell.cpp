@@ -138,8 +138,7 @@ struct PeriodicCell::State {
       if (!settings.fields.empty())
         refuse(
             "{}: homogenize writes local fields for an image whose isotropic materials go by the voxel's value alone. "
-            "For any "
-            "other cell, give solve a periodic [[constraint]] with a mean strain",
+            "For any other cell, give solve a periodic [[constraint]] with a mean strain",
             name);
       return homogenize_mesh(mesh_cell(sample), images ? 0 : sample, tolerance(), observer);
     }
