@@ -1,4 +1,4 @@
-"""Turns what run.py measured into the tables of docs/performance.md, and its chart."""
+"""Turns what run.py measured into the tables of docs/theory/performance.md, and its chart."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -135,7 +135,7 @@ def write(measured: dict[str, Any], docs: Path) -> None:
         ),
         "kernels": table("Kernel|GFLOP/s:|Of the peak:|That is", kernel_rows(measured["kernels"])),
     }
-    page = docs / "performance.md"
+    page = docs / "theory/performance.md"
     marked = re.compile(r"(<!-- bench: (\w+) -->\n).*?(<!-- /bench -->)", re.DOTALL)
     page.write_text(marked.sub(lambda found: f"{found[1]}{texts[found[2]]}\n{found[3]}", page.read_text()))
     draw(jobs, docs / "images/speed.png")

@@ -1,4 +1,4 @@
-"""Runs every benchmark beside its peers, and writes the tables and the chart of docs/performance.md.
+"""Runs every benchmark beside its peers, and writes the tables and the chart of docs/theory/performance.md.
 
 All parts take about ten minutes on two cores, which should be otherwise idle. What a part measured is kept in
 build/release/bench, so that naming some parts repeats only those.

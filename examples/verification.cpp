@@ -1,5 +1,5 @@
 // Solves classical problems whose answers are known, prints two tables, and fails if a figure is off.
-// docs/verification.md describes each problem.
+// docs/theory/verification.md describes each problem.
 
 #include <algorithm>
 #include <cmath>

@@ -11,7 +11,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 FENCED = r"(?:<!-- (?P<marker>not run|file): (?P<detail>.+?) -->\n *)?```(?P<language>\w*)\n(?P<code>(?s:.*?))^ *```$"
 INDENTED = r"(?<=\n\n)(?P<commands>    fempinn .*\n(?:    .*\n)*)"

@@ -1,6 +1,7 @@
 """Runs the code of each page, in order, in a folder that holds a few small cases, against an installed tree."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -99,3 +100,18 @@ def test_page(page, prefix, cases, tmp_path, tmp_path_factory, monkeypatch, requ
         elif not block.is_cpp_fragment:
             assert block.language in COMPILERS, "a block needs a language that runs here, or a marker that says why not"
             call(compiled(block.language, block.code, prefix, tmp_path_factory.mktemp("program")))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("examples/*.ipynb"), *PAGES]:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            file = page.parent / target if target else page
+            if not file.exists() or (anchor and anchor not in anchors(file)):
+                broken.append(f"{page.relative_to(ROOT)}: {target}#{anchor}")
+    assert not broken

@@ -1,4 +1,4 @@
-// The most that an input may hold or ask for. docs/limits.md states each of these.
+// The most that an input may hold or ask for. docs/reference/limits.md states each of these.
 #pragma once
 
 #include <cstddef>

@@ -11,7 +11,7 @@
 
 namespace fempinn {
 
-/// How an element turns its displacement into a strain. docs/elements.md compares them.
+/// How an element turns its displacement into a strain. docs/theory/elements.md compares them.
 enum class ElementKind : std::int32_t {
   full,
   bbar,

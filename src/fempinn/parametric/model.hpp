@@ -1,4 +1,4 @@
-// A problem with named parameters and outputs, and the reduced model that answers it. docs/parameters.md is its manual.
+// A problem with named parameters and outputs, and the reduced model that answers it. docs/how-to/parameters.md is its manual.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A law is one function of a Gauss point. Its tangent follows from it. docs/laws.md is its manual.
+// A law is one function of a Gauss point. Its tangent follows from it. docs/reference/laws.md is its manual.
 #pragma once
 
 #include <array>

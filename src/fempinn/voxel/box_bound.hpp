@@ -1,4 +1,4 @@
-// A bound on the error of a periodic cell with no voids, in one pass over its residual. docs/images.md has the proof.
+// A bound on the error of a periodic cell with no voids, in one pass over its residual. docs/how-to/images.md has the proof.
 #pragma once
 
 #include <fempinn/fem/voxel/grid.hpp>

@@ -1,4 +1,4 @@
-// A bound on the error of a cell with voids, by statics. docs/images.md has the proof.
+// A bound on the error of a cell with voids, by statics. docs/how-to/images.md has the proof.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// Linear equations between degrees of freedom. docs/constraints.md is their manual.
+// Linear equations between degrees of freedom. docs/reference/constraints.md is their manual.
 #pragma once
 
 #include <string>

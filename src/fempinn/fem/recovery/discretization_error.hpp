@@ -11,7 +11,7 @@ namespace fempinn::detail {
 
 /// Estimates the mesh's own error from what the exact solution keeps continuous across any face, whatever materials
 /// meet there: the traction on the face, and the strain within it. It is an estimate, and bounds nothing.
-/// docs/results.md derives it.
+/// docs/reference/results.md derives it.
 ///
 /// It takes the elements' stresses in order, and remembers each only until its last neighbour has come.
 class DiscretizationError {

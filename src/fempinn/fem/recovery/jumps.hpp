@@ -9,7 +9,7 @@
 namespace fempinn::detail {
 
 /// Tells where a positive property of the elements jumps, and where it only varies as a sampled field does.
-/// docs/results.md gives the rule.
+/// docs/reference/results.md gives the rule.
 class Jumps {
  public:
   /// Both are borrowed.

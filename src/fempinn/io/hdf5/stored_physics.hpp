@@ -1,4 +1,4 @@
-// The laws and constraints in a case file or a stored problem. docs/files.md gives the layout.
+// The laws and constraints in a case file or a stored problem. docs/reference/files.md gives the layout.
 #pragma once
 
 #include <fempinn/case/case.hpp>

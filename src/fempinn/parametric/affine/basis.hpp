@@ -1,4 +1,4 @@
-// A reduced basis, with all that a prediction and its bound need. docs/parameters.md derives them.
+// A reduced basis, with all that a prediction and its bound need. docs/how-to/parameters.md derives them.
 #pragma once
 
 #include <cstdint>

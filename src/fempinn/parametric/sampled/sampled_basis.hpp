@@ -1,4 +1,4 @@
-// All that a sampled model knows. docs/reduced-models.md explains it.
+// All that a sampled model knows. docs/theory/reduced-models.md explains it.
 #pragma once
 
 #include <fempinn/parametric/sampled/domain.hpp>

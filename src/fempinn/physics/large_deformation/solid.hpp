@@ -4,7 +4,7 @@
 // Each kind of element has an energy, and is the linear element of that kind at small strain. `full` gives the law F at
 // each Gauss point. `bbar` first scales that F to the element's mean J. An element with incompatible modes gives the
 // law its mean F, scaled likewise, and adds the energy of hourglass.hpp. mean_volume.hpp says how other cells avoid
-// locking, and docs/large-deformation.md has the formulas.
+// locking, and docs/theory/large-deformation.md has the formulas.
 #pragma once
 
 #include <optional>

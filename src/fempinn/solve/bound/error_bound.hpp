@@ -1,5 +1,5 @@
 // The arithmetic of the error bound for one sample. Norms are energy norms, r = f - K u at the free unknowns, and
-// K0 w = r. docs/error-bound.md derives it.
+// K0 w = r. docs/theory/error-bound.md derives it.
 #pragma once
 
 #include <string>

@@ -13,7 +13,7 @@ namespace fempinn::detail {
 /// Carries any nodal forces f to the supports by statics alone, along a tree of elements. Each element then has forces
 /// of its own that are in equilibrium, and the sum of their complementary energies is at least f . inv(K) f. That holds
 /// whatever the mesh and the moduli, with no solve. It is loose by orders of magnitude, so it serves for the little
-/// that a solve leaves over. docs/error-bound.md has the proof.
+/// that a solve leaves over. docs/theory/error-bound.md has the proof.
 class LoadPaths {
  public:
   /// It takes all its memory here. `fixed` is [N, 3], and has passed `check_supports`.
