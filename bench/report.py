@@ -1,4 +1,4 @@
-"""Turns what run.py measured into the tables of docs/theory/performance.md, and its chart."""
+"""Turns what run.py measured into tables, and into the chart of docs/theory/performance.md."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -103,6 +103,24 @@ def kernel_rows(rows: Iterable[dict[str, Any]]) -> Iterator[Sequence[object]]:
         yield row["kernel"], f"{row['gflops']:.0f}", f"{row['share_of_peak']:.0%}", also
 
 
+def scaling_table(rows: Iterable[dict[str, Any]]) -> str:
+    legend = (
+        "The time of a step for one node of one sample. The last column is what two separate runs gain from the\n"
+        "second core, which is about the most that two threads can."
+    )
+    heads = "Cells|Batch:|Nodes:|One thread:|Two threads:|Gain:|Gain of two runs:"
+    return f"{legend}\n\n{table(heads, scaling_rows(rows))}"
+
+
+def kernel_table(rows: Iterable[dict[str, Any]]) -> str:
+    legend = (
+        "Rates on one core, against its peak as measured in the same run. Only executed operations count, and\n"
+        "Winograd's algorithm executes a fifth of those of a direct convolution."
+    )
+    heads = "Kernel|GFLOP/s:|Of the peak:|That is"
+    return f"{legend}\n\n{table(heads, kernel_rows(rows))}"
+
+
 def draw(jobs: Sequence[Comparison], path: Path) -> None:
     from matplotlib.figure import Figure  # Only now, so that it is in no measured process's peak memory.
 
@@ -130,10 +148,6 @@ def write(measured: dict[str, Any], docs: Path) -> None:
             measured["machine"]
         ),
         "speed": table("Job|Threads:|Program|Time:|Over fempinn's:|Peak memory:", speed_rows(jobs)),
-        "scaling": table(
-            "Cells|Batch:|Nodes:|One thread:|Two threads:|Gain:|Gain of two runs:", scaling_rows(measured["scaling"])
-        ),
-        "kernels": table("Kernel|GFLOP/s:|Of the peak:|That is", kernel_rows(measured["kernels"])),
     }
     page = docs / "theory/performance.md"
     marked = re.compile(r"(<!-- bench: (\w+) -->\n).*?(<!-- /bench -->)", re.DOTALL)

@@ -1,7 +1,7 @@
-"""Runs every benchmark beside its peers, and writes the tables and the chart of docs/theory/performance.md.
+"""Runs every benchmark beside its peers, and writes the first table and the chart of docs/theory/performance.md.
 
-All parts take about ten minutes on two cores, which should be otherwise idle. What a part measured is kept in
-build/release/bench, so that naming some parts repeats only those.
+All parts take about ten minutes on two cores, which should be otherwise idle. `scaling` and `kernels` only print their
+tables. What any other part measured is kept in build/release/bench, so that naming some parts repeats only those.
 """
 
 import argparse
@@ -81,6 +81,7 @@ PARTS: dict[str, Callable[[], Any]] = {
     "launch": launch,
     "kernels": kernels,
 }
+PRINTED_TABLES = {"scaling": report.scaling_table, "kernels": report.kernel_table}
 
 
 def main() -> None:
@@ -90,10 +91,15 @@ def main() -> None:
     if unknown := set(chosen) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
 
-    files = {name: BUILD / "bench" / f"{name}.json" for name in PARTS}
+    files = {name: BUILD / "bench" / f"{name}.json" for name in PARTS if name not in PRINTED_TABLES}
     for name in chosen:
+        if name in PRINTED_TABLES:
+            print(PRINTED_TABLES[name](PARTS[name]()), end="\n\n", flush=True)
+            continue
         files[name].write_text(json.dumps(PARTS[name]()))
         print(name, files[name].read_text(), flush=True)
+    if files.keys().isdisjoint(chosen):
+        return
     if missing := [name for name, file in files.items() if not file.exists()]:
         sys.exit(f"The docs are unchanged, since these parts have yet to run: {' '.join(missing)}")
     report.write({name: json.loads(file.read_text()) for name, file in files.items()}, BENCH.parent / "docs")
