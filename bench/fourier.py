@@ -2,6 +2,8 @@
 
 It counts the conjugate gradients of one load, in NumPy, until the preconditioner's own bound certifies the energy to
 the tolerance. Their time is at least that of their transforms, which SciPy's pocketfft does here in float32.
+On the scan of cast iron it needs 5 iterations a load, and its transforms alone take 1.2 s, against about 1.4 s for all
+of multigrid's iterations. It also takes no pores, so fempinn does not use it.
 
     python bench/fourier.py cast-iron.toml
 """

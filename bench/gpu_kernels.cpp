@@ -1,5 +1,7 @@
 // Times the hot kernels on a GPU, and prints a line of JSON for each. Bytes are the least that an operation has to
-// move: its operands, its tables and its result, once each.
+// move: its operands, its tables and its result, once each. Two kernels cannot reach the bandwidth by that count. The
+// stencil of a solid is bound by its arithmetic, of about 400 instructions a node. Assembly also writes each element's
+// corner forces and reads them back, which is the price of having no atomics.
 #include <algorithm>
 #include <functional>
 

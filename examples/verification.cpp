@@ -1,5 +1,6 @@
 // Solves classical problems whose answers are known, prints two tables, and fails if a figure is off.
-// docs/theory/verification.md describes each problem.
+// Meshes are graded towards the point of interest, because stress on a surface is extrapolated from inside its
+// elements. Their cells are counted radially, circumferentially and through the thickness.
 
 #include <algorithm>
 #include <cmath>
@@ -247,6 +248,7 @@ void patch_test(Table& table) {
   }
 }
 
+/// MacNeal and Harder's straight beam, under a unit load at its tip. The known answers are of beam theory with shear.
 Part beam(const Grid& grid, Axis load) {
   Part part(grid, {1e7, 0.3}, [](const Vector& p) { return Vector{6 * p[0], 0.2 * p[1], 0.1 * p[2]}; });
   for (const Axis component : {x, y, z}) part.hold_face(component, 0, 0);
@@ -296,6 +298,8 @@ void lame_cylinder(Table& table) {
   }
 }
 
+/// NAFEMS LE10: a quarter of a thick elliptic plate with a hole, under 1 MPa on top. The outer face is held in plane,
+/// and its mid-line vertically. The point D is on top of the hole's edge, on the long axis.
 Part elliptic_plate(const Grid& grid) {
   Part plate(grid, {210e3, 0.3}, [](const Vector& p) {
     const double out = (1 - std::cos(pi * p[0])) / 2, angle = pi / 2 * p[1] * (0.25 + 0.75 * p[1]);  // Finest at D.
@@ -319,6 +323,7 @@ void nafems_le10(Table& table) {
   }
 }
 
+/// Kirsch's hole: a wide disc with the traction of a unit tension along x on its rim.
 Part holed_plate(const Grid& grid) {
   Part plate = quarter_ring(grid, {1000, 0.3}, 1, 50);
   plate.load_face(0, 1, {1});

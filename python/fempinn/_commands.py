@@ -69,6 +69,11 @@ def run(
 
     `network` may be a torch.nn.Module, which gets the trained weights. It sees images [B, C, D, H, W], or with the
     `layout` "nodes" [B, C, 1, N]. `loss` is a function of the predicted fields in PyTorch, and adds to the usual one.
+    Its arguments are named after the fields, or it takes one dictionary of them all, and it may use the weights.
+
+    In "energy" the module sees three channels of a Jacobi step on the residual, the logarithm of the moduli over the
+    reference body's, and the share of a node's axes that are held. In "equilibrium" each input has a mean of 0 and a
+    variance of 1. If the module halves its images, as a U-Net does, they are padded with zeros to suit it.
     """
     if resume and output is None:
         raise InputError("resume needs the output of the run that is to go on")

@@ -22,7 +22,9 @@ class Mesh:
     With `nodes` of [N, 2], the elements are triangles and quadrilaterals of 3, 4, 6 or 8 nodes, without ids. The mesh
     is then one layer of solids of some `thickness`, whose first N nodes are those that were given.
 
-    `Mesh(meshio.read(path))` takes the solid cells of a meshio mesh, in order, and its groups as sets.
+    `Mesh(meshio.read(path))` takes the solid cells of a meshio mesh, in order, and its groups as sets. A
+    physical group of Gmsh also goes by its tag, as in "surface 3". Each value of whole-number cell data with up to
+    20,000 values is a set such as "medit:ref 2", or "medit:ref 2 (surface)" if lines or points have that value too.
     """
 
     _was_reordered = False

@@ -1,6 +1,8 @@
 """fempinn's own tape, for a network and a loss of one's own in memory that is planned. It needs only NumPy.
 
 Tensors have shapes and no values: a function of them is recorded once, and then runs as often as it is called.
+They have the operators +, -, *, /, **, @, < and >, indices and slices, and the methods abs, square, sqrt, exp, log,
+sin, cos, tanh, sigmoid, silu, relu, detach, sum, mean, max, reshape, permute, broadcast_to and take.
 """
 
 from ._activations import elu, gelu, leaky_relu, softmax, softplus

@@ -58,6 +58,10 @@ def internal_force(stress: torch.Tensor, mesh: Mesh, *, gauss_order: int = 2) ->
     The components are xx, yy, zz, xy, yz, xz. The axes after them may be any that number the nodes in row-major order,
     as in [batch, 6, nodes] or [batch, 6, D, H, W], and the result has the same. Make the mesh once: its tables are
     built on first use. `gauss_order` is that of eight-node hexahedra; every other cell has its own full rule.
+
+    It has backward, double backward and forward derivatives, also under torch.func, but none for the coordinates. The
+    bits do not depend on the batch, the strides or the threads. A graph from torch.export holds the mesh.
+    torch.compile compiles around the call, so fullgraph=True does not work.
     """
     if not isinstance(mesh, Mesh):
         raise TypeError(f"mesh must be a fempinn.Mesh(nodes, elements), not a {type(mesh).__name__}")

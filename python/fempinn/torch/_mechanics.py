@@ -23,6 +23,11 @@ class Mechanics:
 
     It copies the case. Displacements and forces are [B, N, 3], or [B, N] for conduction, and `young` is [B, E]. Any of
     them may lack the first axis, and one that is left out is the case's own. They are float32 or float64.
+
+    The operators have first derivatives, in reverse mode. A graph from torch.export holds the case, and needs
+    fempinn.torch to be imported before it is loaded. On a GPU they keep the order of the current stream without
+    waiting for it, and a CUDA graph may capture them after one ordinary call. `solve` and `error_bound` are the
+    exceptions, since their arrays pass through the host.
     """
 
     def __init__(
@@ -106,7 +111,14 @@ class Mechanics:
     ) -> Tensor:
         """The finite-element displacement, differentiable in every tensor.
 
-        `temperature` [B, N] is what the laws of a solid read, for thermal strain. `nodes` [N, 3] moves the mesh.
+        `temperature` [B, N] is what the laws of a solid read, for thermal strain. It may be the answer of a second
+        Mechanics, of conduction. `young` is then the modulus at the reference temperature, and scales the whole law.
+        Laws that read the temperature need a body with no voids and no free motion, whose nodes stay in place.
+
+        `nodes` [N, 3] moves the mesh. Its gradient takes central differences, which cost about 50 set-ups on
+        hexahedra, and it is not for plane cases, films or constraints.
+
+        On a body that is free to move, the loss must not change with that motion.
         """
         if temperature is not None and not self._has_thermal_strain:
             raise InputError("a temperature needs a solid whose laws read it; that of conduction is `prescribed`")
@@ -266,7 +278,10 @@ def solve(
     nodes: Tensor | None = None,
     tolerance: float | None = None,
 ) -> Tensor:
-    """`Mechanics(case).solve(...)`: the displacement [B, N, 3]. The set-up for a Case is kept from call to call."""
+    """`Mechanics(case).solve(...)`: the displacement [B, N, 3]. The set-up for a Case is kept from call to call.
+
+    torch.compile takes a Mechanics in any version of PyTorch, and a bare Case from 2.13 on.
+    """
     if isinstance(case, Case):
         case = _of_cases[_constant_key_of(case)]
     mechanics = case if isinstance(case, Mechanics) else Mechanics(case)

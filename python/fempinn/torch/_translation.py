@@ -202,6 +202,16 @@ class Translated:
     """A module of PyTorch as a layer on fempinn's tape. It takes and gives tensors with PyTorch's axes.
 
     The parameters that require a gradient become weights of the engine. The module keeps its own until `write_back`.
+    These are translated, here and by `fempinn.run`:
+
+    - Convolutions in 1D to 3D, with any stride, dilation and padding mode, and either transposed or with groups.
+    - Max and average pools, adaptive ones of equal windows, nearest and linear interpolation, and `pad`. Values that
+      tie in a max pool share the gradient, which PyTorch gives to one of them.
+    - Linear, LSTM from a state of zeros, and group, layer and instance norms. Batch norm and dropout need `eval()`.
+    - ReLU, leaky ReLU, PReLU, ReLU6, ELU, SELU, GELU, SiLU, Mish, softplus, softsign, tanh, hardtanh, sigmoid and
+      softmax.
+    - Arithmetic, comparisons, `where`, `clamp`, matrix products, sums, means, extremes, variances, the usual losses,
+      views, slices, `cat`, `stack`, `flip` and `roll`.
     """
 
     def __init__(self, module: torch.nn.Module, engine: tape.Engine) -> None:

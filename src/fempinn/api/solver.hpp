@@ -13,10 +13,17 @@ namespace fempinn {
 
 /// Solves one body again and again by finite elements, inside a program's own loop. It sets itself up in the first
 /// solve, and again only if the voids or the pressed faces change, or the contrast of the moduli outgrows its
-/// precision. One thread may use it at a time.
+/// precision: at 20,000, and at large deformation also at 100. A multigrid that stalls is set up again too. One thread
+/// may use it at a time. A law with a state starts each solve from rest.
+///
+/// Later solves allocate nothing, with two exceptions. A factor or an algebraic multigrid is refreshed, in scratch
+/// memory, once the iterations that the stale one has cost would have paid for that, and at large deformation whenever
+/// the moduli change. Thermal strain, plasticity and a conductivity that depends on the temperature are evaluated on
+/// the host, in memory of their own.
 class Solver {
  public:
   /// It copies the first sample of the case, which needs no loads. The case's settings hold, `fields` among them.
+  /// Any field other than the moduli and the loads that is a view has to outlive the solver.
   explicit Solver(const Case& problem, const Observer& observer = {}, const Resources& resources = {});
   Solver(Solver&&) noexcept;
   Solver& operator=(Solver&&) noexcept;

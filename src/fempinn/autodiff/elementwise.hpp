@@ -1,5 +1,7 @@
 // Operations on each value. Operands broadcast as in NumPy and share one floating-point type. Chains of these, with
 // the views of layout.hpp and a closing reduction, are fused, so their intermediates take no memory.
+// On the CPU, functions are within 3 machine epsilons of relative error, and agree with the C library at zeros,
+// infinities and NaN, but sigmoid may give 0 for a subnormal number. sin, cos, and pow in float64 are not vectorised.
 #pragma once
 
 #include <fempinn/autodiff/tensor.hpp>

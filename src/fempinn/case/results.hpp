@@ -85,6 +85,7 @@ inline constexpr const char* further_physics_array = "reference/physics";
 class ResultSink {
  public:
   virtual ~ResultSink() = default;
+  /// The spans of the result last only for this call.
   virtual void add_sample(const SampleResult& result) = 0;
   /// The next steps, in order.
   virtual void add_history(std::span<const HistoryRow> /*rows*/) {}

@@ -1,4 +1,8 @@
-// The most that an input may hold or ask for. docs/reference/limits.md states each of these.
+// The most that an input may hold or ask for. docs/reference/limits.md states those that a real problem can meet.
+//
+// The readers have a few more of their own. An HDF5 dataset has at most 6 axes. A TIFF file expands no further than an
+// HDF5 dataset may, and a VTU file no further than a deck. A problem file's loads may have 8 million components of
+// nodal forces in all, beyond those of 64 loads on every node.
 #pragma once
 
 #include <cstddef>

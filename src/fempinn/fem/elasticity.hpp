@@ -29,7 +29,8 @@ Tensor element_energy(const Body& body, const Tensor& u, const Tensor& v);
 
 /// young C B u, extrapolated from the Gauss points and averaged over the elements at each node, [B, N, 6].
 Tensor recovered_stress(const Body& body, const Tensor& u, const Tensor& young = {});
-/// The same before it is averaged: each element's own values at its corners, [B, E, 8, 6].
+/// The same before it is averaged: each element's own values at its nodes, [B, E, W, 6], where the
+/// largest cell has W.
 Tensor corner_stress(const Body& body, const Tensor& u, const Tensor& young = {});
 /// grad u of the nodes' own field at the G Gauss points, [B, 3, 3, G, E]: entry (i, j) is the slope of u_i along j.
 Tensor point_gradient(const Body& body, const Tensor& u);

@@ -13,6 +13,7 @@ struct CellState;
 
 /// A periodic cell as the material at one point of a simulation. A copy is another point: it shares the cell, and has a
 /// state of its own. For a hyperelastic cell the strain is Green's, and the stress the second Piola-Kirchhoff one.
+/// Its tangent is then a central difference, which takes twelve short solves.
 class CellMaterial {
  public:
   /// In the order xx, yy, zz, xy, yz, xz, with engineering shears.

@@ -24,7 +24,9 @@ class PeriodicCell {
   PeriodicCell& operator=(PeriodicCell&&) noexcept;
   ~PeriodicCell();
 
-  /// They start as the source's own. The tolerance is that of the gap, and by default 1e-4.
+  /// They start as the source's own. The tolerance is that of the gap, and by default 1e-4. A direction with no
+  /// stiffness is measured against a millionth of the softest material. The bounds of an image are widened for
+  /// rounding by 1e-6 of the tensor in float32 and 1e-10 in float64, and those margins are estimates.
   Settings& settings();
   /// The files that it is read from.
   const std::vector<std::string>& sources() const;

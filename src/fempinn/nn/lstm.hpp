@@ -16,7 +16,8 @@ class Lstm {
  public:
   Lstm(Parameters& parameters, std::string name, Index inputs, Index hidden);
 
-  /// [length, batch, inputs] to [length, batch, hidden].
+  /// [length, batch, inputs] to [length, batch, hidden]. On the CPU it keeps five times its output for the backward
+  /// pass, whether or not there is one.
   Tensor operator()(const Tensor& sequences) const;
 
  private:

@@ -113,7 +113,8 @@ class ParametricModel {
   /// Answers one point, and returns its error bound or estimate. After the first call it allocates only if the solver
   /// steps in.
   double predict_point(std::span<const double> point, std::span<double> outputs);
-  /// [P, outputs, parameters]: the derivatives of the outputs, by central differences.
+  /// [P, outputs, parameters]: the derivatives of the outputs, by central differences over 1e-4 of each range, or 4e-3
+  /// in a reduced model at large deformation.
   std::vector<double> derivatives(std::span<const double> points, const Observer& observer = {});
 
   /// From a table of points (.csv) to a table of answers, or to a results file if `output` ends in .h5. A problem that
@@ -121,6 +122,9 @@ class ParametricModel {
   TableReport predict_table(const std::filesystem::path& points, const std::filesystem::path& output,
                             const Observer& observer = {});
   /// Fits the parameters that have no column in a table of experiments to the outputs that were measured in them.
+  /// Each output first counts relative to the root mean square of its measurements, and then as the noise in the misses
+  /// suggests. A parameter has no standard error if that would be over a quarter of its range, or if another start
+  /// ends at a different value that fits as well.
   Calibration calibrate(const std::filesystem::path& measured, const Observer& observer = {});
 
  private:

@@ -16,6 +16,9 @@ class Material {
   ///
   /// Lambda and mu are Lame's constants for a Young's modulus of one, and the result is scaled by the element's
   /// modulus. Real is a Symbol. The energy and the stress must be zero at no strain.
+  ///
+  /// A model holds only its material's name, so a Predictor has to be given one that is not the library's. To make one
+  /// the library's, put its header in physics/laws and list it in physics/material.cpp.
   template <class Own, class = decltype(Own::name)>
   Material(const Own& own)
       : law_({own.name, Kinematics::finite_strain, {"lambda", "mu"}, {}}, [&own](LawPoint& at) {

@@ -23,7 +23,8 @@ struct DifferentiableSolveOptions {
 };
 
 /// u = inv(K(young)) forces as a step in a loss, with gradients by the adjoint method: one more solve, and no memory
-/// for the iterations of either. Both start from their last solutions.
+/// for the iterations of either. Both start from their last solutions. The adjoint a solves K a = dL/du, and the loss
+/// that `use` gets is L - a . (K u - f), whose error is of second order in the tolerance.
 ///
 ///     DifferentiableSolve solve(body, fixed, loads);
 ///     const auto fit = solve.record(

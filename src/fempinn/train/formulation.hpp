@@ -1,4 +1,6 @@
-// What a formulation gives the training loop and the commands. One is added by implementing these, in one file.
+// What a formulation gives the training loop and the commands. To add one, fill in FormulationParts in a folder of
+// surrogates, and name it in the list there. Planning, budgets, streaming, checkpoints and ranks come with that. One
+// that does not go by batches, such as `inverse`, brings a Training of its own in the place of a loss.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,7 @@
-// A bound on the error of a periodic cell with no voids, in one pass over its residual. docs/how-to/images.md has the proof.
+// A bound on the error of a periodic cell with no voids, in one pass over its residual.
+// By Korn's identity a periodic solid is at least as stiff as the Laplacian times its least shear modulus, and the
+// hexahedra's Laplacian is at least a ninth of that of the grid's edges. So any flux along the edges that balances the
+// residual bounds the error.
 #pragma once
 
 #include <fempinn/fem/voxel/grid.hpp>

@@ -18,6 +18,9 @@ struct VoxelCycleOptions {
 /// before it, so the set-up takes less than one cycle.
 ///
 ///     record, bind  ->  write mu, ratio and held  ->  set_up  ->  run the programs that apply it
+///
+/// It has no learned part. Networks that gave its coarse moduli, interpolation or smoother, trained on small cells,
+/// took no fewer iterations on large ones than its tuned constants do.
 class VoxelCycle {
  public:
   VoxelCycle(const VoxelGrid& grid, const VoxelCycleOptions& options);

@@ -1,4 +1,5 @@
-// A bound on the error of a cell with voids, by statics. docs/how-to/images.md has the proof.
+// A bound on the error of a cell with voids, by statics. docs/theory/error-bound.md has the proof.
+// Where pieces meet, the least forces that balance them all act between them.
 #pragma once
 
 #include <memory>

@@ -8,7 +8,7 @@
 
 namespace fempinn {
 
-/// The sum of its terms is its value. The first term is the one that is eliminated, where that can be done.
+/// The sum of its terms is its value. The first term is the one that is eliminated, unless another is far larger.
 struct Equation {
   struct Term {
     Index dof;  ///< 3 node + axis. A scalar is axis 0.

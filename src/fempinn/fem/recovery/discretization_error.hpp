@@ -11,7 +11,10 @@ namespace fempinn::detail {
 
 /// Estimates the mesh's own error from what the exact solution keeps continuous across any face, whatever materials
 /// meet there: the traction on the face, and the strain within it. It is an estimate, and bounds nothing.
-/// docs/reference/results.md derives it.
+/// docs/reference/results.md derives it. Between materials, it takes the arithmetic means of Lame's constants and the
+/// harmonic mean of the elasticity in plane stress. At large deformation it measures the Cauchy stress with the
+/// undeformed material's constants. It misses the locking of cells other than the 8-node brick: on Lame's cylinder at
+/// a Poisson's ratio of 0.4999 it gave 0.06 to 0.4 of their error.
 ///
 /// It takes the elements' stresses in order, and remembers each only until its last neighbour has come.
 class DiscretizationError {

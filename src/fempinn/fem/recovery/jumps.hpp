@@ -9,7 +9,10 @@
 namespace fempinn::detail {
 
 /// Tells where a positive property of the elements jumps, and where it only varies as a sampled field does.
-/// docs/reference/results.md gives the rule.
+/// Any difference is a jump unless the values are a field. They are one if there are more than six, and either nine in
+/// ten neighbours differ or most steps along a line of elements are followed by another in the same direction. A field
+/// jumps where the values at a node differ by over a factor of 10. It also jumps at a step of over 5% that is eight
+/// times the steps beside it, if that step ends a plateau or is sixteen times the field's usual one.
 class Jumps {
  public:
   /// Both are borrowed.

@@ -1,4 +1,7 @@
 // What a checkpoint holds beside its history: the groups /run, /case and /state.
+// The attributes of /run are the steps and seconds done, the device, the ranks and the memory plan, and those of
+// /run/settings are the settings. Those of /case are the size and CRC-32 of each of the case's datasets. /state has
+// flat float64 arrays by name. The order of the samples is not stored, since it follows from the seed and the step.
 #pragma once
 
 #include <map>

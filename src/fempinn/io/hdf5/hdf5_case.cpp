@@ -73,7 +73,8 @@ class Hdf5CaseReader {
     return {dataset, form, habits_, problem_.notes};
   }
 
-  /// A dataset that is left at its fill value may have as many samples as another one really holds.
+  /// A dataset may leave any number of values at its fill value if it stores 8 bytes for each sample. Except for
+  /// /inputs, it may also have as many samples as another dataset really holds.
   SampleField field(const StoredArray& array) {
     const Index samples = array.extent(0);
     check_sample_count(samples, array.extent(1) * array.extent(2), array.dataset().place());

@@ -8,6 +8,8 @@ namespace fempinn::detail {
 
 /// Reads a virtual dataset from its sources, with one of them open at a time. HDF5's own reading keeps them all open,
 /// follows their links unasked, and gives the fill value for any that it fails to open. Use it within an Hdf5Call.
+/// The sources have to stay in place until the last read. Like the target of a link, a source is sought beside the file
+/// that names it and then in the working folder, whereas external storage is sought only in the working folder.
 class VirtualDataset {
  public:
   /// Admits and checks every source. `depth` counts the virtual datasets that led to this one.

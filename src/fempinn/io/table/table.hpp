@@ -18,7 +18,8 @@ struct Table {
 };
 
 /// Reads the columns that have these names, in any order and letter case, and refuses any other. The header is the
-/// first line that has one of the names. Cells are parted by commas, semicolons, tabs or blanks.
+/// first line that has one of the names. Cells are parted by commas, semicolons, tabs or blanks. Decimal commas,
+/// quotes, empty rows and an unnamed first column of labels are read, and a number with two readings is refused.
 Table read_table(const std::filesystem::path& path, std::span<const std::string> names);
 
 /// A name that a spreadsheet would take for a number or a formula gets an apostrophe before it.

@@ -1,4 +1,5 @@
-// The list of cells, and the quadrature rules that their definitions are made of.
+// The list of cells, and the quadrature rules that their definitions are made of. To add a cell, give its
+// CellDefinition in a file of this folder, and name it in FEMPINN_FOR_EACH_CELL.
 #pragma once
 
 #include <fempinn/mesh/cells/cell.hpp>

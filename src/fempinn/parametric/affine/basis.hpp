@@ -1,4 +1,4 @@
-// A reduced basis, with all that a prediction and its bound need. docs/how-to/parameters.md derives them.
+// A reduced basis, with all that a prediction and its bound need. docs/theory/reduced-models.md derives them.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,8 @@ namespace fempinn::detail {
 
 /// The displacement is a sum of n modes, of which the first carry the prescribed values. The stiffness has Q terms and
 /// the load J, so the residual has T = J + n Q: the loads, and then each stiffness times each mode in turn. Their
-/// solutions in the reference body span Z directions, which are orthonormal in its energy.
+/// solutions in the reference body span Z directions, which are orthonormal in its energy, so that no digit is lost to
+/// squaring.
 struct ReducedBasis {
   DenseMatrix modes;                   ///< [3 N, n], on the mesh that is solved.
   DenseVector reference;               ///< [Q]: the coefficients of the reference body.
