@@ -6,6 +6,12 @@ target_include_directories(fempinn_options INTERFACE $<BUILD_INTERFACE:${PROJECT
 target_compile_options(fempinn_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno>
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FEMPINN_WERROR}>>:-Werror>)
+# GCC copies a struct of SIMD vectors sixteen bytes at a time, and reading a vector back then stalls. Without these
+# options the kernels of distorted hexahedra take 1.4 times as long.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12
+   AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(fempinn_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-mmove-max=512 -mstore-max=512>)
+endif()
 if(FEMPINN_SANITIZERS)
   target_compile_options(fempinn_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${FEMPINN_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer>)

@@ -40,6 +40,7 @@ class Settings(TypedDict, total=False):
     precision: str | None
     memory: int | str | None
     workspace: int | str | None
+    compress: bool | None
 
 
 def checked_path(name: str, path: Path, expected: str = "a path") -> Path:

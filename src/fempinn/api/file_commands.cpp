@@ -40,7 +40,7 @@ class Output final : public ResultSink {
     if (path_.stem().extension() == ".checkpoint") {
       refuse("{} has the name of a run's checkpoint; give the output another", path_.string());
     }
-    file_.emplace(path_, problem.mesh);
+    file_.emplace(path_, problem.mesh, problem.settings.compress);
   }
 
   const std::filesystem::path& path() const { return path_; }

@@ -281,6 +281,8 @@ const std::vector<SettingRow>& setting_table() {
       setting_row("memory", &Settings::memory, resources, SizeSyntax{},
                   "Caps the predicted peak, as 512MiB or 2GB. Default: what is free"),
       setting_row("workspace", &Settings::workspace, resources, SizeSyntax{}, "Caps the workspace of any one kernel"),
+      setting_row("compress", &Settings::compress, resources, SwitchSyntax{},
+                  "Whether HDF5 output is compressed, without loss. Default: false"),
   };
   return table;
 }

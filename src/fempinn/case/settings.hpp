@@ -58,6 +58,8 @@ struct Settings {
   /// The load steps, as factors on all loads and prescribed values. Without any, there is one step.
   std::vector<double> load_factors;
 
+  bool compress = false;  ///< Whether the HDF5 files that are written are deflated.
+
   /// Sets one by the name and the text that a user would type. An unknown name or a bad value is an error.
   void set(std::string_view name, std::string_view value);
   /// The name and text of each one that differs from a new Settings; `set` takes them back.

@@ -40,12 +40,22 @@ HWY_INLINE void evaluate_pack(const ElementLanes<T>& lanes, Index sample) {
   evaluate_general<general_pass(pass)>(lanes, sample);
 }
 
+/// A pack reads a little of each row of its block, which the processor does not foresee. So each fetches its share of
+/// the next block.
+template <class T>
+HWY_INLINE void prefetch_properties(const ElementCall<T>& call, Index element) {
+  constexpr int line = 64 / sizeof(T);
+  const T* share = call.properties + (element + element_block) * call.property_rows;
+  for (int k = 0; k < ElementLanes<T>::lanes * call.property_rows; k += line) __builtin_prefetch(share + k);
+}
+
 template <ElementPass pass, class T>
 void evaluate_pass(const ElementCall<T>& call, Index sample, Index begin, Index end) {
   for (Index first = call.assembles() ? 0 : begin; first < end; first += element_block) {
     const BlockSummary block = call.summary(first);
     if (block.reach < begin) continue;
     for (Index element = first; element < std::min(first + element_block, end); element += ElementLanes<T>::lanes) {
+      if (block.original == first && first + element_block < end) prefetch_properties(call, element);
       evaluate_pack<pass, T>({call, element, begin, end, block}, sample);
     }
   }

@@ -5,7 +5,6 @@
 
 #include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/film.hpp>
-#include <fempinn/fem/hex8/element_matrix.hpp>
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/linalg/lanes.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
@@ -49,8 +48,39 @@ FEMPINN_FMA_CLONES void couple_nodes(const double* gradients, int count, int poi
 bool ElementMatrices::load(Index element) {
   if (known_ >= 0 && has_same_matrix(body_, element, known_)) return false;
   known_ = element;
-  compute(body_.mesh(), element, body_.rule(), body_.law());
+  if (suits_pack(body_.mesh(), element, body_.law())) {
+    if (pack_.lane_of(element) < 0) fill_pack(element);
+    take(pack_, pack_.lane_of(element));
+  } else {
+    compute(body_.mesh(), element, body_.rule(), body_.law());
+  }
   return true;
+}
+
+/// With this element, and those like it among the next few that will be asked for.
+void ElementMatrices::fill_pack(Index first) {
+  const BodyLaw law = body_.law();
+  const Index count = wanted_.empty() ? body_.element_count() : std::ssize(wanted_);
+  const Index start = wanted_.empty() ? first : std::ranges::lower_bound(wanted_, first) - wanted_.begin();
+  pack_.clear();
+  pack_.add(body_.mesh(), first, poisson_of(law, first));
+  for (Index place = start + 1; place < std::min(start + Hex8Pack::lanes, count); ++place) {
+    const Index next = wanted_.empty() ? place : wanted_[place];
+    if (suits_pack(body_.mesh(), next, law) && body_.kind(next) == body_.kind(first))
+      pack_.add(body_.mesh(), next, poisson_of(law, next));
+  }
+  pack_.find_stiffnesses({body_.kind(first), body_.rule().gauss_order});
+}
+
+bool UnitStiffness::suits_pack(const Mesh& mesh, Index element, const BodyLaw& law) const {
+  return !laplacian_ && is_hex8(mesh, element) && class_of(law, element) == LawClass::isotropic;
+}
+
+void UnitStiffness::take(const Hex8Pack& pack, int lane) {
+  count_ = 8;
+  width_ = 3;
+  blocks_.resize(9 * count_ * count_);
+  pack.read_stiffness(lane, blocks_.data());
 }
 
 void ElementMatrices::load_with_films(Index element, double modulus) {
@@ -90,12 +120,17 @@ void UnitStiffness::compute(const Mesh& mesh, Index element, const ElementRule& 
     return compute(strains_, std::array<UnitTensor, 1>{tensor_of(law, element)});
   }
   const double poisson = poisson_of(law, element);
+  if (suits_pack(mesh, element, law)) {
+    Hex8Pack pack;
+    pack.add(mesh, element, poisson);
+    pack.find_stiffnesses({element_kind_of(mesh, rule, element), rule.gauss_order});
+    return take(pack, 0);
+  }
   count_ = static_cast<int>(mesh.nodes_of(element).size());
   width_ = 3;
   blocks_.resize(9 * mesh.width * mesh.width);
   if (!is_hex8(mesh, element)) return integrate(mesh, element, rule, poisson);
-  const ElementMatrix matrix =
-      laplacian_ ? element_laplacian(mesh, element, rule.gauss_order) : element_stiffness(mesh, element, poisson, rule);
+  const ElementMatrix matrix = element_laplacian(mesh, element, rule.gauss_order);
   for (int row = 0; row < 24; ++row) {
     for (int b = 0; b < 8; ++b)
       std::copy_n(&matrix[24 * row + 3 * b], 3, &blocks_[72 * (row / 3) + 9 * b + 3 * (row % 3)]);

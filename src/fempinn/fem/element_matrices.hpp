@@ -4,6 +4,7 @@
 
 #include <fempinn/fem/body.hpp>
 #include <fempinn/fem/element_strains.hpp>
+#include "fempinn/fem/hex8/element_matrix.hpp"
 
 namespace fempinn::detail {
 
@@ -32,6 +33,11 @@ class UnitStiffness {
     return row(i / 3)[9 * (j / 3) + 3 * (i % 3) + j % 3];
   }
 
+ protected:
+  /// Whether the element's matrix is one that a Hex8Pack finds.
+  bool suits_pack(const Mesh& mesh, Index element, const BodyLaw& law) const;
+  void take(const Hex8Pack& pack, int lane);
+
  private:
   void integrate(const Mesh& mesh, Index element, const ElementRule& rule, double poisson);
 
@@ -44,8 +50,9 @@ class UnitStiffness {
 /// Those of a body's elements, one after another.
 class ElementMatrices : public UnitStiffness {
  public:
-  /// The body is borrowed.
-  explicit ElementMatrices(const Body& body, bool laplacian = false) : UnitStiffness(laplacian), body_(body) {}
+  /// The body is borrowed, and so is any ascending list of the elements that will be asked for, if those are not all.
+  explicit ElementMatrices(const Body& body, bool laplacian = false, std::span<const std::int32_t> wanted = {})
+      : UnitStiffness(laplacian), body_(body), wanted_(wanted) {}
 
   /// Makes this element's the present matrix. It returns false if that was so already, since the element is a shifted
   /// copy of the last, as in a regular block. Such matrices agree to about twelve digits.
@@ -54,7 +61,11 @@ class ElementMatrices : public UnitStiffness {
   void load_with_films(Index element, double modulus);
 
  private:
+  void fill_pack(Index first);
+
+  Hex8Pack pack_;
   const Body& body_;
+  std::span<const std::int32_t> wanted_;
   Index known_ = -1;
 };
 

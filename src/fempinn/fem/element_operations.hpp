@@ -69,7 +69,7 @@ inline constexpr int element_block = 32;
 namespace property_row {
 inline constexpr int shape = 0;        ///< Modes 1 to 7 of the coordinates, three rows each.
 inline constexpr int material = 21;    ///< Lambda and mu for a Young's modulus of one.
-inline constexpr int compliance = 23;  ///< As incompatible_compliance gives it.
+inline constexpr int compliance = 23;  ///< As Hex8Pack::read_compliance gives it.
 /// Of `listed` elements: 1 or 0, for whether the element has those modes and whether it projects its dilatation.
 inline constexpr int has_modes = 68, projects = 69;
 inline constexpr int end = 70;

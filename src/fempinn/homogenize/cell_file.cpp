@@ -12,8 +12,9 @@
 
 namespace fempinn::detail {
 
-CellFile::CellFile(const std::filesystem::path& path, std::vector<std::string> fields)
-    : staged_(path), root_(Hdf5Object::create(staged_.path(), path.string())), fields_(std::move(fields)) {
+CellFile::CellFile(const std::filesystem::path& path, const Settings& settings)
+    : staged_(path), root_(Hdf5Object::create(staged_.path(), path.string())), fields_(settings.fields) {
+  root_.set_compression(settings.compress);
   root_.set_attribute("format_version", &second_format_version);
 }
 

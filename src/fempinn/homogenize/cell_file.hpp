@@ -5,14 +5,15 @@
 #include <fempinn/io/hdf5/hdf5.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/voxel/cell.hpp>
+#include "fempinn/case/settings.hpp"
 
 namespace fempinn::detail {
 
 /// The results file of `homogenize`.
 class CellFile {
  public:
-  /// Refuses `fields` that a cell does not have.
-  CellFile(const std::filesystem::path& path, std::vector<std::string> fields);
+  /// Refuses settings that ask for fields which a cell does not have.
+  CellFile(const std::filesystem::path& path, const Settings& settings);
 
   /// Starts the local fields of a sample, whose planes then follow.
   void begin_fields(Index sample, const VoxelCell& cell);

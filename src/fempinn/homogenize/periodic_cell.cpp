@@ -228,7 +228,7 @@ Homogenization PeriodicCell::homogenize(const std::filesystem::path& output, con
   std::optional<CellFile> file;
   if (!output.empty() && ranks.leads()) {
     check_distinct(output, state.sources);
-    file.emplace(output, state.settings.fields);
+    file.emplace(output, state.settings);
   }
   for (const std::string& note : state.notes) observer.tell(note);
   std::set<std::string> said;

@@ -154,7 +154,8 @@ void write_case(const Case& problem, const std::filesystem::path& path, const Ob
   check_room_for(problem, path);
   validate(problem);
   {
-    const Hdf5Object root = Hdf5Object::create(staged.path(), path.string());
+    Hdf5Object root = Hdf5Object::create(staged.path(), path.string());
+    root.set_compression(problem.settings.compress);
     write_case_datasets(root, problem);
     root.flush();
   }

@@ -52,9 +52,10 @@ struct ResultsFile::State {
   std::string path;
 };
 
-ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh) {
+ResultsFile::ResultsFile(const std::filesystem::path& path, const Mesh& mesh, bool compresses) {
   detail::check_hdf5_name(path);
   state_ = std::make_unique<State>(path, mesh);
+  state_->root.set_compression(compresses);
   std::optional<Mesh> solved;  // The commands reorder a mirrored one, and their results and models are for that.
   std::vector<std::string> notes;
   if (!detail::mirrored_elements(mesh).empty()) detail::reorder_mirrored(solved.emplace(mesh), notes);

@@ -20,7 +20,7 @@ class StagedFile;
 class ResultsFile final : public ResultSink {
  public:
   /// An output that cannot be written, or that is being written, is refused here, before any work is spent on it.
-  ResultsFile(const std::filesystem::path& path, const Mesh& mesh);
+  ResultsFile(const std::filesystem::path& path, const Mesh& mesh, bool compresses = false);
   ~ResultsFile() override;
 
   void add_sample(const SampleResult& result) override;

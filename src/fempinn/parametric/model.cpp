@@ -210,7 +210,7 @@ ReductionReport ParametricModel::train(const std::filesystem::path& output, cons
   detail::SolveJournal journal;
   if (!output.empty() && ranks.leads()) {
     detail::check_distinct(output, problem.base.sources);
-    file.emplace(output, mesh());
+    file.emplace(output, mesh(), settings.compress);
     journal = {output, problem, observer};
   }
   std::unique_ptr<detail::ReducedModel> model;
@@ -235,7 +235,7 @@ ReductionReport ParametricModel::train(const std::filesystem::path& output, cons
 }
 
 void ParametricModel::write(const std::filesystem::path& output, const Observer& observer) const {
-  ResultsFile file(output, mesh());
+  ResultsFile file(output, mesh(), state_->problem.base.settings.compress);
   state_->write(file, observer);
 }
 
@@ -245,8 +245,9 @@ Answers ParametricModel::predict(std::span<const double> points, const Observer&
   const detail::PointRows rows = state_->rows_of(points);
   if (fields.empty()) return state_->answerer.answer(rows, observer);
   detail::check_distinct(fields, state_->problem.base.sources);
-  ResultsFile file(
-      fields, state_->problem.has_one_body() ? detail::shaped_mesh(state_->problem, state_->problem.centre()) : mesh());
+  const detail::Problem& problem = state_->problem;
+  ResultsFile file(fields, problem.has_one_body() ? detail::shaped_mesh(problem, problem.centre()) : mesh(),
+                   problem.base.settings.compress);
   Answers answers = state_->answerer.answer(rows, observer, &file);
   if (answers.failed_samples.size() < answers.errors.size()) file.commit(observer);
   return answers;

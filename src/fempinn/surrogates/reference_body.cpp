@@ -5,6 +5,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/train/defaults.hpp>
+#include "fempinn/voxel/voxel_body.hpp"
 
 namespace fempinn::detail {
 namespace {
@@ -13,16 +14,28 @@ std::span<const double> reference_young(const Model& model) {
   return model_array(model, "reference/young", model.mesh.element_count());
 }
 
+double contrast_of(std::span<const double> young) {
+  const auto [softest, stiffest] = std::ranges::minmax(young);
+  return stiffest / softest;
+}
+
 }  // namespace
+
+std::optional<VoxelMesh> large_voxel_mesh(const ScaledCase& scaled, const Model& model) {
+  constexpr Index fewest_elements = 16'000;  // Under this a direct factor is as fast, and exact.
+  if (scaled.source().material || scaled.mesh().element_count() < fewest_elements) return {};
+  auto voxels = suitable_voxels(scaled.mesh(), scaled.law(), element_rule(model.settings), *scaled.elimination());
+  return voxels && voxels->distortion == 0 ? std::move(voxels) : std::nullopt;
+}
 
 ReferenceOptions reference_options(const ModelContext& context) {
   const std::span young = reference_young(context.model);
-  const auto [softest, stiffest] = std::minmax_element(young.begin(), young.end());
   return {.dtype = context.model.settings.precision,
           .factor_bytes = static_cast<std::size_t>(model_array(context.model, "reference/factor_bytes", 1)[0]),
-          .contrast = *stiffest / *softest,
+          .contrast = contrast_of(young),
           .threads = context.problem.settings.threads,
-          .followed_young = young};
+          .followed_young = young,
+          .takes_voxels = context.model.arrays.contains("reference/on_voxels")};
 }
 
 ReferenceBody::ReferenceBody(const ModelContext& context)
@@ -39,6 +52,9 @@ void ReferenceBody::describe(const Case& problem, Model& model) {
   model.arrays["modulus_unit"] = {{1}, {scaled.units().modulus}};
   model.arrays["reference/young"] = {{elements}, scaled.mean_young(training_samples(problem, model.settings))};
   model.arrays["reference/factor_bytes"] = {{1}, {static_cast<double>(ReferenceOptions().factor_bytes)}};
+  if (const auto voxels = large_voxel_mesh(scaled, model);
+      voxels && is_plain_block(*voxels, contrast_of(reference_young(model))))
+    model.arrays["reference/on_voxels"] = {{1}, {1}};
   if (const std::span faces = scaled.pressed_faces(); !faces.empty()) {
     model.arrays["reference/pressed_faces"] = {{std::ssize(faces)}, std::vector<double>(faces.begin(), faces.end())};
   }

@@ -3,8 +3,12 @@
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/solve/reference/reference_solve.hpp>
 #include <fempinn/train/formulation.hpp>
+#include "fempinn/fem/voxel/voxel_mesh.hpp"
 
 namespace fempinn::detail {
+
+/// The voxels of a linear case, if it is large and `solve` works on their grid.
+std::optional<VoxelMesh> large_voxel_mesh(const ScaledCase& scaled, const Model& model);
 
 /// These depend on the model alone, so that `predict` has the very inverse that the networks were trained with.
 ReferenceOptions reference_options(const ModelContext& context);

@@ -111,7 +111,9 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
   } else {
     inverse_defaults(problem, settings, observer);
   }
-  settings.tolerance.reset();  // It bears on the fields that the run writes, and is no part of the model.
+  // These bear on the fields that the run writes, and are no part of the model.
+  settings.tolerance.reset();
+  settings.compress = false;
   fill_in(settings.gauss_order, 2);
   optimizer_defaults(settings, observer);
   if (settings.formulation == Formulation::inverse) return settings;

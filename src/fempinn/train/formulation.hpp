@@ -88,6 +88,8 @@ struct FormulationParts {
   /// For one that does not go by batches: takes the place of `objective` and of the usual training loop.
   std::unique_ptr<Training> (*training)(const Case& problem, const Model& model,
                                         const std::shared_ptr<Backend>& backend) = nullptr;
+  /// Whether `solve` meets the case's tolerance sooner than a prediction does, and is to take its place.
+  bool (*yields_to_solve)(const Case& problem, const Model& model) = nullptr;
 };
 
 /// It is defined in surrogates/list.cpp.

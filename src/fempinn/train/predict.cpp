@@ -42,6 +42,12 @@ SolveReport predict_solid(const Model& model, const Case& problem, const std::sh
   backend->stop_requested = observer.stop_requested;
   const MemoryBudget budget(*backend, problem, results);
   const SampleRange samples{0, problem.samples()};
+  if (const auto yields = formulation_of(model).yields_to_solve; yields && yields(problem, model)) {
+    observer.tell(
+        "on this mesh the solver is faster than the model, so it answers; a tolerance of inf gives the model's own "
+        "fields");
+    return solve_for_model(problem, model, samples, backend, budget, results, observer);
+  }
   std::optional<Inference> inference(std::in_place, problem, model, backend, problem.settings.tolerance);
   if (!budget.fits(inference->plan())) budget.reject(problem.name, inference->plan());
   SolveReport report = inference->predict(samples, results, observer);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include "fempinn/mesh/element_kinds.hpp"
 
 namespace fempinn::detail {
 namespace {
@@ -14,6 +15,7 @@ constexpr Index fewest_voxels = 4000;
 constexpr Index fewest_voxels_across = 6;
 constexpr double largest_voxel_poisson = 0.46, fewest_voxels_a_node = 0.65;
 constexpr double largest_voxel_aspect = 4, largest_slenderness = 30, largest_distortion = 0.35;
+constexpr double largest_plain_contrast = 10;
 
 Index components_of(const Body& body) { return body.law().unknown == Unknown::scalar ? 1 : 3; }
 
@@ -24,16 +26,16 @@ bool has_several_ratios(const Body& body) {
 
 }  // namespace
 
-std::optional<VoxelMesh> suitable_voxels(const Body& body, const Elimination& elimination) {
-  const BodyLaw law = body.law();
-  if (body.element_count() < fewest_voxels || !law.anisotropy.empty() || !law.film.empty() ||
-      !elimination.dependents().empty() || body.rule().gauss_order < 2 ||
+std::optional<VoxelMesh> suitable_voxels(const Mesh& mesh, const BodyLaw& law, const ElementRule& rule,
+                                         const Elimination& elimination) {
+  if (mesh.element_count() < fewest_voxels || !law.anisotropy.empty() || !law.film.empty() ||
+      !elimination.dependents().empty() || rule.gauss_order < 2 ||
       std::ranges::any_of(law.poisson, [](double poisson) { return poisson > largest_voxel_poisson; }))
     return {};
-  for (Index element = 1; element < body.element_count() && body.rule().kind == ElementKind::listed; ++element) {
-    if (body.kind(element) != body.kind(0)) return {};
+  for (Index element = 1; element < mesh.element_count() && rule.kind == ElementKind::listed; ++element) {
+    if (element_kind_of(mesh, rule, element) != element_kind_of(mesh, rule, 0)) return {};
   }
-  std::optional<VoxelMesh> voxels = find_voxels(body.mesh());
+  std::optional<VoxelMesh> voxels = find_voxels(mesh);
   if (!voxels) return {};
   const VoxelShape& shape = voxels->layout.shape();
   std::array<double, 3> lengths;
@@ -41,10 +43,15 @@ std::optional<VoxelMesh> suitable_voxels(const Body& body, const Elimination& el
   const auto nodes = std::ranges::count_if(voxels->node_places, [](std::int32_t place) { return place >= 0; });
   const bool is_stocky = std::ranges::min(shape.voxels) >= fewest_voxels_across &&
                          std::ranges::max(lengths) <= largest_slenderness * std::ranges::min(lengths) &&
-                         static_cast<double>(body.element_count()) >= fewest_voxels_a_node * static_cast<double>(nodes);
+                         static_cast<double>(mesh.element_count()) >= fewest_voxels_a_node * static_cast<double>(nodes);
   const bool is_regular = voxels->distortion <= largest_distortion &&
                           std::ranges::max(shape.spacing) <= largest_voxel_aspect * std::ranges::min(shape.spacing);
   return is_stocky && is_regular ? std::move(voxels) : std::nullopt;
+}
+
+bool is_plain_block(const VoxelMesh& voxels, double contrast) {
+  const auto [x, y, z] = voxels.layout.shape().voxels;
+  return voxels.distortion == 0 && std::ssize(voxels.element_places) == x * y * z && contrast <= largest_plain_contrast;
 }
 
 VoxelBody::VoxelBody(const Body& body, const Elimination& elimination, const VoxelMesh& voxels, DType dtype)
@@ -106,8 +113,20 @@ void VoxelBody::read_elements(const Variable& field, std::span<double> values) {
 }
 
 Tensor VoxelBody::precondition(const Tensor& residuals) {
-  Tape& tape = residuals.tape();
-  const Index batch = residuals.shape()[0], components = components_of(body_), size = voxels_.layout.size();
+  return on_grid(residuals, [&](const Tensor& b) { return cycle_(b); });
+}
+
+Tensor VoxelBody::polynomial(const Tensor& forces, int degree, double lowest) {
+  const VoxelStiffness stiffness = cycle_.stiffness(forces.tape());
+  return on_grid(forces, [&](const Tensor& b) {
+    return chebyshev([&](const Tensor& x) { return stiffness(x); }, [&](const Tensor& r) { return cycle_(r); }, b,
+                     degree, lowest);
+  });
+}
+
+Tensor VoxelBody::on_grid(const Tensor& nodal, LinearMap map) {
+  Tape& tape = nodal.tape();
+  const Index batch = nodal.shape()[0], components = components_of(body_), size = voxels_.layout.size();
   if (!to_grid_) {
     Engine& engine = body_.engine();
     to_grid_ = engine.variable("voxels' degrees of freedom", Role::mesh, {components * size}, DType::int32);
@@ -123,13 +142,13 @@ Tensor VoxelBody::precondition(const Tensor& residuals) {
     };
     engine.defer(fill, sizeof(std::int32_t) * components * (size + body_.node_count()));
   }
-  std::vector<Tensor> corrections;
+  std::vector<Tensor> images;
   for (Index sample = 0; sample < batch; ++sample) {
-    const Tensor b = gather(reshape(slice(residuals, 0, sample, sample + 1), {-1}), 0, tape.read(to_grid_));
-    const Tensor x = gather(reshape(cycle_(reshape(b, cycle_.field_shape())), {-1}), 0, tape.read(from_grid_));
-    corrections.push_back(reshape(x, residuals.shape().with(0, 1)));
+    const Tensor b = gather(reshape(slice(nodal, 0, sample, sample + 1), {-1}), 0, tape.read(to_grid_));
+    const Tensor x = gather(reshape(map(reshape(b, cycle_.field_shape())), {-1}), 0, tape.read(from_grid_));
+    images.push_back(reshape(x, nodal.shape().with(0, 1)));
   }
-  return concatenate(corrections, 0);
+  return concatenate(images, 0);
 }
 
 }  // namespace fempinn::detail

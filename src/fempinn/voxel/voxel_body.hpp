@@ -6,12 +6,17 @@
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/fem/voxel/voxel_mesh.hpp>
 #include <fempinn/voxel/cycle.hpp>
+#include "fempinn/linalg/chebyshev.hpp"
 
 namespace fempinn::detail {
 
 /// The voxels of a body, if their multigrid is likely to be its fastest preconditioner. That is so for a large and
 /// stocky one of isotropic materials, on plain supports.
-std::optional<VoxelMesh> suitable_voxels(const Body& body, const Elimination& elimination);
+std::optional<VoxelMesh> suitable_voxels(const Mesh& mesh, const BodyLaw& law, const ElementRule& rule,
+                                         const Elimination& elimination);
+
+/// Whether they are undistorted, leave no voids and have moduli of a low contrast, as their cycle likes best.
+bool is_plain_block(const VoxelMesh& voxels, double contrast);
 
 /// Of an isotropic element, for a modulus of one. A conductivity takes the place of mu.
 inline Isotropic<double> unit_moduli(const BodyLaw& law, Index element) {
@@ -39,8 +44,13 @@ class VoxelBody {
 
   /// One cycle for each of some residuals [B, N, C], in the cycle's type.
   Tensor precondition(const Tensor& residuals);
+  /// Likewise Chebyshev's polynomial in the cycle, for the stiffness of the voxels themselves.
+  Tensor polynomial(const Tensor& forces, int degree, double lowest);
 
  private:
+  /// Applies a map of fields [C, M] to each sample of [B, N, C].
+  Tensor on_grid(const Tensor& nodal, LinearMap map);
+
   Body body_;
   const VoxelMesh& voxels_;
   VoxelCycle cycle_;

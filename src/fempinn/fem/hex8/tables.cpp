@@ -35,12 +35,12 @@ class Hex8Tables final : public TableWriter {
 
   void fill_properties(const Variable& table, const BodyLaw& law, std::vector<double>& scratch) const override {
     namespace row = property_row;
+    Hex8Pack pack;
     const auto describe = [&](Index element, double* rows) {
       const auto shape = element_shape(mesh_, element);
       for (int k = 0; k < 21; ++k) rows[row::shape + k] = shape[1 + k / 3][k % 3];
       if (law.poisson.empty()) return;
-      const double ratio = poisson_of(law, element);
-      const auto material = unit_material(ratio);
+      const auto material = unit_material(poisson_of(law, element));
       rows[row::material] = material.lambda;
       rows[row::material + 1] = material.mu;
       if (!has_incompatible_modes(rule_.kind)) return;
@@ -49,9 +49,15 @@ class Hex8Tables final : public TableWriter {
         rows[row::has_modes] = has_modes ? 1 : 0;
         rows[row::projects] = projects_dilatation(element_kind_of(mesh_, rule_, element)) ? 1 : 0;
       }
-      std::array<double, 45> compliance{};
-      if (has_modes) compliance = incompatible_compliance(mesh_, element, ratio, rule_.gauss_order);
-      std::copy(compliance.begin(), compliance.end(), rows + row::compliance);
+      std::fill_n(rows + row::compliance, 45, 0);
+      if (!has_modes) return;
+      if (pack.lane_of(element) < 0) {
+        pack.clear();
+        for (Index next = element; next < std::min(element + Hex8Pack::lanes, mesh_.element_count()); ++next)
+          pack.add(mesh_, next, poisson_of(law, next));
+        pack.find_compliances(rule_.gauss_order);
+      }
+      pack.read_compliance(pack.lane_of(element), rows + row::compliance);
     };
     fill_blocks(table, scratch, describe, [](Index, double*) {});
   }

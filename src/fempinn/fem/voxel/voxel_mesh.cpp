@@ -54,6 +54,26 @@ std::optional<NodePosition> voxel_of(const std::int32_t* nodes, const std::vecto
   return offsets == 1 && corners == 0xff ? std::optional(low) : std::nullopt;
 }
 
+/// Half the most, in spacings, by which the nodes of one element differ in how far they lie from their points.
+double largest_element_distortion(const Mesh& mesh, const VoxelShape& shape,
+                                  const std::vector<NodePosition>& positions) {
+  std::vector<Point> misses(mesh.node_count());
+  for (Index k = 0; k < 3 * mesh.node_count(); ++k)
+    misses[k / 3][k % 3] = mesh.nodes[k] / shape.spacing[k % 3] - positions[k / 3][k % 3];
+  double spread = std::numeric_limits<double>::min();
+  for (Index element = 0; element < mesh.element_count(); ++element) {
+    for (int axis = 0; axis < 3; ++axis) {
+      double least = INFINITY, largest = -least;
+      for (const Index node : std::span(&mesh.elements[8 * element], 8)) {
+        least = std::min(least, misses[node][axis]);
+        largest = std::max(largest, misses[node][axis]);
+      }
+      spread = std::max(spread, largest - least);
+    }
+  }
+  return spread / 2;
+}
+
 }  // namespace
 
 std::optional<VoxelMesh> find_voxels(const Mesh& mesh) {
@@ -99,8 +119,9 @@ std::optional<VoxelMesh> find_voxels(const Mesh& mesh) {
   }
   for (int axis = 0; axis < 3; ++axis) {
     const double reach = std::max(std::abs(box.low[axis]), std::abs(box.high[axis])) / shape->spacing[axis];
-    if (misses[axis] > 16 * std::numeric_limits<double>::epsilon() * reach)
-      found.distortion = std::max(found.distortion, misses[axis]);
+    if (misses[axis] <= 16 * std::numeric_limits<double>::epsilon() * reach) continue;
+    found.distortion = largest_element_distortion(mesh, *shape, positions);
+    break;
   }
   return found;
 }

@@ -15,7 +15,8 @@ struct VoxelMesh {
   std::vector<std::int32_t> element_places;  ///< [E]
   /// [N]: a bit for each axis along which the node's position is odd. With those of its voxel, they tell its corner.
   std::vector<std::uint8_t> parities;
-  /// The furthest that a node lies from its point of the grid, in spacings, or 0 if all do so only by rounding.
+  /// How far nodes have to be moved, in spacings, to make the worst element a voxel. It is 0 only if all nodes lie on
+  /// the grid but for rounding.
   double distortion;
 };
 

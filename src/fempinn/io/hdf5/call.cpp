@@ -80,6 +80,7 @@ Hdf5Object Hdf5Call::adopt(hid_t id, std::string path) const {
   });
   adopted.sources_ = object_.sources_;
   adopted.file_ = object_.file_;
+  adopted.compresses_ = object_.compresses_;
   adopted.path_ = std::move(path);
   return adopted;
 }

@@ -89,6 +89,9 @@ class Hdf5Object {
   /// One string of any kind, or one number, as a user would type it.
   std::string text() const;
 
+  /// Whether the datasets that are added to this group from now on are deflated, at any depth.
+  void set_compression(bool compresses) { compresses_ = compresses; }
+  bool compresses() const { return compresses_; }
   /// The paths that these take may hold slashes; the groups on the way are made.
   Hdf5Object add_group(const std::string& path) const;
   Hdf5Object add_dataset(const std::string& path, const Shape& shape, Hdf5Values values) const;
@@ -113,6 +116,7 @@ class Hdf5Object {
   std::shared_ptr<VirtualDataset> virtual_;  ///< Null for any other object.
   std::string file_;
   std::string path_;
+  bool compresses_ = false;
 };
 
 /// Refuses a file of a later format. Returns its version, which is the first if it states none.

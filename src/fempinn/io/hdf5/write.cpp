@@ -49,6 +49,10 @@ Hdf5Object create_hdf5_dataset(Hdf5Call& call, const std::string& path, Hdf5Valu
   } else {
     call.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
     call.check(H5Pset_chunk(creation, chunk.rank(), hdf5_extents(chunk).data()));
+    if (call.object().compresses()) {
+      call.check(H5Pset_shuffle(creation));
+      call.check(H5Pset_deflate(creation, 1));
+    }
     call.check(H5Pset_fletcher32(creation));
   }
   add_hdf5_parents(call, path);

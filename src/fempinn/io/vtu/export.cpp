@@ -73,7 +73,8 @@ class VtuWriter {
       : root_(detail::open_results(results, options)),
         mesh_(detail::read_results_mesh(root_)),
         samples_(root_.member("samples").numbers()),
-        sources_(root_.external_files()) {
+        sources_(root_.external_files()),
+        members_(root_.member_names()) {
     sources_.push_back(results.string());
     if (samples_.empty()) detail::refuse("{} holds no samples", root_.place());
     const auto is_number = [](double sample) { return sample >= 0 && sample < detail::limits::samples; };
@@ -106,24 +107,24 @@ class VtuWriter {
                           std::endian::native == std::endian::little ? "Little" : "Big");
     write_vtk_array(stream, "sample", std::vector{sample(position)});
     for (const detail::ResultFigure& figure : detail::result_figures) {
-      if (root_.has_member(figure.name)) write_vtk_array(stream, figure.name, read_sample(figure.name, {}, position));
+      if (has(figure.name)) write_vtk_array(stream, figure.name, read_sample(figure.name, {}, position));
     }
     const SplitPoints points = split_points(mesh_, detail::read_sides(root_, mesh_, count(), position));
     stream << fmt::format("</FieldData>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n",
                           nodes + std::ssize(points.copied), elements);
-    write_grid(stream, root_.has_member("nodes") ? read_sample("nodes", {nodes, 3}, position) : mesh_.nodes, points);
+    write_grid(stream, has("nodes") ? read_sample("nodes", {nodes, 3}, position) : mesh_.nodes, points);
 
     // VTK's symmetric tensors are in our order: xx, yy, zz, xy, yz, xz.
     const auto active = [&](const char* kind, const char* name) {
-      return root_.has_member(name) ? fmt::format(R"( {}="{}")", kind, name) : "";
+      return has(name) ? fmt::format(R"( {}="{}")", kind, name) : "";
     };
-    stream << "<PointData" << active("Scalars", root_.has_member("von_mises") ? "von_mises" : "temperature")
+    stream << "<PointData" << active("Scalars", has("von_mises") ? "von_mises" : "temperature")
            << active("Tensors", "stress") << active("Vectors", "displacement") << ">\n";
     write_fields(stream, detail::Location::node, position, points);
     if (!mesh_.node_ids.empty()) write_vtk_array(stream, "node_id", points.with_copies(mesh_.node_ids, 1));
     stream << "</PointData>\n<CellData>\n";
     for (const char* name : {"young", "young_uncertainty"}) {
-      if (root_.has_member(name)) write_vtk_array(stream, name, dataset(name, {elements}).numbers());
+      if (has(name)) write_vtk_array(stream, name, dataset(name, {elements}).numbers());
     }
     write_fields(stream, detail::Location::element, position, points);
     if (!mesh_.element_ids.empty()) write_vtk_array(stream, "element_id", mesh_.element_ids);
@@ -158,7 +159,7 @@ class VtuWriter {
   /// Writes those fields at a location that the results have.
   void write_fields(std::ostream& stream, detail::Location location, Index position, const SplitPoints& points) const {
     for (const detail::ResultField& field : detail::result_fields) {
-      if (field.location != location || !root_.has_member(field.name)) continue;
+      if (field.location != location || !has(field.name)) continue;
       std::vector<double> values =
           read_sample(field.name, field.shape(mesh_.node_count(), mesh_.element_count()), position);
       if (field.view == &SampleResult::stress) {
@@ -176,28 +177,32 @@ class VtuWriter {
     }
   }
 
-  Hdf5Object dataset(const char* name, const Shape& shape) const {
-    Hdf5Object found = root_.member(name);
+  bool has(const char* name) const { return std::ranges::count(members_, name) > 0; }
+
+  /// It stays open, since opening one takes longer than writing a small sample.
+  const Hdf5Object& dataset(const char* name, const Shape& shape) const {
+    if (const auto known = datasets_.find(name); known != datasets_.end()) return known->second;
+    const Hdf5Object found = root_.member(name);
     if (found.shape() != shape) {
       detail::refuse("{} has the shape {}; expected {}", found.place(), found.shape().text(), shape.text());
     }
-    return found;
+    found.check_chunks();
+    return datasets_[name] = found;
   }
 
   std::vector<double> read_sample(const char* name, const Shape& sample, Index position) const {
     Shape shape{count()};
     for (const Index extent : sample) shape.append(extent);
-    const Hdf5Object all = dataset(name, shape);
-    all.check_chunks();
     std::vector<double> values(sample.size());
-    all.read_slices(0, position, 1, values);
+    dataset(name, shape).read_slices(0, position, 1, values);
     return values;
   }
 
   Hdf5Object root_;
   Mesh mesh_;
   std::vector<double> samples_;
-  std::vector<std::string> sources_;
+  std::vector<std::string> sources_, members_;
+  mutable std::map<std::string, Hdf5Object> datasets_;
 };
 
 }  // namespace

@@ -59,6 +59,10 @@ constexpr Index fewest_float32_nodes = 20'000;
 /// Above this degree multigrid crawls, and a factor is worth any memory that it may have.
 constexpr int crawling_degree = 9;
 
+/// On a plain block of voxels, the condition number of their cycle is lower than that of algebraic multigrid by this
+/// factor. It was measured on cantilevers with smooth moduli.
+constexpr double plain_block_gain = 2.5;
+
 /// The error of a Chebyshev polynomial over [lowest, 1] is 1 / cosh(degree rate), where tanh(rate / 2)^2 = lowest.
 int degree_for(double condition) {
   return static_cast<int>(std::ceil(std::acosh(1 / polynomial_error) / (2 * std::atanh(1 / std::sqrt(condition)))));
@@ -202,11 +206,15 @@ ReferenceSolve::ReferenceSolve(const Body& body, std::shared_ptr<const Eliminati
   state.young = engine.variable("reference moduli", Role::solver, {1, body.element_count()}, DType::float64);
   state.suits_float32_products = body.node_count() >= fewest_float32_nodes &&
                                  difficulty.float32_error() * std::sqrt(options.contrast) < largest_product_error;
-  if (options.takes_voxels) state.voxels = suitable_voxels(body, state.dofs.elimination());
+  if (options.takes_voxels)
+    state.voxels = suitable_voxels(body.mesh(), body.law(), body.rule(), state.dofs.elimination());
   if (state.voxels) {
     state.voxel_body.emplace(body, state.dofs.elimination(), *state.voxels, state.options.dtype);
     state.rounded_young = engine.variable("multigrid moduli", Role::solver, state.young.shape(), state.options.dtype);
     state.factorisation_cost = 1;
+    // Of an odd degree, the polynomial stays positive where the cycle overshoots.
+    if (is_plain_block(*state.voxels, options.contrast))
+      state.degree = degree_for(difficulty.cycle_condition / plain_block_gain) | 1;
     return;
   }
   ThreadPool pool(state.options.threads);
@@ -304,6 +312,8 @@ Tensor ReferenceSolve::apply(const Tensor& forces) const {
   return state.on_grid(forces, [&](const Tensor& reduced) {
     const Tensor b = cast(reduced, state.options.dtype);
     if (state.direct) return cast((*state.direct)(b), forces.dtype());
+    if (state.voxels && state.voxels->distortion == 0)
+      return cast(state.voxel_body->polynomial(b, state.degree, lowest_for(state.degree)), forces.dtype());
     const auto stiffness = [&](const Tensor& x) { return state.product(x); };
     const auto cycle = [&](const Tensor& residual) { return state.cycle(residual); };
     return cast(chebyshev(stiffness, cycle, b, state.degree, lowest_for(state.degree)), forces.dtype());

@@ -38,7 +38,7 @@ struct ReferenceOptions {
   /// Whether it is given tangent matrices of its own, by `set_matrix`, in the place of the body's.
   bool takes_matrices = false;
   /// Whether a body of voxels may get their geometric multigrid. That is far cheaper to set up and to apply, but its
-  /// polynomial falls short of 1e-2 at a high contrast.
+  /// polynomial falls short of 1e-2 unless the body `is_plain_block`.
   bool takes_voxels = false;
 };
 

@@ -200,7 +200,7 @@ void StiffnessRows::set_regions(std::vector<std::int32_t> regions) {
 }
 
 void StiffnessRows::assemble(std::span<const double> young, Index chunk, RowVisitor visit) const {
-  ElementMatrices matrices(body_, laplacian_);
+  ElementMatrices matrices(body_, laplacian_, chunk_elements_[chunk]);
   const auto source = [&](Index element) {
     matrices.load_with_films(element, young[element]);
     return std::pair<const UnitStiffness*, double>(&matrices, young[element]);

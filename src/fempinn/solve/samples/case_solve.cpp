@@ -404,6 +404,16 @@ SolveReport solve_samples(const Case& problem, SampleRange samples, const Goal& 
   return report;
 }
 
+SolveReport solve_for_model(const Case& problem, const Model& model, SampleRange samples,
+                            const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,
+                            const Observer& observer) {
+  Case with_element = problem;
+  with_element.settings.element = model.settings.element;
+  const std::optional<double> tolerance = problem.settings.tolerance;
+  const Goal goal = model.settings.stages ? Goal::of_prediction(tolerance) : Goal::of_solve(tolerance);
+  return solve_samples(with_element, samples, goal, backend, budget, results, observer);
+}
+
 void solve_the_rest(const Case& problem, const Model& model, SampleRange samples,
                     const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,
                     const Observer& observer, SolveReport& report) {
@@ -416,12 +426,8 @@ void solve_the_rest(const Case& problem, const Model& model, SampleRange samples
   if (observer.sample_done) {
     counting_on.sample_done = [&](Index more, Index) { observer.sample_done(done + more, samples.size()); };
   }
-  Case with_element = problem;
-  with_element.settings.element = model.settings.element;
-  const std::optional<double> tolerance = problem.settings.tolerance;
-  const Goal goal = model.settings.stages ? Goal::of_prediction(tolerance) : Goal::of_solve(tolerance);
   try {
-    const SolveReport solved = solve_samples(with_element, rest, goal, backend, budget, results, counting_on);
+    const SolveReport solved = solve_for_model(problem, model, rest, backend, budget, results, counting_on);
     merge(report, solved);
     report.seconds += solved.seconds;
   } catch (const Error& error) {

@@ -58,7 +58,7 @@ std::unique_ptr<VoxelSamples> VoxelSamples::make(const ScaledCase& problem, cons
   if (source.material || is_incremental(source) || has_thermal_strain(source) || source.known_displacement) return {};
   auto engine = std::make_unique<Engine>(backend, EngineOptions{source.settings.workspace.value_or(unlimited)});
   const Body body(Internal(), *engine, problem.mesh(), element_rule(source), problem.law());
-  std::optional<VoxelMesh> voxels = suitable_voxels(body, *problem.elimination());
+  std::optional<VoxelMesh> voxels = suitable_voxels(body.mesh(), body.law(), body.rule(), *problem.elimination());
   if (!voxels || voxels->distortion > 0) return {};
   const DType dtype = contrast <= largest_float32_contrast ? DType::float32 : DType::float64;
   std::unique_ptr<VoxelSamples> samples(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), dtype));

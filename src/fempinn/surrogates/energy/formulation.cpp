@@ -38,6 +38,14 @@ double least_spread_that_pays(int stages) {
   return (1 + rate) / (1 - rate);
 }
 
+/// On a grid, a whole solve has fewer multigrid cycles than the stages and their bound. Without a tolerance, a network
+/// of the user's own is taken to be what they want to see.
+bool energy_yields_to_solve(const Case& problem, const Model& model) {
+  const std::optional<double> tolerance = problem.settings.tolerance;
+  const bool wants_network = tolerance ? std::isinf(*tolerance) : model.settings.network == NetworkKind::custom;
+  return !wants_network && large_voxel_mesh(ScaledCase(problem), model).has_value();
+}
+
 void calibrate_energy(const Case& problem, Model& model, const Observer& observer) {
   warn_of_locking(problem, observer);
   if (problem.inputs) observer.warn("/inputs is not used: the energy formulation makes its own from moduli and loads");
@@ -66,6 +74,10 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
         "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
         "learn: the results are the finite-element solution");
     model.settings.stages.reset();
+  } else if (!problem.own_network && large_voxel_mesh(ScaledCase(problem), model)) {
+    observer.tell(
+        "on so large a mesh of equal boxes solve is faster than a prediction, so this training will never pay for "
+        "itself");
   } else if (spread <= paying) {
     observer.tell(
         fmt::format("the samples' moduli differ by at most {:.2g}%, so solve reaches 0.1% with no more work than a "
@@ -189,7 +201,8 @@ std::unique_ptr<Objective> energy_objective(const ModelContext& context, SampleT
 
 }  // namespace
 
-const FormulationParts energy_formulation{calibrate_energy, check_energy_fit, energy_objective, staged_prediction,
-                                          ReferenceBody::avoid_factor};
+const FormulationParts energy_formulation{
+    calibrate_energy, check_energy_fit,      energy_objective, staged_prediction, ReferenceBody::avoid_factor,
+    nullptr,          energy_yields_to_solve};
 
 }  // namespace fempinn::detail
