@@ -1,12 +1,10 @@
 """What a program that calls fempinn in a loop pays, on one core.
 
-- overhead: a Solver and a Predictor from Python, beside the C interface through ctypes.
 - topology: a design of examples/topology_optimisation.py, beside `solve` of another build on the same moduli.
 - adjoint: fempinn.torch.solve, forward and backward, beside torch-fem.
 """
 
 import argparse
-import ctypes
 import sys
 import tempfile
 import time
@@ -21,52 +19,11 @@ from processes import BENCH, BUILD, measure
 
 import fempinn
 
-YOUNG, FORCES, FIRST_RESULT, LAST_RESULT = 1, 2, 101, 111
-
 
 def seconds_of(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
-
-
-def through_c(prefix: str, path: Path, case: fempinn.Case) -> Callable[[], None]:
-    """It sets the moduli and the forces, and gets every field, as a call from Python does."""
-    library, handle = ctypes.CDLL(str(BUILD / "lib/libfempinn.so")), ctypes.c_void_p()
-    options = (ctypes.c_size_t * 8)(64, 1 | 1 << 32)  # Its size, the CPU and one thread.
-    assert library[f"{prefix}_open"](bytes(path), options, ctypes.byref(handle)) == 0
-    arrays = {YOUNG: case.young[0], FORCES: case.forces[0]}
-    arrays |= {k: np.empty(library[f"{prefix}_count"](handle, k)) for k in range(FIRST_RESULT, LAST_RESULT + 1)}
-    calls = [
-        partial(
-            library[f"{prefix}_{'set' if k < FIRST_RESULT else 'get'}"], handle, k, own.ctypes, ctypes.c_int64(own.size)
-        )
-        for k, own in arrays.items()
-        if own.size
-    ]
-    calls.insert(
-        2, partial(library[f"{prefix}_{'solve' if 'solver' in prefix else 'predict'}"], handle, ctypes.c_double(0))
-    )
-
-    def call() -> None:
-        assert not any(own() for own in calls)
-
-    return call
-
-
-def overhead(folder: Path) -> None:
-    for cells in ((2, 2, 2), (24, 8, 8)):
-        case = fempinn.example("cantilever", cells=cells, samples=8)
-        fempinn.write_case(case, path := folder / f"case{cells[0]}.h5")
-        fempinn.run(case, model := folder / f"model{cells[0]}.h5", steps=20, device="cpu", threads=1)
-        given = {"young": case.young[0], "forces": case.forces[0]}
-        pairs: dict[str, tuple[Callable[..., object], Callable[[], None]]] = {
-            "Solver": (fempinn.Solver(case, device="cpu", threads=1).solve, through_c("fempinn_solver", path, case)),
-            "Predictor": (fempinn.Predictor(model, device="cpu", threads=1).predict, through_c("fempinn", model, case)),
-        }
-        for name, (python, c) in pairs.items():
-            times = np.median([[seconds_of(partial(python, **given)), seconds_of(c)] for _ in range(200)], axis=0)
-            print(f"{name}, {cells}: {1e6 * times[0]:.0f} us from Python, {1e6 * times[1]:.0f} us from C")
 
 
 def topology(folder: Path, other: str) -> None:
@@ -120,14 +77,14 @@ def adjoint(peer_samples: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["overhead", "topology", "adjoint"])
+    parser.add_argument("part", choices=["topology", "adjoint"])
     parser.add_argument("--other", default=str(BUILD / "bin/fempinn"), help="the command that topology is set beside")
     parser.add_argument("--peer-samples", type=int, default=16, help="torch-fem's time for these is scaled to 16")
     options = parser.parse_args()
     if options.part == "adjoint":
         return adjoint(options.peer_samples)
     with tempfile.TemporaryDirectory() as folder:
-        overhead(Path(folder)) if options.part == "overhead" else topology(Path(folder), options.other)
+        topology(Path(folder), options.other)
 
 
 if __name__ == "__main__":

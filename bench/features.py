@@ -2,7 +2,8 @@
 
 The inputs are seeded, and no setting was tuned on them. Each job has a process of its own, on one core. The command's
 time is from launch to exit, and Python's leaves out the imports. The command is a thin caller of the C++ interface.
-The floor is the time that h5py takes to read the job's HDF5 files and write them again. It prints a table.
+Beside the large input stands a peer where one can do the job, and otherwise a floor: the time that h5py takes to read
+the job's HDF5 files and write them again. It prints a table, and interfaces.py prints one for calls in a loop.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from typing import Any
 import h5py
 import numpy as np
 import physics_peers
-from processes import BUILD, measure
+from processes import BENCH, BUILD, measure
 
 import fempinn
 
@@ -107,6 +108,20 @@ def many_samples(scale: int) -> str:
     return "earlier.h5"
 
 
+def calculix(folder: Path) -> str:
+    """Its iterative solver, on the same deck or on one that is written from the case."""
+    if not (folder / "job.inp").exists():
+        measure(
+            sys.executable, BENCH / "solve_files.py", "deck", "case.h5", "job.inp", "ITERATIVE CHOLESKY", folder=folder
+        )
+    return f"CalculiX: {measure('ccx', 'job', threads=1, folder=folder).seconds:.3g}"
+
+
+def own_solve(folder: Path) -> str:
+    words = ["solve", "case.h5", "--tolerance", 0.05, "--device", "cpu", "--threads", 1]
+    return f"`solve`: {measure(BUILD / 'bin/fempinn', *words, threads=1, folder=folder).seconds:.3g}"
+
+
 @dataclass
 class Feature:
     name: str
@@ -114,16 +129,17 @@ class Feature:
     words: str
     """The command, and its operands. The input stands in the place of {}."""
     settings: dict[str, Any] = field(default_factory=dict)
+    peer: Callable[[Path], str] | None = None
 
 
 FAMILY, SOLVE, RUN = example("cantilever", 20), "solve {} -o out.h5", "run {} -o out.h5"
 FEATURES = [
-    Feature("solve: equal boxes", example("cantilever"), SOLVE),
-    Feature("solve: distorted hexahedra", example("cantilever", is_distorted=True), SOLVE),
+    Feature("solve: equal boxes", example("cantilever"), SOLVE, peer=calculix),
+    Feature("solve: distorted hexahedra", example("cantilever", is_distorted=True), SOLVE, peer=calculix),
     Feature("solve: quadratic tetrahedra, from Gmsh", tetrahedra, SOLVE),
-    Feature("solve: heat, from a deck", deck("heat"), SOLVE),
-    Feature("solve: rubber, from a deck", deck("rubber"), SOLVE),
-    Feature("solve: plasticity, from a deck", deck("plasticity"), SOLVE),
+    Feature("solve: heat, from a deck", deck("heat"), SOLVE, peer=calculix),
+    Feature("solve: rubber, from a deck", deck("rubber"), SOLVE, peer=calculix),
+    Feature("solve: plasticity, from a deck", deck("plasticity"), SOLVE, peer=calculix),
     Feature("solve: a bent rubber beam", example("rubber"), SOLVE),
     Feature("homogenize", image, "homogenize {} -o out.h5"),
     Feature("plan", FAMILY, "plan {}"),
@@ -136,6 +152,7 @@ FEATURES = [
         "predict: 20 fields",
         after(FAMILY, "run", steps=10, held_out=1, tolerance="inf"),
         "predict earlier.h5 {} -o out.h5",
+        peer=own_solve,
     ),
     Feature("export: one field", after(example("cantilever"), "solve"), "export earlier.h5 out.vtu"),
     Feature("export: tiny samples", many_samples, "export {} out.pvd"),
@@ -160,7 +177,11 @@ def floor_seconds() -> float:
     return time.perf_counter() - start
 
 
-def row_of(feature: Feature, command: Path, device: str) -> str:
+def cell_text(small: float, large: float) -> str:
+    return "" if np.isnan(small) else f"{small:.3g}, {large:.3g} ({large / small:.1f})"
+
+
+def row_of(feature: Feature, command: Path, device: str, has_peers: bool) -> str:
     times: dict[int, list[float]] = {}
     for scale in CELLS:
         with tempfile.TemporaryDirectory() as name:
@@ -171,11 +192,11 @@ def row_of(feature: Feature, command: Path, device: str) -> str:
             call = [sys.executable, __file__, "--call", json.dumps([words, settings])]
             by_command = measure(command, *words, *flags, "--quiet", threads=1, folder=Path(name)).seconds
             times[scale] = [by_command, *json.loads(measure(*call, threads=1, folder=Path(name)).output)]
-    cells = [
-        f"{small:.2f} s, {large:.2f} s | {large / small:.1f}" for small, large in zip(*times.values(), strict=True)
-    ]
-    cells[1] = " | " if "nan" in cells[1] else cells[1]
-    return f"| {feature.name} | {cells[0]} | {cells[1]} | {times[10][2]:.2f} s |"
+
+            if scale == max(CELLS):
+                beside = feature.peer(Path(name)) if feature.peer and has_peers else f"Floor: {times[scale][2]:.2f}"
+    by_command, in_python, _ = map(cell_text, *times.values())
+    return f"| {feature.name} | {by_command} | {in_python} | {beside} |"
 
 
 def main() -> None:
@@ -183,6 +204,7 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help="words, one of which a feature's name must have")
     parser.add_argument("--fempinn", type=Path, default=BUILD / "bin/fempinn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--no-peers", action="store_true", help="sets the floor beside every job")
     parser.add_argument("--write", nargs=2, help=argparse.SUPPRESS)
     parser.add_argument("--call", type=json.loads, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -190,11 +212,10 @@ def main() -> None:
         return print(next(own for own in FEATURES if own.name == args.write[0]).write(int(args.write[1])))
     if args.call:
         return print(json.dumps([seconds_in_python(*args.call), floor_seconds()]))
-    print("| Feature | The command, small and large | Growth | Python | Growth | Floor, large |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Feature, in seconds | The command | Python | Beside the large one |\n|---|--:|--:|---|")
     for feature in FEATURES:
         if any(word in feature.name for word in args.only or [""]):
-            print(row_of(feature, args.fempinn, args.device), flush=True)
+            print(row_of(feature, args.fempinn, args.device, not args.no_peers), flush=True)
 
 
 if __name__ == "__main__":
