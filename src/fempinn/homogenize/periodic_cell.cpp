@@ -102,6 +102,7 @@ struct PeriodicCell::State {
     if (const TomlValue* constraints = file.find("constraint"); constraints && !constraints->items.empty())
       return std::nullopt;
     Image image = images->read(sample);
+    images->check_regions(file.at("material"));
     std::optional<VoxelMaterials> materials = materials_by_value(file, name, *images, image);
     if (!materials) return std::nullopt;
     if (std::ranges::max(materials->moduli) == 0) refuse("{}: every voxel has a modulus of 0", images->name(sample));

@@ -11,7 +11,6 @@ namespace fempinn::detail {
 /// They are read as the materials of a mesh that has one element for each value.
 std::optional<VoxelMaterials> materials_by_value(const TomlValue& file, const std::filesystem::path& path,
                                                  const ImageFamily& family, const Image& image) {
-  family.check_regions(file.at("material"));
   for (const TomlValue& table : file.at("material").each()) {
     const TomlValue* region = table.find("region");
     if (region && !std::ranges::all_of(region->each(), chooses_values)) return std::nullopt;
