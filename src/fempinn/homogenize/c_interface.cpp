@@ -17,8 +17,7 @@ int fempinn_cell_open(const char* path, const fempinn_options* options, fempinn_
     fempinn::PeriodicCell opened(&not_null(path, "the path"), {given.allow_external_files != 0});
     opened.settings().device = fempinn::detail::device_of(given);
     opened.settings().threads = given.threads;
-    fempinn::Observer observer;
-    if (given.warning) observer.warning = [&](const std::string& line) { given.warning(line.c_str(), given.context); };
+    const fempinn::Observer observer{.warning = fempinn::detail::warning_of(given)};
     *cell = new fempinn_cell{fempinn::CellMaterial(opened, observer)};
   });
 }

@@ -1,5 +1,6 @@
 #include <fempinn/io/abaqus/sets.hpp>
 
+#include <fempinn/core/sorted_set.hpp>
 #include <fempinn/io/model/grouped_mesh.hpp>
 
 namespace fempinn::detail {
@@ -213,8 +214,7 @@ void DeckSets::read_surface(const Scope& scope, const Card& card) {
     for (const std::int32_t element : set.members) add_facets(fields, element, surface);
   }
   make_set(surface.nodes);
-  std::sort(surface.facets.begin(), surface.facets.end());
-  surface.facets.erase(std::unique(surface.facets.begin(), surface.facets.end()), surface.facets.end());
+  surface.facets = sorted_set(std::move(surface.facets));
 }
 
 void DeckSets::add_facets(const Fields& fields, std::int32_t element, DeckSurface& surface) {

@@ -29,10 +29,7 @@ struct OrientedFace {
   /// Where a positive pressure pushes: 1 into the face's element, -1 away from it, 0 if no side was given.
   int sense;
 
-  bool operator==(const OrientedFace&) const = default;
-  bool operator<(const OrientedFace& other) const {
-    return face != other.face ? face < other.face : sense < other.sense;
-  }
+  auto operator<=>(const OrientedFace&) const = default;
 };
 
 struct DeckSurface : Labelled {

@@ -20,7 +20,7 @@ struct RunningChecksum {
   void add(const Values& values) {
     const std::array size{std::size(values)};
     value = extend_checksum(value, std::as_bytes(std::span(size)));
-    if (size[0] > 0) value = extend_checksum(value, std::as_bytes(std::span(values)));
+    value = extend_checksum(value, std::as_bytes(std::span(values)));
   }
   void add(const std::array<Expression, 3>& vector) {
     for (const Expression& part : vector) add(part.text());

@@ -9,15 +9,6 @@
 namespace fempinn::detail {
 namespace {
 
-template <class Value>
-void add_list(const Hdf5Object& group, const std::string& name, const std::vector<Value>& values) {
-  if (!values.empty()) group.add_dataset(name, {std::ssize(values)}, values.data());
-}
-
-std::vector<double> list_in(const Hdf5Object& group, const std::string& name) {
-  return group.has_member(name) ? group.member(name).numbers() : std::vector<double>();
-}
-
 Index whole_below(double value, Index end, const Hdf5Object& dataset) {
   if (!(value >= 0 && value < static_cast<double>(end)) || value != std::floor(value)) {
     refuse("{} holds {}, but must hold whole numbers from 0 to {}", dataset.place(), value, end - 1);

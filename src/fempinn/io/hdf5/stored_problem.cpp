@@ -81,22 +81,22 @@ struct ProblemWriter {
   Hdf5Object group;
   std::span<const Parameter> parameters;
 
-  template <class Value>
-  void array(const std::string& name, const std::vector<Value>& values) const {
-    if (!values.empty()) group.add_dataset(name, {std::ssize(values)}, values.data());
-  }
   void text(const std::string& name, const std::string& value) const {
-    array(name, std::vector<std::uint8_t>(value.begin(), value.end()));
+    add_list(group, name, std::vector<std::uint8_t>(value.begin(), value.end()));
   }
   void real(const char* name, double value) const { group.set_attribute(name, &value); }
   void choice(const char* name, auto value, Index /*count*/) const { real(name, static_cast<int>(value)); }
   void origin(const RuleOrigin& value) const { real("line", static_cast<double>(value.line)); }
   void expression(const std::string& name, const Expression& value) const { text(name, value.text()); }
   void law(const char* name, const std::optional<Law>& value) const {
-    if (value) array(name, packed_law(*value));
+    if (value) add_list(group, name, packed_law(*value));
   }
-  void indices(const char* name, const std::vector<std::int32_t>& values, Index /*end*/) const { array(name, values); }
-  void reals(const char* name, const std::vector<double>& values, std::size_t /*size*/) const { array(name, values); }
+  void indices(const char* name, const std::vector<std::int32_t>& values, Index /*end*/) const {
+    add_list(group, name, values);
+  }
+  void reals(const char* name, const std::vector<double>& values, std::size_t /*size*/) const {
+    add_list(group, name, values);
+  }
   void list(const char* name, const auto& items, const auto& visit) const {
     for (std::size_t k = 0; k < items.size(); ++k)
       visit(ProblemWriter{group.add_group(fmt::format("{}/{}", name, k))}, items[k]);
@@ -110,9 +110,6 @@ struct ProblemReader {
   Hdf5Object group;
   std::span<const Parameter> parameters;
 
-  std::vector<double> array(const std::string& name) const {
-    return group.has_member(name) ? group.member(name).numbers() : std::vector<double>();
-  }
   template <class Number>
   Number whole(double value, Index end, const std::string& name) const {
     if (!(value >= 0 && value < static_cast<double>(end)))
@@ -120,7 +117,7 @@ struct ProblemReader {
     return static_cast<Number>(static_cast<Index>(value));
   }
   void text(const std::string& name, std::string& value) const {
-    for (const double byte : array(name)) value += whole<char>(byte, 256, name);
+    for (const double byte : list_in(group, name)) value += whole<char>(byte, 256, name);
   }
   void real(const char* name, double& value) const {
     const std::optional<Hdf5Object> attribute = group.attribute(name);
@@ -144,13 +141,13 @@ struct ProblemReader {
     value = {source, variable_names(parameters, Vocabulary::results), group.place() + "/" + name};
   }
   void law(const char* name, std::optional<Law>& value) const {
-    if (group.has_member(name)) value = unpacked_law(array(name), group.place() + "/" + name);
+    if (group.has_member(name)) value = unpacked_law(list_in(group, name), group.place() + "/" + name);
   }
   void indices(const char* name, std::vector<std::int32_t>& values, Index end) const {
-    for (const double value : array(name)) values.push_back(whole<std::int32_t>(value, end, name));
+    for (const double value : list_in(group, name)) values.push_back(whole<std::int32_t>(value, end, name));
   }
   void reals(const char* name, std::vector<double>& values, std::size_t size) const {
-    values = array(name);
+    values = list_in(group, name);
     if (values.size() != size) refuse("{}: '{}' must have {} values", group.place(), name, size);
   }
   void list(const char* name, auto& items, const auto& visit) const {
@@ -172,7 +169,7 @@ void write_stored_problem(const Hdf5Object& group, const Problem& problem) {
   visit_problem(writer, problem);
   write_stored_constraints(group, problem.base.constraints);
   if (problem.base.material && !problem.has_laws()) writer.text("law", problem.base.material->name());
-  writer.array("initial_temperature", problem.base.initial_temperature);
+  add_list(group, "initial_temperature", problem.base.initial_temperature);
   if (problem.heat) write_stored_problem(group.add_group("heat"), *problem.heat);
 }
 

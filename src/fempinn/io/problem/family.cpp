@@ -12,8 +12,7 @@ namespace {
 constexpr std::uint64_t family_stiffness_stream = 0, family_load_stream = 1;
 
 SampleField varying_stiffness(const Case& problem, Index samples, double contrast, std::uint64_t seed) {
-  const auto [low, high] = bounds(problem.mesh);
-  const double length = std::max({high[0] - low[0], high[1] - low[1], high[2] - low[2]});
+  const double length = bounds(problem.mesh).extent();
   return {samples, problem.young.size(),
           [=, nominal = problem.young, centres = std::make_shared<const std::vector<double>>(centroids(problem.mesh))](
               Index sample, std::span<double> young) {

@@ -149,7 +149,7 @@ std::vector<double> VtkDocument::values(pugi::xml_node array, Index count, std::
   }
   const std::vector<char> bytes = binary_bytes(array, count * type->bytes, place);
   std::vector<double> values(count);
-  for (Index i = 0; i < count; ++i) values[i] = type->read(&bytes[i * type->bytes], swaps_bytes_);
+  type->read_all(bytes.data(), swaps_bytes_, values);
   return values;
 }
 
