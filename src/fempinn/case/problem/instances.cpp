@@ -126,6 +126,14 @@ void fill_prescribed(const Mesh& mesh, const Instance& instance, std::span<doubl
   }
 }
 
+/// The film coefficient of a load at the centre of a face, to which it moves the scope.
+double film_on(const Mesh& as_read, Face face, const LoadRule& rule, PointScope& scope) {
+  scope.set_position(face_centre(as_read, face));
+  const double film = scope(rule.film.value(), rule.origin);
+  if (film < 0) refuse("{}: the film coefficient must not be negative, but is {}", rule.origin.place, film);
+  return film;
+}
+
 /// Turns loads into nodal forces on one shape of a mesh.
 class LoadIntegrator {
  public:
@@ -309,13 +317,6 @@ Point face_centre(const Mesh& mesh, Face face) {
   Point sum{};
   for (const Index node : nodes) sum += position(mesh, node);
   return 1 / static_cast<double>(std::ranges::distance(nodes)) * sum;
-}
-
-double film_on(const Mesh& as_read, Face face, const LoadRule& rule, PointScope& scope) {
-  scope.set_position(face_centre(as_read, face));
-  const double film = scope(rule.film.value(), rule.origin);
-  if (film < 0) refuse("{}: the film coefficient must not be negative, but is {}", rule.origin.place, film);
-  return film;
 }
 
 NodalLoads integrate_load(const LoadRule& rule, std::span<const double> point, const Mesh& as_read,

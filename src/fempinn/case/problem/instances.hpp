@@ -37,8 +37,6 @@ Case case_of(const Problem& problem, std::vector<Instance> instances,
 Case case_at(const Problem& problem, std::span<const double> point, const std::string& called);
 
 Point face_centre(const Mesh& mesh, Face face);
-/// The coefficient of a load that has a film. It moves the scope to the face's centre.
-double film_on(const Mesh& as_read, Face face, const LoadRule& rule, PointScope& scope);
 
 /// The nodal forces of one load on `shaped`. Its expressions take their positions from `as_read`.
 NodalLoads integrate_load(const LoadRule& rule, std::span<const double> point, const Mesh& as_read, const Mesh& shaped);

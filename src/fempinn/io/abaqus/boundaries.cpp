@@ -1,10 +1,9 @@
 #include <fempinn/io/abaqus/boundaries.hpp>
 
-#include <map>
+#include <algorithm>
 #include <utility>
 
 #include <fempinn/core/spelling.hpp>
-#include <fempinn/io/model/case_values.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -138,7 +137,8 @@ void DeckBoundaries::apply(Case& problem) const {
     if (freedoms_.is_transformed(node)) turn_to_global_axes(node, values, local, problem);
   }
   if (!local.equations.empty()) problem.constraints.push_back(std::move(local));
-  problem.prescribed = prescribed_field(std::move(values));
+  const bool moves = std::ranges::any_of(values, [](double value) { return value != 0; });
+  problem.prescribed = moves ? SampleField(std::move(values)) : SampleField();
   problem.supports = supports_;
   for (NamedSupport& support : problem.supports)
     std::erase_if(support.dofs, [&](Index dof) { return problem.fixed[dof] == 0; });
