@@ -1,6 +1,5 @@
 #include <cli/console.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cmath>

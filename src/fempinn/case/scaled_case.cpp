@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include <fempinn/case/prepared_case.hpp>
-#include <fempinn/core/fail.hpp>
 #include <fempinn/fem/hex8/locking.hpp>
 #include <fempinn/mesh/slab.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>

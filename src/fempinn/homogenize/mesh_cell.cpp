@@ -8,7 +8,8 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/wording.hpp>
 #include <fempinn/fem/element_law.hpp>
-#include <fempinn/fem/element_strains.hpp>
+#include <fempinn/fem/unit_tensor.hpp>
+#include <fempinn/linalg/condensation.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/voxel/tensor_figures.hpp>
 

@@ -1,6 +1,5 @@
 #include <fempinn/homogenize/periodic_cell.hpp>
 
-#include <cmath>
 #include <set>
 
 #include <fempinn/api/device.hpp>

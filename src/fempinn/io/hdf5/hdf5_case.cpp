@@ -6,7 +6,6 @@
 #include <fempinn/case/mirrored_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/limits.hpp>
-#include <fempinn/core/spelling.hpp>
 #include <fempinn/io/case_file.hpp>
 #include <fempinn/io/case_reading.hpp>
 #include <fempinn/io/hdf5/case_group.hpp>

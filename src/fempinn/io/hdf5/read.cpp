@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
-#include <limits>
 #include <system_error>
 
 #include <unistd.h>

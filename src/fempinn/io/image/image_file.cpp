@@ -2,7 +2,6 @@
 
 #include <sstream>
 
-#include <fempinn/core/spelling.hpp>
 #include <fempinn/io/hdf5/hdf5.hpp>
 #include <fempinn/io/vtu/document.hpp>
 

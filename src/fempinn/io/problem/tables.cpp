@@ -3,8 +3,6 @@
 #include <numeric>
 #include <utility>
 
-#include <fempinn/case/problem/instances.hpp>
-#include <fempinn/core/wording.hpp>
 #include <fempinn/fem/constraints/constraint.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 

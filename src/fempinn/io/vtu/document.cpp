@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cstring>
 
 #include <fempinn/io/model/stored_number.hpp>
 #include <fempinn/io/vtu/base64.hpp>
