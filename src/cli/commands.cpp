@@ -75,9 +75,7 @@ Summary homogenize_command(const Arguments& arguments, Console& console, Cluster
   if (cell.settings().threads == 0) cell.settings().threads = cluster.threads();
   if (arguments.command == Command::plan) return {cell.plan()};
   if (!arguments.points.empty()) {
-    const std::string output = arguments.output.empty()
-                                   ? std::filesystem::path(arguments.points).replace_extension("stresses.csv").string()
-                                   : arguments.output;
+    const std::string output = output_for(arguments, arguments.points, "stresses.csv");
     if (!cell.settings().fields.empty()) refuse("a path of --strains gives a table of stresses, and no --fields");
     if (output.ends_with(".h5")) refuse("{}: a path of --strains gives a table, so name a .csv", output);
     const Observer observer = watching_signals(console.observer("step"));
@@ -86,9 +84,7 @@ Summary homogenize_command(const Arguments& arguments, Console& console, Cluster
                                        : 0},
             .output = output};
   }
-  const std::string output =
-      arguments.output.empty() ? std::filesystem::path(arguments.case_path).replace_extension("homogenized.h5").string()
-                               : arguments.output;
+  const std::string output = output_for(arguments, arguments.case_path, "homogenized.h5");
   return {.report = cell.homogenize(output, watching_signals(console.observer()), cluster), .output = output};
 }
 

@@ -1,7 +1,6 @@
 #include <cli/parametric_commands.hpp>
 
-#include <filesystem>
-
+#include <cli/commands.hpp>
 #include <cli/signals.hpp>
 
 namespace fempinn::cli {
@@ -40,21 +39,19 @@ std::optional<Summary> execute_parametric(const Arguments& arguments, Console& c
   model.share_among(cluster);
   console.add_notes(model.notes());
   const Observer observer = watching_signals(console.observer("point"));
-  const auto output_for = [&](std::filesystem::path input, const char* ending) {
-    return arguments.output.empty() ? input.replace_extension(ending).string() : arguments.output;
-  };
 
   if (arguments.command == Command::calibrate) return Summary{model.calibrate(arguments.case_path, observer)};
   if (arguments.command == Command::plan) return Summary{model.plan(observer)};
   if (arguments.command == Command::run) {
     if (!arguments.log.empty()) console.warn("a reduced model writes no log");
-    const std::string output = output_for(source, "results.h5");
+    const std::string output = output_for(arguments, source, "results.h5");
     return Summary{.report = model.train(output, observer), .output = output};
   }
   const bool predicts = arguments.command == Command::predict;
   const std::string& points = predicts ? arguments.case_path : arguments.points;
-  const std::string output = points.empty() ? output_for(source, "solution.h5")
-                                            : output_for(points, predicts ? "prediction.csv" : "solution.csv");
+  const std::string output = points.empty()
+                                 ? output_for(arguments, source, "solution.h5")
+                                 : output_for(arguments, points, predicts ? "prediction.csv" : "solution.csv");
   const TableReport report = model.predict_table(points, output, observer);
   return Summary{report, CaseSize{model.mesh().node_count(), model.mesh().element_count(), report.points}, output};
 }
