@@ -42,7 +42,7 @@ class Grammar {
     run.add_flag("--resume", arguments.resume, "Go on from the checkpoint beside the output, if there is one");
     add_settings(run, {network, training, element, resources});
 
-    // It takes all that `run` does, so that one word turns a run into its plan.
+    // `plan` takes every option of `run`, so that one word turns a run into its plan.
     CLI::App& plan = add(Command::plan, "plan", "Say what run would need, without allocating it");
     add_file(plan, "CASE", arguments.case_path, case_help);
     plan.add_option("-o,--output", arguments.output)->group("");
@@ -123,7 +123,7 @@ class Grammar {
   }
 
  private:
-  /// The defaults depend on which example it is.
+  /// Fills in the options that were not given. Each example has its own defaults.
   void complete_example(const CLI::App& app) {
     const ExampleOptions usual = usual_example_options(arguments_.example);
     ExampleOptions& options = arguments_.example_options;

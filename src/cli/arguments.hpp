@@ -26,7 +26,7 @@ enum class Command {
 struct Arguments {
   Command command = Command::run;
   std::string case_path;
-  std::string results_path;  ///< That `predict` and `export` read.
+  std::string results_path;  ///< The file that `predict`, `calibrate` and `export` read.
   std::string output;        ///< Empty for the default.
   std::string log;
   std::string points;

@@ -9,7 +9,7 @@
 
 namespace fempinn::cli {
 
-/// Whether all ranks take part in it. Any other is rank 0's alone, and starts no MPI.
+/// Whether all ranks take part in a command. Any other command runs on rank 0 alone, and starts no MPI.
 inline bool is_shared(Command command) {
   return command == Command::run || command == Command::solve || command == Command::predict ||
          command == Command::homogenize;

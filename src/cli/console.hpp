@@ -16,7 +16,7 @@ namespace fempinn::cli {
 /// few plain lines. Reporting a step allocates nothing.
 class Console {
  public:
-  /// Of several ranks only the one that leads is heard.
+  /// Nothing is printed unless `is_heard`, which holds only on rank 0.
   Console(const Arguments& arguments, bool is_heard);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;

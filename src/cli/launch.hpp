@@ -8,11 +8,11 @@ namespace fempinn::cli {
 struct Launch {
   int rank;
   std::optional<int> count;       ///< A launcher that speaks PMIx need not give it.
-  std::optional<int> local_rank;  ///< Among the ranks of this machine.
+  std::optional<int> local_rank;  ///< The rank's number on this machine.
   std::optional<int> local_count;
 };
 
-/// Nothing, unless this process was started as one of several.
+/// Returns nothing unless this process was started as one of several.
 std::optional<Launch> find_launch();
 
 /// Leaves this process only its own GPU, since the library takes the first that it can see.

@@ -36,7 +36,7 @@ void in_pieces(std::span<T> values, const Call& call) {
   }
 }
 
-/// Of the ranks on this machine, how many may run on a core that this one may.
+/// Counts the ranks on this machine whose affinity masks share a core with this rank's.
 int ranks_on_my_cores(MPI_Comm machine, int local_count) {
   cpu_set_t own{};
   sched_getaffinity(0, sizeof own, &own);

@@ -5,14 +5,14 @@
 namespace fempinn::cli {
 
 /// From now on SIGINT, SIGTERM and SIGHUP end the process at once, and remove its incomplete outputs. But while there
-/// are steps that no checkpoint holds, the first of them only asks the run to stop. It always does on a rank
-/// that does not lead, whose exit would have the launcher kill rank 0 before that has saved.
+/// are steps that no checkpoint holds, the first of them only asks the run to stop. On any rank but 0 the first signal
+/// never ends the process, since the launcher would then kill rank 0 before it has saved.
 void handle_signals(bool leads);
 
 /// Lets that handler follow the steps and the checkpoints, and passes on its request.
 Observer watching_signals(Observer observer);
 
-/// 128 and the number of the signal.
+/// The exit status after a signal: 128 plus the signal's number.
 int stopped_status();
 
 }  // namespace fempinn::cli

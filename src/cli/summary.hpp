@@ -19,8 +19,8 @@ struct CaseSize {
 };
 
 struct CaseWritten {
-  std::optional<ElementKind> element;  ///< Of a case that has a material.
-  std::array<double, 3> total_load;    ///< Of the first sample.
+  std::optional<ElementKind> element;  ///< Absent if the case has no material.
+  std::array<double, 3> total_load;    ///< The sum of the first sample's loads.
 };
 
 struct FieldsExported {
@@ -43,7 +43,7 @@ struct Summary {
   std::string output;  ///< Empty if no file was written.
 };
 
-/// The samples after which a network has paid for its training beside `solve`, if it ever does.
+/// The number of samples after which a network has saved, against `solve`, the time of its training, if it ever does.
 inline std::optional<double> break_even_samples(const RunReport& run) {
   if (run.methods.size() < 2) return std::nullopt;
   const double gain = run.methods.back().seconds_per_sample - run.methods.front().seconds_per_sample;

@@ -20,7 +20,7 @@ std::string bound_text(double bound) {
   return bound >= 1e-4 && bound < 9.99 ? fmt::format("{:.3g}%", 100 * bound) : fmt::format("{:.2e}", bound);
 }
 
-/// Shows as 0 a component that is only the solver's error beside the supports' largest.
+/// A component far below the largest reaction of any support is only the solver's error, and is shown as 0.
 std::string reaction_text(std::array<double, 3> force, const std::vector<SupportReaction>& supports, bool is_heat) {
   double largest = 0;
   for (const SupportReaction& support : supports) {

@@ -58,7 +58,7 @@ struct Adjoint::State {
       detail::refuse("{} has {} values, but {} needs {}", name, given.size(), problem.name, size);
   }
 
-  /// With three values at each node.
+  /// Checks the size of a nodal array, and returns it with three values a node, even for a scalar.
   std::vector<double> wide(const char* name, std::span<const double> given) const {
     std::vector<double> values(problem.mesh.nodes.size());
     check_size(name, given, std::ssize(values) / stride);
@@ -88,10 +88,11 @@ struct Adjoint::State {
     tangent.update(continuum);
   }
 
-  /// From the caller's `young` to the modulus at rest.
+  /// The factor that turns the caller's `young` into an element's modulus at rest.
   double factor(std::size_t element) const { return are_factors ? problem.laws.moduli[element] : 1; }
 
-  /// Leaves the gradients of its work in `of_work`, and returns what it leaves of the slope at the supports.
+  /// Solves for the adjoint a, and puts the gradients of a . internal forces in `of_work`. Returns the defect slope -
+  /// J^T a, which remains only at the supports.
   std::vector<double> solve(const std::vector<double>& slope, double tolerance, std::vector<double>& adjoint) {
     const detail::Elimination& elimination = *scaled.elimination();
     std::vector<double> defect(slope.size()), step(slope.size());

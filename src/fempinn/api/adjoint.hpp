@@ -13,7 +13,7 @@ namespace fempinn {
 /// scalar or at small strain that has no state, and a body with no voids whose supports leave no motion free.
 class Adjoint {
  public:
-  /// In the shapes of SampleData. That for the temperature is empty unless a solid's laws read one.
+  /// The gradients have the shapes of SampleData. `temperature` is empty unless a solid's laws read one.
   struct Gradients {
     std::vector<double> young, forces, prescribed, temperature;
   };

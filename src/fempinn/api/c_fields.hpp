@@ -23,7 +23,7 @@ class CFields {
   /// The mesh is borrowed.
   CFields(const Mesh& mesh, const Kind& kind);
 
-  /// 0 where there is no such field.
+  /// The number of values in a field, or 0 if this model or case lacks it.
   Index count(int id) const { return find(id).count; }
   void set(int id, const double* values, Index count);
   void get(int id, double* values, Index count) const;

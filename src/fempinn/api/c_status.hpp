@@ -22,9 +22,9 @@ T& not_null(T* pointer, const char* name) {
   return *pointer;
 }
 
-/// The defaults for NULL. It refuses a wrong size or device.
+/// Returns the options, or the defaults for NULL. It refuses a wrong size or device.
 fempinn_options checked_options(const fempinn_options* chosen);
-/// Of options that have been checked.
+/// These three take options that `checked_options` has returned.
 Device device_of(const fempinn_options& options);
 Resources resources_of(const fempinn_options& options);
 std::function<void(const std::string&)> warning_of(const fempinn_options& options);

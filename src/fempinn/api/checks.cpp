@@ -68,7 +68,7 @@ std::optional<Index> first_undetermined_element(const Case& problem) {
   return std::nullopt;
 }
 
-/// For a case that has no material and names no formulation.
+/// Refuses a case with no material and no named formulation, unless its observations determine the stress.
 void require_determined_stress(const Case& problem) {
   const std::optional<Index> element = problem.observed_stress ? first_undetermined_element(problem) : std::nullopt;
   if (problem.observed_stress && !element) return;

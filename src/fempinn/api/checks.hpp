@@ -14,14 +14,15 @@ std::optional<Case> prepared_copy(const Case& problem, const Observer& observer)
 
 void check_for_training(const Case& problem, const Observer& observer);
 void check_for_solving(const Case& problem, const Observer& observer);
-/// For a Solver and for Mechanics, whose loads come later.
+/// Checks the case that a Solver keeps. It needs no loads, since they come with each solve.
 void check_for_keeping(const Case& problem, const Observer& observer);
-/// A network, or the tape, stands in for one solve of a linear or a hyperelastic body.
+/// Refuses a case that is more than one solve of a linear or a hyperelastic body, which is all that a network or the
+/// tape can stand in for.
 void require_one_elastic_solve(const Case& problem, const char* command);
-/// Checks and prepares a case for a `user` whose arrays are at the case's own nodes, so that it must be solved on
-/// those.
+/// Checks and prepares a case for Mechanics or Adjoint, which messages call `user`. Their arrays are at the case's own
+/// nodes, so a case whose solution would add or join nodes is refused.
 Case case_on_its_own_nodes(const Case& given, const char* user, bool needs_whole_body);
-/// It first gives the case the model's network and elements.
+/// Gives the case the model's network and elements, and then checks it.
 void check_for_predicting(const Model& model, Case& problem, const Observer& observer);
 
 /// Warns of a model that is of little use, and fails if its training has run away while staying finite.
@@ -31,7 +32,7 @@ void check_predicted(const SolveReport& report, const Observer& observer);
 /// Adds to `planned` the refusal of a lent arena that would prove too small only after training.
 Observer guard_arena(Observer observer, const Resources& resources);
 
-/// The arena that `work` asks for, which ends it there. It is lent one that nothing fits in.
+/// The size of the arena that `work` needs. It is lent an arena of one byte, and its refusal of that tells the size.
 std::size_t arena_asked_for(FunctionRef<void(const Resources&)> work);
 
 }  // namespace fempinn::detail

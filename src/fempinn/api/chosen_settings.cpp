@@ -25,7 +25,8 @@ void choose_for_prediction(ChosenSettings chosen, Model& model, const std::strin
     if (!is_in_group(name, SettingGroup::network) && !is_in_group(name, SettingGroup::element)) continue;
     Settings asked = model.settings;
     asked.set(name, text);
-    if (!model.settings.touching && asked.touching == Touching::separate) continue;  // That is what it has done.
+    // A model that was trained without the setting has kept touching faces separate.
+    if (!model.settings.touching && asked.touching == Touching::separate) continue;
     if (asked.chosen() == trained) continue;
     const std::string key = canonical_name(name);
     const auto own = std::find_if(trained.begin(), trained.end(), [&](const auto& pair) { return pair.first == key; });

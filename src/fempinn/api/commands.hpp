@@ -9,7 +9,7 @@
 
 namespace fempinn {
 
-/// As "0.1.0".
+/// The library's version, such as "0.1.0".
 const char* version();
 
 /// What `run` would need, without allocating it.
@@ -30,12 +30,12 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
 std::size_t solve_arena_bytes(const Case& problem);
 std::size_t predict_arena_bytes(const Model& model, const Case& problem);
 
-/// One operation, checked against the float64 reference. The errors are relative, and those of float32.
+/// One operation, checked against the float64 reference. The errors are relative, and it runs in float32.
 struct OperationCheck {
   std::string name;
   double value_error;
   double gradient_error;
-  double finite_difference_error;  ///< Of the reference's own gradient.
+  double finite_difference_error;  ///< The error of the reference's own gradient.
   std::string fault;               ///< Empty if it passed.
 };
 

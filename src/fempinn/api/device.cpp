@@ -73,7 +73,7 @@ void compare_trial_steps(const std::shared_ptr<Backend>& gpu, DType dtype) {
   }
 }
 
-/// The device that the resources leave, which must be plain from them or from the settings.
+/// The device to open. A lent stream implies the GPU, and a lent arena needs the settings to name its device.
 Device device_for(const Settings& settings, const Resources& resources) {
   static_assert(Resources::arena_alignment == detail::arena_alignment);
   if (const auto excess = reinterpret_cast<std::uintptr_t>(resources.arena.data()) % Resources::arena_alignment) {

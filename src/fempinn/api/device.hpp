@@ -1,4 +1,4 @@
-// From the settings to an open back end.
+// Opens the back end that the settings ask for.
 #pragma once
 
 #include <memory>

@@ -170,7 +170,7 @@ struct ExampleRow {
   const char* summary;
   Case (*make)(const ExampleOptions&);
   ExampleOptions usual{};
-  /// About what it takes to make and write the case.
+  /// The approximate memory, for each node, that making and writing the case takes.
   double node_bytes = 256;
   double node_bytes_per_sample = 0;
 };

@@ -24,7 +24,7 @@ struct ExampleDescription {
 };
 
 std::vector<ExampleDescription> list_examples();
-/// Those that suit this example.
+/// The default options of an example.
 ExampleOptions usual_example_options(std::string_view name);
 Case example_case(std::string_view name, const ExampleOptions& options);
 inline Case example_case(std::string_view name) { return example_case(name, usual_example_options(name)); }

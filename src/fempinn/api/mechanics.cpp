@@ -67,7 +67,7 @@ struct Mechanics::State {
 
   bool is_scalar() const { return problem.unknown == Unknown::scalar; }
 
-  /// With the three axes that the elements work on.
+  /// Checks a nodal field's shape, and pads a scalar to the three axes that the elements work on.
   Tensor wide(const Tensor& field) const {
     const Shape shape = field.shape(),
                 expected{shape.rank() > 0 ? shape[0] : 1, body.node_count(), is_scalar() ? 1 : 3};
@@ -110,7 +110,7 @@ struct Mechanics::State {
   Body body;
   std::shared_ptr<const detail::Elimination> elimination;
   detail::DofMap dofs;
-  Variable law_moduli;  ///< Where `young` is a factor on the laws.
+  Variable law_moduli;  ///< The laws' moduli at rest, if `young` is a factor on them.
   Variable held, offsets, corners;
   std::optional<detail::Solid> solid;
   std::optional<detail::ReferenceSolve> reference;

@@ -19,7 +19,7 @@ class Mechanics {
   Mechanics(Engine& engine, const Case& problem, bool has_reference_solve = true);
   ~Mechanics();
 
-  /// For the operations of elasticity.hpp.
+  /// The body that the operations of elasticity.hpp take.
   const Body& body() const;
   const LatticeMap& lattice(Located located) const;
 
@@ -30,7 +30,7 @@ class Mechanics {
 
   /// The gradient of the strain energy, which for a linear law is K u.
   Tensor internal_force(const Tensor& u, const Tensor& young) const;
-  /// [B] in float64, with that of any films.
+  /// [B] in float64. It includes the energy of any films.
   Tensor strain_energy(const Tensor& u, const Tensor& young) const;
   /// [B, N, 6], averaged over the elements at each node. At large deformation it is the Cauchy stress.
   Tensor stress(const Tensor& u, const Tensor& young) const;
@@ -39,8 +39,8 @@ class Mechanics {
   /// The nodal forces of a stress [B, E, 6] that is constant in each element of the undeformed body.
   Tensor stress_force(const Tensor& element_stress) const;
 
-  /// For a law of one's own. grad u at the G Gauss points is [B, 3, 3, G, E], and the integral of a field [B, G, E]
-  /// over the undeformed body is [B].
+  /// These two serve a law of one's own. grad u at the G Gauss points is [B, 3, 3, G, E], and the integral of a field
+  /// [B, G, E] over the undeformed body is [B].
   Tensor gradient(const Tensor& u) const;
   Tensor integral(const Tensor& field) const;
 

@@ -40,7 +40,7 @@ class Predictor {
   const SampleResult& predict(const SampleData& sample, std::optional<double> tolerance = {});
 
   const Model& model() const;
-  /// C, or 0 for a model that takes no inputs.
+  /// The number of input channels that the model was trained on, or 0 if it takes none.
   Index input_channels() const;
 
  private:

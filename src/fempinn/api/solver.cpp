@@ -151,7 +151,7 @@ struct Solver::State final : ResultSink {
     set_up = std::move(fresh);
   }
 
-  /// At the nodes of the mesh that is solved.
+  /// The caller's guess on the mesh that is solved. An added edge node gets the mean of the edge's ends.
   std::span<const double> solved_guess() {
     if (latest.guess.empty()) return {};
     guess.assign(set_up->solved.get().mesh.nodes.size(), 0);

@@ -33,11 +33,11 @@ class Solver {
   /// error bound and its stresses. The result lasts until the next call. After an Error the next sample can follow.
   const SampleResult& solve(const SampleData& sample = {}, std::optional<double> tolerance = {});
 
-  /// Those of the latest solve.
+  /// The number of iterations that the latest solve took.
   int iterations() const;
   const Mesh& mesh() const;
   Unknown unknown() const;
-  /// Whether results have an error bound. Those of a law that is not linear have an estimate.
+  /// Whether results have an error bound. With a law that is not linear they have an estimate instead.
   bool is_linear() const;
 
  private:

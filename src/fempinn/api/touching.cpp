@@ -12,7 +12,7 @@ namespace fempinn::detail {
 namespace {
 
 void check_contacts(const Case& problem, const Mesh& mesh, const Observer& observer) {
-  // Voxels that touch share their nodes, and they are found in a third of the time.
+  // Voxels that touch share their nodes, and recognising voxels takes a third of the time of a search for contacts.
   if (const auto voxels = find_voxels(mesh); voxels && voxels->distortion == 0) return;
   const std::optional<Contacts> contacts = find_contacts(mesh, constrained_nodes(mesh, problem.constraints));
   if (!contacts) return;

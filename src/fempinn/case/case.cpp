@@ -22,7 +22,7 @@ using detail::CaseField;
 using detail::Quantity;
 using detail::refuse;
 
-/// Of one sample, on the case's mesh.
+/// The number of values that one sample of a quantity has on the case's mesh.
 Index expected_size(const Case& problem, Quantity quantity) {
   const Index nodes = std::max<Index>(problem.mesh.node_count(), 1);
   if (quantity == Quantity::young) return problem.mesh.element_count();

@@ -26,7 +26,7 @@ class SampleField {
   SampleField() = default;
   /// `size` values for each of `samples`. With one sample, they serve every sample of the case.
   SampleField(Index samples, Index size, Reader reader);
-  /// From an array of [samples, size].
+  /// Takes the values of an array [samples, size].
   explicit SampleField(std::vector<double> values, Index samples = 1);
   /// The same without a copy. The array has to outlive the field, and may change between commands.
   static SampleField view(std::span<const double> values, Index samples = 1);

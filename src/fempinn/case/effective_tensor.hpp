@@ -21,9 +21,10 @@ struct EffectiveTensor {
   /// The tensor of the exact finite-element solution lies between `lower` and `upper`, as a quadratic form.
   std::vector<double> value, lower, upper;
   double gap = 0;      ///< The largest share of the upper form by which the lower falls short of it.
-  int iterations = 0;  ///< Of all the loads together.
+  int iterations = 0;  ///< The total over all the loads.
   std::vector<Phase> phases;
-  /// Of a stiffness with an inverse: E1, E2, E3; nu12, nu13, nu23; and G12, G13, G23. Otherwise they are empty.
+  /// The engineering constants E1, E2, E3; nu12, nu13, nu23; and G12, G13, G23. They are empty unless the tensor is a
+  /// stiffness with an inverse.
   std::vector<double> young, poisson, shear;
 };
 
@@ -31,9 +32,9 @@ struct Homogenization {
   Unknown unknown = Unknown::displacement;
   std::vector<std::string> phase_names;
   std::vector<EffectiveTensor> samples;
-  /// Those whose gap is over the tolerance. Their bounds hold all the same.
+  /// The samples whose gap is over the tolerance. Their bounds hold all the same.
   std::vector<FailedSample> failed_samples;
-  Index voxels = 0;  ///< Of the first sample, if it was solved with no mesh.
+  Index voxels = 0;  ///< The size of the first sample, or 0 if it was solved as a mesh.
   double seconds = 0;
   std::size_t predicted_peak_bytes = 0, peak_resident_bytes = 0;  ///< The first is 0 for a mesh.
 };

@@ -38,7 +38,7 @@ void Image::check_size(const Counts& shape, Index size) {
   }
 }
 
-/// The pieces are whole planes.
+/// `fill` is asked for one plane of voxels at a time.
 Image Image::read(const std::string& name, const Counts& shape, const Spacing& spacing,
                   const std::function<void(Index, std::span<double>)>& fill) {
   const Index count = detail::check_image_box(name, shape, spacing), plane = shape[0] * shape[1];

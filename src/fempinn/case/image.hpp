@@ -16,16 +16,16 @@ struct Image {
   using Counts = std::array<Index, 3>;
   using Spacing = std::array<double, 3>;
 
-  Counts shape{};  ///< These two are along x, y and z.
+  Counts shape{};  ///< The shape and the spacing are along x, y and z.
   Spacing spacing{1, 1, 1};
-  std::vector<double> values;         ///< Those that occur, in ascending order. There are at most 65,536.
+  std::vector<double> values;         ///< The distinct values, at most 65,536, in ascending order.
   std::vector<std::uint16_t> labels;  ///< [z, y, x]: each voxel's place in `values`.
 
   /// `fill` gives the next voxels, in as many pieces as are asked for. Refusals start with `name`.
   static Image read(const std::string& name, const Counts& shape, const Spacing& spacing,
                     const std::function<void(Index first, std::span<double> voxels)>& fill);
 
-  /// From an array [z, y, x] of any type of number.
+  /// Makes an image of an array [z, y, x] of any type of number.
   template <class Value>
   static Image of(std::span<const Value> voxels, const Counts& shape, const Spacing& spacing = {1, 1, 1}) {
     check_size(shape, std::ssize(voxels));

@@ -32,7 +32,7 @@ class NodalLoads {
   double add_body_force(Index element, const LoadField& per_volume, bool by_reduced_rule = false);
   void add_pressure(Face face, const LoadField& pressure);
 
-  /// Each pressure that was added, after its face. One that varies is given by its mean.
+  /// The face and the value of each pressure that was added. A pressure that varies is given by its mean.
   const std::vector<std::pair<Index, double>>& pressures() const { return pressures_; }
 
   void scale(double factor);

@@ -18,7 +18,7 @@ class RandomField {
  public:
   RandomField(Random& random, double wavelength);
 
-  /// At the three coordinates that `point` begins with.
+  /// The value at a point, which is given by its three coordinates.
   double operator()(const double* point) const;
 
  private:

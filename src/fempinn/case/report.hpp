@@ -30,7 +30,7 @@ struct PlanReport {
   int batch_parts = 1;                   ///< Gradients are accumulated over so many parts of a batch.
   bool streams_samples = false;
   int ranks = 1;            ///< The processes that share each batch. The memory is that of one.
-  Index resumed_steps = 0;  ///< Those that the checkpoint has done, in a run that resumes.
+  Index resumed_steps = 0;  ///< The steps that the checkpoint holds, in a run that resumes.
   /// What the planner chose, and which figures are estimates, a line each.
   std::vector<std::string> notes;
 };
@@ -79,12 +79,12 @@ struct InverseFigures {
   /// By sample: the root mean square of what the moduli leave unexplained, over that of the measurements. It is NaN for
   /// a sample that has none.
   std::vector<double> noise;
-  double regularization;  ///< Of the last stage.
+  double regularization;  ///< The weight that the last stage used.
   double least_young, largest_young;
   /// The ratio that was fitted. Absent where the case's ratios differ by element, and so are taken as known.
   std::optional<double> poisson;
   bool is_uniform = false;  ///< Whether one modulus explains the measurements, so that no field was fitted.
-  double least_uncertainty = 0, largest_uncertainty = 0;  ///< Of the model's array "young_uncertainty".
+  double least_uncertainty = 0, largest_uncertainty = 0;  ///< The range of the model's array "young_uncertainty".
 };
 
 /// A figure of a node or an element, with its place.
@@ -144,23 +144,23 @@ struct NewtonReport {
   double error_estimate = 0;  ///< The largest.
   int load_steps = 0;         ///< The most that a sample took.
   double mean_iterations = 0;
-  double mean_linear_iterations = 0;  ///< Of conjugate gradients, over all of a sample's Newton iterations.
+  double mean_linear_iterations = 0;  ///< The conjugate-gradient iterations of a sample, in all its Newton steps.
 };
 
-/// Of `solve` and `predict`.
+/// What `solve` and `predict` report. The largest figures are those over all samples.
 struct SolveReport {
   std::string device;
   Index samples = 0;
   Index unknowns = 0;
   int iterations = 0;                 ///< The most that a sample took.
   std::optional<double> error_bound;  ///< The largest.
-  std::optional<double> residual;     ///< Of a prediction in `equilibrium`, as in RunReport.
+  std::optional<double> residual;     ///< As RunReport::residual, for a prediction in `equilibrium`.
   double seconds = 0;
   std::size_t arena_bytes = 0;
-  /// Of the first sample.
+  /// The sums of the first sample's loads and of its reactions.
   std::array<double, 3> total_load{};
   std::array<double, 3> total_reaction{};
-  /// For large deformation. Then `iterations` are Newton's.
+  /// Present if Newton's method was used. `iterations` then counts its iterations.
   std::optional<NewtonReport> newton;
   std::string output;  ///< As in RunReport.
   Findings findings;

@@ -58,7 +58,7 @@ inline constexpr auto result_figures = std::to_array<ResultFigure>({
 /// The arrays of an inverse model that are results too, where the model has them.
 inline constexpr std::array inverse_results{"young", "young_uncertainty", "poisson"};
 
-/// Whether the field is one of the last three, which are made of a solver's others.
+/// Whether the field belongs to a scalar unknown. Such fields are derived from the ones that a solver gives.
 inline bool is_of_scalar(const ResultField& field) {
   return field.view == &SampleResult::temperature || field.view == &SampleResult::heat_flux ||
          field.view == &SampleResult::heat_reaction;

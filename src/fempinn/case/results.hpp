@@ -69,10 +69,10 @@ struct Model {
     std::vector<double> values;
   };
 
-  Settings settings;  ///< Those that shape the network and the elements, with their defaults filled in.
+  Settings settings;  ///< The settings of the network and the elements, with their defaults filled in.
   Mesh mesh;
   std::map<std::string, Array> arrays;  ///< Weights, scales and the reference body. Names may hold slashes.
-  std::string material = "linear";      ///< The name of the one that it was trained with.
+  std::string material = "linear";      ///< The name of the material that it was trained with.
   std::vector<std::string> sources;     ///< The files that it was read from, which no prediction may replace.
 };
 
@@ -87,11 +87,11 @@ class ResultSink {
   virtual ~ResultSink() = default;
   /// The spans of the result last only for this call.
   virtual void add_sample(const SampleResult& result) = 0;
-  /// The next steps, in order.
+  /// Takes a row for each of the next training steps, in order.
   virtual void add_history(std::span<const HistoryRow> /*rows*/) {}
   virtual void set_model(const Model& /*model*/) {}
-  /// Before any work, with the number of samples to come. A sink that keeps their fields in memory returns true, and
-  /// the budget then counts them.
+  /// This is called before any work, with the number of samples to come. A sink that keeps their fields in memory
+  /// returns true, and the budget then counts them.
   virtual bool will_keep(Index /*samples*/) { return false; }
 };
 

@@ -43,9 +43,9 @@ class ScaledCase {
   explicit ScaledCase(const Case& problem, double modulus = 0);
 
   const Case& source() const { return *source_; }
-  /// Centred on the origin.
+  /// The scaled mesh, which is centred on the origin.
   const Mesh& mesh() const { return mesh_; }
-  /// Those that all samples share.
+  /// The units that all samples share.
   const Units& units() const { return units_; }
 
   /// Its supports and constraints. A scaled displacement satisfies the same equations, but for their offsets.
@@ -72,13 +72,14 @@ class ScaledCase {
 /// Whether no sample has a pressure, or a force where the body is free, or moves a support.
 bool is_at_rest(const Case& problem);
 
-/// If the case names elements that are likely to be too stiff.
+/// Warns if the case names elements that are likely to be too stiff.
 void warn_of_locking(const Case& problem, const Observer& observer);
 
 /// The element of a case that names none.
 ElementKind default_element(const Case& problem);
 
-/// That of a case, and that of a model or a run, whose settings have their defaults filled in.
+/// The kind of element and the Gauss order. The second form is for the settings of a model or a run, which have their
+/// defaults filled in.
 ElementRule element_rule(const Case& problem);
 ElementRule element_rule(const Settings& settings);
 

@@ -30,18 +30,18 @@ class ValueCheck {
   /// The case is borrowed. Its mesh is valid, and its supports have the mesh's size.
   explicit ValueCheck(const Case& problem);
 
-  /// For one sample's values, which messages call `name`. It allocates only to refuse.
+  /// Checks one sample's values, which messages call `name`. It allocates only to refuse.
   void operator()(const char* name, Quantity quantity, std::span<const double> values,
                   std::optional<Index> sample = {}) const;
 
  private:
-  /// Null if there is none.
+  /// What is wrong with a value, or null if nothing is.
   const char* fault_of(Quantity quantity, Index position, double value) const;
   std::string place_of(Quantity quantity, Index position) const;
 
   const Case& problem_;
   std::vector<bool> used_nodes_;
-  std::vector<bool> plane_nodes_;  ///< Those that cannot move along z. A reference point may turn about it.
+  std::vector<bool> plane_nodes_;  ///< The nodes that cannot move along z. A reference point may turn about z.
 };
 
 }  // namespace fempinn::detail

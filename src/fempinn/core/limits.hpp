@@ -16,7 +16,7 @@ namespace limits {
 // Any case.
 inline constexpr Index mesh_items = 200'000'000;  ///< Nodes, and elements. Corners and faces then fit in 32 bits.
 inline constexpr Index samples = 10'000'000;
-inline constexpr double field_values = 1e13;  ///< Of one field, over all samples.
+inline constexpr double field_values = 1e13;  ///< The values of one field, over all samples.
 inline constexpr Index input_channels = 4096;
 
 /// Load steps, and the least increments that one of them may ask for.
@@ -42,7 +42,7 @@ inline constexpr Index values_per_stored_byte = 4096;  ///< Deflate reaches 1,03
 inline constexpr Index model_values_per_file_byte = 4;
 inline constexpr Index spare_chunk_bytes = Index{128} << 20;  ///< By which a compressed chunk may exceed its dataset.
 inline constexpr Index free_entries = 20'000;  ///< Chunks, or members of groups, beyond what the file has room for.
-inline constexpr Index entry_bytes = 16;       ///< The room that either takes.
+inline constexpr Index entry_bytes = 16;       ///< The room that one chunk or member takes in the file.
 inline constexpr Index spare_mesh_items = 1'000'000;  ///< Nodes beyond eight an element, or the reverse.
 inline constexpr std::size_t text_bytes = 4096;
 inline constexpr int virtual_depth = 8;

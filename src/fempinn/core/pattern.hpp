@@ -23,9 +23,9 @@ struct Pattern {
   }
   /// Closes the row that the latest columns belong to.
   void end_row();
-  /// The same, and puts them in ascending order.
+  /// Closes the row, and puts its columns in ascending order.
   void end_sorted_row();
-  /// Its rows are ascending. If asked, `origins` gets the place of each of its entries in this pattern.
+  /// The transpose, whose rows are sorted. If given, `origins` gets the place of each of its entries in this pattern.
   Pattern transposed(Index column_count, std::vector<std::int32_t>* origins = nullptr) const;
   std::size_t bytes() const { return (starts.size() + columns.size()) * sizeof(std::int32_t); }
 };

@@ -8,7 +8,7 @@
 #define FEMPINN_PORTABLE inline __attribute__((always_inline))
 #endif
 
-/// Before a loop of constant length over an array that is to stay in registers. Under a sanitizer it would not, and
+/// Unrolls a loop of constant length over an array that is to stay in registers. Under a sanitizer it would not, and
 /// the unrolled checks are slow to compile.
 #if defined(__CUDA_ARCH__)
 #define FEMPINN_UNROLL _Pragma("unroll")

@@ -17,7 +17,7 @@ std::size_t free_machine_bytes();
 /// What this process could still map under `ulimit -v` and `ulimit -d`, and whether either is set.
 std::size_t free_address_bytes();
 bool has_address_limit();
-/// What this process could still take: the less of those two.
+/// What this process could still take: the smaller of `free_machine_bytes` and `free_address_bytes`.
 std::size_t available_host_bytes();
 
 /// Hands the heap's free pages back to the system, so that set-up leaves nothing resident behind it.

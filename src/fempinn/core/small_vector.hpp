@@ -70,7 +70,7 @@ FEMPINN_PORTABLE Vec3<Real> traction(const Voigt<Real>& s, const Vec3<Real>& n) 
           s[5] * n[0] + s[4] * n[1] + s[2] * n[2]};
 }
 
-/// Adds that to `sum`, in multiply-adds alone.
+/// Adds `traction(s, n)` to `sum`, in multiply-adds alone.
 template <class Real>
 FEMPINN_PORTABLE void add_traction(Vec3<Real>& sum, const Voigt<Real>& s, const Vec3<Real>& n) {
   sum[0] = sum[0] + s[0] * n[0] + s[3] * n[1] + s[5] * n[2];

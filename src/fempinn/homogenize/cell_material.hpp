@@ -37,7 +37,7 @@ class CellMaterial {
                      const Observer& observer = {});
 
  private:
-  std::shared_ptr<detail::NonlinearCell> cell_;  ///< Null for a linear one.
+  std::shared_ptr<detail::NonlinearCell> cell_;  ///< Null for a linear cell.
   std::shared_ptr<const detail::CellState> committed_, tried_;
   std::array<double, 36> stiffness_{};
   std::vector<std::string> sources_;

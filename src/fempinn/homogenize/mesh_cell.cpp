@@ -16,7 +16,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// The loads are this share of unit strains, of which `solve` would warn that they are not small.
+/// The unit strains are scaled by this factor, since `solve` would otherwise warn that they are not small.
 constexpr double small_strain = 0x1p-20;
 
 class MeshHomogenizer {

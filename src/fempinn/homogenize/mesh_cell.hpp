@@ -13,7 +13,7 @@ struct MeshCell {
   Case problem;
   std::vector<std::int32_t> phases;  ///< [E], or empty.
   int phase_count = 0;
-  std::optional<ImageBox> image_box;  ///< If it is an image, whose mesh may not fill that.
+  std::optional<ImageBox> image_box;  ///< Set for an image, whose mesh may not fill its box.
 };
 
 /// A cell with periodic faces. The jump across each axis is the displacement of a further node, which is held.
@@ -28,7 +28,7 @@ void leave_out_loose_voxels(MeshCell& cell, const Observer& observer);
 
 LoadedCell load_cell(const MeshCell& cell, Index sample);
 
-/// It solves each load under periodic constraints, and turns the error bounds into bounds on the tensor.
+/// Solves each load under periodic constraints, and turns the error bounds into bounds on the tensor.
 EffectiveTensor homogenize_mesh(const MeshCell& cell, Index sample, double tolerance, const Observer& observer);
 
 }  // namespace fempinn::detail

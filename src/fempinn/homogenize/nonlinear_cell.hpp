@@ -11,7 +11,7 @@ namespace fempinn::detail {
 /// Where a step has left a cell. At large deformation it has only the unknowns, as a guess for the next step.
 struct CellState {
   LoadHistory history;
-  CellMaterial::Strain jumps{};  ///< Their multiples of the cell's.
+  CellMaterial::Strain jumps{};  ///< The factor on each of LoadedCell::jumps.
 };
 
 /// Answers mean strains for all the points that have one cell. It keeps the set-up of as many solvers as have ever

@@ -94,7 +94,7 @@ struct PeriodicCell::State {
   double tolerance() const { return std::min(settings.tolerance.value_or(1e-4), 0.5); }
   int threads() const { return settings.threads > 0 ? settings.threads : usable_cores(); }
 
-  /// There is none unless the stencil can take the sample.
+  /// A sample as voxels with their materials, or nothing if it has to be solved as a mesh.
   std::optional<VoxelCell> voxel_cell(Index sample) const {
     if (!images || settings.element.value_or(ElementKind::full) != ElementKind::full || settings.gauss_order == 1)
       return std::nullopt;
@@ -122,7 +122,7 @@ struct PeriodicCell::State {
     return std::move(*cell);
   }
 
-  /// It refuses a plan that does not fit, and notes the peak of one that does.
+  /// The job refuses a memory plan that does not fit, and puts the peak of one that does in the report.
   VoxelJob job_on(const std::shared_ptr<Backend>& backend, Ranks& ranks, Homogenization& report) const {
     return {tolerance(), threads(), backend, ranks, [=, this, &report](const MemoryPlan& plan) {
               const MemoryBudget budget(*backend, settings.memory);

@@ -14,17 +14,18 @@ namespace detail {
 struct MeshCell;
 }
 
-/// An image or a mesh, taken as one cell of a material that repeats along x, y and z. docs/how-to/images.md is its manual.
+/// An image or a mesh, taken as one cell of a material that repeats along x, y and z. docs/how-to/images.md is its
+/// manual.
 class PeriodicCell {
  public:
-  /// From a problem file, a deck or a case file. Their supports and loads are not used.
+  /// Reads a problem file, a deck or a case file. Their supports and loads are not used.
   explicit PeriodicCell(const std::filesystem::path& path, const ReadOptions& options = {});
   explicit PeriodicCell(ProblemText problem);
   PeriodicCell(PeriodicCell&&) noexcept;
   PeriodicCell& operator=(PeriodicCell&&) noexcept;
   ~PeriodicCell();
 
-  /// They start as the source's own. The tolerance is that of the gap, and by default 1e-4. A direction with no
+  /// The settings start as the source's own. The tolerance is that of the gap, and by default 1e-4. A direction with no
   /// stiffness is measured against a millionth of the softest material. The bounds of an image are widened for
   /// rounding by 1e-6 of the tensor in float32 and 1e-10 in float64, and those margins are estimates.
   Settings& settings();

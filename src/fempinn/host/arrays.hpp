@@ -1,4 +1,4 @@
-// Between the library and the arrays of another framework, such as NumPy's or PyTorch's.
+// Conversions between the library and the arrays of another framework, such as NumPy's or PyTorch's.
 #pragma once
 
 #include <filesystem>
@@ -31,7 +31,7 @@ void keep_prescribed_at_supports(Case& problem);
 
 /// Whether a solid's laws read the temperature.
 bool has_thermal_strain(const Case& problem);
-/// Whether its laws are evaluated on the host, and so have no place on a tape.
+/// Whether a case's laws are evaluated on the host, and so have no place on a tape.
 bool has_host_laws(const Case& problem);
 
 /// The `slab_mesh` of a plane mesh that has its nodes, and these elements. They count from `index_base`.

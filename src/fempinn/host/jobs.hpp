@@ -26,9 +26,9 @@ void check_log(const std::string& log, const Case& problem, const FileOptions& o
 
 /// The names and texts of the settings that a user gave to one command, as against those that came with the case.
 using ChosenSettings = std::span<const std::pair<std::string, std::string>>;
-/// Gives them to a case for `predict`, and refuses one that contradicts the model.
+/// Gives the settings to a case for `predict`, and refuses one that contradicts the model.
 void choose_for_prediction(ChosenSettings chosen, Model& model, const std::string& model_name, Case& problem);
-/// Warns of those that have no effect on `command`, which is "solve" or "predict".
+/// Warns of the settings that have no effect on `command`, which is "solve" or "predict".
 void warn_of_idle_settings(ChosenSettings chosen, std::string_view command, const Observer& observer);
 
 /// The element that a case names, or else the one that it would be given.

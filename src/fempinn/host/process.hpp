@@ -29,7 +29,7 @@ void check_output(const std::filesystem::path& output, std::span<const std::stri
 /// that name is kept.
 void write_file(const std::filesystem::path& output, const std::function<void(std::ostream&)>& write,
                 const Observer& observer = {});
-/// The same care for a file that the caller is about to write in place.
+/// Keeps an earlier model or case under a numbered name, before the caller writes `output` in place.
 void make_way_for(const std::filesystem::path& output, const Observer& observer = {});
 /// Removes the files that are not yet complete. A signal handler may call it before the process exits.
 void discard_unfinished_files();

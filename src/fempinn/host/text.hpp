@@ -14,7 +14,7 @@ namespace fempinn::host {
 std::string bytes_text(std::size_t bytes);
 std::string counted(Index count, const char* noun);
 std::string vector_text(const std::array<double, 3>& vector);
-/// The causes of the first few, and how many samples were `written` all the same.
+/// The causes of the first few failures, and how many samples were `written` all the same.
 std::string failure_text(std::span<const FailedSample> failed, Index written);
 
 /// In lower case, with no blanks around it, and with '_' for each '-' or blank within it.

@@ -42,7 +42,8 @@ constexpr auto unary_functions = std::to_array<NamedFunction<double>>({
      [](const Symbol& x) { return (x > 0) - (x < 0); }},
 });
 
-/// The operator ^ is the first. A value that is not a number passes through `min` and `max`, so that it is found.
+/// `pow` must come first, since the operator ^ calls function 0. A value that is not a number passes through `min` and
+/// `max`, so that it is found.
 constexpr auto binary_functions = std::to_array<NamedFunction<double, double>>({
     {"pow", [](double x, double y) { return std::pow(x, y); },
      [](const Symbol& x, const Symbol& y) { return pow(x, y); }},

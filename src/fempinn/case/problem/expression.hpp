@@ -23,7 +23,8 @@ class Expression {
   static std::vector<std::string> reserved_names();
 
   double operator()(std::span<const double> variables) const;
-  /// The same as a formula, for a law. A function that has no derivative there is refused, after `place`.
+  /// Evaluates it on symbols, for a law. A function with no symbolic form is refused, in a message that starts with
+  /// `place`.
   Symbol trace(std::span<const Symbol> variables, const std::string& place) const;
   /// The source, which is empty for the factors that `separated` makes.
   const std::string& text() const { return text_; }

@@ -1,4 +1,4 @@
-// From a problem to the case that it is at some points.
+// Makes a case of a problem, at given values of its parameters.
 #pragma once
 
 #include <functional>

@@ -25,7 +25,8 @@ inline constexpr int position = 0, displacement = 3, stress = 6, von_mises = 12,
 
 /// What an expression may use beside the position and the parameters.
 enum class Vocabulary { plain, results, temperature, deformation };
-/// The others' are empty. A parameter may take the name of any variable from the temperature on.
+/// The names of all variables, with an empty name for each that the vocabulary lacks. A parameter may take the name of
+/// any variable from the temperature on.
 std::vector<std::string> variable_names(std::span<const Parameter> parameters, Vocabulary vocabulary);
 
 /// Where a rule was given.
@@ -49,7 +50,7 @@ class PointScope {
   void set_element(const Problem& problem, Index element);
   std::span<double> values() { return values_; }
   std::span<const double> point() const { return std::span(values_).subspan(variable::parameters); }
-  /// What a problem's rules give one of its nodes, whether it is finite or not. It moves there.
+  /// Moves to a node, and returns the temperature that the problem's rules give it, whether finite or not.
   double temperature(const Problem& problem, Index node);
 
   /// The value at a position, whether it is finite or not.
@@ -73,8 +74,9 @@ struct Selection {
 struct MaterialRule {
   RuleOrigin origin;
   std::vector<std::int32_t> elements;  ///< No two materials share one.
-  Expression young, poisson;           ///< Or a conductivity and 0. With a law, they are a factor on it and 0.
-  std::optional<Law> law;              ///< All of a problem's materials have one, or none has.
+  /// For a scalar, `young` is the conductivity, and with a `law` it is a factor on that. `poisson` is then 0.
+  Expression young, poisson;
+  std::optional<Law> law;  ///< All of a problem's materials have one, or none has.
   std::vector<Expression> fields;
 
   /// Whether a test holds for any of its expressions but `young`.
@@ -99,7 +101,7 @@ struct LoadRule {
   Kind kind = Kind::force;
   Selection on;
   std::array<Expression, 3> value;  ///< A pressure is the first, and so is whatever loads a scalar.
-  /// If given, the value is the ambient one, and this is taken at the centre of each face.
+  /// A film coefficient, which is taken at the centre of each face. With it, `value` is the ambient temperature.
   std::optional<Expression> film;
 };
 
@@ -120,7 +122,7 @@ struct OutputRule {
   Expression value;
   Reduction reduction = Reduction::mean;
   Selection on;
-  std::vector<double> weights;  ///< For `at`: those of the nodes, which are then in the element's order.
+  std::vector<double> weights;  ///< For `at`: the weight of each node, in the element's order of nodes.
 };
 
 struct ShapeRule {
@@ -149,7 +151,8 @@ struct Problem {
   std::string text_of(std::span<const double> point) const;
   /// Whether the shape and Poisson's ratios are the same at all points.
   bool has_one_shape() const;
-  /// Whether the laws, the films and the heat are too. The points can then be samples of one case.
+  /// Whether the laws, the films and the heat are the same at all points too. The points can then be samples of one
+  /// case.
   bool has_one_body() const;
 };
 

@@ -18,7 +18,7 @@ struct ProblemText {
   /// Groups of that mesh, by their rows from 0. The outer faces among a set of nodes can take a load.
   std::map<std::string, std::vector<std::int32_t>> node_sets, element_sets;
   bool is_slab = false;  ///< Whether `slab_mesh` made the mesh. The sets then need only the plane's own nodes.
-  /// Those of the `node_sets` that stand for their outer faces, so that a total load is shared by area.
+  /// The names of the `node_sets` that stand for their outer faces, so that a total load is shared by area.
   std::vector<std::string> surfaces;
   std::vector<Image> images;  ///< In the place of a mesh. Each is a sample, and an [image] table then names no file.
 };
