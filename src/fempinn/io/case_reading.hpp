@@ -8,8 +8,8 @@ namespace fempinn::detail {
 /// command line was mistaken.
 void check_hdf5_name(const std::filesystem::path& path);
 
-/// Some users give displacements at every node, or NaN where they are free. Only those at fixed ones count, and where
-/// there are none such, the rest stay for `validate` to refuse: they were surely meant to act.
+/// Some users give displacements at every node, or NaN where they are free. This keeps only the values at fixed dofs.
+/// If all of those are zero, the others were surely meant to act, and stay for `validate` to refuse.
 SampleField at_fixed_only(const SampleField& given, const std::vector<std::uint8_t>& fixed,
                           std::vector<std::string>& notes);
 

@@ -24,7 +24,7 @@ bool is_name_taken(const fs::path& name) {
   return exists(fs::symlink_status(name, absent));
 }
 
-/// Exports are XML, logs and descriptions are JSON, and the header of a table of answers ends in the same way.
+/// Recognises fempinn's text outputs: exports are XML, logs and descriptions are JSON, and tables end in known columns.
 bool is_text_output(const fs::path& file) {
   std::string start(1 << 16, '\0');
   std::ifstream(file).getline(start.data(), std::ssize(start));

@@ -18,7 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// For discard_staged_files. A name that finds no room stays on the disk until its output is next written.
+/// The files that `discard_staged_files` removes. A name that finds no room stays on the disk until its output is next
+/// written.
 std::array<std::atomic<const char*>, 8> staged_names{};
 
 void replace_staged_name(const char* old, const char* name) {
@@ -27,7 +28,7 @@ void replace_staged_name(const char* old, const char* name) {
   }
 }
 
-/// Through any symbolic link, which must still be one afterwards, even if it leads to nothing yet.
+/// Follows symbolic links, even one that leads to nothing yet, so that writing the output does not replace a link.
 fs::path final_destination(const fs::path& output) {
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error), error);
@@ -36,7 +37,7 @@ fs::path final_destination(const fs::path& output) {
   return error ? resolved : final_destination(resolved.parent_path() / target);
 }
 
-/// Beside the output, so that a rename can put it in place.
+/// The staged file lies beside the output, so that a rename can put it in place.
 fs::path staging_path(const fs::path& output) { return final_destination(output) += ".partial"; }
 
 [[noreturn]] void report_unwritable(Failure failure, const fs::path& output, int error = errno) {

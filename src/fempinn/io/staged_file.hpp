@@ -23,12 +23,12 @@ class StagedFile {
 
   /// The file to write, and to close before `commit`.
   const std::filesystem::path& path() const { return staged_; }
-  /// Puts it in place. An earlier file that is worth keeping gets a numbered name, of which the observer is told.
+  /// Puts the file in place. An earlier file that is worth keeping gets a numbered name, of which the observer is told.
   void commit(const Observer& observer);
-  /// Puts it in the place of an earlier state of the same work.
+  /// Puts the file in the place of an earlier state of the same work.
   void replace();
 
-  /// For one of many small files, which `sync_file_system` then puts on the disk together.
+  /// Marks the file as one of many small ones, which `sync_file_system` then puts on the disk together.
   void leave_syncing_to_caller() { is_one_of_many_ = true; }
 
  private:

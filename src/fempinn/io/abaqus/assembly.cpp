@@ -13,7 +13,7 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr std::size_t most_line_entries = 16;  ///< In either solver. A longer line is two that have run together.
+constexpr std::size_t most_line_entries = 16;  ///< Both solvers' limit. A longer line is two run together.
 
 /// A normal may follow a node's coordinates, and a solid has no use for it. Decimal commas make such a line too.
 Fields node_fields(const DataLine& line) {
@@ -32,7 +32,7 @@ void translate_instance(const DataLine& line, std::span<double> nodes) {
   for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] += shift.values[i % 3];
 }
 
-/// Right-handed about the axis from a to b, by Rodrigues' formula.
+/// Rotates the nodes right-handedly about the axis from a to b, by Rodrigues' formula.
 void rotate_instance(const DataLine& line, std::span<double> nodes) {
   const Fields fields(line, 7, "two points on an axis and an angle");
   const Point a = fields.vector(0, "a point on the axis"), b = fields.vector(3, "a point on the axis");

@@ -19,7 +19,7 @@ struct Marker {
   std::int64_t id;
   std::vector<std::int32_t> nodes;
   bool is_skin;
-  bool is_face;  ///< Every skin is, but no point or line.
+  bool is_face;  ///< Every skin is a face, and no point or line is.
 };
 
 /// The nodes and elements of every instance, in their places, as one mesh.
@@ -43,7 +43,7 @@ class DeckAssembly {
   const std::vector<std::int32_t>& defined_by(const Scope& scope, std::size_t card) const {
     return numbering(scope).defined[card];
   }
-  /// By its name as a key; null if there is none.
+  /// The instance whose name has this `label_key`, or null if there is none.
   const Scope* instance(const std::string& key) const;
 
   /// Reads "7" as an id of `scope`, and "BOLT-1.7" as one of that instance. Null if `text` is neither.

@@ -25,7 +25,7 @@ class DeckBoundaries {
   DeckSets& sets_;
   const DeckFreedoms& freedoms_;
   std::vector<std::string>& notes_;
-  std::vector<std::uint8_t> fixed_;  ///< These two are in each node's own axes.
+  std::vector<std::uint8_t> fixed_;  ///< This and `values_` are in each node's own axes.
   std::vector<double> values_;
   std::vector<NamedSupport> supports_;
   std::map<std::string, std::size_t> support_places_;

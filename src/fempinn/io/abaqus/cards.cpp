@@ -5,7 +5,7 @@
 namespace fempinn::detail {
 namespace {
 
-constexpr std::size_t items_per_include = 1000;  ///< Looking for a file takes about as long as making so many.
+constexpr std::size_t items_per_include = 1000;  ///< Finding a file takes about as long as making so many items.
 constexpr std::size_t items_per_byte_split = 4;
 
 std::vector<std::string_view> split_at_commas(std::string_view text) {

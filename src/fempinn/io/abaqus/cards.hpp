@@ -51,7 +51,7 @@ std::string label_key(std::string_view label);
 std::string label_text(std::string_view label);
 
 struct CardParameter {
-  std::string name;  ///< As a key.
+  std::string name;  ///< The name as a `label_key`.
   std::string_view value;
 
   /// Three letters or more stand for the whole name.
@@ -59,7 +59,7 @@ struct CardParameter {
 };
 
 struct Card {
-  std::string keyword;  ///< As a key: "SOLIDSECTION".
+  std::string keyword;  ///< The keyword as a `label_key`: "SOLIDSECTION".
   std::string_view typed;
   std::vector<CardParameter> parameters;
   std::vector<DataLine> lines;

@@ -85,7 +85,7 @@ class DeckConstraintReader {
     return nodes;
   }
 
-  /// The solvers' defaults are these shares of a typical face's size.
+  /// The POSITION TOLERANCE. By default it is 5% of the mean size of the faces in Abaqus, and 2.5% in CalculiX.
   double tie_tolerance(const Card& card, std::span<const Face> faces) const {
     if (card.find("POSITIONTOLERANCE")) {
       const std::optional<double> given = parse_real(card.value("POSITIONTOLERANCE"));

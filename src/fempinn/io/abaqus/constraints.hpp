@@ -9,12 +9,13 @@ struct DeckConstraints {
   std::vector<Constraint> exact;  ///< *EQUATION, *RIGID BODY and *COUPLING.
   std::vector<Constraint> ties;
 
-  /// Adds them to a case that has its supports. As in CalculiX, a tie leaves alone what a support or another constraint
-  /// already determines.
+  /// Adds the constraints to a case that has its supports. As in CalculiX, a tie leaves alone what a support or another
+  /// constraint already determines.
   void add_to(Case& problem) const;
 };
 
-/// It changes the mesh: a tie moves its nodes onto the other surface, and a rotation gets a node of its own.
+/// Reading the constraints changes the mesh: a tie moves its nodes onto the other surface, and a rotation gets a node
+/// of its own.
 DeckConstraints read_constraints(DeckAssembly& assembly, DeckSets& sets, DeckFreedoms& freedoms,
                                  const DeckAnalysis& analysis, Allowance& allowance, std::vector<std::string>& notes);
 

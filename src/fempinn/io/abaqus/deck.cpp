@@ -103,7 +103,7 @@ class DeckTemperatures {
   std::vector<double> values_, initial_;
 };
 
-/// All that is the same in every step.
+/// Gives the case all that is the same in every step.
 void set_model(const DeckAssembly& assembly, const DeckAnalysis& analysis, Sections& sections, Case& model) {
   model.mesh = assembly.mesh;
   if (assembly.is_plane()) set_deck_plane(assembly, analysis, sections, model);

@@ -15,7 +15,7 @@ constexpr std::size_t most_keywords_reported = 10;
 struct ReadKeyword {
   std::string_view keyword;
   DeckUse use;
-  /// Those that are understood or make no difference. After '=' come the only values that are.
+  /// The parameters that are understood or make no difference. After '=' come the only values that are accepted.
   std::string_view parameters;
 };
 

@@ -45,7 +45,8 @@ const LoadTypes& load_types(std::string_view keyword) {
   return *std::ranges::find(all, keyword, &LoadTypes::keyword);
 }
 
-/// By the film's own rule, so that no heat passes where the body is at the ambient temperature.
+/// Integrates the ambient flux by the film's own quadrature rule, so that no heat passes where the body is at the
+/// ambient temperature.
 void add_ambient(const Mesh& mesh, Face face, double flux, NodalLoads& loads) {
   const std::vector<int>& nodes = facet_of(mesh, face).nodes;
   const FaceMass mass = face_mass(mesh, face);

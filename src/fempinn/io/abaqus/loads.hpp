@@ -18,9 +18,9 @@ struct DeckLoad {
   std::string set;
   Place place;
   Point value{};  ///< A magnitude is its first component. A film has its ambient temperature and its coefficient.
-  Point origin{}, axis{};      ///< Of a rotation.
+  Point origin{}, axis{};      ///< The axis of rotation of a centrifugal load.
   std::vector<Index> targets;  ///< Degrees of freedom in their nodes' axes, faces, or elements.
-  std::vector<int> senses;     ///< Those of a pressure's faces.
+  std::vector<int> senses;     ///< For a pressure, the OrientedFace::sense of each face.
 };
 
 /// The loads of a deck, as its steps change them. Loads that a step gives more than once add up, and they take the

@@ -234,7 +234,7 @@ Behaviour conduction_of(const Card& card, Dialect dialect) {
 }
 
 struct Expansion {
-  PropertyTable table;  ///< Of secant coefficients, with the shears of the tensor.
+  PropertyTable table;  ///< The secant coefficients, with tensor shears and not engineering ones.
   double zero = 0;
   bool is_isotropic = true;
 };

@@ -13,9 +13,9 @@ struct MaterialCards {
   const Card* card = nullptr;
   std::vector<const Card*> options;
 
-  /// Null if it has none. It refuses a second one.
+  /// The option with this keyword, or null if the material has none. A second one is refused.
   const Card* option(std::string_view keyword) const;
-  /// For the load at `needed_at`, which is refused if it has none.
+  /// The density for the load at `needed_at`, which is refused if the material has none.
   double density(const Place& needed_at) const;
 };
 
@@ -34,7 +34,7 @@ class DeckLaws {
   DeckLaws(const DeckAnalysis& analysis, Dialect dialect) : analysis_(analysis), dialect_(dialect) {}
 
   DeckLaw of(const MaterialCards& material);
-  /// What a function makes of a law. It is made once for each name.
+  /// Returns make(law), which is computed only once for each law and `name`.
   const Law& derived(const Law& law, std::string_view name, Law (*make)(const Law&));
 
  private:

@@ -10,14 +10,14 @@ namespace fempinn::detail {
 
 /// The cards that share one numbering of nodes and elements: an instance, or the model outside all instances.
 struct Scope {
-  std::string name;                ///< Of the instance; empty for the model.
+  std::string name;                ///< The instance's name, or empty for the model.
   const Card* instance = nullptr;  ///< Its data lines place it.
-  std::vector<const Card*> cards;  ///< Those of its part, and then its own.
+  std::vector<const Card*> cards;  ///< The cards of its part, and then its own.
 };
 
 /// The cards of a deck by where they apply. A part that has no instance is left out, as it is by Abaqus.
 struct Outline {
-  std::string assembly;                 ///< Its name, as a key.
+  std::string assembly;                 ///< The assembly's name, as a `label_key`.
   std::vector<Scope> scopes;            ///< The instances, and last the model.
   Dialect dialect = Dialect::calculix;  ///< Only Abaqus reads *PART and *ASSEMBLY.
 

@@ -22,9 +22,9 @@ class Sections {
   void change_laws(std::string_view name, Law (*make)(const Law&));
   /// Where one of the case's laws was given.
   std::string place_of(Index law) const { return entries_[law].material->cards.card->place.text(); }
-  /// For the load at `needed_at`, which is refused if the material has none.
+  /// An element's density for the load at `needed_at`, which is refused if the material has none.
   double density(Index element, const Place& needed_at);
-  /// That of a two-dimensional deck. It refuses sections that differ in it.
+  /// The thickness of a two-dimensional deck. Sections that differ in it are refused.
   double thickness() const;
 
  private:

@@ -46,13 +46,13 @@ class DeckSets {
   DeckSet resolve(Item item, const Scope& scope, std::string_view text, const Place& place);
   const DeckSurface& surface(const Scope& scope, std::string_view name, const Place& place);
   bool has_surface(std::string_view name) const;
-  /// Null if there is none of that name. It may be flawed.
+  /// The element set of that name, which may be flawed, or null if there is none.
   const DeckSet* element_set(const Scope& scope, std::string_view label) const;
 
   /// The face that a marker lies on, with the sense of a pressure along the marker's normal; nothing if it is on none.
   std::optional<OrientedFace> facet_under(std::int32_t marker);
 
-  /// By key.
+  /// The sets and the surfaces, by the `label_key` of their names.
   const std::map<std::string, DeckSet>& sets(Item item) const { return sets_[static_cast<int>(item)]; }
   const std::map<std::string, DeckSurface>& surfaces() const { return surfaces_; }
 

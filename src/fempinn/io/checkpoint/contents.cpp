@@ -79,7 +79,7 @@ Hdf5Object required_attribute(const Hdf5Object& group, const char* name) {
   return *attribute;
 }
 
-/// Calls `number` with the name and the value of each.
+/// Calls `number` with the name and the value of each numeric attribute of /run.
 template <class Record, class Progress, class Visitor>
 void visit_run(Record& record, Progress& milestone, const Visitor& number) {
   number("ranks", record.ranks);

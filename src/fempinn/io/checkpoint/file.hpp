@@ -41,7 +41,7 @@ class CheckpointFile final : public Checkpoints {
   ResultsFile* results_;
   std::optional<Hdf5Object> resumed_;  ///< Open until it is loaded.
   std::optional<Resumption> resumption_;
-  std::optional<Seal> seal_;  ///< Of the file, once that is this run's.
+  std::optional<Seal> seal_;  ///< The file's seal, once the file is this run's.
   /// Where an earlier run's checkpoint goes. That of a finished run moves on with its results, when those are kept.
   std::filesystem::path refuge_;
   bool earlier_has_finished_ = false;

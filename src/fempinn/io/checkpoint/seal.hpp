@@ -18,9 +18,9 @@ struct FileDigest {
   bool operator==(const FileDigest&) const = default;
 };
 
-/// Takes a CRC-32, which starts at 0, on over more bytes.
+/// Extends a CRC-32, which starts at 0, over more bytes.
 std::uint64_t extend_checksum(std::uint64_t checksum, std::span<const std::byte> bytes);
-/// Of a file from `offset` on. One that is not there has no bytes.
+/// The size and the checksum of a file from `offset` on. A missing file has no bytes.
 FileDigest digest_of(const std::filesystem::path& file, std::size_t offset = 0);
 
 struct Seal {
@@ -29,7 +29,7 @@ struct Seal {
   Index steps = 0;
   FileDigest body;
   Run run = Run::training;
-  FileDigest results;  ///< The last that this run wrote, if it has ever finished.
+  FileDigest results;  ///< The results file that this run last wrote, if it has ever finished.
 };
 
 /// Refuses a file that is not a whole and undamaged checkpoint of a format that this version reads.

@@ -10,7 +10,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// After it, each record is two checksums, of its inputs and of its values, and then those values.
+/// After this heading, each record is two checksums, of its inputs and of its values, and then those values.
 constexpr std::string_view journal_heading = "fempinn solves 1\n";
 
 struct RunningChecksum {
@@ -27,7 +27,7 @@ struct RunningChecksum {
   }
 };
 
-/// Of all that a solution depends on, but for the point.
+/// A checksum of what a solution depends on, other than the values of the parameters.
 std::uint64_t checksum_of_problem(const Problem& problem) {
   const Case& base = problem.base;
   RunningChecksum sum;

@@ -15,16 +15,16 @@ namespace fempinn::detail {
 
 class SolveJournal {
  public:
-  /// One that keeps nothing.
+  /// A journal that keeps nothing.
   SolveJournal() = default;
-  /// For the results file `output`, whose lock guards it too. The observer is borrowed.
+  /// The journal beside the results file `output`, whose lock guards it too. The observer is borrowed.
   SolveJournal(const std::filesystem::path& output, const Problem& problem, const Observer& observer);
 
   /// Fills `values` from the next record, if that is whole and was made for this problem and these inputs. Otherwise it
   /// calls `solve` to fill them, and they take the place of all further records.
   void recall_or_solve(std::initializer_list<std::span<const double>> inputs, std::span<double> values,
                        FunctionRef<void()> solve);
-  /// Once the model has been written.
+  /// Deletes the journal, which is of no use once the model has been written.
   void remove();
 
  private:
@@ -35,7 +35,7 @@ class SolveJournal {
   const Observer* observer_ = nullptr;
   std::uint64_t problem_checksum_ = 0;
   std::ifstream earlier_;
-  std::uintmax_t end_ = 0;  ///< Of the records that this run has taken or kept.
+  std::uintmax_t end_ = 0;  ///< Where the records that this run has read or written end.
 };
 
 }  // namespace fempinn::detail

@@ -49,7 +49,7 @@ class GmshReader {
     allowance_.earn(in_.bytes());
   }
 
-  /// It gives nothing for a mesh that is two-dimensional instead.
+  /// Returns nothing if solids were asked for and the mesh is two-dimensional.
   std::optional<GroupedMesh> read() {
     const bool version_2 = in_.major_version() == 2;
     for (std::string_view section; !(section = in_.next_section()).empty();) {
@@ -346,7 +346,7 @@ class GmshReader {
   Allowance allowance_;
   Mesh mesh_;
   IdTable node_numbers_;
-  std::vector<std::int32_t> inner_nodes_;  ///< Those in the middle of a face or a volume.
+  std::vector<std::int32_t> inner_nodes_;  ///< The nodes in the middle of a face or a volume.
   bool nodes_are_known_ = false;
   std::map<DimensionAndTag, PhysicalGroup> physicals_;
   std::map<DimensionAndTag, std::vector<PhysicalGroup*>> entities_;

@@ -26,12 +26,12 @@ class GmshStream {
   void skip_section();
 
   // These three are text in binary files too.
-  std::string_view line();  ///< What is left of it.
+  std::string_view line();  ///< The rest of the current line.
   std::int64_t text_integer();
   Index count_line();  ///< A count that stands on a line of its own.
 
   std::int64_t integer();  ///< What the format calls int.
-  std::int64_t tag();      ///< Of a node or an element: int in version 2, and size_t in version 4.
+  std::int64_t tag();      ///< A node's or an element's id: int in version 2, and size_t in version 4.
   Index count();           ///< Stored as a tag is. It is refused if the rest of the file could not hold so many.
   double real();
   void skip_real();  ///< It need not be finite.

@@ -19,7 +19,7 @@ std::recursive_mutex hdf5_mutex;
 /// Puts the innermost entry of HDF5's error stack in words that a user can act on.
 std::string explained(const std::string& cause) {
   const auto mentions = [&](std::string_view words) { return cause.find(words) != std::string::npos; };
-  // From the text, since HDF5 has made further calls by now, which may have changed errno.
+  // The error number is read from the text, since HDF5's later calls may have changed errno.
   constexpr std::string_view marker = "errno = ";
   const int system_error = mentions(marker) ? std::atoi(cause.c_str() + cause.find(marker) + marker.size()) : 0;
   if (mentions("unable to lock") && system_error == EWOULDBLOCK) return "another program has it open for writing";

@@ -29,9 +29,9 @@ class Hdf5Sources {
   void require_unchanged(const std::filesystem::path& mapped) const;
   /// Refuses chunks that would take far more memory or time to read than the dataset itself.
   void check_chunks(Hdf5Call& call, hid_t dataset);
-  /// Call before a whole array is read into memory,
+  /// Counts an array against the file's limit. Call it before the whole array is read into memory.
   void count_values(Index values, const Hdf5Object& array);
-  /// and after a group is listed. Links can put one group in many places, or in a ring.
+  /// Counts the members of a group that was listed, since links can put one group in many places, or in a ring.
   void count_members(Index members, const Hdf5Object& group);
 
   /// Adds the file that a virtual dataset in `parent` calls `name`, and returns its canonical path.
@@ -51,7 +51,7 @@ class Hdf5Sources {
 
   /// All zeros for a file that is gone.
   static Stamp stamp_of(const std::filesystem::path& file);
-  /// False if it is known already.
+  /// Records a file, and returns false if it is known already.
   bool add(const std::filesystem::path& file, Holding holding);
   Index most_entries() const;
   template <class Follow>
@@ -65,7 +65,7 @@ class Hdf5Sources {
   ReadOptions options_;
   std::map<std::filesystem::path, Stamp> known_;  ///< By canonical path, with the file itself.
   std::vector<std::string> others_;
-  std::map<std::filesystem::path, Stamp> held_;  ///< Those of them that stay open.
+  std::map<std::filesystem::path, Stamp> held_;  ///< The known files that stay open.
   Index bytes_ = 0;
   Index values_ = 0;
   Index members_ = 0;

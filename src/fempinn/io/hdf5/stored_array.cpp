@@ -55,7 +55,7 @@ bool runs_in_order(const AxisReading& reading, const Shape& stored, bool reverse
   return true;
 }
 
-/// Keeps those that pass, unless none does. Returns whether any did.
+/// Keeps the readings that pass, unless none does. Returns whether any did.
 template <class Test>
 bool prefer_readings(std::vector<AxisReading>& readings, const Test& passes) {
   if (std::none_of(readings.begin(), readings.end(), passes)) return false;

@@ -33,12 +33,12 @@ class StoredArray {
   /// A line in `notes` tells of a decision that a user might not expect.
   StoredArray(Hdf5Object dataset, const ArrayForm& form, AxisHabits& habits, std::vector<std::string>& notes);
 
-  /// Of samples (0), rows (1) or columns (2).
+  /// The number of samples (axis 0), rows (1) or columns (2).
   Index extent(int axis) const { return axes_[axis] < 0 ? 1 : stored_[axes_[axis]]; }
   const Hdf5Object& dataset() const { return dataset_; }
-  /// [columns], of an array that has one sample and several rows.
+  /// One row of an array that has one sample and several rows.
   std::vector<double> row(Index index) const;
-  /// [rows, columns] of the first sample.
+  /// The first sample, as [rows, columns].
   std::vector<double> values() const;
   /// Reads from the file, a sample or a few at a time.
   SampleField field() const;

@@ -24,8 +24,8 @@ std::vector<std::int64_t> ids_in_column(std::span<const double> table, std::size
   return ids;
 }
 
-/// The nodes in a row of so many columns, of which the first may hold ids; 0 if no cell fits. No two cells differ by
-/// one.
+/// The nodes in a row of so many columns, of which the first may hold ids; 0 if no cell fits. That is unambiguous,
+/// since no two cells' node counts differ by one.
 int nodes_in_row(Index columns) {
   return static_cast<int>(Cell::with_nodes(columns) ? columns : Cell::with_nodes(columns - 1) ? columns - 1 : 0);
 }
@@ -40,7 +40,8 @@ std::vector<Index> possible_columns(const Shape& shape, const AxisHabits& habits
   return columns;
 }
 
-/// From the node numbers alone: only a table that counts from 0 has a 0, and only one that counts from 1 reaches N.
+/// Infers the base from the node numbers alone: only a table that counts from 0 has a 0, and only one that counts from
+/// 1 reaches N.
 int infer_index_base(const std::string& place, const Mesh& mesh) {
   const Index nodes = mesh.node_count();
   Index least = std::numeric_limits<Index>::max(), most = -1, with_zero = -1, with_most = -1;

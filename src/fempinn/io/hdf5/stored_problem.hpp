@@ -8,7 +8,7 @@ namespace fempinn::detail {
 
 /// Writes the parameters and the rules. The mesh and the settings are the caller's to write.
 void write_stored_problem(const Hdf5Object& group, const Problem& problem);
-/// Reads them into a problem that has its mesh.
+/// Reads the parameters and the rules into a problem that has its mesh.
 void read_stored_problem(const Hdf5Object& group, Problem& problem);
 
 }  // namespace fempinn::detail

@@ -9,9 +9,9 @@ namespace fempinn::detail {
 
 /// What a problem file says of how its images are stored.
 struct ImageLayout {
-  std::string dataset;  ///< Of an HDF5 file, or the array of a .vti. It may be empty if there is only one.
+  std::string dataset;  ///< The array's name in an HDF5 or .vti file. It may be empty if there is only one.
   std::optional<Image::Counts> shape;
-  std::string type;  ///< Of a raw file, as NumPy names it: "uint8", or ">u2" for the other byte order.
+  std::string type;  ///< A raw file's type of number, as NumPy names it: "uint8", or ">u2" for big-endian.
   std::optional<Image::Spacing> spacing;
 };
 

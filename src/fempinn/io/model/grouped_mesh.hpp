@@ -17,7 +17,7 @@ struct Group {
   std::string name;
   std::vector<std::string> aliases;  ///< Shorter names, which other groups may share: a number, or a set of a part.
 
-  std::vector<std::int32_t> nodes;  ///< Of node sets, points, lines and surface elements.
+  std::vector<std::int32_t> nodes;  ///< The nodes of node sets, points, lines and surface elements.
   std::vector<Face> faces;
   std::vector<std::int32_t> elements;
 

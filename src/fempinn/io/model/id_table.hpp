@@ -8,7 +8,7 @@
 
 namespace fempinn::detail {
 
-/// From the ids that a file gives its nodes or elements, in any order and with any gaps, to our own numbers.
+/// Maps the ids that a file gives its nodes or elements, in any order and with any gaps, to our own numbers.
 class IdTable {
  public:
   struct Entry {
@@ -33,7 +33,7 @@ class IdTable {
     return found.empty() ? std::nullopt : std::optional(found.front().number);
   }
 
-  /// Those with first <= id <= last.
+  /// The entries with first <= id <= last.
   std::span<const Entry> between(std::int64_t first, std::int64_t last) const {
     const auto begin = std::partition_point(entries_.begin(), entries_.end(), [&](Entry e) { return e.id < first; });
     return {begin, std::partition_point(begin, entries_.end(), [&](Entry e) { return e.id <= last; })};

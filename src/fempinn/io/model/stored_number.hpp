@@ -37,7 +37,7 @@ inline constexpr NumberType number_types[] = {
     {"Int64", 'i', 8, stored_number<std::int64_t>}, {"UInt64", 'u', 8, stored_number<std::uint64_t>},
     {"Float32", 'f', 4, stored_number<float>},      {"Float64", 'f', 8, stored_number<double>}};
 
-/// Null if there is none.
+/// The type of this kind and size, or null if there is none.
 inline const NumberType* number_type(char kind, std::size_t bytes) {
   const auto* found = std::ranges::find_if(
       number_types, [&](const NumberType& type) { return type.kind == kind && type.bytes == bytes; });

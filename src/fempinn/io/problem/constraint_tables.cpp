@@ -131,7 +131,7 @@ class ConstraintReader {
     add(std::move(tie), "tie");
   }
 
-  /// A term on several nodes is one on their mean.
+  /// A term that selects several nodes acts on their mean.
   void read_equation() {
     table_.allow_keys({"equation", "value"});
     Equation equation;
@@ -158,7 +158,7 @@ class ConstraintReader {
     add({"", {equation}}, "equation");
   }
 
-  /// Supports and loads one of a reference point's two nodes.
+  /// Applies the table's `motion` and `load` to one of a reference point's two nodes.
   void drive(Index node, const char* motion, const char* load) {
     if (const TomlValue* given = table_.find(motion)) {
       if (given->items.size() != 3)

@@ -8,7 +8,7 @@
 
 namespace fempinn::detail {
 
-/// They are read as the materials of a mesh that has one element for each value.
+/// The [[material]] tables are read for a stand-in mesh, which has one element for each voxel value.
 std::optional<VoxelMaterials> materials_by_value(const TomlValue& file, const std::filesystem::path& path,
                                                  const ImageFamily& family, const Image& image) {
   for (const TomlValue& table : file.at("material").each()) {

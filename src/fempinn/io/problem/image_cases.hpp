@@ -1,4 +1,4 @@
-// From the images of a problem file to what is solved.
+// Turns the images of a problem file into voxel materials or a case.
 #pragma once
 
 #include <fempinn/case/case.hpp>

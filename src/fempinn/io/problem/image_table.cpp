@@ -9,7 +9,7 @@
 
 namespace fempinn::detail {
 
-/// A value that was stored in float32 is the one that was typed to its seven digits.
+/// The range is widened to its ends' float32 roundings, so that a typed 0.1 matches a voxel stored as 0.1f.
 std::array<double, 2> value_range(const TomlValue& item) {
   std::array<double, 2> range{};
   if (item.kind == TomlValue::Kind::table) {

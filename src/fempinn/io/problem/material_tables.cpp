@@ -303,7 +303,7 @@ void settle_laws(const TomlValue& tables, Problem& problem) {
   problem.mark_large_deformation();
 }
 
-/// The body starts there, and a node that no load gives a temperature stays there.
+/// The body starts at the reference temperature, and a node keeps it unless a load gives it another.
 void set_reference_temperature(const TomlValue& tables, const Mesh& mesh, Problem& problem) {
   if (problem.base.unknown == Unknown::scalar) return;
   std::vector<double>& initial = problem.base.initial_temperature;

@@ -34,7 +34,7 @@ Settings read_settings_table(const TomlValue& table) {
   return settings;
 }
 
-/// Each takes a pass over the mesh.
+/// Limits the number of selections, since each takes a pass over the mesh.
 void check_selection_count(const TomlValue& file) {
   std::size_t count = 0;
   for (const TomlValue& kind : file.items) {

@@ -18,12 +18,13 @@ struct ProblemOutline {
   bool has_parameters, has_outputs;
   bool is_bare_image;  ///< Whether it has an image that nothing holds or loads.
 };
-/// It does not read the mesh.
+/// Tells what kind of problem a file holds, without reading its mesh.
 ProblemOutline outline_of_problem(const std::filesystem::path& path);
 Problem read_parametric_problem(const std::filesystem::path& path);
 Problem parse_parametric_problem(ProblemText given);
 
-/// What those are made of. A mesh that is `given` takes the place of one that the file would name.
+/// The steps that the readers above are made of. A mesh that is `given` takes the place of one that the file would
+/// name.
 Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given);
 Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given);
 Settings settings_of_file(const TomlValue& file);

@@ -11,7 +11,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// Of the diagonal of the mesh: enough for coordinates that have been through single precision.
+/// A share of the mesh's diagonal, which is enough for coordinates that have been through single precision.
 constexpr double default_box_tolerance = 1e-6;
 
 bool group_offers(const Group& group, Selector::Kind kind) {

@@ -20,9 +20,9 @@ class Selector {
 
   explicit Selector(const GroupedMesh& source);
 
-  /// Elements use at least some of them. Of a group that has only faces or elements, the nodes of those.
+  /// The selected nodes, of which elements use at least some. A group of faces or elements gives their nodes.
   std::vector<std::int32_t> nodes(const TomlValue& where);
-  /// Of a group that has only nodes, the boundary faces among them.
+  /// The selected faces. A group that has only nodes gives the boundary faces among them.
   std::vector<Face> faces(const TomlValue& where);
   std::vector<std::int32_t> elements(const TomlValue& where);
 

@@ -31,7 +31,7 @@ std::array<Expression, 3> vector_of(const TomlValue& value, const Problem& probl
 /// The axes that some letters name.
 std::array<bool, 3> axes_of(const TomlValue& letters);
 inline RuleOrigin origin_of(const TomlValue& value) { return {value.place.text(), value.place.line}; }
-/// Without `where`, it is every element.
+/// The nodes, faces or elements that `where` selects, or every element if it is null.
 Selection selection_of(const TomlValue* where, Selector::Kind kind, const Mesh& mesh, Selector& selector);
 
 }  // namespace fempinn::detail

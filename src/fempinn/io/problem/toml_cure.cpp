@@ -55,7 +55,7 @@ std::string cure_of_numbers(std::string_view rest) {
   return {};
 }
 
-/// For all that follows the '=' of a key with one value.
+/// Advice on `value`, which is all that follows the '=' of a key. A list or a table gets none.
 std::string cure_of_value(std::string_view value) {
   if (value.empty() || has_any(value, {"[", "]", "{", "}", "="})) return {};
   if (std::isalpha(static_cast<unsigned char>(value[0])) && value != "true" && value != "false") {

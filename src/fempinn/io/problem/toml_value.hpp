@@ -18,7 +18,7 @@ struct TomlValue {
   Place place;
   Kind kind = Kind::scalar;
   std::string scalar;            ///< A string, or a number or a truth value as text.
-  std::vector<TomlValue> items;  ///< Of a list or a table, in the order of the file.
+  std::vector<TomlValue> items;  ///< The items of a list or a table, in the order of the file.
   std::string spelling;          ///< The key as it was typed, in a table.
 
   /// Refuses anything but a table, and a table with any other key.

@@ -159,7 +159,7 @@ class TableReader {
   std::vector<int> columns_;  ///< The name of each cell of the header.
   char separator_ = ',';
   bool has_point_ = false, has_decimal_point_ = false, has_decimal_comma_ = false;
-  Index grouped_line_ = 0, pointed_line_ = 0;  ///< The first with a number such as 1,000, and with one such as 1.000.
+  Index grouped_line_ = 0, pointed_line_ = 0;  ///< The first lines with a number like 1,000, and like 1.000.
   Table table_;
 };
 

@@ -18,7 +18,7 @@ class VtkCellList {
   std::span<const std::int32_t> nodes(Index cell) const {
     return std::span(nodes_).subspan(offsets_[cell], offsets_[cell + 1] - offsets_[cell]);
   }
-  /// Those of a triangle or a quadrilateral. Any other cell gives none.
+  /// The vertices of a triangle or a quadrilateral. Any other cell gives none.
   std::span<const std::int32_t> face_vertices(Index cell) const { return nodes(cell).first(forms_[cell].vertices); }
 
  private:

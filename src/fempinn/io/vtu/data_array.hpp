@@ -12,8 +12,8 @@
 
 namespace fempinn::detail {
 
-/// Inline and in base64, which keeps the file well-formed XML. Raw appended data would be smaller, but for some sizes
-/// of mesh, meshio 5.3 mistakes one array's offset for another's.
+/// Writes an array inline and in base64, which keeps the file well-formed XML. Raw appended data would be smaller, but
+/// for some sizes of mesh, meshio 5.3 mistakes one array's offset for another's.
 template <class T>
 void write_vtk_array(std::ostream& stream, const char* name, const std::vector<T>& values, Index components = 1) {
   const char* kind = std::is_floating_point_v<T> ? "Float" : std::is_signed_v<T> ? "Int" : "UInt";

@@ -38,7 +38,7 @@ class VtkBytes {
     return bytes;
   }
 
-  /// It is a real number, so that no sum or product of sizes overflows.
+  /// Returns the size as a real number, so that no sum or product of sizes overflows.
   double next_size() { return size_type_.read(take(size_type_.bytes).data(), swapped_); }
 
   std::vector<char> plain(std::size_t size) {

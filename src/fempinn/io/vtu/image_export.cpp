@@ -159,7 +159,7 @@ class VoxelMesh {
   }
 
   VoxelBox box_;
-  std::array<std::vector<Index>, 2> places_;  ///< In the box, of the nodes and of the elements.
+  std::array<std::vector<Index>, 2> places_;  ///< The places in the box of the nodes, and of the elements.
 };
 
 }  // namespace
