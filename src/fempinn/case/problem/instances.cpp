@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 
 #include <fempinn/case/nodal_loads.hpp>
 #include <fempinn/case/prepared_case.hpp>

@@ -1,5 +1,6 @@
 #include <fempinn/io/image/image_file.hpp>
 
+#include <algorithm>
 #include <sstream>
 
 #include <fempinn/io/hdf5/hdf5.hpp>

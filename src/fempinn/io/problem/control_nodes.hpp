@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <fempinn/case/problem/problem.hpp>
-#include <fempinn/core/error.hpp>
-#include <fempinn/mesh/whole_mesh.hpp>
 #include <vector>
+
+#include <fmt/format.h>
+
+#include <fempinn/case/problem/problem.hpp>
+#include <fempinn/mesh/whole_mesh.hpp>
 
 namespace fempinn::detail {
 
