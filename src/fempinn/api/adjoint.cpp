@@ -91,8 +91,8 @@ struct Adjoint::State {
   /// The factor that turns the caller's `young` into an element's modulus at rest.
   double factor(std::size_t element) const { return are_factors ? problem.laws.moduli[element] : 1; }
 
-  /// Solves for the adjoint a, and puts the gradients of a . internal forces in `of_work`. Returns the defect slope -
-  /// J^T a, which remains only at the supports.
+  /// Solves for the adjoint a, and puts the gradients of a . internal forces in `of_work`.
+  /// Returns the defect, slope - J^T a, which remains only at the supports.
   std::vector<double> solve(const std::vector<double>& slope, double tolerance, std::vector<double>& adjoint) {
     const detail::Elimination& elimination = *scaled.elimination();
     std::vector<double> defect(slope.size()), step(slope.size());

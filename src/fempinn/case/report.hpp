@@ -160,7 +160,7 @@ struct SolveReport {
   /// The sums of the first sample's loads and of its reactions.
   std::array<double, 3> total_load{};
   std::array<double, 3> total_reaction{};
-  /// Present if Newton's method was used. `iterations` then counts its iterations.
+  /// Present at large deformation, and under a law that is not linear. `iterations` are then Newton's.
   std::optional<NewtonReport> newton;
   std::string output;  ///< As in RunReport.
   Findings findings;

@@ -14,8 +14,7 @@ namespace detail {
 struct MeshCell;
 }
 
-/// An image or a mesh, taken as one cell of a material that repeats along x, y and z. docs/how-to/images.md is its
-/// manual.
+/// An image or a mesh, taken as one cell of a material that repeats along x, y and z. See docs/how-to/images.md.
 class PeriodicCell {
  public:
   /// Reads a problem file, a deck or a case file. Their supports and loads are not used.

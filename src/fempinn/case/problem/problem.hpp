@@ -151,8 +151,7 @@ struct Problem {
   std::string text_of(std::span<const double> point) const;
   /// Whether the shape and Poisson's ratios are the same at all points.
   bool has_one_shape() const;
-  /// Whether the laws, the films and the heat are the same at all points too. The points can then be samples of one
-  /// case.
+  /// Whether the laws, the films and the heat are the same too. The points can then be samples of one case.
   bool has_one_body() const;
 };
 

@@ -23,8 +23,7 @@ ProblemOutline outline_of_problem(const std::filesystem::path& path);
 Problem read_parametric_problem(const std::filesystem::path& path);
 Problem parse_parametric_problem(ProblemText given);
 
-/// The steps that the readers above are made of. A mesh that is `given` takes the place of one that the file would
-/// name.
+/// The readers above are made of these steps. A `given` mesh takes the place of one that the file would name.
 Problem problem_of(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given);
 Case case_of_file(const TomlValue& file, const std::filesystem::path& path, std::optional<GroupedMesh> given);
 Settings settings_of_file(const TomlValue& file);
