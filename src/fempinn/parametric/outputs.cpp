@@ -169,15 +169,14 @@ std::vector<std::int32_t> Outputs::dofs_for(int first) const {
   return dofs;
 }
 
-double Outputs::variable_at(const SampleResult& result, int variable, Station station) const {
+double Outputs::variable_at(const SampleResult& result, const SampleResult& heat, int variable, Station station) const {
   const Index node = station.node, corner = station.corner;
   if (variable >= variable::temperature) {
     const bool is_flux = variable >= variable::heat_flux && variable < variable::heat_reaction;
     const std::span field = is_flux                             ? result.heat_flux
                             : variable == variable::temperature ? result.temperature
                                                                 : result.heat_reaction;
-    if (field.empty())
-      return (is_flux ? -1 : 1) * variable_at(heat_ ? *heat_ : result, solvers_variable(variable), station);
+    if (field.empty()) return (is_flux ? -1 : 1) * variable_at(heat, heat, solvers_variable(variable), station);
     return is_flux ? field[3 * node + variable - variable::heat_flux] : field[node];
   }
   if (variable < variable::displacement) return problem_.base.mesh.nodes[3 * node + variable];
@@ -194,13 +193,14 @@ double Outputs::variable_at(const SampleResult& result, int variable, Station st
                                          : s[variable - variable::stress];
 }
 
-double Outputs::integrate(const Probe& probe, const SampleResult& result, std::span<double> variables) const {
+double Outputs::integrate(const Probe& probe, const SampleResult& result, const SampleResult& heat,
+                          std::span<double> variables) const {
   const OutputRule& rule = *probe.rule;
   const Mesh& mesh = shaped();
   std::array<NodeValues, variable::invariants> at_nodes;
   const auto gather = [&](std::int32_t element, int place, int local) {
     const Station station{mesh.nodes_of(element)[local], element * mesh.width + local};
-    for (const int variable : probe.variables) at_nodes[variable][place] = variable_at(result, variable, station);
+    for (const int variable : probe.variables) at_nodes[variable][place] = variable_at(result, heat, variable, station);
   };
   double sum = 0, measure = 0;
   const auto add = [&](std::span<const double> shapes, double share) {
@@ -232,20 +232,22 @@ double Outputs::integrate(const Probe& probe, const SampleResult& result, std::s
   return rule.reduction == OutputReduction::mean ? sum / measure : sum;
 }
 
-double Outputs::evaluate(const Probe& probe, const SampleResult& result, std::span<double> variables) const {
+double Outputs::evaluate(const Probe& probe, const SampleResult& result, const SampleResult& heat,
+                         std::span<double> variables) const {
   const OutputRule& rule = *probe.rule;
-  if (probe.is_integrated) return integrate(probe, result, variables);
+  if (probe.is_integrated) return integrate(probe, result, heat, variables);
   if (rule.reduction == OutputReduction::at) {
     for (const int variable : probe.variables) {
       variables[variable] = 0;
       for (std::size_t k = 0; k < probe.stations.size(); ++k)
-        variables[variable] += probe.weights[k] * variable_at(result, variable, probe.stations[k]);
+        variables[variable] += probe.weights[k] * variable_at(result, heat, variable, probe.stations[k]);
     }
     return rule.value(variables);
   }
   double sum = 0, least = INFINITY, largest = -least;
   for (std::size_t k = 0; k < probe.stations.size(); ++k) {
-    for (const int variable : probe.variables) variables[variable] = variable_at(result, variable, probe.stations[k]);
+    for (const int variable : probe.variables)
+      variables[variable] = variable_at(result, heat, variable, probe.stations[k]);
     const double value = rule.value(variables);
     if (std::isnan(value)) return value;
     sum += probe.weights[k] * value;
@@ -257,8 +259,8 @@ double Outputs::evaluate(const Probe& probe, const SampleResult& result, std::sp
 
 void Outputs::evaluate(const SampleResult& result, PointScope& scope, std::span<double> values,
                        const SampleResult* heat) {
-  heat_ = heat;
-  for (std::size_t k = 0; k < probes_.size(); ++k) values[k] = evaluate(probes_[k], result, scope.values());
+  for (std::size_t k = 0; k < probes_.size(); ++k)
+    values[k] = evaluate(probes_[k], result, heat ? *heat : result, scope.values());
 }
 
 }  // namespace fempinn::detail

@@ -46,16 +46,17 @@ class Outputs {
   const Mesh& shaped() const { return moved_ ? *moved_ : problem_.base.mesh; }
   std::vector<Station> stations_of(const OutputRule& rule) const;
   void move_and_weigh(Probe& probe, PointScope& scope);
-  double variable_at(const SampleResult& result, int variable, Station station) const;
-  double integrate(const Probe& probe, const SampleResult& result, std::span<double> variables) const;
-  double evaluate(const Probe& probe, const SampleResult& result, std::span<double> variables) const;
+  double variable_at(const SampleResult& result, const SampleResult& heat, int variable, Station station) const;
+  double integrate(const Probe& probe, const SampleResult& result, const SampleResult& heat,
+                   std::span<double> variables) const;
+  double evaluate(const Probe& probe, const SampleResult& result, const SampleResult& heat,
+                  std::span<double> variables) const;
 
   const Problem& problem_;
   std::optional<Mesh> moved_;
   NodalLoads unit_;  ///< A place to add up the nodes' weights.
   std::vector<bool> is_void_;
   std::vector<Probe> probes_;
-  const SampleResult* heat_ = nullptr;
 };
 
 }  // namespace fempinn::detail
