@@ -56,6 +56,13 @@ EdgeNodes::EdgeNodes(const Mesh& raised, Index first) : first_(first), ends_(rai
   }
 }
 
+void EdgeNodes::interpolate(std::span<double> values, int components) const {
+  for (Index k = components * first_; k < components * end(); ++k) {
+    const auto [a, b] = ends_of(k / components);
+    values[k] = (values[components * Index{a} + k % components] + values[components * Index{b} + k % components]) / 2;
+  }
+}
+
 void EdgeNodes::add_to_ends(std::span<double> forces, double share) const {
   for (Index node = first_; node < end(); ++node) {
     for (const Index vertex : ends_of(node)) {

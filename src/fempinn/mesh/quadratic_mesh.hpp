@@ -22,6 +22,8 @@ class EdgeNodes {
   Index end() const { return first_ + std::ssize(ends_); }
   const std::array<std::int32_t, 2>& ends_of(Index node) const { return ends_[node - first_]; }
 
+  /// Gives each added node the mean of the values at its two ends, in an array [end, components].
+  void interpolate(std::span<double> values, int components) const;
   /// Adds half of each one's force to each of its ends, in an array [end, 3]. This is the transpose of interpolation,
   /// so the first rows then have the force and the moment of the whole.
   void lump(std::span<double> forces) const { add_to_ends(forces, 0.5); }

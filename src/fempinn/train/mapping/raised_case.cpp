@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include <fempinn/case/scaled_case.hpp>
@@ -121,14 +120,11 @@ Case raised_case(Case linear, const Case& users, const CaseMap& map) {
   raised.prescribed = raised_prescribed(raised, edges);
   raised.forces = raised_forces(raised, users, map, edges, surface);
   raise_constraints(raised.mesh, *edges, raised.constraints);
-  const auto interpolate = [edges](Index, std::span<double> values) {
-    for (Index node = edges->first(); node < edges->end(); ++node)
-      values[node] = (values[edges->ends_of(node)[0]] + values[edges->ends_of(node)[1]]) / 2;
-  };
+  const auto interpolate = [edges](Index, std::span<double> values) { edges->interpolate(values, 1); };
   raised.temperature = extended_field(raised.temperature, *edges, interpolate);
   if (!raised.initial_temperature.empty()) {
     raised.initial_temperature.resize(edges->end());
-    interpolate(0, raised.initial_temperature);
+    edges->interpolate(raised.initial_temperature, 1);
   }
   for (SampleField* observed : {&raised.observed_displacement, &raised.observed_stress}) {
     *observed = extended_field(*observed, *edges, [size = observed->size()](Index, std::span<double> values) {
