@@ -7,22 +7,6 @@
 namespace fempinn::detail {
 namespace {
 
-/// The distinct nodes in ascending order, and then -1 for each that was repeated.
-Quad face_key(Quad nodes) {
-  const auto order = [&](int i, int j) {
-    const std::int32_t low = std::min(nodes[i], nodes[j]);
-    nodes[j] = std::max(nodes[i], nodes[j]);
-    nodes[i] = low;
-  };
-  order(0, 1);
-  order(2, 3);
-  order(0, 2);
-  order(1, 3);
-  order(1, 2);
-  std::fill(std::unique(nodes.begin(), nodes.end()), nodes.end(), -1);
-  return nodes;
-}
-
 /// The faces that have been seen from one side only, in a chain for each least node.
 class OpenFaces {
  public:
@@ -72,7 +56,7 @@ class OpenFaces {
     Links& links = links_.emplace_back(lone[nodes.size()]);
     for (int side = 0; side < element_sides && links[side].neighbour_ != absent; ++side) {
       const auto [a, b, c, d] = links[side].corners();
-      const Quad key = face_key({nodes[a], nodes[b], nodes[c], nodes[d]});
+      const Quad key = distinct_nodes({nodes[a], nodes[b], nodes[c], nodes[d]});
       const Face face = element_sides * element + side;
       if (key[2] < 0) {
         links[side].neighbour_ = absent;

@@ -10,18 +10,6 @@
 namespace fempinn::detail {
 namespace {
 
-Quad sorted_quad(Quad nodes) {
-  std::sort(nodes.begin(), nodes.end());
-  return nodes;
-}
-
-/// The nodes of a face in ascending order, with each one once. A triangle ends in -1, whichever node it repeats.
-Quad distinct_nodes(const Quad& nodes) {
-  Quad sorted = sorted_quad(nodes);
-  std::fill(std::unique(sorted.begin(), sorted.end()), sorted.end(), -1);
-  return sorted;
-}
-
 Quad face_key(const Mesh& mesh, Face face) { return distinct_nodes(face_nodes(mesh, face)); }
 
 using KeyedFace = std::pair<Quad, Face>;
@@ -63,9 +51,7 @@ Quad face_nodes(const Mesh& mesh, Face face) {
   const std::span<const Facet> facets = Cell::with_nodes(all.size())->facets();
   if (face % element_sides >= std::ssize(facets)) return {all[0], all[0], all[0], all[0]};
   const Facet& facet = facets[face % element_sides];
-  const Quad nodes{all[facet.nodes[0]], all[facet.nodes[1]], all[facet.nodes[2]],
-                   all[facet.nodes[facet.vertex_count - 1]]};
-  return nodes;
+  return {all[facet.nodes[0]], all[facet.nodes[1]], all[facet.nodes[2]], all[facet.nodes[facet.vertex_count - 1]]};
 }
 
 Point inward_normal(const Mesh& mesh, Face face, const Facet::Sample& sample) {

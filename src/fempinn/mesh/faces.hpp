@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -15,6 +16,22 @@ inline constexpr int element_sides = 6;
 /// 6 element + side. Sides 0 to 5 are those that Abaqus calls S1 to S6; a tetrahedron or a wedge lacks the last.
 using Face = std::int32_t;
 using Quad = std::array<std::int32_t, 4>;
+
+/// Gives the key of a face: its distinct nodes in ascending order, and then -1 for each that was repeated.
+inline Quad distinct_nodes(Quad nodes) {
+  const auto order = [&](int i, int j) {
+    const std::int32_t low = std::min(nodes[i], nodes[j]);
+    nodes[j] = std::max(nodes[i], nodes[j]);
+    nodes[i] = low;
+  };
+  order(0, 1);
+  order(2, 3);
+  order(0, 2);
+  order(1, 3);
+  order(1, 2);
+  std::fill(std::unique(nodes.begin(), nodes.end()), nodes.end(), -1);
+  return nodes;
+}
 
 inline bool has_face(const Mesh& mesh, Face face) {
   return face % element_sides < std::ssize(cell_of(mesh, face / element_sides).facets());

@@ -11,8 +11,7 @@ namespace {
 /// Newton's method from the centre. It gives nothing for a position that is far from the element.
 std::optional<Point> natural_coordinates(const ElementNodes& element, const Point& at) {
   const Cell& cell = element.cell();
-  Point natural{};
-  for (const Point& vertex : cell.definition().vertices) natural += 1.0 / cell.vertex_count() * vertex;
+  Point natural = cell.centre_position();
   for (int iteration = 0; iteration < 30 && norm(natural) < 10; ++iteration) {
     const Shapes shapes = cell.shapes_at(natural);
     const auto [normals, jacobian] = element.frame_at(shapes);

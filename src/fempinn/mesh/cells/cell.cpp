@@ -36,13 +36,12 @@ bool coincide(const Point& a, const Point& b) { return dot(a - b, a - b) == 0; }
 }  // namespace
 
 Cell::Cell(CellDefinition definition) : definition_(std::move(definition)), positions_(definition_.vertices) {
-  Point centre{};
-  for (const Point& vertex : positions_) centre += 1.0 / vertex_count() * vertex;
+  for (const Point& vertex : positions_) centre_position_ += 1.0 / vertex_count() * vertex;
   for (const auto [a, b] : definition_.edges) positions_.push_back(0.5 * (positions_[a] + positions_[b]));
 
   const Eigen::MatrixXd coefficients = vandermonde(definition_.monomials, positions_).inverse().transpose();
   coefficients_.assign(coefficients.data(), coefficients.data() + coefficients.size());
-  centre_ = shapes_at(centre);
+  centre_ = shapes_at(centre_position_);
   points_ = tabulate(definition_.rule);
   reduced_points_ = tabulate(definition_.reduced_rule);
   for (const std::vector<int>& vertices : definition_.facets) facets_.push_back(facet_of(vertices));

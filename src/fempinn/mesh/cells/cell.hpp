@@ -104,6 +104,7 @@ class Cell {
   std::span<const int> mirror() const { return mirror_; }
 
   Shapes shapes_at(const Point& at) const;
+  const Point& centre_position() const { return centre_position_; }
   const Shapes& centre() const { return centre_; }
   /// The points of its rule, or of its reduced rule if that is asked for and it has one.
   std::span<const CellPoint> points(bool reduced = false) const;
@@ -117,6 +118,7 @@ class Cell {
   std::vector<double> coefficients_;  ///< [monomials, nodes]
   std::vector<Facet> facets_;
   std::vector<int> mirror_;
+  Point centre_position_{};
   Shapes centre_{};
   std::vector<CellPoint> points_, reduced_points_;
 };

@@ -59,7 +59,7 @@ bool has_all_nodes(const FaceNodes& face, const FaceNodes& part) {
   return std::ranges::all_of(part, [&](std::int32_t node) { return face.has(node); });
 }
 
-Point face_centre(const Mesh& mesh, Face face) {
+Point mean_of_vertices(const Mesh& mesh, Face face) {
   const int count = facet_of(mesh, face).vertex_count;
   const Quad nodes = face_nodes(mesh, face);
   Point centre{};
@@ -75,7 +75,7 @@ Contact contact_between(const Mesh& mesh, const Patch& a, const Patch& b) {
   if (std::ranges::all_of(nodes, is_matched)) return {Contact::Kind::matching, a.face, b.face};
   if (std::ranges::find_first_of(nodes, others) == nodes.end()) return {Contact::Kind::nonmatching, a.face, b.face};
 
-  const Point centre = face_centre(mesh, large.face);
+  const Point centre = mean_of_vertices(mesh, large.face);
   const auto remoteness = [&](Index node) { return std::pair(is_matched(node), norm(position(mesh, node) - centre)); };
   return {Contact::Kind::hanging, small.face, large.face, std::ranges::min(nodes, {}, remoteness)};
 }
@@ -139,7 +139,7 @@ std::string Contacts::text(const Mesh& mesh) const {
         counted(faces, "such node"));
   }
   return fmt::format("{} faces touch without sharing their nodes: around {}, {} lies on {}", faces,
-                     point_text(face_centre(mesh, worst.face)), face_text(mesh, worst.face),
+                     point_text(mean_of_vertices(mesh, worst.face)), face_text(mesh, worst.face),
                      face_text(mesh, worst.other));
 }
 

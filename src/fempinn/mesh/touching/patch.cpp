@@ -95,8 +95,7 @@ template <class Evaluate>
 bool is_within(const Cell& cell, const Evaluate& evaluate) {
   constexpr int most_newton_steps = 12;
   constexpr double converged = 1e-6;  // In natural coordinates, and so well under any tolerance of a patch.
-  Point at{};
-  for (const Point& vertex : cell.definition().vertices) at += 1.0 / cell.vertex_count() * vertex;
+  Point at = cell.centre_position();
   for (int iteration = 0; iteration < most_newton_steps; ++iteration) {
     const auto [frame, miss] = evaluate(at);
     if (!(frame.jacobian > 0)) return false;
