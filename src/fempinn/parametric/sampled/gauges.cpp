@@ -16,7 +16,7 @@ constexpr Index load_points = 32;
 class StiffnessGauges final : public Gauges {
  public:
   StiffnessGauges(const Domain& domain, std::span<const Index> sites)
-      : domain_(domain), part_(domain, elements_of(sites)) {
+      : domain_(domain), part_(domain, elements_of_sites(sites)) {
     for (const Index site : sites) {
       const Index element = place_in(part_.elements(), site / sites_per_element);
       const Index rows = 3 * std::ssize(part_.shaped().nodes_of(element));
@@ -46,12 +46,6 @@ class StiffnessGauges final : public Gauges {
     Index element;
     int row, column;
   };
-
-  static std::vector<std::int32_t> elements_of(std::span<const Index> sites) {
-    std::vector<std::int32_t> elements;
-    for (const Index site : sites) elements.push_back(static_cast<std::int32_t>(site / sites_per_element));
-    return elements;
-  }
 
   const Domain& domain_;
   Submesh part_;
@@ -133,6 +127,12 @@ class SupportGauges final : public Gauges {
 };
 
 }  // namespace
+
+std::vector<std::int32_t> elements_of_sites(std::span<const Index> sites) {
+  std::vector<std::int32_t> elements;
+  for (const Index site : sites) elements.push_back(static_cast<std::int32_t>(site / sites_per_element));
+  return elements;
+}
 
 std::unique_ptr<Gauges> stiffness_gauges(const Domain& domain, std::span<const Index> sites) {
   return std::make_unique<StiffnessGauges>(domain, sites);

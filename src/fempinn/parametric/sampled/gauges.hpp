@@ -18,6 +18,7 @@ class Gauges {
 
 /// A site is one of some sums of entries of an element's stiffness matrix: its element times this, plus its number.
 inline constexpr Index sites_per_element = 64;
+std::vector<std::int32_t> elements_of_sites(std::span<const Index> sites);
 std::unique_ptr<Gauges> stiffness_gauges(const Domain& domain, std::span<const Index> sites);
 
 /// A load on the solved mesh, which does not divide by its area or volume. A `force` on faces or elements is the first

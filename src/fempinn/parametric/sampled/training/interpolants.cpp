@@ -155,9 +155,7 @@ std::vector<Index> stiffness_candidates(TrainingContext& context) {
 
 /// The least, over the elements and some points, of the modulus over that at the centre of the ranges.
 double softest_share(TrainingContext& context, std::span<const Index> sites) {
-  std::vector<std::int32_t> elements;
-  for (const Index site : sites) elements.push_back(static_cast<std::int32_t>(site / sites_per_element));
-  Submesh part(context.domain, std::move(elements));
+  Submesh part(context.domain, elements_of_sites(sites));
   const std::vector<double> centre = part.young();
   double least = 1;
   for (int trial = 0; trial < 32; ++trial) {
