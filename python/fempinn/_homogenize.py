@@ -44,7 +44,7 @@ def homogenize(
     else:
         path = checked_path("problem", problem, "a fempinn.Problem or a path")
         cell = _core.PeriodicCell.of_file(path, allow_external_files)
-    summary, arrays, failure = cell.homogenize(to_texts(settings), output, lambda line: warn(line))
+    summary, arrays, failure = cell.homogenize(to_texts(settings), output, warn)
     found = Homogenization(summary=json.loads(summary), **arrays)
     if failure:
         error = ComputationError(failure)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include <fempinn/nn/optimizer.hpp>
 #include <fempinn/train/step_log.hpp>
 

@@ -14,7 +14,6 @@ using Point = Vec3<double>;
 
 inline constexpr int most_cell_nodes = 20;
 inline constexpr int most_cell_points = 27;
-inline constexpr int most_cell_facets = 6;
 inline constexpr int most_facet_nodes = 8;
 
 /// A point of a quadrature rule, in natural coordinates.

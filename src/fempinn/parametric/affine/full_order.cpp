@@ -2,7 +2,6 @@
 
 #include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/mesh/topology.hpp>
 #include <fempinn/parametric/reduced_model.hpp>
 
 namespace fempinn::detail {

@@ -7,7 +7,6 @@
 #include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/sorted_set.hpp>
 #include <fempinn/mesh/quadratic_mesh.hpp>
-#include <fempinn/mesh/topology.hpp>
 #include <fempinn/parametric/outputs.hpp>
 #include <fempinn/parametric/reduced_model.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>

@@ -14,7 +14,6 @@ class ProjectedStiffness {
 
   /// [n, n]. It allocates only on its first call.
   const DenseMatrix& compute(PointScope& scope, const DenseVector& coordinates);
-  const Part& part() const { return part_; }
 
  private:
   static constexpr Index chunk = 8;
