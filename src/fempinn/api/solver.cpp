@@ -156,11 +156,7 @@ struct Solver::State final : ResultSink {
     if (latest.guess.empty()) return {};
     guess.assign(set_up->solved.get().mesh.nodes.size(), 0);
     for (std::size_t k = 0; k < latest.guess.size(); ++k) guess[is_scalar() ? 3 * k : k] = latest.guess[k];
-    const std::optional<detail::EdgeNodes>& edges = set_up->edges;
-    for (Index k = edges ? 3 * edges->first() : 0; edges && k < 3 * edges->end(); ++k) {
-      const auto [a, b] = edges->ends_of(k / 3);
-      guess[k] = (guess[3 * Index{a} + k % 3] + guess[3 * Index{b} + k % 3]) / 2;
-    }
+    if (set_up->edges) set_up->edges->interpolate(guess, 3);
     return guess;
   }
 
