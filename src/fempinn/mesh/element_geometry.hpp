@@ -35,7 +35,7 @@ class ElementNodes {
   const Cell& cell() const { return *cell_; }
   Frame<double> frame_at(const Shapes& point) const;
   Point position_at(const Shapes& point) const;
-  /// Of a node from the first. Differences keep the digits of a small element far from the origin.
+  /// A node's position relative to the first node. Differences keep the digits of a small element far from the origin.
   const Point& offset(int node) const { return offsets_[node]; }
 
  private:
@@ -62,7 +62,7 @@ Octet<Point> element_shape(const Mesh& mesh, Index element);
 /// Whether two elements differ, but for their positions, only by the rounding of coordinates as large as `extent`. That
 /// moves their strains no more than the rounding of their displacements does, for which the error bound allows.
 bool is_same_shape(const Octet<Point>& shape, const Octet<Point>& other, double extent);
-/// To within the same rounding.
+/// Whether an element is a parallelepiped, to within the same rounding.
 bool is_parallelepiped(const Octet<Point>& shape, double extent);
 
 double element_volume(const Octet<Point>& shape, int gauss_order = 2);

@@ -11,8 +11,8 @@ constexpr bool projects_dilatation(ElementKind kind) {
   return kind == ElementKind::bbar || kind == ElementKind::enhanced;
 }
 
-/// The kind that an element has under a rule. One that is not an eight-node hexahedron is `full` or `reduced`, and for
-/// one that is, `enhanced` stands in for `reduced`.
+/// The kind that an element has under a rule. An eight-node hexahedron takes `enhanced` in the place of `reduced`, and
+/// any other cell is `full` or `reduced`.
 ElementKind element_kind_of(const Mesh& mesh, const ElementRule& rule, Index element);
 
 }  // namespace fempinn::detail

@@ -23,7 +23,7 @@ inline Point natural_normal(const Cell& cell, const Facet& facet) {
 /// The least Jacobian at the Gauss points, over the one that the element would have if the edges at its squarest vertex
 /// met at right angles. Skew, taper and flatness take it from 1 towards 0, and mere length does not.
 double scaled_jacobian(const Mesh& mesh, Index element);
-/// Of the elements that are badly shaped, if any is, the one with the least scaled Jacobian.
+/// The badly shaped element with the least scaled Jacobian, or nothing if all are well shaped.
 std::optional<Extreme> worst_shaped_element(const Mesh& mesh);
 /// The least distance from a face to the face or vertex that lies opposite, by the element's shape at its centre.
 double element_thickness(const Mesh& mesh, Index element);

@@ -13,7 +13,7 @@ namespace fempinn::detail {
 
 inline constexpr int element_sides = 6;
 
-/// 6 element + side. Sides 0 to 5 are those that Abaqus calls S1 to S6; a tetrahedron or a wedge lacks the last.
+/// A face's number is 6 element + side. Sides 0 to 5 are Abaqus's S1 to S6; a tetrahedron has four, and a wedge five.
 using Face = std::int32_t;
 using Quad = std::array<std::int32_t, 4>;
 
@@ -40,14 +40,14 @@ inline const Facet& facet_of(const Mesh& mesh, Face face) {
   return cell_of(mesh, face / element_sides).facets()[face % element_sides];
 }
 
-/// Its vertices, in the order whose right-handed normal points into the element. A triangle has its last twice, and a
-/// side that the cell lacks is one vertex four times.
+/// A face's vertices, in the order whose right-handed normal points into the element. A triangle has its last twice,
+/// and a side that the cell lacks is one vertex four times.
 Quad face_nodes(const Mesh& mesh, Face face);
 
-/// That normal at a point of the facet's rule. Its length is the area that the point stands for.
+/// The inward normal at a point of the facet's rule. Its length is the area that the point stands for.
 Point inward_normal(const Mesh& mesh, Face face, const Facet::Sample& sample);
 
-/// That normal's integral over the face, which is the force of a unit pressure.
+/// The inward normal's integral over the face, which is the force of a unit pressure.
 std::array<double, 3> inward_area(const Mesh& mesh, Face face);
 
 /// Whether the right-handed normal of `quad`, which has the vertices of `face`, points into that face's element.

@@ -55,7 +55,7 @@ struct Mesh {
     while (count > 0 && row[count - 1] == no_node) --count;
     return {row, count};
   }
-  /// The element at a position in `elements`. Walks over a mesh of bricks would spend much of their time dividing.
+  /// The element at a position in `elements`. The shift spares walks over a mesh of hexahedra a slow division.
   std::int32_t element_at(std::int32_t position) const { return width == 8 ? position >> 3 : position / width; }
   std::int64_t node_id(Index node) const { return node_ids.empty() ? node + index_base : node_ids[node]; }
   std::int64_t element_id(Index element) const {

@@ -20,7 +20,7 @@ void add_nodes_above(std::span<const std::int32_t> bases, std::vector<std::int32
 
 void set_thickness(Mesh& slab, double thickness);
 
-/// Makes it as thick as its elements are wide on average, and returns the factor by which it was thicker.
+/// Makes a slab as thick as its elements are wide on average, and returns the factor by which it was thicker.
 double square_up(Mesh& slab);
 
 /// Refuses a mesh that is not one layer between two planes across z.

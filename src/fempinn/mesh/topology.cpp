@@ -14,7 +14,7 @@ std::int32_t node_at_corner(const Mesh& mesh, Index element, int corner) {
   return mesh.elements[mesh.width * element + lexicographic(corner)];
 }
 
-/// 8 if the element lacks the node.
+/// Returns 8 if the element lacks the node.
 int corner_of_node(const Mesh& mesh, Index element, std::int32_t node) {
   int corner = 0;
   while (corner < 8 && node_at_corner(mesh, element, corner) != node) ++corner;
@@ -75,7 +75,7 @@ class BlockWalk {
     return cells;
   }
 
-  /// Of the block's eight corners, the lowest along a direction that no symmetry of a real part makes a tie of.
+  /// Finds the lowest of the block's eight corners, along a skew direction so that a symmetric part has no tie.
   LatticeCell lowest_corner(const LatticeCell& origin) const {
     std::array<LatticeCell, 8> candidates;
     for (int mirror = 0; mirror < 8; ++mirror) {
@@ -87,7 +87,7 @@ class BlockWalk {
       for (int corner = 0; corner < 8; ++corner) candidates[mirror].corners[corner] = cell.corners[corner ^ mirror];
     }
     const auto height = [&](const LatticeCell& cell) {
-      // A little inside the cell, because the two ends of a slit ring coincide.
+      // The point is a little inside the cell, because the two ends of a slit ring coincide.
       return dot(3 * position(mesh_, node(cell, 0)) + element_shape(mesh_, cell.element)[0], tie_breaker);
     };
     return *std::min_element(candidates.begin(), candidates.end(),
@@ -102,7 +102,7 @@ class BlockWalk {
       double score = 0;
       for (int axis = 0; axis < 3; ++axis) {
         const Point edge = position(mesh_, node(cell, 1 << order[axis])) - position(mesh_, node(cell, 0));
-        // Turned a little, or a block at 45 degrees would be a tie.
+        // The edge is turned a little, or a block at 45 degrees would be a tie.
         score += tie_breaker[axis] * std::abs(edge[axis] + 1e-3 * cross(tie_breaker, edge)[axis]) / norm(edge);
       }
       if (score > best_score) best_score = score, best = order;
@@ -153,7 +153,7 @@ class BlockWalk {
   FaceNeighbours neighbours_;
 };
 
-/// By element: the amount by which all its nodes' numbers exceed those of the element before it, or 0 if there is none.
+/// Gives for each element the shift that takes all nodes of the element before it to its own, or 0 if there is none.
 std::vector<std::int32_t> numbering_shifts(const Mesh& mesh) {
   std::vector<std::int32_t> shifts(mesh.element_count() + 1);
   for (Index element = 1; element < mesh.element_count(); ++element) {

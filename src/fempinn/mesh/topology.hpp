@@ -13,7 +13,7 @@ namespace fempinn::detail {
 /// [N]: whether any element has the node.
 std::vector<bool> used_nodes(const Mesh& mesh);
 
-/// By element, the others that share a face with it. Three shared vertices make one.
+/// Lists for each element the others that share a face with it, which means at least three vertices.
 Pattern face_neighbours(const Mesh& mesh, const Incidence& at);
 
 struct ElementFace {
@@ -22,7 +22,7 @@ struct ElementFace {
   int side;  ///< 0 at the low end of that axis, and 1 at the high end.
 };
 
-/// For a mesh of eight-node hexahedra alone.
+/// Finds the element across a face, in a mesh of eight-node hexahedra alone.
 class FaceNeighbours {
  public:
   explicit FaceNeighbours(const Mesh& mesh) : mesh_(mesh), incidence_(incidence(mesh)) {}

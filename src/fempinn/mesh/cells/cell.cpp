@@ -105,7 +105,7 @@ std::vector<CellPoint> Cell::tabulate(const Rule& rule) const {
     weights[std::ssize(places)] = point.weight;
     places.push_back(point.at);
   }
-  // Too few points fix only a constant. Those of an hourglass guard do not count.
+  // A rule with fewer points than vertices can fit only a constant. The points of an hourglass guard do not count.
   const bool fixes_field = (weights.array() > 1e-6).count() >= vertex_count();
   const auto fitted = std::span(definition_.monomials).first(fixes_field ? vertex_count() : 1);
   const Eigen::MatrixXd at_points = vandermonde(fitted, places),
@@ -150,7 +150,7 @@ Facet Cell::facet_of(const std::vector<int>& vertices) const {
     return cells::product(cells::gauss_line(order, 0), cells::gauss_line(order, 1));
   };
   const int order = is_quadratic() ? 3 : 2;
-  // A triangle is a square whose last side has collapsed. These are its rules of one point, and of three.
+  // These are a triangle's reduced rules, of three points and of one, in the coordinates of the collapsed square.
   const Rule triangle = is_quadratic()
                             ? Rule{{{0, 1.0 / 3, 0}, 2}, {{-0.6, -2.0 / 3, 0}, 0.8}, {{0.6, -2.0 / 3, 0}, 0.8}}
                             : Rule{{{0, -1.0 / 3, 0}, 3}};

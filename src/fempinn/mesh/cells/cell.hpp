@@ -36,12 +36,12 @@ struct FileCode {
 struct CellDefinition {
   std::string_view name;  ///< For messages, as "10-node tetrahedron".
   std::vector<Point> vertices;
-  /// The vertices of each, in the order whose right-handed normal points into the cell.
+  /// The vertices of each facet, in the order whose right-handed normal points into the cell.
   std::vector<std::vector<int>> facets;
   /// The two vertices of each edge that has a node in its middle.
   std::vector<std::array<int, 2>> edges;
-  /// The exponents of the natural coordinates in the polynomials that the shape functions span, one for each node.
-  /// The first, as many as there are vertices, span those of the linear cell.
+  /// The exponents of the natural coordinates in the polynomials that the shape functions span, one for each node. The
+  /// first monomials, as many as there are vertices, span the shape functions of the linear cell.
   std::vector<std::array<int, 3>> monomials;
 
   Rule rule;
@@ -65,8 +65,8 @@ struct CellPoint : Shapes {
 };
 
 struct Facet {
-  /// Its own shape functions at a point of its rule, and their slopes along two directions, whose cross product points
-  /// into the cell.
+  /// The facet's shape functions at a point of its rule, and their slopes along two directions, whose cross product
+  /// points into the cell.
   struct Sample {
     double weight;
     std::array<double, most_facet_nodes> values;
@@ -105,7 +105,7 @@ class Cell {
   Shapes shapes_at(const Point& at) const;
   const Point& centre_position() const { return centre_position_; }
   const Shapes& centre() const { return centre_; }
-  /// The points of its rule, or of its reduced rule if that is asked for and it has one.
+  /// The points of the cell's rule, or of its reduced rule if that is asked for and it has one.
   std::span<const CellPoint> points(bool reduced = false) const;
 
  private:

@@ -14,9 +14,9 @@ FEMPINN_FOR_EACH_CELL(FEMPINN_DECLARE_CELL)
 
 /// Gauss's rule with 1, 2 or 3 points, from -1 to 1 along one axis.
 Rule gauss_line(int points, int axis);
-/// With 1 or 3 points, on the unit triangle in the first two axes.
+/// A rule with 1 or 3 points, on the unit triangle in the first two axes.
 Rule triangle_rule(int points);
-/// Of rules along different axes.
+/// The tensor product of two rules along different axes.
 Rule product(const Rule& first, const Rule& second);
 Rule gauss_cube(int points);
 

@@ -58,8 +58,8 @@ template <class T>
 struct Quadrature {
   GaussPoint<T> points[27];
   int count;
-  T mean_square;    ///< Of a natural coordinate as this rule integrates it: 1/3, or 0 for one point.
-  T extrapolation;  ///< One over the plain mean of its squares at the points, or 0 for one point.
+  T mean_square;    ///< The rule's mean of xi^2 over the cell: 1/3, or 0 for one point.
+  T extrapolation;  ///< One over the unweighted mean of xi^2 at the points, or 0 for one point.
 
   explicit Quadrature(int order)
       : points{}, count(order * order * order), mean_square(order == 1 ? 0 : T(1) / 3), extrapolation(0) {
@@ -126,7 +126,7 @@ struct Frame {
   Real jacobian;
 };
 
-/// From the derivatives of the position along the natural axes.
+/// `tangents` are the derivatives of the position along the natural axes.
 template <class Real>
 FEMPINN_PORTABLE Frame<Real> frame_of(const Triad<Real>& tangents) {
   const Vec3<Real> first = cross(tangents[1], tangents[2]);

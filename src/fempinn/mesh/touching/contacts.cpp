@@ -85,7 +85,7 @@ std::vector<Contact> contacts_of_patch(const Mesh& mesh, const Patch& patch, con
   const Quad corners = face_nodes(mesh, patch.face);
   const FaceNodes nodes(mesh, patch.face);
   std::vector<Contact> contacts;
-  std::vector<const Patch*> pinned;  // Those that meet this face at a corner, and part from it.
+  std::vector<const Patch*> pinned;  // The faces that touch this one at a corner, and then part from it.
   unsigned pinned_corners = 0;
   for (const Patch* other : opposed) {
     const FaceNodes others(mesh, other->face);

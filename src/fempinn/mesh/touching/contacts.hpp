@@ -12,7 +12,7 @@ namespace fempinn::detail {
 
 /// Two faces that lie on each other, or two elements that meet along an edge, without sharing all their nodes there.
 struct Contact {
-  /// From the least harm to the most.
+  /// The kinds are in order, from the least harm to the most.
   enum class Kind {
     matching,     ///< Their nodes are in the same places.
     nonmatching,  ///< They were meshed apart.
@@ -30,7 +30,7 @@ struct Contacts {
   Contact worst;  ///< The first of the worst kind.
   Index faces;    ///< How many lie on another or, if the worst is a split edge, how many nodes have a twin.
 
-  /// As "node 6 is a hanging node: ...", with the names that the mesh's source uses.
+  /// Describes the worst contact, as in "node 6 is a hanging node: ...", with the names that the mesh's source uses.
   std::string text(const Mesh& mesh) const;
 };
 
@@ -38,8 +38,8 @@ struct Contacts {
 /// `is_constrained` [N] says; that may be empty.
 std::vector<Contact> face_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained);
 
-/// Nothing if there is no such pair. Elements that meet only at edges or corners do not count, unless the edge is
-/// split.
+/// Summarises those contacts, or gives nothing if there are none. Elements that meet only at edges or corners do not
+/// count, unless the edge is split.
 std::optional<Contacts> find_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained = {});
 
 /// [N]: for each node on a free face or a split edge, the first such node in the same place; for any other, the node

@@ -12,7 +12,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// Of the smaller face's area. Faces that overlap by less are neighbours whose common edge is a little crooked.
+/// Faces that overlap by less than this share of the smaller one are neighbours with a slightly crooked common edge.
 constexpr double least_overlap = 0.01;
 /// How far the corners of an overlap are drawn toward its middle, so that no point lies at the root of a notch.
 constexpr double corner_inset = 0.1;

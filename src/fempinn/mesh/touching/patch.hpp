@@ -45,7 +45,7 @@ struct Patch {
   Index element() const { return face / element_sides; }
 };
 
-/// Those of elements with no volume are left out, so the mesh need only have its node numbers in range.
+/// Faces of elements with no volume are left out, so the mesh need only have its node numbers in range.
 std::vector<Patch> free_patches(const Mesh& mesh);
 
 /// Points of `patch` that are spread over the part of it that `cover` covers, as seen along the normal of `cover`.
