@@ -13,7 +13,7 @@ class Answerer {
 
   void adopt(std::unique_ptr<ReducedModel> model);
   const Problem& problem() const { return problem_; }
-  /// It is null until one is adopted.
+  /// The model is null until one is adopted.
   const ReducedModel* model() const { return model_.get(); }
   bool errors_are_estimates() const;
 
@@ -24,7 +24,7 @@ class Answerer {
   Answers solve(PointRows points, const Observer& observer);
   /// The model's own answers. Those that it would leave to the solver are marked as solved.
   Answers reduce(PointRows points, const Observer& observer) { return reduce(points, tolerance(), observer); }
-  /// The error of one, or nothing if the point is one for the solver. It allocates only on its first call.
+  /// Answers one point and returns its error, or nothing if it needs the solver. It allocates only on its first call.
   std::optional<double> reduce(std::span<const double> point, std::span<double> outputs);
   /// [P, outputs, chosen]: the derivatives with respect to the chosen parameters.
   std::vector<double> derivatives(PointRows points, std::span<const Index> chosen, const Observer& observer);

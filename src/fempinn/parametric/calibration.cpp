@@ -152,7 +152,7 @@ class Misfit {
   Experiments table_;
   std::vector<Index> unknowns_;
   std::vector<Index> measured_;            ///< Positions in the table's outputs.
-  DenseVector values_, scales_, weights_;  ///< Of each measurement. A scale is its output's root mean square.
+  DenseVector values_, scales_, weights_;  ///< By measurement. A scale is its output's root mean square.
   DenseVector model_errors_;
   std::vector<std::string> left_out_;
 };

@@ -4,7 +4,7 @@
 
 namespace fempinn::detail {
 
-/// ParametricModel::calibrate.
+/// Does the work of ParametricModel::calibrate.
 Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured, const Observer& observer);
 
 }  // namespace fempinn::detail

@@ -22,13 +22,13 @@ struct Spectrum {
 /// The eigenvalues of a symmetric matrix that are over `least`, with their vectors.
 Spectrum spectrum_of(const DenseMatrix& matrix, double least);
 
-/// Of a matrix whose rows are independent.
+/// The right inverse of a matrix whose rows are independent.
 DenseMatrix right_inverse(const DenseMatrix& matrix);
 
-/// The lower triangle of a symmetric matrix, column by column.
+/// A packed matrix is the lower triangle of a symmetric one, column by column.
 constexpr Index packed_size(Index rows) { return rows * (rows + 1) / 2; }
 void pack(const DenseMatrix& matrix, Eigen::Ref<DenseVector> packed);
-/// v . A v
+/// Returns v . A v, for a packed matrix A.
 double packed_energy(const DenseVector& packed, const DenseVector& values);
 
 }  // namespace fempinn::detail

@@ -11,8 +11,8 @@ class DenseFactor {
  public:
   using Vector = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
 
-  /// Of the last `size` rows and columns of a packed matrix, plus `shift` times the identity. It returns false if that
-  /// is not positive definite.
+  /// Factorises the last `size` rows and columns of a packed matrix, plus `shift` times the identity. It returns false
+  /// if that is not positive definite.
   bool factorise(const Eigen::Ref<const Vector>& packed, Index size, double shift = 0);
   /// Replaces forces by the solution.
   void solve(Eigen::Ref<DenseVector> values);

@@ -1,4 +1,4 @@
-// A problem with named parameters and outputs, and the reduced model that answers it. docs/how-to/parameters.md is its manual.
+// A problem with named parameters and outputs, and the reduced model that answers it. See docs/how-to/parameters.md.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +26,7 @@ struct ReductionReport {
   double tolerance = 0;
   bool errors_are_estimates = false;
   double error = 0;         ///< The largest bound at the last fresh points, or the largest estimate that was accepted.
-  double solved_share = 0;  ///< Of those points, the share that the solver would have to answer.
+  double solved_share = 0;  ///< The share of those points that the solver would have to answer.
   double training_seconds = 0;
   double predict_seconds = 0;
   double solve_seconds = 0;  ///< To the same tolerance, without the set-up that points can share.

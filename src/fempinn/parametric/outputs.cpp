@@ -16,7 +16,7 @@ using OutputReduction = OutputRule::Reduction;
 
 bool reads_stress(const OutputRule& rule) { return rule.value.uses(variable::stress, variable::reaction); }
 
-/// The variable of a displacement's results under which a solver has one of a scalar's. A flux is minus that.
+/// A solver holds a temperature as a displacement, and a flux as minus a stress. This gives the variable that it uses.
 int solvers_variable(int variable) {
   if (variable < variable::temperature) return variable;
   if (variable == variable::temperature) return variable::displacement;

@@ -20,12 +20,12 @@ class Outputs {
   static std::vector<std::string> fields_of(const Problem& problem);
   /// The nodes at which it reads any of the variables from `first` to the one before `end`, in ascending order.
   std::vector<std::int32_t> nodes_for(int first, int end) const;
-  /// The same as degrees of freedom, for the vector whose variables start at `first`.
+  /// The dofs that it reads of the vector whose variables start at `first`.
   std::vector<std::int32_t> dofs_for(int first) const;
 
-  /// These two take the point in `scope`, and allocate nothing. The first moves only the nodes that the outputs need.
+  /// Moves the nodes that the outputs need to the point in `scope`. Neither this nor `evaluate` allocates.
   void follow_shape(PointScope& scope);
-  /// `heat` is a solver's own fields of the conduction, for a result that lacks them.
+  /// If `result` has no temperature, it is read from `heat`, which holds it as a solver does: as a displacement.
   void evaluate(const SampleResult& result, PointScope& scope, std::span<double> values,
                 const SampleResult* heat = nullptr);
 
@@ -37,7 +37,7 @@ class Outputs {
 
   struct Probe {
     const OutputRule* rule;
-    std::vector<int> variables;  ///< Those of the position and the results that the rule's value uses.
+    std::vector<int> variables;  ///< The coordinates and results that the rule's value reads.
     std::vector<Station> stations;
     std::vector<double> weights;
     bool is_integrated = false;  ///< Whether it goes by quadrature, and not by the stations' weights.

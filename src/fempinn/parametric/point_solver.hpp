@@ -11,7 +11,7 @@ namespace fempinn::detail {
 struct SolverJob {
   const Problem& problem;
   PointRows points;
-  std::span<const Index> rows;  ///< Those to solve, in ascending order.
+  std::span<const Index> rows;  ///< The rows to solve, in ascending order.
   std::optional<double> tolerance;
   ResultsFile* fields = nullptr;
   /// As Case::known_displacement, with a sample for each point.

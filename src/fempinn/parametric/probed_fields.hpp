@@ -41,9 +41,9 @@ struct MaterialSide {
       users_corners;  ///< The same in the user's mesh. They are empty unless some node has two sides.
 };
 
-/// [E]: the place in Problem::materials of each solved element's.
+/// [E]: the place of each solved element's material in Problem::materials.
 std::vector<std::int32_t> materials_of(const Problem& problem, const Mesh& solved, const CaseMap& map);
-/// Those of some nodes, in their order, as the solver finds them at a point that is in no way special.
+/// The sides of some nodes, in their order, as the solver finds them for random values of the parameters.
 std::vector<MaterialSide> material_sides(const Problem& problem, const Mesh& solved, const CaseMap& map,
                                          std::span<const std::int32_t> nodes);
 

@@ -28,17 +28,17 @@ class ReducedModel {
  public:
   struct Traits {
     bool has_bound;          ///< If not, its errors are estimates, which mean nothing outside the ranges.
-    Index dofs;              ///< Of the mesh that is solved.
+    Index dofs;              ///< The number of dofs of the mesh that is solved.
     Index batch;             ///< The most points that an evaluator is best given at once.
-    double difference_step;  ///< For a central difference, as a share of a range.
+    double difference_step;  ///< The step of a central difference, as a share of a range.
   };
 
   virtual ~ReducedModel() = default;
 
   virtual Traits traits() const = 0;
-  /// For single points, or for batches. It borrows the model.
+  /// Makes an evaluator for single points or for batches, which borrows the model.
   virtual std::unique_ptr<Evaluator> evaluator(bool takes_batches) const = 0;
-  /// Adds a group of its own.
+  /// Writes the model to a new group in `parent`.
   virtual void write(const Hdf5Object& parent) const = 0;
 };
 
@@ -49,7 +49,7 @@ inline constexpr Index usual_most_modes = 400;
 [[noreturn]] void refuse_to_reduce(const std::string& cause);
 [[noreturn]] void refuse_free_body(const Problem& problem);
 
-/// What a reduced model's training has beside its problem.
+/// What a reduced model's training needs apart from its problem.
 struct ReductionContext {
   const Observer& observer;
   double tolerance;

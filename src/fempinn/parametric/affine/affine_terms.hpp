@@ -18,7 +18,7 @@ struct AffineTerms {
   std::vector<AffineTerm<SupportRule>> lifts;  ///< Each has every support, with zeros for those that it does not move.
 };
 
-/// Absent for a problem that cannot be written so.
+/// Splits a problem into such terms, or gives nothing if it is not affine in its parameters.
 std::optional<AffineTerms> affine_terms(const Problem& problem);
 
 /// Whether each term of the modulus is positive everywhere, at some hundreds of points. The bound needs that.

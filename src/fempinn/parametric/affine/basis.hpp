@@ -17,7 +17,7 @@ struct ReducedBasis {
   DenseMatrix modes;                   ///< [3 N, n], on the mesh that is solved.
   DenseVector reference;               ///< [Q]: the coefficients of the reference body.
   std::vector<DenseMatrix> stiffness;  ///< Q of [n, n]
-  DenseMatrix work;                    ///< [n, J]: that of each load on each mode.
+  DenseMatrix work;                    ///< [n, J]: the work of each load on each mode.
   DenseMatrix residual;                ///< [Z, T]: each term's solution in the reference body.
   DenseVector remainders;              ///< [T]: bounds on the energy norm of what those leave out.
   std::vector<DenseMatrix> energies;   ///< Q of [Z, Z]: each stiffness between the directions.
@@ -34,7 +34,7 @@ struct ReducedBasis {
 };
 
 void write_basis(const Hdf5Object& group, const ReducedBasis& basis);
-/// Refuses one whose sizes are not those of the problem.
+/// Refuses a basis whose sizes do not fit the problem.
 ReducedBasis read_basis(const Hdf5Object& group, const AffineTerms& terms, const Mesh& mesh);
 
 }  // namespace fempinn::detail

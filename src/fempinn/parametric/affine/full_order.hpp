@@ -22,9 +22,9 @@ class FullOrder {
 
   /// Plans a solver that fits the budget beside `host_bytes`.
   MemoryPlan plan(const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, std::size_t host_bytes);
-  /// Gives it its memory, and factorises the reference body.
+  /// Allocates the solver's memory, and factorises the reference body.
   void prepare();
-  /// It is borrowed, and every solve needs one.
+  /// The journal is borrowed, and must be set before any solve.
   void keep_solves_in(SolveJournal& journal) { journal_ = &journal; }
 
   SolvedCase& solved() { return solved_; }

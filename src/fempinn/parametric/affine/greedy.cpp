@@ -25,7 +25,7 @@ constexpr Index stalling_modes = 60;
 struct WorstPoint {
   std::vector<double> point;
   double bound = -1;
-  double missing_share = 0;  ///< Of the points whose bound is over the tolerance.
+  double missing_share = 0;  ///< The share of the points whose bound is over the tolerance.
 };
 
 WorstPoint find_worst(const Problem& problem, Projection& projection, Random& random, int least, double tolerance) {

@@ -8,13 +8,13 @@ namespace fempinn::detail {
 /// A basis that takes one mode at a time, and keeps the small matrices of a projection up to date.
 class GrowingBasis {
  public:
-  /// It starts with the loads and the lifts, and reserves room for `most_modes`. The solves in the reference body go to
-  /// `tolerance`. All three objects are borrowed.
+  /// The basis starts with the loads and the lifts, and reserves room for `most_modes`. The solves in the reference
+  /// body go to `tolerance`. All three objects are borrowed.
   GrowingBasis(const Problem& problem, FullOrder& full, const Outputs& outputs, Index most_modes, double tolerance);
   /// The most host memory that it takes.
   static double bytes(const FullOrder& full, Index most_modes);
 
-  /// It has no tables for the outputs yet.
+  /// The basis so far, which lacks the table of stresses until `finish`.
   const ReducedBasis& basis() const { return basis_; }
   Index size() const { return basis_.work.rows(); }
 
@@ -35,7 +35,7 @@ class GrowingBasis {
   FullOrder& full_;
   const Outputs& outputs_;
   double tolerance_;
-  DenseVector young_;  ///< Of the reference body.
+  DenseVector young_;  ///< [E]: the moduli of the reference body.
   DenseMatrix directions_;
   ReducedBasis basis_;
 };

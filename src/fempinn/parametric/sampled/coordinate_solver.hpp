@@ -8,11 +8,11 @@ namespace fempinn::detail {
 /// The answer at one point, in the basis.
 struct ReducedSolution {
   DenseVector coordinates;
-  DenseVector forces;  ///< As ReducedLoads gives them.
+  DenseVector forces;  ///< The loads' work on the modes, and their parts in the reactions.
   /// These two are relative to the answer, in the energy norm. The first is its part in the basis' last modes, and the
   /// second estimates how far it is from solving the reduced equations. That is infinite if there is no answer.
   double tail = 0, unsolved = 0;
-  const ReducedSolution* heat = nullptr;  ///< That of the domain's heat model.
+  const ReducedSolution* heat = nullptr;  ///< The solution of the domain's heat model, if it has one.
 };
 
 /// Solves the reduced equations, on one thread of the host. It allocates only on its first call.
@@ -21,7 +21,7 @@ class CoordinateSolver {
   virtual ~CoordinateSolver() = default;
 
   virtual Index batch() const = 0;
-  /// For at most a batch of points. The tolerance is that of Evaluator::evaluate.
+  /// Solves at most a batch of points. The tolerance is that of Evaluator::evaluate.
   virtual std::span<const ReducedSolution> solve(PointRows points, double tolerance) = 0;
 };
 

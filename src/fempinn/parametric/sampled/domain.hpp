@@ -31,11 +31,11 @@ struct Domain {
   Units units;
   std::vector<std::uint8_t> fixed;      ///< [N, 3]
   std::vector<std::int32_t> materials;  ///< [E]: places in Problem::materials.
-  std::vector<Law> laws;                ///< Those of the materials, if they have any, as the solver takes them.
+  std::vector<Law> laws;                ///< The materials' laws, if they have any, as the solver takes them.
   Index unknowns = 0;
-  bool has_host_laws = false;               ///< They read the temperature, or are not linear at small strain.
+  bool has_host_laws = false;               ///< True for thermal strain, and for nonlinear laws at small strain.
   std::vector<double> initial_temperature;  ///< [N], or empty.
-  std::shared_ptr<const HeatModel> heat;    ///< Its maker gives it to a problem whose temperature is solved for.
+  std::shared_ptr<const HeatModel> heat;    ///< The caller sets it if the temperature is solved for.
 
   /// The user's degrees of freedom that the outputs read.
   std::vector<std::int32_t> displacement_dofs, reaction_dofs;

@@ -16,7 +16,7 @@ class Gauges {
   virtual bool read(PointScope& scope, Eigen::Ref<DenseVector> values) = 0;
 };
 
-/// A site is one of some sums of entries of an element's stiffness matrix: its element times this, plus its number.
+/// A stiffness gauge reads a sum of three entries of an element's matrix. Each element has this many such sites.
 inline constexpr Index sites_per_element = 64;
 std::vector<std::int32_t> elements_of_sites(std::span<const Index> sites);
 std::unique_ptr<Gauges> stiffness_gauges(const Domain& domain, std::span<const Index> sites);
@@ -29,13 +29,13 @@ struct LoadTerm {
 };
 std::vector<LoadTerm> load_terms(const Domain& domain);
 
-/// A site is one component of the load at one point of the rule of one of its faces or elements.
+/// The site of a load gauge is one component of the load, at one quadrature point of one of its faces or elements.
 Index load_site_end(const LoadRule& rule);
 std::vector<Index> load_sites(const Domain& domain, const LoadRule& rule);
 /// The rule is borrowed.
 std::unique_ptr<Gauges> load_gauges(const Domain& domain, const LoadRule& rule, std::span<const Index> sites);
 
-/// A site is the place of a support in Problem::supports times the user's degrees of freedom, plus one that it holds.
+/// A support gauge's site is 3 N s + d, for support s in Problem::supports and a dof d of the user's that it holds.
 std::unique_ptr<Gauges> support_gauges(const Domain& domain, std::span<const Index> sites);
 
 }  // namespace fempinn::detail

@@ -39,7 +39,7 @@ bool LawPart::load(PointScope& scope, const ReducedSolution* heat) {
       temperature_[node] = scope.temperature(domain_.problem, submesh_.nodes()[node]);
   }
   submesh_.interpolate(span_of(temperature_));
-  std::ranges::fill(history_.modes, 0);  // So that an answer does not depend on the one before.
+  std::ranges::fill(history_.modes, 0);  // An answer must not depend on the one before.
   continuum_.start({submesh_.young(), span_of(temperature_), submesh_.initial_temperature()}, history_);
   return temperature_.allFinite();
 }

@@ -15,7 +15,7 @@ class LawPart {
   LawPart(const LawPart&) = delete;
 
   const Submesh& submesh() const { return submesh_; }
-  /// [n, 3 nodes], of the domain's modes [3 N, n].
+  /// Restricts the domain's modes [3 N, n] to the submesh, as [n, 3 nodes].
   DenseMatrix own_modes(const DenseMatrix& modes) const;
 
   /// Returns false at a point that has no meaning. It answers the domain's heat model itself, unless given the answer.
@@ -28,7 +28,7 @@ class LawPart {
   void add_work(Index element, double weight, const DenseMatrix& motions, Eigen::Ref<DenseVector> work) const;
   /// The same for its tangent between those motions, of which only the lower triangle is meant.
   void add_stiffness(Index element, double weight, const DenseMatrix& motions, DenseMatrix& stiffness);
-  /// In the problem's own units.
+  /// The stresses and energies, in the problem's own units.
   const Continuum::Fields& fields();
   /// What errors are relative to: the energy norm of the elastic strain, which a thermal expansion may far exceed.
   /// `whole_norm` is that of the whole strain, and gives a body that has no stress a scale. `weights` may be empty.

@@ -22,14 +22,14 @@ class OutputPatch {
 
   const Domain& domain_;
   Engine engine_;
-  /// It has one of the two, unless the outputs read only displacements.
+  /// The patch is a Part or a LawPart, or neither if the outputs read only displacements.
   std::optional<Part> part_;
   std::optional<LawPart> law_part_;
   DenseMatrix law_modes_;
   Variable coordinates_, corner_stress_, forces_;
   Program program_{};
   DenseMatrix displacement_rows_;
-  std::vector<Index> corners_, reaction_dofs_;  ///< Those of the domain's sides and reaction shares, in the part.
+  std::vector<Index> corners_, reaction_dofs_;  ///< Places in the part of the domain's sides and reaction shares.
   DenseVector displacements_, nodal_, corner_values_, force_values_, reactions_;
   ProbedFields fields_;
 };

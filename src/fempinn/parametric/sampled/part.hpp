@@ -29,15 +29,15 @@ class Part {
 
   /// Takes the modes [3 N, n] of the domain, which have to last until the engine binds.
   void set_modes(const DenseMatrix& modes);
-  /// [B, n] to a displacement, and forces to their work on each mode.
+  /// `expand` takes coordinates [B, n] to a displacement, and `project` takes forces to their work on each mode.
   Tensor expand(const Tensor& coordinates) const;
   Tensor project(const Tensor& forces) const;
-  /// Those that an int32 tensor names.
+  /// The modes whose numbers an int32 tensor gives, as displacements.
   Tensor modes(const Tensor& numbers) const;
 
   struct Forces {
     Tensor net;           ///< The internal forces, less those of the pressures that follow their faces.
-    Tensor work;          ///< [B, 1]: that of the internal forces on the displacement.
+    Tensor work;          ///< [B, 1]: the work of the internal forces on the displacement.
     Tensor least_volume;  ///< [B, 1]: J, at large deformation.
   };
   Forces forces(const Tensor& u) const;

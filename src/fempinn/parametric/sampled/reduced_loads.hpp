@@ -22,7 +22,7 @@ class Interpolation {
   DenseVector readings_, values_;
 };
 
-/// What a point asks of the modes.
+/// The prescribed displacements and the loads at a point, in terms of the modes.
 class ReducedLoads {
  public:
   /// Both are borrowed.

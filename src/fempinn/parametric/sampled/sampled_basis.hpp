@@ -26,16 +26,16 @@ struct SampledBasis {
   DenseMatrix stiffness_terms;
   Interpolant stiffness;
 
-  // Only if the problem is not linear.
-  std::vector<std::int32_t> elements;  ///< Those over which the internal forces are summed, in ascending order.
-  DenseVector weights;                 ///< Theirs.
+  // These are set only if the problem is not linear.
+  std::vector<std::int32_t> elements;  ///< The internal forces are summed over these, in ascending order.
+  DenseVector weights;                 ///< The weight of each of those elements.
   DenseVector start;                   ///< [n]: the snapshots' mean coordinates, for laws on the host.
 
-  // Only at large deformation.
-  std::vector<std::int32_t> regions;  ///< The region that each is in, for the fitted tangent.
+  // These are set only at large deformation.
+  std::vector<std::int32_t> regions;  ///< The region of each of `elements`, for the fitted tangent.
   DenseMatrix motions;                ///< [regions k, n]: from the coordinates to the k largest motions of each region.
-  DenseVector network;                ///< Its weights, or empty.
-  DenseVector scales;                 ///< [n]: of the network's outputs.
+  DenseVector network;                ///< The weights of the CoordinateNetwork, or empty.
+  DenseVector scales;                 ///< [n]: the scales of the network's outputs.
 
   /// The estimate of the basis' own error is `tail_factor` times the part of an answer that lies in the last `tail`
   /// modes, but at least `least_error`.
@@ -51,10 +51,10 @@ struct SampledBasis {
   Index tangent_coefficient_count() const { return region_count() * packed_size(motions.rows() / region_count() + 1); }
   void tangent_coefficients(std::span<const double> young, const Eigen::Ref<const DenseVector>& coordinates,
                             Eigen::Ref<DenseVector> coefficients) const;
-  /// Two angles of bending, one of twist, and a stretch.
+  /// A region's motions allow for two angles of bending, one of twist, and a stretch.
   static constexpr Index most_motions = 4;
 
-  /// From the figures of a ReducedSolution.
+  /// The error estimate, from the `tail` and `unsolved` of a ReducedSolution.
   double estimate(double tail_share, double unsolved) const {
     return std::hypot(std::max(tail_factor * tail_share, least_error), unsolved);
   }
@@ -62,7 +62,7 @@ struct SampledBasis {
 
 /// The model of the conduction that gives another problem its temperature.
 struct HeatModel {
-  /// With no basis yet. It reads what the other's outputs need of the heat.
+  /// The model starts with no basis. It takes those outputs of the coupled problem that read the heat.
   explicit HeatModel(const Problem& coupled);
   HeatModel(const HeatModel&) = delete;
 
@@ -72,7 +72,7 @@ struct HeatModel {
 };
 
 void write_sampled_basis(const Hdf5Object& group, const SampledBasis& basis);
-/// Refuses one whose sizes are not those of the domain.
+/// Refuses a basis whose sizes do not fit the domain.
 SampledBasis read_sampled_basis(const Hdf5Object& group, const Domain& domain);
 
 }  // namespace fempinn::detail

@@ -13,7 +13,7 @@ class SecantInverse {
   /// Starts afresh from the last rows and columns of a packed matrix. It adds a share of the last diagonal entries to
   /// the diagonal, and more if that does not make it positive definite. It returns false if nothing does.
   bool reset(const Eigen::VectorXf& packed, double shift_share);
-  /// Whether that took more, so that its steps may be far too short.
+  /// Whether `reset` needed a larger shift, in which case the steps may be far too short.
   bool is_doubtful() const { return is_doubtful_; }
   /// Learns that this step has lowered the residual by so much.
   void update(const DenseVector& step, const DenseVector& fall);

@@ -54,7 +54,7 @@ Submesh::Submesh(const Domain& domain, std::vector<std::int32_t> elements)
     laws_ = {.list = domain.laws, .moduli = young_};
     laws_.fields.resize(elements_.size() * laws_.field_count());
     for (const Index element : elements_) laws_.of_element.push_back(domain.materials[element]);
-    // An element is anisotropic if it is so at a point that is in no way special.
+    // An element counts as anisotropic if it is so for random values of the parameters.
     Random random(0);
     PointScope some(uniform_point(domain.problem, random));
     evaluate_materials(some);

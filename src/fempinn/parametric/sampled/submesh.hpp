@@ -30,7 +30,7 @@ class Submesh {
 
   const std::vector<double>& initial_temperature() const { return initial_temperature_; }
 
-  /// Its first nodes are the user's. This gives those that raising has added the mean of a nodal scalar at their ends.
+  /// The user's nodes come first. `interpolate` gives each later one the mean of a scalar at the ends of its edge.
   Index users_nodes() const { return std::ssize(nodes_) - std::ssize(edge_ends_); }
   void interpolate(std::span<double> values) const;
 
@@ -54,7 +54,7 @@ class Submesh {
   std::vector<std::int32_t> elements_, nodes_;
   Mesh as_read_, shaped_;
   bool has_moving_nodes_;
-  std::vector<std::array<std::int32_t, 2>> edge_ends_;  ///< Of the last nodes, if raising has added them.
+  std::vector<std::array<std::int32_t, 2>> edge_ends_;  ///< The ends of each node that raising has added.
   std::vector<Point> centroids_;
   std::vector<double> young_, poisson_, pressures_, initial_temperature_;
   std::vector<std::int32_t> by_material_;  ///< Its elements, in the order of their materials.

@@ -38,7 +38,7 @@ class Components {
   Index lifts() const { return lift_coordinates_.rows(); }
   bool is_low_in_rank() const { return 2 * rank() < tested_; }
 
-  /// The second largest among the tested snapshots, with so many free modes.
+  /// The second largest error among the tested snapshots, with so many free modes.
   double error(Index modes) const {
     std::vector<double> squares;
     for (Index k = tested_; k < squared_norms_.size(); ++k) {

@@ -9,7 +9,7 @@ struct Decomposition {
   DenseMatrix modes;  ///< [3 N, n], as in SampledBasis.
   Index lifts = 0;
   Index tested = 0;          ///< The first snapshot of the test.
-  DenseMatrix coordinates;   ///< [n, snapshots], of each at its own size.
+  DenseMatrix coordinates;   ///< [n, snapshots]: the coordinates of each snapshot at its own size.
   DenseVector shares;        ///< [n]: the root mean square of each coordinate, over the snapshots at unit size.
   bool is_at_limit = false;  ///< Whether the time, the memory or rounding allows nothing better.
 };

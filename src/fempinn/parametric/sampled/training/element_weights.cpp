@@ -27,9 +27,9 @@ struct Trials {
   DenseVector totals;
 };
 
-/// The coordinates of some snapshot, which it returns. Their noise makes the weights hold beside the snapshots too,
-/// where Newton's method also goes. Thermal forces cancel at a snapshot, so there it is all that fixes the weights'
-/// sum.
+/// Draws a snapshot, returns its number, and gives `state` its coordinates plus noise. The noise makes the weights hold
+/// beside the snapshots too, where Newton's method also goes. Thermal forces cancel at a snapshot, so there it is all
+/// that fixes the weights' sum.
 Index draw_state(TrainingContext& context, const Snapshots& snapshots, const Decomposition& found, bool tests,
                  DenseVector& state) {
   const Index snapshot =

@@ -11,7 +11,7 @@ std::vector<Index> pivot_rows(DenseMatrix matrix, double tolerance, Index most);
 /// These fill in their parts of a basis that has its modes, by empirical interpolation.
 void interpolate_supports(const Domain& domain, Index lifts, SampledBasis& basis);
 void interpolate_loads(TrainingContext& context, SampledBasis& basis);
-/// For a linear problem. `shares` are those of the Decomposition.
+/// This one is for a linear problem. `shares` are those of the Decomposition.
 void interpolate_stiffness(TrainingContext& context, const DenseVector& shares, SampledBasis& basis);
 
 }  // namespace fempinn::detail

@@ -18,13 +18,13 @@ class Snapshots {
   /// or that of a LawPart at its own point.
   auto vectors() const { return vectors_.leftCols(size()); }
   auto norms() const { return norms_.head(size()); }
-  /// Their products in the energy of the linear body at the centre, and their plain products over the supports.
+  /// The snapshots' products in the energy of the linear body at the centre, and their plain ones over the supports.
   auto energies() const { return energies_.topLeftCorner(size(), size()); }
   auto held_products() const { return held_products_.topLeftCorner(size(), size()); }
 
   /// A point with no solution ends the training.
   void add(Index count);
-  /// That of the solver, for one point and to the tolerance of the model.
+  /// The solver's time for one point, at the tolerance of the model.
   double seconds_to_solve();
   /// The error of a displacement at a snapshot's point, relative to the snapshot and in that point's own energy norm.
   double error_of(const DenseVector& displacement, Index snapshot);

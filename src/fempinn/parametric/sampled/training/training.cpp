@@ -54,7 +54,7 @@ void check_shapes(TrainingContext& context) {
   }
 }
 
-/// Sets the estimate beside the true errors at the snapshots that have no part in the model.
+/// Fits the error estimate to the true errors at the snapshots that have no part in the model.
 void calibrate_estimate(const Domain& domain, Snapshots& snapshots, Index tested, SampledBasis& basis) {
   const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(domain, basis, false);
   std::vector<double> factors, errors;
@@ -74,7 +74,7 @@ void calibrate_estimate(const Domain& domain, Snapshots& snapshots, Index tested
 }
 
 /// The second largest estimate at some hundreds of fresh points, or at large deformation, where modes are dear, the one
-/// that a hundredth of them pass. Those that have none do not count.
+/// that a hundredth of them pass. Points with no estimate do not count.
 double high_estimate(TrainingContext& context, const SampledBasis& basis) {
   const std::unique_ptr<CoordinateSolver> solver = coordinate_solver(context.domain, basis, true);
   std::vector<double> estimates(2), points;
@@ -92,7 +92,7 @@ double high_estimate(TrainingContext& context, const SampledBasis& basis) {
   return estimates[context.domain.is_large() ? std::max<std::size_t>(1, estimates.size() / 100) : 1];
 }
 
-/// All but the network. It takes the modes out of `found`.
+/// Builds all of a basis but its network. It moves the modes out of `found`.
 SampledBasis sample_equations(TrainingContext& context, Snapshots& snapshots, Decomposition& found) {
   SampledBasis basis{.modes = std::move(found.modes)};
   interpolate_supports(context.domain, found.lifts, basis);
@@ -108,7 +108,7 @@ SampledBasis sample_equations(TrainingContext& context, Snapshots& snapshots, De
   return basis;
 }
 
-/// Other ranks than 0 get an empty one.
+/// Every rank but 0 gets an empty basis.
 SampledBasis train_basis(const Domain& domain, const ReductionContext& given, const Stopwatch& clock,
                          ReductionReport& report) {
   TrainingContext context{given, domain, clock, open_backend(domain.problem.base.settings, given.observer)};
