@@ -35,7 +35,7 @@ struct Dual {
     return Dual(a.value * b.value, a.rate * b.value + a.value * b.rate);
   }
   friend Dual operator/(const Dual& a, const Dual& b);
-  /// These two are of a value that is a tensor.
+  /// These two need a value that is a tensor, and not a number.
   friend Dual exp(const Dual& x);
   friend Dual log(const Dual& x);
 };

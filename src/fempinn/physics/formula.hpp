@@ -64,7 +64,7 @@ class Formula {
       : steps_(std::move(steps)), outputs_(std::move(outputs)) {}
 
   const std::vector<Step>& steps() const { return steps_; }
-  /// The step that gives each.
+  /// The step that gives each output.
   const std::vector<std::int32_t>& outputs() const { return outputs_; }
   /// Whether it reads any input from `first` to the one before `end`.
   bool uses(int first, int end) const;

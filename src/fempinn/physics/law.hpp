@@ -11,7 +11,7 @@
 
 namespace fempinn {
 
-/// Of C = F^T F. Each is zero in the undeformed state, so that a small strain keeps its digits.
+/// The invariants of C = F^T F. Each is zero in the undeformed state, so that a small strain keeps its digits.
 template <class Real>
 struct Invariants {
   Real i1;     ///< I1 - 3, where I1 = tr C.
@@ -35,8 +35,8 @@ struct LawPoint {
   Symbol initial_temperature;
   Invariants<Symbol> invariants;
   std::array<std::array<Symbol, 3>, 3> deformation;  ///< F, by rows.
-  std::vector<Symbol> fields;                        ///< The element's, in the order of their names.
-  /// That at the end of the last increment, which starts at zero. The law changes it to that at the end of this one.
+  std::vector<Symbol> fields;                        ///< The element's values, in the order of their names.
+  /// The state at the end of the last increment, at first zero. The law updates it to the end of this increment.
   std::vector<Symbol> state;
 };
 

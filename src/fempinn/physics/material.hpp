@@ -24,7 +24,7 @@ class Material {
       : law_({own.name, Kinematics::finite_strain, {"lambda", "mu"}, {}}, [&own](LawPoint& at) {
           return std::vector<Symbol>{own.energy(at.invariants, at.fields[0], at.fields[1])};
         }) {}
-  /// It marks a case whose `laws` are at finite strain.
+  /// A material made this way marks a case whose `laws` are at finite strain.
   Material(detail::Internal, Law law) : law_(std::move(law)) {}
 
   /// The library's material of this name, however it is capitalised or hyphenated, and none for "linear". The refusal

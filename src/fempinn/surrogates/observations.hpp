@@ -7,7 +7,7 @@
 
 namespace fempinn::detail {
 
-/// Of the values that are not NaN in the first `samples` of a field.
+/// Statistics of the values that are not NaN in the first `samples` of a field.
 struct FieldStatistics {
   double root_mean_square = 0;
   double values_per_sample = 0;

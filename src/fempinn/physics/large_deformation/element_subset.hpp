@@ -9,7 +9,7 @@ namespace fempinn::detail {
 /// The mean of a field [B, 3 or 1, 3 or 1, G or 1, E] over each element's undeformed volume.
 Tensor element_mean(const Body& body, const Tensor& field);
 
-/// Those elements of a body that pass a test. A subset of all or of none records no mask.
+/// The elements of a body that pass a test. A subset of all or of none records no mask.
 class ElementSubset {
  public:
   /// The test is kept until the engine binds.

@@ -26,7 +26,7 @@ std::vector<double> facet_tables(const Facet& facet) {
   return tables;
 }
 
-/// Of vectors [B, 3, ...].
+/// The vectors are [B, 3, ...].
 Tensor cross_product(const Tensor& a, const Tensor& b) {
   const auto component = [&](int i, int j) {
     return slice(a, 1, i, i + 1) * slice(b, 1, j, j + 1) - slice(a, 1, j, j + 1) * slice(b, 1, i, i + 1);

@@ -11,7 +11,7 @@ Tensor ring_minor(const Tensor& a, int i, int j) {
   return entry(a, i, j) * entry(a, k, l) - entry(a, i, l) * entry(a, k, j);
 }
 
-/// Scaled to the norm of a rotation.
+/// Scales a matrix to the norm of a rotation.
 Tensor with_unit_stretch(const Tensor& a) { return a * sqrt(3 / (contraction(a, a) + 1e-20)); }
 
 }  // namespace
@@ -47,7 +47,7 @@ Tensor volume_change(const Tensor& h) {
   return trace(h) + (ring_minor(h, 0, 0) + lower + ring_minor(h, 2, 2) + determinant);
 }
 
-/// By the Cayley-Hamilton theorem.
+/// The formula is from the Cayley-Hamilton theorem.
 Tensor cofactor(const Tensor& a, const Tensor& identity) {
   const Tensor squared = product(a, a), first = trace(a);
   return transposed(squared - first * a) + 0.5 * (square(first) - trace(squared)) * identity;

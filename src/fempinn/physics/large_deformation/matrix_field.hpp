@@ -14,7 +14,7 @@ Tensor trace(const Tensor& a);
 Tensor product(const Tensor& a, const Tensor& b);
 /// a : b
 Tensor contraction(const Tensor& a, const Tensor& b);
-/// Between a symmetric matrix and [B, 6, 1, ...], in the order xx, yy, zz, xy, yz, xz.
+/// These convert between a symmetric matrix and [B, 6, 1, ...], in the order xx, yy, zz, xy, yz, xz.
 Tensor to_voigt(const Tensor& a);
 Tensor from_voigt(const Tensor& entries);
 

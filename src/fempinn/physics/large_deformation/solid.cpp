@@ -68,7 +68,7 @@ struct Solid::Motion {
     return {i1, 2 * i1 + 0.5 * i1 * i1 - Dual(0.5 * squared, half_rate), log_j};
   }
 
-  /// Over the element's volume.
+  /// The energy of the hourglass modes, divided by the element's volume.
   Dual hourglass_energy() const { return 0.5 * mapped(hourglass, hourglass_force, corner_dot); }
 };
 
@@ -169,7 +169,7 @@ EnergyLaws::Outputs Solid::law(const Motion& motion) const {
   return laws_(inputs, lame(0, like), lame(1, like));
 }
 
-/// Its mean over each element.
+/// The mean of the law's energy density over each element.
 Dual Solid::law_energy(const Motion& motion) const {
   return mapped(law(motion)[law_output::energy], [&](const Tensor& density) { return element_mean(body_, density); });
 }

@@ -22,10 +22,10 @@ namespace fempinn::detail {
 /// one that no element needs is empty.
 struct Deformation {
   Tensor strain;                   ///< F F^T - I, for the F that the law is given.
-  Tensor log_j;                    ///< Of that F.
-  Tensor inverse_transpose;        ///< Of that F before it is scaled.
+  Tensor log_j;                    ///< ln J, for that F.
+  Tensor inverse_transpose;        ///< inv(F)^T, for that F before it is scaled.
   Tensor volume_ratio;             ///< Each Gauss point's own J over the law's.
-  Tensor point_inverse_transpose;  ///< Of each Gauss point's own F.
+  Tensor point_inverse_transpose;  ///< inv(F)^T, for each Gauss point's own F.
   Tensor hourglass, hourglass_force;
 
   static constexpr std::array fields{&Deformation::strain,

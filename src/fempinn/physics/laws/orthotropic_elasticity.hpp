@@ -4,7 +4,7 @@
 
 namespace fempinn::laws {
 
-/// By engineering constants. A stress along axis i alone gives a strain along j of -nu_ij times that along i.
+/// The fields are engineering constants. A stress along axis i alone strains axis j by -nu_ij times the strain of i.
 struct OrthotropicElasticity {
   static constexpr const char* name = "orthotropic";
   static constexpr Kinematics kinematics = Kinematics::small_strain;

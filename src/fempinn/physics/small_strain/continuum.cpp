@@ -20,7 +20,7 @@ Index state_stride_of(const Mesh& mesh, const ElementLaws& laws) {
   return static_cast<Index>(values * divide_up(points, std::tuple_size_v<PointValues>));
 }
 
-/// Its place in the law's state, or -1.
+/// The place of the equivalent plastic strain in the law's state, or -1.
 Index plastic_strain_of(const Law& law) {
   const std::vector<std::string>& names = law.declaration().state;
   const auto found = std::ranges::find(names, "plastic_strain");
@@ -55,7 +55,7 @@ ElementHistory Continuum::virgin_history() const {
       std::vector<double>(rest_.unknown == Unknown::scalar ? 0 : ElementStrains::most_modes * mesh_.element_count())};
 }
 
-/// It tries each element's least and largest value, drawn in towards their mean as far as Gauss points are.
+/// It tries each element's least and largest temperature, drawn in towards their mean as far as Gauss points are.
 std::optional<std::string> Continuum::fault_at(std::span<const double> temperature, Index stride) const {
   RestStates states;
   for (Index element = 0; element < mesh_.element_count() && !temperature.empty(); ++element) {
@@ -93,7 +93,7 @@ std::span<double> Continuum::modes_of(Index element) const {
   return std::span(history_->modes).subspan(ElementStrains::most_modes * element, ElementStrains::most_modes);
 }
 
-/// Each is loaded first.
+/// Each element is loaded before it is visited.
 void Continuum::for_each_element(FunctionRef<void(Index, LawElement&)> visit) {
   const Index elements = mesh_.element_count();
   pool_.for_each(divide_up(elements, elements_a_task), [&](Index task, int worker) {

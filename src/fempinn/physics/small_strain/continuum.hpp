@@ -11,7 +11,7 @@ namespace fempinn::detail {
 
 /// What the elements of a body remember.
 struct ElementHistory {
-  std::vector<PointValues> state;  ///< Of the laws, at the end of the last increment.
+  std::vector<PointValues> state;  ///< The laws' state at the end of the last increment.
   std::vector<double> modes;       ///< [E, 9], or empty: the latest amplitudes of the incompatible modes.
 };
 
@@ -19,7 +19,7 @@ struct ElementHistory {
 /// Nodal vectors are [N, 3]. The results are the same on any number of threads.
 class Continuum {
  public:
-  /// Of one sample.
+  /// The moduli and temperatures of one sample.
   struct Conditions {
     std::span<const double> young;                             ///< [E]. Each law is scaled to it.
     std::span<const double> temperature, initial_temperature;  ///< [N], or empty for zeros.
@@ -37,12 +37,12 @@ class Continuum {
   /// All are borrowed. `rest` is the body as it is at rest.
   Continuum(const Mesh& mesh, const ElementRule& rule, const BodyLaw& rest, const ElementLaws& laws, int threads);
 
-  /// The host memory of one, with a history and its fields.
+  /// The host memory of a Continuum, with a history and its fields.
   static std::size_t bytes(const Mesh& mesh, const ElementLaws& laws);
   static bool has_plastic_strain(const ElementLaws& laws);
   ElementHistory virgin_history() const;
 
-  /// Says where and why, if a law has no meaning at these temperatures, of which two nodes' are `stride` apart.
+  /// Says where and why, if a law has no meaning at these temperatures. Node n has temperature[stride n].
   std::optional<std::string> fault_at(std::span<const double> temperature, Index stride) const;
 
   /// Both are borrowed until the next call.
@@ -50,7 +50,7 @@ class Continuum {
 
   /// The internal forces, those of the films among them. It leaves the laws' state as it is.
   void evaluate(std::span<const double> unknowns, std::span<double> forces);
-  /// The rest are at the unknowns that were last evaluated. These are [nodes, 3], or [nodes] for a scalar.
+  /// All that follows is at the unknowns last evaluated. An element's forces are [nodes, 3], or [nodes] for a scalar.
   std::span<const double> element_forces(Index element) const;
   /// Threads may call this at once.
   const UnitStiffness& tangent(Index element, Workspace& workspace) const;

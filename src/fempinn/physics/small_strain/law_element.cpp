@@ -48,7 +48,7 @@ void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const S
   new_state_.resize(divide_up(strains_.points(), group_points) * law_->declaration.state.size());
 }
 
-/// They are relative to the first node, so that a translation has no strain at all.
+/// The values are taken relative to the first node, so that a translation has no strain at all.
 void LawElement::gather(std::span<const std::int32_t> nodes, std::span<const double> nodal,
                         std::vector<double>& own) const {
   const int width = strains_.width();
@@ -86,7 +86,7 @@ void LawElement::interpolate_temperature(std::span<const std::int32_t> nodes, st
     values[point] = takes_mean ? mean : value_at(strains_.rule()[point]);
 }
 
-/// For the group of points from `first` on. Returns how many it has.
+/// Sets the law's inputs for the group of points from `first` on, and returns how many points it has.
 int LawElement::set_inputs(int first, const double* strains) {
   const int rows = strains_.rows(), count = std::min(group_points, strains_.points() - first);
   for (int lane = 0; lane < group_points; ++lane) {

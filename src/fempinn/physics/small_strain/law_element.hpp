@@ -12,8 +12,8 @@ class LawElement {
   struct Setting {
     const LawFormulas& law;
     std::span<const double> fields;
-    double factor;                                             ///< On all that the law gives.
-    double modulus;                                            ///< With that factor, at rest.
+    double factor;                                             ///< It scales all that the law gives.
+    double modulus;                                            ///< The modulus at rest, with that factor.
     std::span<const double> temperature, initial_temperature;  ///< At the mesh's nodes; empty for zeros.
     const PointValues* state;                                  ///< [groups of points, values of state]
   };
@@ -31,12 +31,12 @@ class LawElement {
     std::span<const double> of_unknowns;  ///< For a scalar, without the part of its temperature.
     std::array<double, most_cell_nodes> of_temperature;
   };
-  /// At these amplitudes, for a law with no state. `motion` is the mesh's, [N, 3].
+  /// Finds it at these amplitudes of the modes, for a law with no state. `motion` is the mesh's, [N, 3].
   Pullback pull_back(std::span<const double> modes, std::span<const std::int32_t> nodes,
                      std::span<const double> motion);
 
   ElementStrains& strains() { return strains_; }
-  /// These are of the latest response. The forces are in the order of the columns of ElementStrains.
+  /// These give the results of the latest `respond`. The forces are in the order of the columns of ElementStrains.
   std::span<const double> forces() const { return forces_; }
   std::span<const UnitTensor> tangents() const { return std::span(tangents_).first(strains_.points()); }
   Voigt<double> stress(int point) const;

@@ -6,7 +6,7 @@ namespace fempinn::detail {
 namespace {
 
 constexpr Index material_features = 2;
-/// In elements. A lattice coarser than an unstructured mesh trains further in the same time than one as fine.
+/// The spacing is in element widths. A lattice coarser than an unstructured mesh trains further in the same time.
 constexpr double lattice_spacing = 1.5;
 
 NetworkOptions lattice_network(const Model& model) {

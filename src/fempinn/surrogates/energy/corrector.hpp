@@ -12,7 +12,7 @@ namespace fempinn::detail {
 /// Layers on the elements themselves, before and after the lattice, keep the detail that a lattice blurs.
 class Corrector {
  public:
-  /// The Jacobi sweeps whose weights it gives.
+  /// The number of Jacobi sweeps whose weights the network gives.
   static constexpr int sweeps = 4;
 
   /// All that depends on the moduli alone.

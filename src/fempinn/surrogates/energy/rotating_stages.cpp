@@ -41,7 +41,7 @@ ReferenceOptions laplacian_options(const ModelContext& context) {
 struct RotatingStages::Pose {
   Tensor gradient, rotation, stretch;
   Deformation deformation;  ///< Empty for the undeformed body.
-  Tensor residual;          ///< Turned back.
+  Tensor residual;          ///< The residual, turned back to the unrotated body.
 };
 
 RotatingStages::RotatingStages(const ModelContext& context, const ReferenceBody& reference, const Stages& linear,

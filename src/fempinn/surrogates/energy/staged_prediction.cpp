@@ -85,7 +85,7 @@ class StagedPrediction final : public Prediction {
   }
 
  private:
-  /// In iterations.
+  /// The cost is counted in iterations.
   double cost_of_a_solve() const { return reference_.solve().factorisation_cost() + iterations_of_a_solve; }
 
   /// A program that goes from the solver's moduli and loads to its displacement.
@@ -130,11 +130,11 @@ class StagedPrediction final : public Prediction {
   bool may_stop_short_;
   ReferenceBody reference_;
   std::unique_ptr<MeshSamples> solver_;
-  const NewtonSamples* newton_;  ///< The same at large deformation, and otherwise null.
+  const NewtonSamples* newton_;  ///< It is `solver_` at large deformation, and otherwise null.
   std::optional<Stages> stages_;
   std::optional<RotatingStages> rotating_;
   std::optional<Program> with_networks_, without_networks_;
-  /// For a sample that moves no support, which saves a reference solve.
+  /// This program is for a sample that moves no support, and saves a reference solve.
   std::optional<Program> forces_alone_;
   std::optional<MethodFigures> predicted_;
 };

@@ -40,13 +40,13 @@ class Stages {
 
   /// What every stage of one batch shares.
   struct Step {
-    /// From a residual and inv(K0) of it.
+    /// Gives the direction of a step, from a residual and inv(K0) times it.
     std::function<Tensor(const Tensor& residual, const Tensor& response)> direction;
     Tensor inverse_diagonal;
 
     /// A stage's part of Estimate::weighted_energy, from the energy's slope and the residual that the stage leaves.
     Tensor weighted(const Tensor& slope, const Tensor& residual, const Tensor& unit) const;
-    /// For Estimate::residual.
+    /// Gives Estimate::residual.
     Tensor size_of(const Tensor& residual, const Tensor& unit) const;
   };
 
@@ -59,7 +59,7 @@ class Stages {
 
   const ReferenceBody& reference_;
   int count_;
-  std::unique_ptr<Corrector> corrector_;  ///< It has one of these two.
+  std::unique_ptr<Corrector> corrector_;  ///< Either this or `own_network_` is set.
   std::optional<NodalNetwork> own_network_;
   StiffnessDiagonal diagonal_;
   Variable support_;  ///< [1, E]: twice the share of each element's degrees of freedom that are prescribed.

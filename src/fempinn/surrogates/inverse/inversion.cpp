@@ -236,7 +236,7 @@ void Inversion::set_bulk(std::vector<double> guess, double level, double poisson
   if (poisson != body_.poisson(0)) body_.set_poisson(Internal(), poisson);
 }
 
-/// By finite differences from the `present` residual: the stiffness of most elements is not linear in the ratio.
+/// It takes finite differences from the `present` residual: most elements' stiffness is not linear in Poisson's ratio.
 BulkResponse Inversion::bulk_response(std::span<const double> present, StepLog& log) {
   const std::vector<double> guess = guess_.values();
   const double poisson = body_.poisson(0);

@@ -39,16 +39,16 @@ class Measurements {
 
   /// Takes the noise from the sum of the squared residuals of each load, [S]. Until then it is as large as the signal.
   void estimate_noise(const Variable& squared_residuals);
-  /// Of each load, relative to the root mean square of its measurements; NaN for one that has none.
+  /// The noise of each load, relative to the root mean square of its measurements; NaN for a load that has none.
   std::vector<double> relative_noise() const;
-  /// The estimates are all that changes.
+  /// Saves or restores the estimates of the noise, which are all that changes.
   void archive(StateArchive& archive);
 
  private:
   struct Load {
     double count = 0;
     double mean_square = 0;
-    double variance = 1;  ///< Of the noise, relative to the mean square.
+    double variance = 1;  ///< The noise's variance, relative to the mean square.
 
     double deviation() const { return std::sqrt(variance * mean_square); }
   };

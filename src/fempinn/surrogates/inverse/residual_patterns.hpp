@@ -13,11 +13,11 @@ struct Evidence {
   double share = 0;  ///< The part of the residual's mean square that the pattern accounts for.
 };
 
-/// Of residuals [N, 3] of one load that are alike at neighbouring markers, however far apart those are.
+/// The evidence that the residuals [N, 3] of one load are alike at neighbouring markers, however far apart those are.
 Evidence neighbour_correlation(const Mesh& mesh, std::span<const double> residual);
 
-/// Of markers that each lie a little off their node. A marker's residuals [S, N, 3] under all loads are then the
-/// gradient of the fitted `displacement`, in the same units, times one offset.
+/// The evidence that markers each lie a little off their node. A marker's residuals [S, N, 3] under all loads are then
+/// the gradient of the fitted `displacement`, in the same units, times one offset.
 Evidence marker_offsets(const Mesh& mesh, std::span<const double> residual, std::span<const double> displacement);
 
 /// The host memory that either takes.
