@@ -14,8 +14,8 @@ struct RunRecord {
   std::string device;
   int ranks = 1;
   StepLayout layout;
-  std::size_t arena_budget = 0;   ///< That activations were recomputed to meet; 0 if none were.
-  bool uses_less_memory = false;  ///< By FormulationParts::use_less_memory.
+  std::size_t arena_budget = 0;   ///< The budget that activations were recomputed to meet, or 0.
+  bool uses_less_memory = false;  ///< Whether FormulationParts::use_less_memory was called.
 };
 
 /// How far a run has come.
@@ -23,13 +23,13 @@ struct Milestone {
   Index steps = 0;
   double seconds = 0;
   double loss = 0;
-  double step_seconds = 0;  ///< The median.
+  double step_seconds = 0;  ///< The median time of a step.
 };
 
 struct Resumption {
   RunRecord record;
   Milestone milestone;
-  bool has_diverged = false;  ///< At a later step.
+  bool has_diverged = false;  ///< Whether the run diverged after this milestone.
 };
 
 class Checkpoints {
@@ -37,23 +37,23 @@ class Checkpoints {
   using State = FunctionRef<void(StateArchive&)>;
 
   virtual ~Checkpoints() = default;
-  /// For messages.
+  /// The name that messages give the checkpoint.
   virtual std::string name() const = 0;
-  /// Null in a run that starts afresh.
+  /// The run that is resumed, or null in one that starts afresh.
   virtual const Resumption* resumption() const = 0;
   /// Loads that run's state, and hands its history to the results.
   virtual void load(State state) = 0;
 
   /// Only rank 0 makes these calls. A checkpoint includes all the history that the results have been given.
   virtual void set_record(const RunRecord& record) = 0;
-  /// Writes one that is not kept, so that a disk too small for it shows at once, and the first takes no new memory.
-  /// From here on, a kill leaves no other run's checkpoint to be resumed in the place of this one's.
+  /// Writes a trial checkpoint, so that a disk too small for it shows at once, and the first real one takes no new
+  /// memory. From here on, a kill leaves no other run's checkpoint to be resumed in the place of this one's.
   virtual void start(State state) = 0;
   virtual void save(const Milestone& milestone, State state) = 0;
   virtual void note_divergence() = 0;
 };
 
-/// What a run has beside its case.
+/// What a run needs apart from its case.
 struct RunContext {
   Checkpoints* checkpoints = nullptr;
   Ranks* ranks = &Ranks::alone();

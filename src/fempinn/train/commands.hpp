@@ -20,7 +20,7 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
 SolveReport predict(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
                     ResultSink& results, const Observer& observer);
 
-/// What those call once they have mapped the case: it is then solid throughout, and nothing in it is free to move.
+/// The commands call these once they have mapped the case, which then has no voids and nothing that is free to move.
 PlanReport plan_solid(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer);
 RunReport run_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                     const Observer& observer, const RunContext& context);

@@ -33,7 +33,7 @@ class Descent {
   void update(StepLog& log);
 
   void archive(StateArchive& archive) const { optimizer_->archive(archive); }
-  /// What lies between `hand_over` and `update`.
+  /// Saves or restores the gradient that waits between `hand_over` and `update`.
   void archive_gradient(StateArchive& archive) const;
 
  private:

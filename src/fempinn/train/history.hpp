@@ -16,7 +16,7 @@ class History {
   /// Notes a step. Rows go to the sink some thousands at a time, which is the only moment that anything may allocate.
   HistoryRow add(double loss, std::optional<double> residual, double step_seconds);
   void flush();
-  /// In a long run, of a random sample of the steps.
+  /// In a long run, this is the median of a random sample of the steps.
   double median_step_seconds();
 
  private:

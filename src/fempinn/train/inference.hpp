@@ -16,7 +16,7 @@ class Inference {
   void bind() { engine_.bind(); }
   void set_tolerance(std::optional<double> tolerance) { tolerance_ = tolerance; }
   SolveReport predict(SampleRange samples, ResultSink& results, const Observer& observer);
-  /// After `predict`.
+  /// Compares the network with the other methods. Call it after `predict`.
   std::vector<MethodFigures> compare(SampleRange samples) { return prediction_->compare(samples); }
 
  private:

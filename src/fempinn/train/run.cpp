@@ -89,7 +89,7 @@ class Job {
   }
 
  private:
-  /// Those that are held out, or all if none is.
+  /// The samples that are held out, or all if none is.
   SampleRange written_samples() const {
     return {model_.settings.held_out > 0 ? training_samples(problem_, model_.settings) : 0, problem_.samples()};
   }
@@ -158,7 +158,7 @@ class Job {
       const std::size_t shortfall = plan.arena_bytes - std::min(plan.arena_bytes, budget_.room_for_arena(plan));
       const bool can_shrink = shortfall > 0 && plan.arena_bytes <= room;
       if (fits(plan) || !ranks_.any(can_shrink)) return plan;
-      room -= std::min(room, 4 * shortfall);  // Generously, since each try is slower than the last.
+      room -= std::min(room, 4 * shortfall);  // The cut is generous, since each try is slower than the last.
     }
   }
 
@@ -242,7 +242,7 @@ class Job {
   std::optional<Inference> inference_;
   std::unique_ptr<Training> trainer_;
   const MemoryPlan* training_ = nullptr;
-  MemoryPlan least_;  ///< Of all that were tried: only its largest tensors.
+  MemoryPlan least_;  ///< The smallest plan that was tried, with only its largest tensors.
   std::size_t least_peak_ = unlimited;
   PlanReport plan_;
 };

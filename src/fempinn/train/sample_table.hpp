@@ -13,7 +13,7 @@ namespace fempinn::detail {
 /// Whose values a field has at each place in a batch.
 enum class Draw {
   sample,
-  partner,  ///< Those of a second, independent sample. Physics needs no labels, so S samples make S^2 problems.
+  partner,  ///< The values of a second, independent sample. Physics needs no labels, so S samples make S^2 problems.
   shared,   ///< They are the same in all samples, and are held once.
 };
 

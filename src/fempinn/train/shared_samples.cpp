@@ -55,7 +55,7 @@ class SampleRelay final : public ResultSink {
     skip_to(std::min<Index>(samples_, result.sample + ranks_.count()));
   }
 
-  /// Deals with all samples before `end`. Those of this rank that it has not been given have failed.
+  /// Deals with all samples before `end`. Any of this rank's own that it has not been given have failed.
   void skip_to(Index end) {
     for (; next_ < end; ++next_) {
       const auto owner = static_cast<int>(next_ % ranks_.count());
@@ -151,7 +151,7 @@ SolveReport share_samples(Case problem, Ranks& ranks, ResultSink& results, const
   keep_samples(problem, {ranks.rank(), ranks.count()}, divide_up<Index>(samples - ranks.rank(), ranks.count()));
 
   std::set<std::string> said;
-  std::string unsaid;  // For rank 0, with a zero after each.
+  std::string unsaid;  // The warnings for rank 0, with a zero byte after each.
   const auto warn = [&](const std::string& line) {
     if (!ranks.leads()) unsaid += line + '\0';
     if (said.insert(line).second) observer.warn(line);

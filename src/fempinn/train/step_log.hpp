@@ -26,13 +26,13 @@ class StepLog {
   bool has_advanced() const { return progress_.step > first_.steps; }
   /// How much of the run is over, by whichever of its limits comes first; 1 once the observer has ended it.
   double fraction() const { return is_ended_ ? 1 : fraction_after(0); }
-  /// The same at the middle of the next step.
+  /// That fraction at the middle of the next step.
   double midway() const { return fraction_after(0.5); }
 
   void add(double loss, double learning_rate, std::optional<double> residual = {});
   /// Says that the state after the latest step is sound. It is saved if that is due, or if the run is asked to stop.
   void approve();
-  /// Ends a run whose state is not.
+  /// Ends a run whose state is not sound.
   [[noreturn]] void diverge(const std::string& cause);
   /// Saves the last state, and fills in the report's steps, times and loss.
   void finish(RunReport& report);

@@ -78,7 +78,7 @@ void raise_constraints(const Mesh& raised, const EdgeNodes& edges, std::vector<C
   const Pattern faces_at = face_vertices.transposed(raised.node_count());
 
   for (Constraint& constraint : constraints) {
-    std::map<Index, std::vector<std::size_t>> equations_of;  // By each node that is named, those that it is first in.
+    std::map<Index, std::vector<std::size_t>> equations_of;  // For each node named, the equations it is first in.
     for (std::size_t k = 0; k < constraint.equations.size(); ++k) {
       for (const Equation::Term& term : constraint.equations[k].terms) equations_of[term.dof / 3];
       equations_of[constraint.equations[k].terms[0].dof / 3].push_back(k);

@@ -6,8 +6,8 @@
 
 namespace fempinn::detail {
 
-/// Those of `users` on the nodes that stand for theirs in `solved`, as CaseMap::nodes gives them. An equation goes with
-/// any node that only voids had.
+/// Moves the constraints of `users` to the nodes that stand for theirs in `solved`, as CaseMap::nodes gives them. An
+/// equation is dropped if it has a node that only voids had.
 std::vector<Constraint> kept_constraints(const Case& users, const Mesh& solved, std::span<const std::int32_t> nodes);
 
 /// Extends constraints to the nodes that raising has added on the faces that they hold. Where both ends of an edge have

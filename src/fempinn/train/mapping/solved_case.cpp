@@ -15,7 +15,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// Empty if there is no void.
+/// The elements that are not voids, or an empty list if there is no void.
 std::vector<std::int32_t> solid_elements(const Case& problem) {
   if (!problem.young) return {};
   std::vector<double> young(problem.young.size());
@@ -28,7 +28,7 @@ std::vector<std::int32_t> solid_elements(const Case& problem) {
   return solid;
 }
 
-/// Of a field with `width` values at each of `count` nodes or elements: whether any sample is not zero there.
+/// Tells for each of `count` nodes or elements, which have `width` values each, whether any sample is not zero there.
 std::vector<bool> ever_loaded(const SampleField& field, Index count, Index width) {
   std::vector<bool> is_loaded(count);
   std::vector<double> values(field.size());

@@ -35,7 +35,7 @@ class SolvedCase {
  public:
   /// The voids are those of the first sample. `solve` maps its case as `energy` does.
   SolvedCase(const Case& problem, Formulation formulation);
-  /// With the map of a model, which is borrowed too and has the case's mesh.
+  /// This one takes the map from a model, which is borrowed too and has the case's mesh.
   SolvedCase(const Case& problem, const Model& model);
   SolvedCase(const SolvedCase&) = delete;
   SolvedCase& operator=(const SolvedCase&) = delete;
@@ -77,11 +77,11 @@ class SolvedCase {
   MapCounts counts_;
   std::optional<Case> solved_;
   std::optional<Model> solved_model_;
-  SampleField joined_forces_;  ///< Before inertia relief.
+  SampleField joined_forces_;  ///< The solved mesh's forces, before inertia relief.
   std::optional<FreeMotions> free_motions_;
   std::optional<BodyMotions> body_motions_;
   std::optional<HingeMotions> hinge_motions_;
-  /// These take the place of those three for a scalar, and under constraints.
+  /// For a scalar, and under constraints, these two take the place of the three above.
   std::optional<Elimination> elimination_;
   std::optional<ConstrainedMotions> constrained_motions_;
   std::vector<bool> is_used_;  ///< [N], in the solved mesh.

@@ -9,7 +9,7 @@ namespace fempinn::detail {
 SolveReport solve_in_stages(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,
                             const Observer& observer);
 
-/// From those of a stress that takes its temperature from it. That is read at the user's nodes, so no cell is raised.
+/// Derives the heat's settings from those of the stress. The stress reads it at the user's nodes, so no cell is raised.
 Settings settings_for_heat(Settings settings);
 
 /// Replaces a case's heat by the temperature that solves it.

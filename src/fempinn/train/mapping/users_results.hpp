@@ -31,7 +31,7 @@ class UsersResults final : public ResultSink {
   ResultSink& results_;
   Index first_sample_;
   std::optional<Index> all_samples_;
-  std::optional<EdgeNodes> edges_;  ///< Those of a raised mesh.
+  std::optional<EdgeNodes> edges_;  ///< The nodes that raising has added.
   OwnedSample values_;              ///< Only the fields that the map changes are not empty.
   std::vector<std::int32_t> corner_sides_;
 };
