@@ -9,7 +9,7 @@ namespace {
 using InputField = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
 using OutputField = nb::ndarray<nb::ndim<3>, nb::device::cpu>;
 
-/// For fempinn.torch.
+/// This class serves fempinn.torch.internal_force.
 class Assembly {
  public:
   Assembly(const Mesh& mesh, int gauss_order) : mesh_(mesh), assembly_(mesh, gauss_order) {}
@@ -33,7 +33,7 @@ class Assembly {
     const host::Assembly::Field<T> to{static_cast<T*>(output.data()),
                                       {output.stride(0), output.stride(1), output.stride(2)}};
     std::atomic<bool> out_of_memory = false;
-    // OpenMP's threads are PyTorch's own. Those of another pool would compete with them while they spin.
+    // OpenMP's threads are PyTorch's own. The threads of another pool would compete with them while they spin.
 #pragma omp parallel for num_threads(threads)
     for (int part = 0; part < threads; ++part) {
       try {

@@ -6,7 +6,7 @@ namespace {
 /// [samples, rows, columns] in float32 or float64, with any strides.
 using SampleArray = nb::ndarray<nb::ro, nb::ndim<3>, nb::device::cpu>;
 
-/// By their names in fempinn.Case.
+/// The fields that vary by sample, under their names in fempinn.Case.
 constexpr std::array<std::pair<const char*, SampleField Case::*>, 9> sample_fields{
     {{"young", &Case::young},
      {"displacement", &Case::prescribed},
@@ -37,7 +37,7 @@ SampleField field_viewing(const SampleArray& array) {
           }};
 }
 
-/// With the notes on how it was understood.
+/// Returns the mesh, and the notes on how its table was understood.
 std::pair<Mesh, std::vector<std::string>> mesh_of_arrays(const Dense<double>& nodes, const Dense<double>& table,
                                                          std::optional<int> index_base,
                                                          const std::optional<Dense<std::int64_t>>& node_ids,

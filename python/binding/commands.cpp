@@ -138,10 +138,10 @@ class Job {
   Case problem_;
   SettingTexts chosen_;
   std::optional<Path> output_;
-  Path written_;  ///< The same, even if a callback changes the folder.
+  Path written_;  ///< The output's absolute path, since a callback may change the folder.
   Warn warn_;
   nb::object counter_;
-  std::array<std::optional<nb::callable>, 2> makers_;  ///< Those of the graphs, which the case only borrows.
+  std::array<std::optional<nb::callable>, 2> makers_;  ///< They make the graphs; the case borrows them.
   host::ArraySink results_;
   Outcome outcome_;
   std::string failure_;

@@ -10,7 +10,7 @@ std::span<const double> span_of(const Given& array) {
   return array ? std::span(array->data(), array->size()) : std::span<const double>();
 }
 
-/// Either of the two keeps its observer for good, and Python's callbacks last for one call.
+/// A Solver or a Predictor. Both keep their observer for good, so they get one that relays to each call's callbacks.
 class OneAtATime {
  public:
   OneAtATime(Case problem, const SettingTexts& settings, Warn warn) : warn_(std::move(warn)) {
@@ -73,7 +73,7 @@ class OneAtATime {
   std::optional<double> tolerance_;
 };
 
-/// Those for the moduli, the forces, the prescribed values and the temperature.
+/// Returns the gradients for the moduli, the forces, the prescribed values and the temperature.
 auto adjoint_gradients(Adjoint& adjoint, const Given& young, const Given& temperature, const Given& solution,
                        const Given& slope, double tolerance) {
   Adjoint::Gradients found;

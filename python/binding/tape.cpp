@@ -1,4 +1,4 @@
-// For fempinn.tape.
+// The native side of fempinn.tape.
 #include <bit>
 
 #include "callbacks.hpp"

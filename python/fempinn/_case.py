@@ -81,7 +81,7 @@ class Case:
     poisson: Values = None
     """One value or [E]."""
     material: str = "linear"
-    """Or "neo-hookean" or "st-venant-kirchhoff", for large deformation."""
+    """One of "linear" and, for large deformation, "neo-hookean" and "st-venant-kirchhoff"."""
     fixed: Values = None
     """[N, 3], non-zero where the displacement is prescribed."""
     displacement: Values = None

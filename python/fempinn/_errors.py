@@ -17,9 +17,9 @@ class ComputationError(Error, RuntimeError):
     """Divergence, no convergence, or a failed write."""
 
     results: "Results | None" = None
-    """Where only some samples have failed, those of the others."""
+    """If only some samples have failed, the results of the others."""
     homogenization: "Homogenization | None" = None
-    """Where a cell's bounds have not come close enough, those that were reached."""
+    """If a cell's bounds have not come close enough, the bounds that were reached."""
 
 
 class InputError(Error, ValueError):

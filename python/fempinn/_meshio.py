@@ -132,7 +132,7 @@ def _members_of_set(source: MeshioMesh, name: str, listed: Sequence[Any]) -> Mem
 
 
 def _physical_names(source: MeshioMesh, tag: int, dimension: int) -> list[str]:
-    """As in a problem file. Gmsh's tag 0 is no group."""
+    """A physical group's names, as in a problem file. Gmsh's tag 0 is no group."""
     given = [name for name, entry in source.field_data.items() if np.array_equal(entry, [tag, dimension])]
     return [*given, f"{DIMENSION_NAMES[dimension]} {tag}"] if tag else []
 

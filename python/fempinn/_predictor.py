@@ -69,7 +69,7 @@ class Predictor:
 
     @property
     def parameters(self) -> dict[str, tuple[float, float]]:
-        """The range of each."""
+        """The range of each parameter."""
         return {name: (low, high) for name, low, high in self._native.parameters()}
 
     @property
@@ -81,11 +81,11 @@ class Predictor:
         return self._answers(parameters, None)
 
     def write_fields(self, path: Path, /, **parameters: ArrayLike) -> dict[str, NDArray[Any]]:
-        """The same, and it writes each point's fields to a results file."""
+        """Answers as a call does, and writes each point's fields to a results file."""
         return self._answers(parameters, checked_path("path", path))
 
     def derivatives(self, /, **parameters: ArrayLike) -> dict[str, dict[str, Floats]]:
-        """That of each output, with respect to each parameter."""
+        """The derivative of each output with respect to each parameter."""
         points, shape = self._points(parameters)
         with self._lock:
             slopes = self._native.derivatives(points, warn)

@@ -25,7 +25,7 @@ class Model:
 
     @property
     def settings(self) -> Settings:
-        """Those that shape its network and its elements."""
+        """The settings that shape its network and its elements."""
         return from_texts(self._native.settings())
 
     @classmethod
@@ -94,13 +94,13 @@ class Results:
     poisson: Floats | None = None
     """[]: the Poisson's ratio that an inverse run found."""
     history: dict[str, NDArray[Any]] = field(default_factory=dict)
-    """Of `run`: "loss", "resident_bytes" and others, each [steps]."""
+    """What `run` noted at each step: "loss", "resident_bytes" and others, each [steps]."""
     parameters: dict[str, Floats] = field(default_factory=dict)
-    """Of a problem that has them: each [P]."""
+    """The values [P] of each parameter, if the problem has any."""
     outputs: dict[str, Floats] = field(default_factory=dict)
-    """Likewise."""
+    """The values [P] of each output, if the problem has any."""
     steps: list["Results"] = field(default_factory=list)
-    """Those of the load steps before the last."""
+    """The results of the load steps before the last."""
     model: Model | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     """What the command prints with --json. It is empty in results that were read from a file."""

@@ -34,7 +34,7 @@ class Sample:
     error_estimate: float | None = None
     discretization_estimate: float | None = None
     iterations: int | None = None
-    """Those that a Solver took."""
+    """The iterations that a Solver took."""
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]

@@ -28,7 +28,7 @@ class MemoryPlan:
     arena_bytes: int
     """The one allocation that holds all variables and all the tensors of the programs."""
     predicted_peak_bytes: int
-    """Of the whole process, or of the GPU."""
+    """The peak memory of the whole process, or of the GPU."""
     recomputed_calls: int
 
 
@@ -84,7 +84,7 @@ class Engine:
         self._label = ""
 
     def variable(self, name: str, shape: Sequence[int], dtype: str | None = None) -> Variable:
-        """For data and results. It starts as zeros."""
+        """Makes a variable for data or results, which starts as zeros."""
         if dtype not in (None, "float32", "float64", "int32"):
             raise InputError(f"a variable is float32, float64 or int32, not {dtype}")
         return Variable(self, name, shape, dtype or self.dtype, "values")

@@ -29,14 +29,14 @@ class Tensor:
 
     __array_ufunc__ = None
     _channel_parts: Sequence["Tensor"] = ()
-    """Those that it joins along its last axis."""
+    """The tensors that were concatenated along the last axis to make this one."""
 
     def __init__(self, engine: "Engine", native: _core.Tensor, node: int = -1) -> None:
         self.engine, self.shape, self.dtype = engine, tuple(native.shape()), native.dtype()
         self._recorded = native, node
 
     def _on_tape(self) -> tuple[_core.Tensor, int]:
-        """With its place in the engine's log."""
+        """The native tensor, and its place in the engine's log."""
         return self._recorded
 
     @property
@@ -133,7 +133,7 @@ class Tensor:
 
 
 def whole_index(index: Any, axes: int) -> list[Any]:
-    """With a slice for each axis that an ellipsis, or the index's end, stands for."""
+    """Completes an index with a slice for each axis that an ellipsis, or its end, stands for."""
     parts = list(index) if isinstance(index, tuple) else [index]
     at = next((place for place, part in enumerate(parts) if part is Ellipsis), len(parts))
     if (missing := axes - sum(part is not None and part is not Ellipsis for part in parts)) < 0:

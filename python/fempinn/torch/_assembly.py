@@ -39,7 +39,7 @@ class _Assembly:
 
 
 def _recorded(mesh: _core.Mesh, order: int, shape: torch.Size, dtype: torch.dtype, device: torch.device) -> Recording:
-    """For a field [batch, nodes, components] that is not on the CPU."""
+    """Records the assembly for a field [batch, nodes, components] that is not on the CPU."""
 
     def make(engine: tape.Engine) -> Function:
         return lambda field: tape.Tensor(engine, engine._native.assemble(mesh, order, field._on_tape()[0]))

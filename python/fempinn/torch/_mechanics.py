@@ -217,7 +217,7 @@ class Mechanics:
         return copy
 
     def _batch(self, **given: Tensor | None) -> list[Tensor]:
-        """All with one batch, type and device, and with the moduli as the stored case has them."""
+        """Brings the tensors to one batch, type and device, with the moduli as the stored case has them."""
         present = [x for x in given.values() if x is not None]
         for name, x in given.items():
             if x is not None and not (isinstance(x, Tensor) and x.dtype in (torch.float32, torch.float64)):

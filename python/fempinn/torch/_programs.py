@@ -80,7 +80,7 @@ class Programs:
         return Programs(replace(self.case, mesh=moved), self.threads)
 
     def nodes_gradient(self, young: Tensor, u: Tensor, adjoint: Tensor) -> Tensor:
-        """That of -adjoint . internal force, by central differences. Nodes that share no element move together."""
+        """The gradient of -adjoint . internal force, by central differences. Nodes of one colour move together."""
         nodes, elements = self.case.mesh.nodes, self.case.mesh.elements
         corners = nodes[np.where(elements < 0, elements[:, :1], elements)]
         step = 1e-5 * np.ptp(corners, axis=1).max(axis=1).min()

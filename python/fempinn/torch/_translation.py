@@ -169,7 +169,7 @@ class Tracer(TorchFunctionMode):
 
 
 def _frames() -> Iterator[FrameType]:
-    """Those of the function that is being traced, from the innermost."""
+    """The frames of the function that is being traced, from the innermost."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code is not Tracer.call.__code__:
         yield frame
@@ -244,7 +244,7 @@ class Translated:
 
 
 def trained_parameters(module: torch.nn.Module) -> dict[str, tuple[torch.Tensor, Order]]:
-    """With the order that each one's axes are stored in."""
+    """The parameters that require a gradient, each with the order that its axes are stored in."""
     orders = {}
     for layer in module.modules():
         if isinstance(layer, torch.nn.modules.conv._ConvNd) and (weight := layer._parameters.get("weight")) is not None:

@@ -31,18 +31,18 @@ class Value:
         return tuple(self.stored.shape[self.place(axis)] for axis in range(self.ndim))
 
     def place(self, axis: int) -> int:
-        """Among the stored axes."""
+        """The place of one of PyTorch's axes among the stored ones."""
         return self.order.index(range(self.ndim)[axis])
 
     def in_order(self, order: Sequence[int] | None = None) -> tape.Tensor:
         return self.stored.permute(*map(self.place, range(self.ndim) if order is None else order))
 
     def map(self, function: Callable[[tape.Tensor], tape.Tensor]) -> "Value":
-        """For a function that keeps the number of axes."""
+        """Applies a function that keeps the number of axes."""
         return Value(function(self.stored), self.order)
 
     def as_image(self, function: Callable[[tape.Tensor], tape.Tensor]) -> "Value":
-        """For a function of a channels-last image."""
+        """Applies a function of a channels-last image."""
         return Value(function(self.in_order(channels_last(self.ndim))), channels_last(self.ndim))
 
     def permuted(self, axes: Sequence[int]) -> "Value":
