@@ -75,9 +75,9 @@ class Executable {
 /// What a back end knows about memory before any is allocated.
 struct DeviceMemory {
   bool is_host = true;
-  std::size_t available_bytes = 0;      ///< That this process could still take.
-  std::size_t overhead_bytes = 0;       ///< That the driver and libraries keep on the device, beside the arena.
-  std::size_t host_overhead_bytes = 0;  ///< That running will add to the host's resident memory, beside the arena.
+  std::size_t available_bytes = 0;      ///< What this process could still take.
+  std::size_t overhead_bytes = 0;       ///< What the driver and libraries keep on the device, beside the arena.
+  std::size_t host_overhead_bytes = 0;  ///< What running adds to the host's resident memory, beside the arena.
   /// One line for each figure of a plan that is an estimate, and for each allowance.
   std::vector<std::string> notes;
 };

@@ -54,7 +54,7 @@ Tensor equal(const Operand& a, const Operand& b);
 /// `a` where the condition is not 0, and `b` elsewhere. NaN on the side not taken does no harm to the value.
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
 
-/// Between float32 and float64.
+/// Converts between float32 and float64.
 Tensor cast(const Tensor& x, DType dtype);
 /// The same values, as a constant in a backward pass.
 Tensor detach(const Tensor& x);

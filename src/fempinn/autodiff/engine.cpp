@@ -12,7 +12,7 @@
 namespace fempinn {
 namespace {
 
-/// Each engine numbers its programs from a start of its own, and so knows those of another.
+/// Each engine numbers its programs from a start of its own, so that it can refuse another engine's program.
 std::int64_t unused_program_numbers() {
   static std::atomic<std::int64_t> engines{0};
   return ++engines << 24;
@@ -60,7 +60,7 @@ struct Engine::State {
   bool recording = false;
   std::size_t budget = unlimited;
   std::optional<MemoryPlan> plan;
-  // One of each a program.
+  // Each of these lists has one entry for each program.
   std::vector<detail::Recording> recordings;
   std::vector<detail::Schedule> schedules;
   std::vector<detail::Layout> layouts;

@@ -15,7 +15,7 @@ extern const Operation transpose_operation;  ///< Attributes: AxisPair.
 extern const Operation slice_operation;      ///< Attributes: SliceStart.
 extern const Operation reduce_operation;     ///< Attributes: ReducedAxes. They stay, with an extent of 1.
 
-/// These two are the bytes of their last input under another name.
+/// These two are aliases: the result shares the memory of the last input.
 extern const Operation reshape_operation;
 extern const Operation symmetric_map_operation;  ///< Inputs: the map's argument and its result.
 

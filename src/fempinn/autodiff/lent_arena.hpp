@@ -25,7 +25,7 @@ class LentArena {
 
   explicit operator bool() const { return !bytes_.empty(); }
   std::size_t size() const { return bytes_.size(); }
-  /// Its start, uncleared. It can be taken again when the last owner lets go.
+  /// Returns the start of the memory, which is not cleared. It can be taken again when the last owner lets go.
   std::shared_ptr<std::byte> take(std::size_t bytes);
 
  private:

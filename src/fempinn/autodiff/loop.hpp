@@ -1,5 +1,5 @@
-// A fused chain: a short program of opcodes, run at every point of a box of indices. It is plain data, so one
-// precompiled kernel a back end runs any chain.
+// A fused chain: a short program of opcodes, run at every point of a box of indices. It is plain data, so each back end
+// runs any chain with one precompiled kernel.
 #pragma once
 
 #include <cmath>
@@ -13,7 +13,7 @@ namespace fempinn::detail {
 enum class Opcode : std::uint8_t {
   load,      ///< The value of input `a`, converted to the loop's type.
   constant,  ///< `value`.
-  // Of register a:
+  // These read register a:
   negate,
   abs,
   sqrt,
@@ -23,7 +23,7 @@ enum class Opcode : std::uint8_t {
   cos,
   tanh,
   sigmoid,
-  // Of registers a and b:
+  // These read registers a and b:
   add,
   subtract,
   multiply,
@@ -33,7 +33,7 @@ enum class Opcode : std::uint8_t {
   minimum,
   less,
   equal,
-  // Of registers a, b and c:
+  // This reads registers a, b and c:
   select,
 };
 inline constexpr int opcode_count = static_cast<int>(Opcode::select) + 1;
@@ -100,7 +100,7 @@ struct Loop {
     double value;
   };
 
-  DType dtype;         ///< Of the registers.
+  DType dtype;         ///< The type of the registers.
   DType output_dtype;  ///< Values are converted as they are stored.
   Reduction reduction;
   int rank;

@@ -124,7 +124,7 @@ class LoopBuilder {
     }
     if (node.operation != &elementwise_operation) return operand(node.inputs().back());
 
-    // Constants last, so that a long chain does not hold a register for each of its own.
+    // Constants are visited last, so that a long chain does not hold a register for each of its own.
     std::array<std::uint8_t, 3> operands{};
     for (bool constants : {false, true}) {
       for (int k = 0; k < node.input_count; ++k) {

@@ -15,7 +15,7 @@ struct FusedChain {
   std::vector<int> leaves;
 };
 
-/// Whether a node is the bytes of its last input under another name.
+/// Whether a node shares the memory of its last input, as a reshape does.
 bool is_alias(const Node& node);
 /// Whether an alias only adds or drops axes of extent 1, so that a loop can see through it.
 bool keeps_axes(const Node& alias, const Node& source);

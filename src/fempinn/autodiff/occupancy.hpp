@@ -42,7 +42,7 @@ class Occupancy {
   int calls_;
   std::vector<Period> periods_;
   std::vector<Period*> covered_;  ///< The longest periods that the block being placed lasts through.
-  std::vector<Period*> crossed_;  ///< Those that it is live for a part of.
+  std::vector<Period*> crossed_;  ///< The periods that it is live for only a part of.
 };
 
 }  // namespace fempinn::detail

@@ -43,7 +43,7 @@ class Attributes {
 struct Adjoint {
   std::span<const Tensor> inputs;
   Tensor output;
-  Tensor gradient;  ///< Of the loss with respect to the output.
+  Tensor gradient;  ///< The gradient of the loss with respect to the output.
   Attributes attributes;
   /// Empty at first, and kept between the calls for one node's inputs: a place for what their gradients share.
   Tensor& shared;
@@ -56,7 +56,7 @@ struct Operation {
   /// inputs that need one. An empty tensor means zero; a null function makes differentiating an error.
   Tensor (*derivative)(const Adjoint& adjoint, int input) = nullptr;
 
-  /// Roughly the floating-point operations of one call, for choosing what to recompute. Null counts one a value.
+  /// Roughly the floating-point operations of one call, for choosing what to recompute. Null means one per value.
   double (*cost)(std::span<const TensorType> inputs, const TensorType& output) = nullptr;
 };
 

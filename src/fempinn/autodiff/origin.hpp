@@ -13,7 +13,7 @@ class Origin {
  public:
   explicit Origin(const Tensor& tensor) : tape_(&tensor.tape()), index_(tape_->node_of(tensor)) {}
 
-  /// Until the next operation is recorded.
+  /// The reference is valid until the next operation is recorded.
   const Node& node() const { return tape_->recording_.nodes[index_]; }
   Origin input(int position) const { return Origin(tape_->tensor_of(node().input_nodes[position])); }
   Tensor tensor() const { return tape_->tensor_of(index_); }
@@ -22,7 +22,7 @@ class Origin {
     const std::vector<Assignment>& all = tape_->recording_.assignments;
     return std::any_of(all.begin(), all.end(), [&](const Assignment& to) { return to.node == index_; });
   }
-  /// Where it will run.
+  /// The back end that will run the operation.
   const Backend& backend() const { return tape_->storage_->backend(); }
 
   bool operator==(const Origin&) const = default;

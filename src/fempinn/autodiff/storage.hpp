@@ -47,7 +47,7 @@ class Storage {
   const Entry& checked(int variable, DType given, std::size_t count, Index offset) const;
 
   std::shared_ptr<Backend> backend_;
-  /// Not a vector: Variable::name hands out references, which later variables must not move.
+  /// This is a deque because Variable::name hands out references, which later variables must not move.
   std::deque<Entry> entries_;
   std::size_t variable_bytes_ = 0;
   std::vector<std::function<void()>> deferred_;

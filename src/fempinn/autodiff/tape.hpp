@@ -23,7 +23,7 @@ struct Node {
   const char* label = "";
 
   std::span<const int> inputs() const { return {input_nodes.data(), static_cast<std::size_t>(input_count)}; }
-  /// Names do not count.
+  /// Compares what two nodes compute, and ignores their labels and flags.
   bool operator==(const Node& other) const {
     return operation == other.operation && type == other.type && input_count == other.input_count &&
            input_nodes == other.input_nodes && attributes == other.attributes;
@@ -63,7 +63,7 @@ class Tape {
 
   /// Appends the backward pass of a scalar. Afterwards `gradient` has the result for each of these variables.
   void backward(const Tensor& loss, std::span<const Variable> variables);
-  /// From the latest `backward`; zeros if the loss does not depend on the variable.
+  /// The gradient from the latest `backward`; zeros if the loss does not depend on the variable.
   Tensor gradient(const Variable& variable);
 
   /// Appends a node. This is for the authors of operations, who check shapes first.

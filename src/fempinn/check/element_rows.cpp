@@ -12,7 +12,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// With a node that no element uses. Its 36 elements fill one block of a table and part of the next.
+/// The mesh has a node that no element uses. Its 36 elements fill one block of a table and part of the next.
 std::shared_ptr<const Mesh> element_row_mesh(bool distorted) {
   auto mesh = std::make_shared<Mesh>(block_mesh({4, 3, 3}, {4, 3, 2}));
   mesh->nodes.insert(mesh->nodes.end(), {9, 9, 9});

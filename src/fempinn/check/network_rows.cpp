@@ -19,7 +19,7 @@ Row convolution_row(const char* name, const Shape& image, Index outputs, std::ar
           })};
 }
 
-/// Two layers, of which the second takes the activation on itself. With `confined`, on a lattice with a hole in it.
+/// Two layers, of which the second fuses the activation between them. With `confined`, the lattice has a hole in it.
 Row layers_row(const char* name, Index channels, Index kernel, bool confined, int stride = 1) {
   const Shape image{2, 6, 3, 9, 3};
   const auto build = [=](Engine& engine, DType dtype) -> Expression {

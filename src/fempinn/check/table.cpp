@@ -135,7 +135,7 @@ void compare_with_reference(const Row& row, const std::shared_ptr<Backend>& back
     result.fault = fmt::format("{} by {:.2g}, where {:.2g} is allowed", what, error, allowed);
   };
 
-  // Unfused, so that the fusion pass is checked with the kernels.
+  // The reference runs unfused, so that the fusion pass is checked with the kernels.
   RowRun reference(row, cpu_backend({.threads = 1, .reference = true}), DType::float64, {.fuse = false});
   const RowValues expected = reference.values();
 

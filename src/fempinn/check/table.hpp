@@ -49,7 +49,7 @@ std::vector<Row> all_rows();
 
 struct RowValues {
   std::vector<double> value;
-  /// Of a randomly weighted sum of the value, for each input.
+  /// For each input, the gradient of a randomly weighted sum of the value.
   std::vector<std::vector<double>> gradients;
   bool operator==(const RowValues&) const = default;
 };
@@ -62,7 +62,7 @@ struct RowResult {
   std::string name;
   double value_error;              ///< float32, against the reference.
   double gradient_error;           ///< float32, against the reference.
-  double finite_difference_error;  ///< The reference's gradient.
+  double finite_difference_error;  ///< The reference's gradient, against finite differences.
   std::string fault;               ///< Empty if the row passed.
 };
 

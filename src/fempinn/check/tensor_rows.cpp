@@ -9,7 +9,7 @@ namespace {
 
 using Arguments = std::span<const Tensor>;
 
-/// Function pointers, since every lambda's type would instantiate std::function again.
+/// It takes a function pointer, since every lambda's type would instantiate std::function again.
 Row tensor_row(const char* name, std::vector<RowInput> inputs, Tensor (*expression)(Arguments)) {
   return {name, std::move(inputs), plain(expression)};
 }

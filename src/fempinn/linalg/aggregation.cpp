@@ -31,7 +31,7 @@ Pattern near_neighbours(const Grid& grid, ThreadPool& pool) {
   });
 }
 
-/// A node whose near neighbours are all free makes an aggregate of them. The rest join that of the nearest one taken.
+/// A node whose near neighbours are all free makes an aggregate of them. Other nodes join the nearest aggregate.
 void form_aggregates(const Grid& grid, const Pattern& near, Aggregation& result) {
   std::vector<std::int32_t> first(grid.nodes(), -1);
   const auto is_taken = [&](std::int32_t node) { return first[node] >= 0; };

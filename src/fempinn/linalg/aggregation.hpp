@@ -18,7 +18,7 @@ struct Aggregation {
 /// smoothing works only that way, so only that way are they coarsened.
 Aggregation aggregate(const Grid& grid, ThreadPool& pool);
 
-/// For Aggregation::rounds.
+/// Computes Aggregation::rounds.
 Pattern schedule_rounds(const Grid& grid, const Aggregation& aggregation);
 
 /// The grid of P^T A P, with `width` unknowns a node.

@@ -20,7 +20,7 @@ class Bicgstab {
  private:
   Engine& engine_;
   Variable x_, residual_, shadow_, direction_;
-  Variable squared_norm_;  ///< Of b after the start, and then of the residual halfway through the latest iteration.
+  Variable squared_norm_;  ///< b . M b at the start, and then r . M r halfway through the latest iteration.
   Program start_, iterate_;
 };
 

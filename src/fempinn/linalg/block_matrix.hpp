@@ -12,7 +12,7 @@ namespace fempinn::detail {
 /// SymmetricMap.
 class BlockMatrix {
  public:
-  /// Each is 3 or 6, or both are 1.
+  /// The height and the width are each 3 or 6, or both are 1.
   struct Block {
     int height, width;
   };
@@ -24,7 +24,7 @@ class BlockMatrix {
 
   /// Sets the matrix once the engine is bound, a few rows at a time.
   void write(const Pattern& pattern, ThreadPool& pool, RowWriter writer) const;
-  /// From blocks [entries, height, width] of float or double.
+  /// Sets the matrix from blocks [entries, height, width] of float or double.
   template <class Real>
   void write(const Pattern& pattern, ThreadPool& pool, std::span<const Real> blocks) const;
   /// The same, given the pattern and the blocks [entries, width, height] of this matrix's transpose.

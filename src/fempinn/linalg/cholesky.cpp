@@ -1,4 +1,4 @@
-// Left-looking, level by level. All arithmetic is on 3 x 3 tiles of inner products of rows, so nothing is packed.
+// The factorisation is left-looking, by levels. It works on 3 x 3 tiles of inner products of rows, and packs nothing.
 #include <fempinn/linalg/cholesky.hpp>
 
 #include <algorithm>

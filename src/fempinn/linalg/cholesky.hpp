@@ -20,7 +20,7 @@ class Cholesky {
   Cholesky(const Dissection& dissection, const Grid& grid, RowSource matrix, ThreadPool& pool);
   static std::size_t bytes(const Dissection& dissection);
 
-  /// By slots: of U if both lie in one supernode, and of G if the row lies in a later one. Nothing where it is zero.
+  /// The tile at two slots, unless it is zero: of U if both are in one supernode, or of G if the row is in a later one.
   std::optional<Tile> tile(Index row, Index column) const;
 
  private:
@@ -43,7 +43,7 @@ class Cholesky {
   std::vector<Index> offsets_;
   std::vector<double> storage_;
   double* values_;                ///< The storage, from where it is aligned for vectors.
-  std::vector<double> diagonal_;  ///< Of the matrix, by slot.
+  std::vector<double> diagonal_;  ///< The matrix's diagonal, by slot.
 };
 
 /// Sets `inverse` [n, n] to inv(L)^T, where L L^T is `matrix` [n, n], whose lower triangle is read; n is at most 6.

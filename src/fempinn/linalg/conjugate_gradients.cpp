@@ -28,7 +28,7 @@ void ConjugateGradients::start(const Tensor& b) const {
   }
 }
 
-/// The flexible form, which makes each direction conjugate to the last by itself and so bears a float32 M.
+/// This is the flexible form: it makes each direction conjugate to the last explicitly, so M may round in float32.
 void ConjugateGradients::iterate(LinearMap a, LinearMap m, const Tensor& load) const {
   Tape& tape = load.tape();
   const auto quotient = [](const Tensor& top, const Tensor& bottom) { return where(less(0, bottom), top / bottom, 0); };

@@ -16,13 +16,13 @@ class DirectSolve {
   /// Bounds the host memory that `factorise` takes, beside that of the matrix's rows.
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// For the grid that was dissected. A pivot that is lost to rounding is replaced by a safe one, which leaves a
+  /// `grid` is the one that was dissected. A pivot that is lost to rounding is replaced by a safe one, which leaves a
   /// stiffer matrix and some work for conjugate gradients.
   void factorise(const Grid& grid, RowSource matrix, ThreadPool& pool) const;
   /// Frees what only `factorise` needs.
   void finish() { dissection_ = {}; }
 
-  /// [B, nodes, width]
+  /// Solves for forces [B, nodes, width].
   Tensor operator()(const Tensor& forces) const;
 
  private:

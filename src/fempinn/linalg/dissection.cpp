@@ -174,7 +174,7 @@ class Dissector {
 
   const Grid& grid_;
   int triples_a_node_;
-  std::vector<std::int32_t> local_;  ///< -1 but for the nodes at hand.
+  std::vector<std::int32_t> local_;  ///< By node: -1, except at the nodes that are being worked on.
   Dissection result_;
 };
 
@@ -203,7 +203,7 @@ std::optional<Dissection> dissect(const Grid& grid, FunctionRef<bool(const Facto
     Dissection dissection = Dissector(grid).run();
     return affordable(cost_of(dissection)) ? std::optional(std::move(dissection)) : std::nullopt;
   } catch (const std::bad_alloc&) {
-    // The factor would be far larger than its ordering. Only a caller that would take any has no other way.
+    // The factor would be far larger than its ordering. Only a caller that accepts any cost gets the failure.
     constexpr double vast = std::numeric_limits<double>::infinity();
     if (affordable({vast, vast})) throw;
     return std::nullopt;

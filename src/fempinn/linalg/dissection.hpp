@@ -30,7 +30,7 @@ struct FactorCost {
 
 FactorCost cost_of(const Dissection& dissection);
 
-/// Nothing if the factor is not `affordable`, which for a large grid is found out without ordering it.
+/// Returns nothing if the factor is not `affordable`, which for a large grid is found out without ordering it.
 std::optional<Dissection> dissect(const Grid& grid, FunctionRef<bool(const FactorCost&)> affordable);
 
 }  // namespace fempinn::detail

@@ -8,7 +8,7 @@ namespace fempinn::detail {
 /// A walk over a graph, breadth first.
 struct Sweep {
   std::vector<std::int32_t> order;  ///< The nodes that have unknowns, body by body, from one end to the other.
-  double front = 0;                 ///< The mean nodes in a front, in the body where that is most.
+  double front = 0;                 ///< The mean number of nodes in a front, in the body where it is largest.
 };
 
 /// A solid has three translations and three rotations that strain nothing, and a scalar has the constants.
@@ -16,7 +16,7 @@ constexpr int modes_of(int width) { return width == 1 ? 1 : 6; }
 
 struct Grid {
   int width = 3;  ///< Unknowns a node: 3 on a solid's mesh and 6 on its coarser levels, or 1 for a scalar.
-  /// Each node's neighbours, ascending and with itself among them. A node with no unknowns has none, and is no one's.
+  /// Each node's neighbours, ascending and with itself among them. A node with no unknowns is left out.
   Pattern graph;
   std::vector<double> points;  ///< [nodes, 3]
   /// The nodes that have unknowns, in compact groups of a few hundred. Threads share out work by these.

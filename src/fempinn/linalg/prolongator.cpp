@@ -54,7 +54,7 @@ void orthonormalise(std::span<double> q, int modes, double* r) {
   };
   for (int j = 0; j < modes; ++j) {
     const double before = std::sqrt(dot(j, j));
-    // Twice, since far from the origin a rotation is nearly a translation.
+    // The overlaps are removed twice, since far from the origin a rotation is nearly a translation.
     for (int step = 0; step < 2 * j; ++step) {
       const double overlap = dot(step % j, j);
       r[modes * (step % j) + j] += overlap;
@@ -75,7 +75,7 @@ struct GalerkinProduct {
   const Pattern& coarse;
   double* result;
   std::vector<std::int32_t> places;   ///< By aggregate: where it is in the row at hand of A P, or -1.
-  std::vector<std::int32_t> columns;  ///< Of that row.
+  std::vector<std::int32_t> columns;  ///< The columns of that row.
   std::vector<double> sums;           ///< Its blocks, and then zeros.
 
   template <int width>
@@ -272,7 +272,7 @@ std::size_t Prolongator::bytes(const Grid& grid, const Aggregation& aggregation,
   const Index entries = aggregation.prolongator.entries();
   const Index kept =
       8 * (grid.nodes() * width * width + 2 * modes * modes * coarse.nodes()) + 4 * entries * width * modes;
-  // One after another: T with its lists of members, the transposed pattern, and the coarse matrix.
+  // These are held one after another: T with its lists of members, the transposed pattern, and the coarse matrix.
   const Index passing = std::max({(8 * width * modes + 20) * grid.nodes(), 8 * entries + 8 * coarse.nodes(),
                                   8 * modes * modes * coarse.graph.entries() + 4 * (threads + 1) * coarse.nodes()});
   return static_cast<std::size_t>(kept + passing);

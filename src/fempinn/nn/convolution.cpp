@@ -20,7 +20,7 @@ bool is_elementwise(const Origin& origin, Opcode opcode) {
   return origin.node().operation == &elementwise_operation && origin.node().attributes.as<Opcode>() == opcode;
 }
 
-/// The z of which this is z sigmoid(z), if it is and a gradient may go straight to z.
+/// Returns z if x is z sigmoid(z) and a gradient may go straight to z, and otherwise an empty tensor.
 Tensor silu_argument(const Tensor& x) {
   const Origin product(x);
   if (!is_elementwise(product, Opcode::multiply) || !product.node().differentiable || product.is_assigned()) return {};
@@ -45,7 +45,7 @@ bool is_confined(const Origin& x, const Origin& support, int depth) {
   return is_elementwise(x, Opcode::add) && holds_for(0) && holds_for(1);
 }
 
-/// Leaves out the inputs that are empty.
+/// Records a convolution or one of its gradients, leaving out the inputs that are empty.
 Tensor record_pass(const Operation& operation, std::array<Tensor, 4> inputs, const TensorType& output,
                    const ConvolutionSettings& settings) {
   const auto end = std::remove_if(inputs.begin(), inputs.end(), std::logical_not<>());
@@ -57,7 +57,7 @@ Tensor convolution_derivative(const Adjoint& adjoint, int input) {
   const Tensor &image = adjoint.inputs[0], &weights = adjoint.inputs[1];
   const Tensor support = settings.confined ? adjoint.inputs.back() : Tensor();
   if (settings.confined && input + 1 == std::ssize(adjoint.inputs)) return {};
-  // What is shared is the confined gradient, and after input 1 the weight gradient if that sums the bias's.
+  // `shared` first holds the confined gradient. A weight gradient that also sums the bias's then takes its place.
   if (!adjoint.shared) adjoint.shared = settings.stride == 1 ? confine(adjoint.gradient, support) : adjoint.gradient;
   const Tensor shared = adjoint.shared;
   if (input == 0) {

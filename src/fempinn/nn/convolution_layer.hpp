@@ -23,7 +23,7 @@ class Convolution {
   /// [B, D, H, W, inputs] to [B, D / stride, H / stride, W / stride, outputs], rounded up. `convolve` says what
   /// a support does.
   Tensor operator()(const Tensor& image, const Tensor& support = {}) const;
-  /// The SiLU of that, under the layer's name in the memory plan.
+  /// The SiLU of the layer's result, under the layer's name in the memory plan.
   Tensor activated(const Tensor& image, const Tensor& support = {}) const;
 
  private:

@@ -12,9 +12,9 @@ struct ConvolutionSettings {
   bool activated = false;
   /// The last input is a support. What is read on its lattice is zero outside it, and so is what is written there.
   bool confined = false;
-  /// The weight gradient leaves that of the bias in its reserve.
+  /// The kernel of the weight gradient also leaves the bias's gradient in its reserve.
   bool sums_bias = false;
-  bool unused = false;  ///< In place of padding.
+  bool unused = false;  ///< Fills the padding, which Attributes may not have.
 };
 
 /// Inputs: the image, the weights and perhaps the bias.
@@ -37,7 +37,7 @@ struct ConvolutionSizes {
   int stride;
 };
 
-/// For a request of any of the three operations.
+/// The request may be for the convolution, its input gradient or its weight gradient.
 ConvolutionSizes convolution_sizes(const KernelRequest& request);
 
 }  // namespace fempinn::detail

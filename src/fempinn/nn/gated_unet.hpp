@@ -27,12 +27,12 @@ class GatedUnet {
   /// What the condition makes of one lattice and of the coarser ones. It serves any number of signals.
   struct Gates {
     Tensor features;  ///< [B, D, H, W, channels]
-    Tensor support;   ///< Perhaps, on the finest lattice.
+    Tensor support;   ///< Empty on the coarser lattices, and optional on the finest.
     Tensor before, down, after;
     std::unique_ptr<Gates> coarser;
   };
 
-  /// With `depth` coarser lattices, each of half the extents and all of the same width.
+  /// The network has `depth` coarser lattices, each of half the extents and all of the same width.
   GatedUnet(Parameters& parameters, const std::string& name, Index condition_channels, Index channels, int depth)
       : GatedUnet(parameters, name, condition_channels, channels, depth, 0) {}
 

@@ -14,7 +14,7 @@ namespace {
 
 using detail::flat_join;
 
-/// Along the last axis, in float64.
+/// The inner product along the last axis, in float64.
 Tensor wide_dot(const Tensor& a, const Tensor& b) {
   return sum(cast(a, DType::float64) * cast(b, DType::float64), -1, Keep::axes);
 }
@@ -83,7 +83,7 @@ void Lbfgs::record_move(Tape& tape) const {
     tape.assign(total, tape.constant(0, total.dtype(), total.shape()));
 }
 
-/// The trial becomes the origin. The row whose value is 1 gets the step, and that whose value is 2 its change.
+/// The trial becomes the origin. The history's row marked 1 gets the step, and the row marked 2 the gradient's change.
 void Lbfgs::record_acceptance(Tape& tape) const {
   const Label label(tape, "optimizer");
   const Tensor x = flat_weights(tape);
@@ -197,7 +197,7 @@ bool Lbfgs::step(Evaluation evaluate) {
     }
     is_fresh_ = true;
   }
-  // If the history leads nowhere, steepest descent has the last word.
+  // If the line search fails, the history is dropped and steepest descent is tried once.
   for (;; pairs_ = 0) {
     const detail::LinePoint found =
         detail::search_line({0, loss_, choose_direction()}, [&](double length) { return probe(length, evaluate); });

@@ -67,8 +67,8 @@ class Lbfgs {
   Variable origin_, gradient_, direction_, trial_gradient_;  ///< [P]
   Variable history_;                                         ///< [2 capacity, P]: the steps s, then the changes y.
   Variable row_values_;                                      ///< [2 capacity + 1]: a number for each row, and for g.
-  Variable products_;                                        ///< [2, 2 capacity + 1]: of those with the new y, and g.
-  Variable length_, trial_;                                  ///< The trial is its loss and its slope.
+  Variable products_;                                        ///< [2, 2 capacity + 1]: each times y, and times g.
+  Variable length_, trial_;                                  ///< `trial_` holds the loss and the slope there.
   Program restart_, accept_, aim_, move_;
 
   std::vector<double> rows_, product_values_;

@@ -11,7 +11,7 @@ constexpr double sufficient_decrease = 1e-4;
 constexpr double sufficient_flattening = 0.9;
 constexpr int most_line_trials = 20;
 
-/// Where the cubic through two points is least, kept away from both so that the bracket always shrinks.
+/// The minimum of the cubic through two points, kept away from both so that the bracket always shrinks.
 double between(const LinePoint& low, const LinePoint& high) {
   const double width = high.length - low.length;
   const double bend = low.slope + high.slope - 3 * (high.value - low.value) / width;

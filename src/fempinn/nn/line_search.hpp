@@ -4,7 +4,7 @@
 
 namespace fempinn::detail {
 
-/// A function and its derivative, so far along a line. The value is NaN where there is none.
+/// A function's value and slope at a distance `length` along a line. The value is NaN where there is none.
 struct LinePoint {
   double length;
   double value;

@@ -48,7 +48,7 @@ class UnetLevel {
   UnetLevel(Parameters& parameters, const std::string& network, const NetworkOptions& options, int level, Index inputs)
       : name_(network + ".level" + std::to_string(level)),
         is_finest_(level == 0),
-        // Wider still, the coarse levels would hold nearly all the weights, for a handful of points.
+        // If they were any wider, the coarse levels would hold nearly all the weights, for a handful of points.
         width_(options.channels << std::min(level, 2)),
         entry_(parameters, name_ + ".entry", {.inputs = inputs, .outputs = width_, .stride = level == 0 ? 1 : 2}),
         refine_(parameters, name_ + ".refine", {width_, width_}) {

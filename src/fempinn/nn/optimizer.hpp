@@ -36,7 +36,7 @@ class Optimizer {
   Optimizer(Engine& engine, std::span<const Variable> weights);
 
   std::span<const Variable> weights() const { return weights_; }
-  /// Zeros of the weights' type.
+  /// Adds a variable of the weights' type to the state. It starts as zeros.
   Variable add_state(std::string name, const Shape& shape);
   /// Moves a running average towards `value`, and returns its new value. The average of ones, 1 - decay^steps, is the
   /// correction for the bias of having started from zeros.

@@ -80,7 +80,7 @@ class Soap final : public Optimizer {
     return step < options_.refresh || step % options_.refresh == 0 ? refreshing : 0;
   }
 
-  /// By weight, so that it does not matter which of them share a stack.
+  /// The state is stored weight by weight, so that it does not matter which weights share a stack.
   void archive(detail::StateArchive& archive) const override {
     archive.whole("optimizer/" + bias_.name(), bias_);
     for (const SoapStack& stack : stacks_) {

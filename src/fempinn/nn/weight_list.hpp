@@ -10,11 +10,11 @@
 
 namespace fempinn::detail {
 
-/// Refuse no weights, empty ones or weights of two types, and gradients that do not match the weights.
+/// These refuse an empty list, an empty weight, weights of two types, and gradients that do not match the weights.
 void check_weights(std::span<const Variable> weights);
 void check_gradients(std::span<const Variable> weights, std::span<const Tensor> gradients);
 
-/// All the weights, or something of their shapes, as one vector; and such a vector in the weights' shapes again.
+/// `flat_join` makes one vector, of `total_size` values, from tensors shaped as the weights. `split_like` undoes it.
 Index total_size(std::span<const Variable> weights);
 Tensor flat_join(std::span<const Tensor> tensors);
 std::vector<Tensor> split_like(const Tensor& flat, std::span<const Variable> weights);
