@@ -20,10 +20,10 @@
 namespace fempinn {
 
 struct Body::State : std::enable_shared_from_this<State> {
-  /// The elements of one cell and one rule. In a mesh of several, each has a mesh of its own with all the nodes.
+  /// The elements of one cell and one rule. If there are several blocks, each has a mesh with all the nodes.
   struct Block {
     ElementRule rule;
-    std::vector<std::int32_t> elements;  ///< Empty if it has them all.
+    std::vector<std::int32_t> elements;  ///< Empty if the block has all the elements.
     Mesh own_mesh;
     int points = 0;
     detail::LawClass law = detail::LawClass::isotropic;

@@ -17,7 +17,7 @@ namespace detail {
 /// one such block.
 struct ElementBlock {
   std::array<Tensor, 3> tables;  ///< element_operations.hpp gives the layout.
-  Tensor elements;               ///< Its own, in ascending order; empty if it has them all.
+  Tensor elements;               ///< The block's elements, in ascending order; empty if it has them all.
   ElementRule rule;
   int cell_nodes, points;
   Index element_count;
@@ -34,7 +34,7 @@ class Body {
   Body(Engine& engine, const Mesh& mesh, const ElementRule& rule = {}, std::span<const double> poisson = {});
   /// The same for an anisotropic solid or a scalar unknown. It copies the law's values.
   static Body with_law(Engine& engine, const Mesh& mesh, const BodyLaw& law, const ElementRule& rule = {});
-  /// For a mesh that has been validated for this rule.
+  /// The caller has already validated the mesh for this rule.
   Body(detail::Internal, Engine& engine, const Mesh& mesh, const ElementRule& rule, const BodyLaw& law);
   Body(Engine&, Mesh&&, const ElementRule& = {}, std::span<const double> = {}) = delete;
 
@@ -46,7 +46,7 @@ class Body {
   bool has_material() const;
   double poisson(Index element) const;
   BodyLaw law() const;
-  /// That of the rule or, if the rule says `listed`, of the mesh, as far as the element's cell and law have it.
+  /// The rule's kind, or the mesh's if the rule says `listed`, as far as the element's cell and law allow that kind.
   ElementKind kind(Index element) const;
 
   /// Gives all elements this ratio, in the tables too. They must have had one in common, and the engine must be bound.
@@ -58,7 +58,7 @@ class Body {
   /// G, the most Gauss points of any element. One that has fewer is filled up with points of no volume.
   int point_count() const;
 
-  /// [1, E]
+  /// [1, E]: the volume of each element.
   Tensor volumes(Tape& tape, DType dtype) const;
   /// [1, 1, 1, G, E]: the part of its element's volume that each Gauss point stands for.
   Tensor point_volumes(detail::Internal, Tape& tape, DType dtype) const;

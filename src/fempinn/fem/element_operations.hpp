@@ -37,7 +37,7 @@ struct ElementForm {
   ElementRule rule;
   Field field;
   std::int32_t elastic;  ///< 1 if the stress is C times the field, or times its strain.
-  /// Of the elements, which are all of one cell. Unless they are isotropic eight-node hexahedra, the tables are those
+  /// The elements are all of one cell. Unless they are isotropic eight-node hexahedra, the tables are those
   /// of cell_call.hpp.
   std::int32_t cell_nodes, points, nodes, elements;
   LawClass law = LawClass::isotropic;
@@ -70,7 +70,7 @@ namespace property_row {
 inline constexpr int shape = 0;        ///< Modes 1 to 7 of the coordinates, three rows each.
 inline constexpr int material = 21;    ///< Lambda and mu for a Young's modulus of one.
 inline constexpr int compliance = 23;  ///< As Hex8Pack::read_compliance gives it.
-/// Of `listed` elements: 1 or 0, for whether the element has those modes and whether it projects its dilatation.
+/// These rows hold 1 or 0 for a `listed` element: whether it has those modes, and whether it projects its dilatation.
 inline constexpr int has_modes = 68, projects = 69;
 inline constexpr int end = 70;
 }  // namespace property_row
@@ -81,7 +81,7 @@ inline constexpr int connectivity_rows = 9;
 /// What holds for a whole block of elements.
 struct BlockSummary {
   std::int32_t reach;         ///< The last element that shares a node with one of them.
-  std::int32_t highest_node;  ///< Of theirs.
+  std::int32_t highest_node;  ///< The highest number among their nodes.
   std::int32_t affine;        ///< 1 if all are parallelepipeds, but for rounding in float64.
   /// The first element of a block with the same properties, but for such rounding. In a uniform mesh all blocks name
   /// one, whose properties stay in cache.

@@ -96,7 +96,7 @@ void ElementStrains::set_gradient(int point, int function, const Point& gradient
   }
 }
 
-/// Of an eight-node hexahedron: onto the constants, and perhaps the functions xi_k / J too.
+/// Projects the dilatation of an eight-node hexahedron onto the constants, and perhaps the functions xi_k / J too.
 void ElementStrains::project_dilatation(bool keeps_linear_part) {
   constexpr int corners = 8, columns = 3 * corners;
   const int count = keeps_linear_part ? 4 : 1;

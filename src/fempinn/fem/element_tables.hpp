@@ -17,7 +17,7 @@ class TableWriter {
  public:
   virtual ~TableWriter() = default;
 
-  /// In the order of element_input.
+  /// The shapes of the tables, in the order of element_input.
   virtual std::array<Shape, 3> shapes() const = 0;
   /// Bounds the host memory that filling any of them takes.
   virtual std::size_t scratch_bytes() const = 0;

@@ -10,7 +10,7 @@ class TotalVariation {
  public:
   explicit TotalVariation(const Body& body);
 
-  /// Of `field` [1, E], a float64 scalar. A jump j counts as sqrt(j^2 + smoothing^2) - smoothing, which has a
+  /// Returns a float64 scalar for `field` [1, E]. A jump j counts as sqrt(j^2 + smoothing^2) - smoothing, which has a
   /// derivative at zero.
   Tensor operator()(const Tensor& field, const Tensor& smoothing) const;
 

@@ -8,7 +8,7 @@
 
 namespace fempinn::detail {
 
-/// Each has kernels of its own.
+/// Each class of law has kernels of its own.
 enum class LawClass : std::int32_t { isotropic, anisotropic, conduction };
 
 inline constexpr int tensor_entries = 21;

@@ -10,7 +10,7 @@ namespace fempinn::detail {
 namespace {
 
 constexpr std::size_t mebibyte = 1 << 20;
-/// For code that has not been paged in yet, the history, and the buffers of HDF5.
+/// Room for code that has not been paged in yet, the history, and the buffers of HDF5.
 constexpr std::size_t host_allowance = 10 * mebibyte;
 /// The resident memory of two launches of one command differs a little.
 constexpr std::size_t launch_scatter = 3 * mebibyte;

@@ -29,7 +29,7 @@ class MemoryBudget {
   /// to the cap and to its own free memory.
   MemoryBudget(const Backend& backend, std::optional<std::size_t> cap, std::size_t reading_bytes = 0);
   MemoryBudget(const Backend& backend, const Case& problem);
-  /// For a command that gives `results` every sample.
+  /// Also counts the results, for a command that gives `results` every sample.
   MemoryBudget(const Backend& backend, const Case& problem, ResultSink& results);
 
   /// Tells `results` how many samples are to come, and counts them if it will keep them.
@@ -37,11 +37,11 @@ class MemoryBudget {
 
   /// For a process that does nothing but one command: what it took earlier, to read the case, counts in every budget.
   static void count_from_launch();
-  /// For one of several ranks. It holds for every later budget of this process.
+  /// Limits this process, as one of several ranks, to a share of the free memory in every later budget.
   static void take_only(const Share& share);
 
   std::size_t limit() const { return limit_; }
-  /// For work that has to stay within a peak that was promised.
+  /// Lowers the limit, for work that has to stay within a peak that was promised.
   void lower_to(std::size_t limit) { limit_ = std::min(limit_, limit); }
   const std::vector<std::string>& notes() const { return device_.notes; }
 

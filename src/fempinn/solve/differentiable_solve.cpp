@@ -45,7 +45,7 @@ detail::ReferenceSolve repeated_reference(const Body& body, std::span<const std:
            .takes_voxels = true}};
 }
 
-/// In float64, and spread over the batch.
+/// Checks an operand's shape, casts it to float64 and broadcasts it over the batch.
 Tensor solve_operand(const char* name, const Tensor& values, const Shape& shape) {
   if (values.shape() != shape && values.shape() != shape.with(0, 1)) {
     detail::refuse("DifferentiableSolve: expected {} of {} or {}, but got {}", name, shape.text(),
@@ -190,7 +190,7 @@ struct DifferentiableSolve::State {
   std::vector<double> scale_values, mean_values;
   std::optional<Hyperelastic> hyperelastic;
   Program iterate{};
-  std::optional<Posed> posed;  ///< Set while a loss is recorded; its tensors, once that has solved.
+  std::optional<Posed> posed;  ///< Set while a loss is recorded. Its tensors are empty until the loss solves.
   bool is_preconditioned = false;
   int iterations = 0;
 };

@@ -16,9 +16,9 @@ struct DifferentiableSolveOptions {
   double tolerance = 1e-8;
   /// The most memory that a direct factor may take; beyond it the preconditioner is multigrid.
   std::size_t factor_bytes = std::size_t{3} << 30;
-  int threads = 0;  ///< Of `precondition`, which runs on the host; 0 for every core.
-  /// For large deformation. The solve is then Newton's method, to this relative residual, and its adjoint has the
-  /// tangent.
+  int threads = 0;  ///< The host's threads for `precondition`; 0 for every core.
+  /// A material for large deformation. The solve is then Newton's method, to a relative residual of `tolerance`, and
+  /// its adjoint uses the tangent.
   std::optional<Material> material;
 };
 
@@ -60,14 +60,14 @@ class DifferentiableSolve {
   /// Fits the preconditioner to the moduli of the latest run. Iterations grow as the moduli move away from those.
   void precondition();
 
-  /// Of the latest run: [B, N, 3], and the iterations of both solves together.
+  /// The latest run's displacement [B, N, 3], and the iterations of both its solves together.
   const Variable& displacement() const;
   int iterations() const;
 
   /// What a run leaves to the next, and so what a checkpoint has to hold: the last solutions of the two solves, and the
   /// moduli of the preconditioner.
   std::array<Variable, 3> memory(detail::Internal) const;
-  /// Takes up a memory that has been written.
+  /// Rebuilds the preconditioner after the variables of `memory` have been written.
   void restore(detail::Internal);
 
  private:

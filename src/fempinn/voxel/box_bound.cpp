@@ -11,8 +11,8 @@ namespace {
 /// The sums of the sources in boxes of nodes, with x running fastest.
 struct SourceBoxes {
   GridPosition nodes;
-  GridPosition sizes{1, 1, 1};  ///< Of the boxes, but for those at the far ends.
-  Index stride;                 ///< From row to row.
+  GridPosition sizes{1, 1, 1};  ///< The size of a box in nodes. Boxes at the far ends may be smaller.
+  Index stride;                 ///< The step in `sums` from row to row.
   std::vector<double> sums;
 
   Index count(int axis) const { return divide_up(nodes[axis], sizes[axis]); }

@@ -89,10 +89,10 @@ class CellHomogenizer {
   /// One load, and where its solve stands.
   struct Load {
     VoxelSolver::Unknown unknown;
-    Program measure_works;    ///< Of the solver's residual, on the fluctuations of this load and the earlier ones.
+    Program measure_works;    ///< Finds the residual's work on the fluctuations of this load and earlier ones.
     double voigt = 0;         ///< Its entry on the diagonal of the mean tensor.
-    double energy = 0;        ///< Twice that of the whole field.
-    double bound = INFINITY;  ///< On the energy norm of the fluctuation's error.
+    double energy = 0;        ///< Twice the energy of the whole field.
+    double bound = INFINITY;  ///< Bounds the energy norm of the fluctuation's error.
     int iterations = 0;
   };
 
@@ -121,7 +121,7 @@ class CellHomogenizer {
     load.energy = load.voigt * volume_;
   }
 
-  /// Plane by plane, so that no whole field is on the host.
+  /// The moduli are written plane by plane, so that no whole field is on the host.
   void write_moduli() const {
     const Index height = cell_.shape.voxels[1];
     const auto write = [&](const std::vector<double>& by_label, double unit, const Variable& own,
@@ -159,7 +159,7 @@ class CellHomogenizer {
     });
   }
 
-  /// The first guesses at the bound's looseness are low ones for real images.
+  /// The first guess at the bound's looseness is on the low side for real images.
   void improve(Load& load, double share) {
     const auto wanted = [&](double gain) {
       return std::sqrt(share * (std::max(load.energy - gain, 0.0) + floor_ * volume_));

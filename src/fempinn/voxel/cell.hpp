@@ -19,7 +19,7 @@ struct VoxelJob {
   double tolerance;
   int threads;
   std::shared_ptr<Backend> backend;
-  Ranks& ranks;  ///< They share the loads.
+  Ranks& ranks;  ///< The ranks divide the loads among them.
   /// Called with the plan of each attempt, before its arena is allocated. Only where float32 fails to reach the
   /// tolerance is there a second.
   std::function<void(const MemoryPlan&)> reserve;

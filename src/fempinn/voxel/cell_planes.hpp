@@ -34,7 +34,7 @@ class CellPlanes {
     read_nodes(cell_.shape.wrapped(++z_ + 1, 2));
   }
 
-  /// At a voxel's lowest corner.
+  /// The fluctuation at a voxel's lowest corner.
   double fluctuation(int component, Index x, Index y) const { return low_[component * plane_size_ + y * stride_ + x]; }
 
   /// Calls visit(x, label, strain, stress) with the means over each voxel of a row.

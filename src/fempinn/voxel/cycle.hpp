@@ -29,7 +29,7 @@ class VoxelCycle {
   const VoxelCycleOptions& options() const { return options_; }
   Shape field_shape() const { return {options_.components, grid().size()}; }
 
-  /// As VoxelStiffness has them.
+  /// The finest grid's moduli, in the form that VoxelStiffness takes.
   const Variable& mu() const { return levels_[0].mu; }
   const Variable& ratio() const { return levels_[0].ratio; }
   /// [C, M], with supports: 1 at each degree of freedom that is held.

@@ -92,7 +92,7 @@ struct VoxelPaths<components>::State {
     return arm;
   }
 
-  /// Breadth first, so that each voxel's children follow one another in `order`.
+  /// The tree grows breadth first, so that each voxel's children follow one another in `order`.
   void grow_tree(Index root, std::vector<std::int32_t>& pieces) {
     const auto piece = static_cast<std::int32_t>(starts.size());
     starts.push_back(std::ssize(order));
@@ -176,7 +176,7 @@ struct VoxelPaths<components>::State {
     return forces;
   }
 
-  /// The forces at the joints that bring each piece into equilibrium, or none if there are none such.
+  /// The forces at the joints that bring each piece into equilibrium, or nothing if no such forces exist.
   std::optional<Eigen::VectorXd> balance(std::span<const double> residual) const {
     Eigen::VectorXd loads = Eigen::VectorXd::Zero(resultants.rows()), forces = Eigen::VectorXd::Zero(resultants.cols());
     for (Index piece = 0; piece + 1 < std::ssize(starts); ++piece) {
@@ -254,9 +254,9 @@ struct VoxelPaths<components>::State {
   std::vector<std::uint8_t> owned;   ///< By voxel: the corners whose residual it takes.
   double softest;
   std::vector<std::int32_t> order;  ///< The solid voxels, piece by piece, each after its parent.
-  std::vector<Index> starts;        ///< Of the pieces in `order`.
+  std::vector<Index> starts;        ///< Where each piece starts in `order`.
   std::vector<JointEnd> ends;
-  Eigen::SparseMatrix<double> resultants;  ///< Of the joints' forces on each piece, about its root.
+  Eigen::SparseMatrix<double> resultants;  ///< Sums the joints' forces on each piece, about its root.
   Eigen::VectorXd scales;
   Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> factor;
 };

@@ -17,7 +17,7 @@ class VoxelPaths {
   /// The layout is periodic, and borrowed.
   explicit VoxelPaths(const VoxelLayout& layout);
   ~VoxelPaths();
-  /// With joints at the sides, and at one node in thirty elsewhere.
+  /// Estimates its memory, assuming joints at the cell's sides and at one node in thirty elsewhere.
   static std::size_t bytes(const VoxelLayout& layout);
 
   /// Gives a shear modulus, times the volume, with which a voxel would be no stiffer if it had no lambda. Voxels are

@@ -33,7 +33,7 @@ struct ScaledCell {
   VoxelShape shape;
   double modulus, length;
   std::vector<double> mu, ratio;  ///< The ratio is lambda over mu. A conductivity takes the place of mu.
-  std::vector<Index> counts;      ///< Of the voxels with each label.
+  std::vector<Index> counts;      ///< The number of voxels with each label.
   double softest = INFINITY, stiffest = 0;
   bool has_voids = false, is_auxetic = false, has_ratios = false;
 };

@@ -40,7 +40,7 @@ class VoxelSolver {
   /// The cycle is borrowed. `dtype` is that of the fields: the cycle's, or float64.
   VoxelSolver(const VoxelCycle& cycle, DType dtype);
 
-  /// In the type of the fields. Where that is not the cycle's, the caller writes `mu` and `ratio` here too.
+  /// The moduli in the type of the fields. Where that is not the cycle's type, the caller has to write these too.
   const Variable& mu() const { return mu_; }
   const Variable& ratio() const { return ratio_; }
   VoxelStiffness stiffness(Tape& tape) const;
@@ -50,7 +50,7 @@ class VoxelSolver {
 
   /// [C, M]: the unbalanced forces, with the reactions, after `measure` and `improve`.
   const Variable& residual() const { return precise_ ? precise_ : residual_; }
-  /// [C, M]: that of the latest iteration, in no particular units.
+  /// [C, M]: the search direction of the latest iteration, in no particular units.
   const Variable& direction() const { return direction_; }
 
   void measure(const Unknown& unknown);

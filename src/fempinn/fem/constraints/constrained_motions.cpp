@@ -18,7 +18,7 @@ namespace {
 using SparseColumns = Eigen::SparseMatrix<double>;
 using Triplets = std::vector<Eigen::Triplet<double, Index>>;
 
-/// Constraints stop a motion if the square of what it does to them is this share of what its terms do one by one.
+/// Constraints stop a motion whose squared violation of them is over this share of its value with no cancellation.
 constexpr double least_restraint = 1e-10;
 /// A pin may carry this share of the forces, as in `FreeMotions`.
 constexpr double pinned_share = 3e-5;
@@ -151,8 +151,8 @@ struct ConstrainedMotions::State {
   bool is_scalar;
   std::vector<Index> all_pins, pins;
   SparseColumns restrained;           ///< The motions that the constraints feel, scaled.
-  SparseColumns reactions;            ///< For each of those, C^T C times it.
-  Eigen::MatrixXd minus_inverse;      ///< Of their Gram matrix under C.
+  SparseColumns reactions;            ///< C^T C times each of them, where C is `constraint_rows`.
+  Eigen::MatrixXd minus_inverse;      ///< Minus the inverse of their Gram matrix under C.
   SparseColumns left, weighted_left;  ///< The motions that are left, and the same times the nodes' volumes.
   Eigen::SimplicialLDLT<SparseColumns> mass;
   mutable Eigen::VectorXd work, amounts;

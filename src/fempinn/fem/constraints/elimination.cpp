@@ -14,7 +14,7 @@ namespace {
 
 /// A coefficient that has fallen to this share of what was added into it has cancelled.
 constexpr double cancelled_share = 1e-9;
-/// The first term is eliminated unless another of the mesh's is this many times as large.
+/// The first term is eliminated unless a term at a node of an element is this many times as large.
 constexpr double pivot_ratio = 1e3;
 /// Equations that repeat each other have to agree to this share of the largest value.
 constexpr double agreement = 1e-6;

@@ -30,10 +30,10 @@ class Elimination {
   bool is_held(Index dof) const { return free_[dof] == 0 && !dependent(dof); }
   /// Whether what acts on a degree of freedom is a force, and not a moment or the like.
   bool takes_force(Index dof) const { return !std::ranges::binary_search(generalised_, dof); }
-  /// A line for each equation, of those that stand alone, that follows from the others.
+  /// A message for each constraint of a single equation that follows from the other constraints.
   const std::vector<std::string>& repeats() const { return repeats_; }
 
-  /// Gives the dependent values their combinations of the others, times no offset or all of it.
+  /// Sets each dependent value to its combination of the others, plus `offset_share` (0 or 1) times its offset.
   void follow(std::span<double> values, double offset_share) const;
   /// The transpose: moves the forces on dependent degrees of freedom to those that they depend on.
   void reduce(std::span<double> forces) const;
@@ -49,7 +49,7 @@ class Elimination {
   };
 
   std::vector<std::uint8_t> free_;
-  std::vector<std::int32_t> places_;  ///< In `dependents_`, or -1. It is empty if there is no constraint.
+  std::vector<std::int32_t> places_;  ///< By dof: its place in `dependents_`, or -1. Empty with no constraints.
   std::vector<Dependent> dependents_;
   std::vector<Condition> conditions_;
   std::vector<std::string> repeats_;

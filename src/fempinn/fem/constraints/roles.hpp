@@ -1,4 +1,4 @@
-// What an equation, or a node that only equations have, stands for.
+// Tells supports from links among the constraints, and translations from rotations at nodes that no element uses.
 #pragma once
 
 #include <fempinn/fem/constraints/constraint.hpp>

@@ -9,7 +9,7 @@
 
 namespace fempinn::detail {
 
-/// The point of some faces that is nearest to another.
+/// The projection of a point onto a face.
 struct Footing {
   Face face;
   Point position;
@@ -45,13 +45,13 @@ Constraint shifted_tie(const Mesh& mesh, std::span<const std::int32_t> nodes, st
 /// Ties all faces that touch without sharing their nodes, hanging nodes among them. The finer side follows the other.
 Constraint ties_of_contacts(const Mesh& mesh, const std::vector<bool>& is_constrained);
 
-/// Such an equation is a support in local axes.
+/// An equation whose terms are all at one node is a support in local axes.
 inline bool is_of_one_node(const Equation& equation) {
   return std::ranges::all_of(equation.terms,
                              [&](const Equation::Term& term) { return term.dof / 3 == equation.terms[0].dof / 3; });
 }
 
-/// [N]: whether an equation has the node, along with another. It is empty if there is no constraint.
+/// [N]: whether an equation links the node to another. It is empty if there is no constraint.
 std::vector<bool> constrained_nodes(const Mesh& mesh, std::span<const Constraint> constraints);
 
 }  // namespace fempinn::detail

@@ -93,7 +93,7 @@ class AffineElement {
   /// The natural cube's volume, with the two eighths that sums_of and its transpose leave out.
   static constexpr T volume_scale = T(8) / 64;
 
-  /// Eight times the modes. One component at a time fits in the registers.
+  /// Returns eight times the modes. It takes one component at a time, which fits in the registers.
   template <int width>
   FEMPINN_PORTABLE static Octet<SmallVector<Real, width>> sums_of(const Octet<SmallVector<Real, width>>& corners) {
     Octet<SmallVector<Real, width>> sums;

@@ -70,7 +70,7 @@ class ElasticElement {
     return force;
   }
 
-  /// The transpose of that.
+  /// The transpose of `force` for a constant field.
   FEMPINN_PORTABLE Voigt<Real> integral(const Vectors& u) const {
     return hooke_if_elastic(symmetric_product(u, gradient_integrals(shape_, quadrature_.mean_square)));
   }
@@ -87,7 +87,7 @@ class ElasticElement {
     return rows;
   }
 
-  /// The transpose of that, added to `force`.
+  /// The transpose of `gradient`, added to `force`.
   FEMPINN_PORTABLE void add_point_force(Vectors& force, const GaussPoint<T>& point, const Triad<Real>& rows) const {
     const Frame<Real> frame = frame_at(shape_, point.at);
     Triad<Real> flux;

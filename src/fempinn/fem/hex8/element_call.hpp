@@ -47,7 +47,7 @@ struct ElementCall {
   bool is_work;
   int property_rows;
   Index samples, nodes, elements;
-  /// The values a sample of each operand and of the result; 0 for a weight that all samples share.
+  /// The number of values per sample in each operand and in the result; 0 for a weight that all samples share.
   Index first_stride, second_stride = 0, result_stride;
 
   const T* properties = nullptr;
@@ -107,7 +107,7 @@ struct ElementCall {
     return call;
   }
 
-  /// Of the block that holds this element.
+  /// The summary of the block that holds this element.
   FEMPINN_PORTABLE BlockSummary summary(Index element) const {
     const std::int32_t* row =
         connectivity + (element & -element_block) * connectivity_rows + summary_row * element_block;
@@ -118,7 +118,7 @@ struct ElementCall {
   bool has_second_;
 };
 
-/// An element's row of a corner field, and back.
+/// These two convert an element's corner tensors to its row of a corner field, and back.
 template <class Real>
 FEMPINN_PORTABLE SmallVector<Real, 48> flattened(const Octet<Voigt<Real>>& corners) {
   SmallVector<Real, 48> row;

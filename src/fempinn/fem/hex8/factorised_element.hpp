@@ -88,7 +88,7 @@ class FactorisedElement {
     return axis == 0 ? point >> 1 : axis == 1 ? (point & 1) | (point >> 1 & 2) : point & 3;
   }
 
-  /// In Abaqus order.
+  /// The corner at one end of a line, numbered as in Abaqus.
   FEMPINN_PORTABLE static int corner_at(int axis, int line, int side) {
     const int below = (1 << axis) - 1;
     return lexicographic((line & below) | side << axis | (line & ~below) << 1);
@@ -98,7 +98,7 @@ class FactorisedElement {
     return {lines[0][line_through(point, 0)], lines[1][line_through(point, 1)], lines[2][line_through(point, 2)]};
   }
 
-  /// Store by store, since a block this large would be cleared by a string instruction that is slow to start.
+  /// It stores vector by vector: a block this large would be cleared by a string instruction that is slow to start.
   FEMPINN_PORTABLE static Lines zeros() {
     Lines lines;
     FEMPINN_UNROLL
@@ -106,7 +106,7 @@ class FactorisedElement {
     return lines;
   }
 
-  /// From the corners of a square to its points. It is its own transpose.
+  /// Interpolates from the corners of a square to its Gauss points. It is its own transpose.
   FEMPINN_PORTABLE static SmallVector<Real, 4> blended(const Real& a, const Real& b, const Real& c, const Real& d) {
     const Real e = a + far * b, f = b + far * a, g = c + far * d, h = d + far * c;
     return {e + far * g, f + far * h, g + far * e, h + far * f};
@@ -146,7 +146,7 @@ class FactorisedElement {
     return slopes;
   }
 
-  /// The transpose of that.
+  /// The transpose of `slopes_of`.
   FEMPINN_PORTABLE static Vectors forces_of(const Lines& flux) {
     Vectors force;
     FEMPINN_UNROLL

@@ -14,7 +14,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// From about here `full` elements are a tenth too stiff, or more.
+/// From about this Poisson's ratio on, `full` elements are a tenth too stiff, or more.
 constexpr double locking_poisson = 0.48;
 /// In bending, false shear adds about 0.4 (element length / thickness)^2 to the stiffness: 8% at this ratio.
 constexpr double locking_length_ratio = 0.45;
@@ -33,7 +33,7 @@ class Chords {
   Chords(const Mesh& mesh, double unit)
       : mesh_(mesh), neighbours_(mesh), unit_(unit), lengths_(3 * mesh.element_count(), unseen) {}
 
-  /// In the unit that it was given.
+  /// The result is in the unit that the constructor was given.
   double length(Index element, int axis) {
     const Index start = 3 * element + axis;
     if (lengths_[start] != unseen) return lengths_[start];

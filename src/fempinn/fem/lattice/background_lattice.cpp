@@ -31,7 +31,7 @@ class Hull {
 
   double volume() const { return volume_; }
   const Octet<Point>& shape() const { return shape_; }
-  /// The same, but as long along each axis as the longest edge, since those of a collapsed hexahedron differ so.
+  /// The shape, stretched along each axis to its longest edge, since a collapsed hexahedron's edges differ widely.
   const Octet<Point>& reach() const { return reach_; }
 
   /// Cuts each axis into so many pieces, and calls visit(centre, volume) for each. The volumes add up to the element's.
@@ -123,7 +123,7 @@ BackgroundLattice::BackgroundLattice(const Mesh& mesh, bool is_nodal, double spa
   const double share = is_nodal ? static_cast<double>(mesh.element_count()) / nodes : 1;
   Point cells;
   for (Point size = spacing * typical_box(mesh, share);; size = 1.02 * size) {
-    // Not 0.5, so that rounding does not decide for a part that is a whole number of half elements long.
+    // With 0.5 for 0.51, rounding errors would decide for a part that is a whole number of half elements long.
     for (int axis = 0; axis < 3; ++axis)
       cells[axis] = std::max(1.0, std::floor((high[axis] - low[axis]) / size[axis] + 0.51));
     if ((cells[0] + 1) * (cells[1] + 1) * (cells[2] + 1) <= most_points) break;

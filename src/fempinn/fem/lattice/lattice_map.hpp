@@ -25,14 +25,14 @@ class LatticeMap {
 
   /// D, H and W.
   const std::array<Index, 3>& extents() const;
-  /// The same for the nodes of a valid mesh at a spacing of 1, with no engine.
+  /// The extents for a nodal field on a valid mesh at a spacing of 1. It needs no engine.
   static std::array<Index, 3> extents_of(const Mesh& mesh);
   /// Whether the mesh is its own lattice.
   bool is_block() const;
 
   /// [B, N, C] or [B, E, C] to the lattice, which gets zeros away from the mesh.
   Tensor to_lattice(const Tensor& field) const;
-  /// The way back. Nodes that no element uses get zeros.
+  /// From the lattice to [B, N, C] or [B, E, C]. Nodes that no element uses get zeros.
   Tensor from_lattice(const Tensor& image) const;
 
   /// [1, D, H, W, 1]: how much of the cell around each point the mesh fills; about 1 inside, 1/2 on a face, 0 outside.

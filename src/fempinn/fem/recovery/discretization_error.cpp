@@ -33,7 +33,7 @@ inline Voigt<FaceValues> face_stress(const Voigt<float>* vertices, const FaceTab
   return stress;
 }
 
-/// Of unit length, or zero.
+/// Scales a vector to unit length, unless it is zero.
 Vec3<float> direction_of(const Point& vector) {
   const Vec3<float> rounded{static_cast<float>(vector[0]), static_cast<float>(vector[1]),
                             static_cast<float>(vector[2])};

@@ -28,7 +28,7 @@ class DiscretizationError {
   /// All are borrowed: `poisson` is [E], and `fixed` is [N, 3] or empty. Only the constructor allocates.
   DiscretizationError(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson,
                       std::span<const std::uint8_t> fixed);
-  /// The most that it holds, however the elements are numbered.
+  /// The most memory that it holds, however the elements are numbered.
   static std::size_t bytes(const Mesh& mesh);
 
   /// The sample's arrays are borrowed until the last `add`.
@@ -66,7 +66,7 @@ class DiscretizationError {
   const FaceTable& faces_;
   std::span<const double> poisson_;
   std::span<const std::uint8_t> fixed_;
-  std::vector<float> volumes_;  ///< Each is weighted for its cell.
+  std::vector<float> volumes_;  ///< Each element's volume, times the `shape_weight` of its cell.
 
   // These are rings, in which an element has the place `element & mask_`.
   Index mask_, vertices_;

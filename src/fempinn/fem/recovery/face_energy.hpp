@@ -31,17 +31,17 @@ struct ElasticConstants {
   bool operator==(const ElasticConstants& other) const { return shear == other.shear && per_bulk == other.per_bulk; }
 };
 
-/// For a face with 3 or 4 corners. The fourth value of a triangle does not count.
+/// The energies on a face with 3 or 4 corners. The fourth value of a triangle does not count.
 template <int corners>
 class FaceEnergy {
  public:
-  /// The least that a stress with this traction can have.
+  /// The least energy that a stress with this traction can have.
   static float of_traction(const Vec3<FaceValues>& whole, const Vec3<FaceValues>& n, float shear, float longitudinal) {
     const FaceValues across = dot(whole, n);
     return mean(1 / longitudinal * squares(across) + 1 / shear * squares(whole - across * n));
   }
 
-  /// The least, over 2 mu, of a strain with these components in the plane. The shears are a tensor's.
+  /// The least energy, over 2 mu, of a strain with these components in the plane. The shears are a tensor's.
   static float of_plane_strain(const Voigt<FaceValues>& e, const Vec3<FaceValues>& n, float plane_ratio) {
     // The part in the plane is e - n (x) h - h (x) n.
     const Vec3<FaceValues> along = traction(e, n), h = along - 0.5f * dot(along, n) * n;

@@ -20,8 +20,8 @@ inline double squared_von_mises(const Voigt<double>& s) {
 /// fall into sides, between which the modulus or Poisson's ratio jumps, and each side has an average of its own.
 class NodalStress {
  public:
-  /// The mesh and its faces are borrowed. `poisson` is [E]. So is `regions`, unless it is empty, and no side has two
-  /// of those. Only the constructor allocates.
+  /// The mesh and its faces are borrowed. `poisson` is [E]. `regions` is [E] or empty, and no side spans two regions.
+  /// Only the constructor allocates.
   NodalStress(const Mesh& mesh, const FaceTable& faces, std::span<const double> poisson,
               std::span<const std::int32_t> regions = {});
   static std::size_t bytes(const Mesh& mesh);
@@ -40,7 +40,7 @@ class NodalStress {
   /// Gives each node the mean of its most stressed side, times `unit`, and fills `von_mises` [N].
   void average(double unit, std::span<double> von_mises);
 
-  /// After `average`, as SampleResult has them.
+  /// After `average`, these give the fields of the same names in SampleResult.
   std::span<const double> side_stress() const { return others_; }
   std::span<const std::int32_t> corner_sides() const { return corner_sides_; }
 

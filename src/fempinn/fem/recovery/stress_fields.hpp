@@ -12,7 +12,7 @@ class DerivedField {
   DerivedField() = default;
   DerivedField(Engine& engine, const char* name, const Shape& shape, FunctionRef<Tensor(Tape&)> formula);
 
-  /// One that the host writes.
+  /// A field that the host writes, and that so has no program.
   explicit DerivedField(const Variable& values) : values_(values) {}
 
   void compute() const {

@@ -11,7 +11,7 @@
 namespace fempinn::detail {
 namespace {
 
-/// Every iterate is a right displacement, so these only decide how straight the pieces end up.
+/// Every iterate is a valid solution, so these limits only decide how straight the pieces end up.
 constexpr int most_straightening_iterations = 200;
 constexpr double straightening_tolerance = 1e-8;
 

@@ -24,7 +24,7 @@ class HingeMotions {
 
   const Mesh* mesh_;
   const RigidPieces* pieces_;
-  std::vector<Index> pins_;                   ///< In RigidPieces::springs.
+  std::vector<Index> pins_;                   ///< The places of the hinges' pins in RigidPieces::springs.
   std::vector<std::int32_t> node_pieces_;     ///< [N]: a piece that has the node, or -1.
   std::vector<double> element_counts_;        ///< By piece.
   std::vector<RigidPieces::Motion> motions_;  ///< By piece.

@@ -219,7 +219,7 @@ class RigidPieces::Factorisation {
     return true;
   }
 
-  /// Those that the supports alone hold come first, so that they lean on no other.
+  /// Pieces that the supports alone hold come first, so that they lean on no other.
   void settle_resting_pieces() {
     std::vector<std::int32_t> order, touched;
     for (std::int32_t piece = 0; piece < elements_.rows(); ++piece) {
@@ -256,7 +256,7 @@ class RigidPieces::Factorisation {
       }
     }
 
-    // Those with the fewest neighbours go first. Among equals the least held do, as they are the ones to blame.
+    // Pieces with the fewest neighbours go first, and of those the least held, which an error message should name.
     const auto rank = [&](std::int32_t k) { return std::tuple(couplings_[k].size(), restraints_[k].springs, k); };
     std::set<std::tuple<std::size_t, double, std::int32_t>> queue;
     for (std::int32_t piece = 0; piece < elements_.rows(); ++piece) {
@@ -338,7 +338,7 @@ void RigidPieces::add_force(Motion& resultant, Index piece, Index node, const Po
 
 void RigidPieces::balance(std::span<Motion> loads, std::span<double> spring_forces) const {
   for (Index place = columns_at_.rows() - 1; place >= 0; --place) {
-    // A piece's load gives way to the amplitudes of its six columns, and those give way to its motion.
+    // A piece's load is overwritten by the amplitudes of its six columns, and those by its motion.
     const std::span<const std::int32_t> columns = columns_at_[place];
     for (std::size_t first = 0; first < columns.size();) {
       const std::int32_t piece = columns_[columns[first]].piece;

@@ -35,10 +35,10 @@ class RigidPieces {
 
   /// Motions that strain nothing. Each has a pin: a further spring to the ground, which stops it.
   struct Freedom {
-    Index element;  ///< The first of those that move.
+    Index element;  ///< The first of the elements that move.
     Origin origin;
     std::vector<Motion> motions;  ///< Translations come first.
-    Index first_pin;              ///< In `springs`; the others follow.
+    Index first_pin;              ///< The place of its first pin in `springs`; the others follow.
     bool is_hinged;               ///< Whether it is a piece that moves against the rest of its body.
     bool is_adrift;               ///< Whether it is one of several bodies, and has no support at all.
   };
@@ -57,7 +57,7 @@ class RigidPieces {
   /// Adds a force at a node to the resultant on a piece.
   void add_force(Motion& resultant, Index piece, Index node, const Point& force) const;
   /// Finds the force that each spring puts on its `piece`, and opposite on the `other`, so that every piece is in
-  /// equilibrium under its resultant in `loads`, which gives way to its motion. It allocates nothing.
+  /// equilibrium under its resultant in `loads`, which is overwritten by its motion. It allocates nothing.
   void balance(std::span<Motion> loads, std::span<double> spring_forces) const;
 
  private:

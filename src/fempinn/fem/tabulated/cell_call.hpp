@@ -56,7 +56,7 @@ struct CellCall : CellLayout {
   ElementForm form;
   bool is_work, is_transposed;
   Index samples;
-  /// The values a sample of each operand and of the result; 0 for a weight that all samples share.
+  /// The number of values per sample in each operand and in the result; 0 for a weight that all samples share.
   Index first_stride, second_stride = 0, result_stride;
 
   const T* properties = nullptr;

@@ -113,7 +113,7 @@ class TabulatedElement {
     return scale * symmetric_times(0, strain);
   }
 
-  /// By the matrix whose lower triangle starts at a row of the table.
+  /// Multiplies x by the symmetric matrix whose lower triangle starts at a row of the table.
   template <int size>
   FEMPINN_PORTABLE SmallVector<Real, size> symmetric_times(int first_row, const SmallVector<Real, size>& x) const {
     SmallVector<Real, size> y{};
@@ -178,7 +178,7 @@ class TabulatedElement {
     enrich<false>(strains);
   }
 
-  /// What links a point to a value of a field that is not a displacement.
+  /// The weight of a field's value `a` at Gauss point `g`, for any field but a displacement.
   FEMPINN_PORTABLE T share(int g, int a) const {
     if (call_.form.field == Field::element) return 1;
     const int column = is_extrapolated(call_.form.field) ? CellLayout::fit_column : CellLayout::value_column;
@@ -189,7 +189,7 @@ class TabulatedElement {
     return call_.form.elastic ? stress(scale, value) : scale * value;
   }
 
-  /// It is relative to the first node, so that a translation has no strain at all.
+  /// The displacement is taken relative to the first node, so that a translation has no strain at all.
   FEMPINN_PORTABLE void read_displacement(Vec3<Real>* u) const {
     const Vec3<Real> origin = lanes_.template read_node<3>(first_, 0);
     for (int a = 1; a < count_; ++a) u[a] = lanes_.template read_node<3>(first_, a) - origin;
@@ -206,7 +206,7 @@ class TabulatedElement {
     return slopes;
   }
 
-  /// The transpose of that.
+  /// The transpose of `natural_gradient`, added to `forces`.
   FEMPINN_PORTABLE void add_flux(Vec3<Real>* forces, int g, const Axes& flux) const {
     const T* row = basis(g);
     for (int a = 0; a < count_; ++a, row += CellLayout::basis_columns) {
@@ -236,7 +236,7 @@ class TabulatedElement {
     }
   }
 
-  /// The same for a scalar, in a third of the work.
+  /// What `add_elastic_forces` does, for a scalar and in a third of the work.
   FEMPINN_PORTABLE void add_conducted_heat(Vec3<Real>* forces) const {
     Vec3<Real> u[most_cell_nodes];
     read_displacement(u);

@@ -1,5 +1,5 @@
-// The three operations on a grid of voxels, as a back end sees them. Each call computes one place of its result, as
-// the CPU's reference kernels do, and a GPU's threads but for the stencil. The tuned kernels take only its operands.
+// The three operations on a grid of voxels, as a back end sees them. Each call computes one place of its result, as the
+// CPU's reference kernels and a GPU's threads do. The CPU's tuned kernels and the GPU's stencil use only its operands.
 #pragma once
 
 #include <bit>
@@ -9,12 +9,12 @@
 
 namespace fempinn::detail {
 
-/// x [C, M], mu [1, M], ratio [1, M] or [1, 1], the table of packs, and then those of b, the weights and the mean
-/// gradient that the form has.
+/// Inputs: x [C, M], mu [1, M], ratio [1, M] or [1, 1], the table of packs, and then those of b, the weights and the
+/// mean gradient that the form has.
 extern const Operation voxel_stencil_operation;
-/// u and v [C, M], ratio, the table.
+/// Inputs: u and v [C, M], the ratio, and the table of packs.
 extern const Operation voxel_work_operation;
-/// x [C, M], its table, the result's table, and optionally an addend.
+/// Inputs: x [C, M], its table, the result's table, and optionally an addend.
 extern const Operation voxel_transfer_operation;
 
 /// A shape as attributes, which may hold no floating-point number.
@@ -72,7 +72,7 @@ struct StencilOperands {
   const double* gradient;
   Real* result;
   Index ratio_step;    ///< 0 if all voxels have one ratio, and otherwise 1.
-  Index weights_step;  ///< From one component to the next.
+  Index weights_step;  ///< The step from one component's weights to the next's.
   double factor;
   bool has_x;
 
@@ -185,7 +185,7 @@ struct WorkCall : WorkOperands<Real> {
 /// where a count is odd their nodes do not coincide.
 enum class Transfer : std::int32_t {
   prolong,   ///< Linear interpolation from the nodes of a coarser grid.
-  restrict,  ///< Its transpose, as the second of each pair is.
+  restrict,  ///< The transpose of `prolong`. Each later pair is likewise a map and its transpose.
   split,     ///< Each voxel takes the mean over the voxels of a coarser grid that it lies in.
   merge,     ///< Each voxel takes the sum of those of a finer grid, by the share of them that it holds.
   to_nodes,  ///< Each node takes the sum of its eight voxels, in the same grid.

@@ -49,7 +49,7 @@ struct VoxelModuli {
   }
 
   Value mu, lambda, linear_lambda, bilinear_lambda;
-  Value locking_mu;  ///< Of the shear that bending leaves in the plain element.
+  Value locking_mu;  ///< The modulus of the false shear that bending leaves in the plain element.
 };
 
 template <class Value>
@@ -59,7 +59,7 @@ FEMPINN_PORTABLE void butterfly(Value& first, Value& second) {
   first = sum;
 }
 
-/// From the corners, which have a bit for each axis, to the modes.
+/// Transforms values at the corners, whose numbers have a bit for each axis, to the modes.
 template <class Value>
 FEMPINN_PORTABLE void to_walsh(Value (&u)[8]) {
   FEMPINN_UNROLL
@@ -70,7 +70,7 @@ FEMPINN_PORTABLE void to_walsh(Value (&u)[8]) {
   for (int k = 0; k < 4; ++k) butterfly(u[k], u[k + 4]);
 }
 
-/// The transpose of that, at one corner.
+/// The transpose of `to_walsh`, at one corner.
 template <class Value>
 FEMPINN_PORTABLE Value at_corner(const Value (&modes)[8], int corner) {
   Value sums[4];

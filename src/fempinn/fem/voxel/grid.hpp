@@ -31,7 +31,7 @@ class VoxelGrid {
 struct VoxelStiffness {
   const VoxelGrid* grid;
   /// [1, M]: each voxel's shear modulus or conductivity, times its volume. It must be zero where the layout has no
-  /// solid voxel, and may be anywhere else.
+  /// solid voxel, and may be zero elsewhere too.
   Tensor mu;
   Tensor ratio;  ///< [1, M] or [1, 1]: lambda over mu. It is finite everywhere.
   ElementKind kind = ElementKind::full;

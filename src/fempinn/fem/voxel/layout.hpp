@@ -10,7 +10,7 @@ namespace fempinn::detail {
 /// Which of a grid's voxels are solid, and so which packs of nodes are stored. It takes about a byte a voxel.
 class VoxelLayout {
  public:
-  /// With no solid voxel yet.
+  /// Collects the solid voxels, starting with none.
   class Builder {
    public:
     explicit Builder(const VoxelShape& shape) : shape_(shape), solid_(shape.rows() * shape.row_packs()) {}
@@ -25,11 +25,11 @@ class VoxelLayout {
   };
 
   explicit VoxelLayout(Builder voxels);
-  /// With every voxel solid.
+  /// A layout in which every voxel is solid.
   explicit VoxelLayout(const VoxelShape& shape);
 
   const VoxelShape& shape() const { return shape_; }
-  Index size() const { return size_; }  ///< Of one component of a field.
+  Index size() const { return size_; }  ///< The number of values in one component of a field.
   std::span<const std::int32_t> table() const { return table_; }
   VoxelPacks packs() const { return {shape_, table_.data(), size_}; }
   Index solid_count() const { return solid_count_; }

@@ -8,15 +8,15 @@
 
 namespace fempinn::detail {
 
-/// Of a displacement u that has its prescribed values.
+/// What the bound needs to know of a displacement u that has its prescribed values.
 struct Measures {
   static constexpr int count = 7;
 
   double energy;        ///< u . K u
   double work;          ///< f . u over the free unknowns.
-  double noise_energy;  ///< That of u with its signs shuffled.
+  double noise_energy;  ///< The energy of u with its signs shuffled.
   double largest_force, largest_prescribed;
-  double least_ratio, largest_ratio;  ///< Of E0 / E.
+  double least_ratio, largest_ratio;  ///< The extremes of E0 / E over the elements.
 
   /// How far rounding in float64 can move the norm of u or of its error.
   double rounding() const;
@@ -30,7 +30,7 @@ struct Measures {
 /// RemainderBound on what the solve for w has left over, r - K0 w.
 double error_bound(const Measures& measures, double eta_squared, double remainder);
 
-/// That over a lower bound on the norm of the solution.
+/// Divides a bound on the error by a lower bound on the norm of the solution.
 double relative_bound(const Measures& measures, double error);
 
 /// How good one sample's displacement is.
@@ -38,11 +38,11 @@ struct Accuracy {
   /// Never below the energy norm of the error over that of the finite-element solution. It may be infinite.
   double bound = 0;
   double error = 0;    ///< Bounds the energy norm of the error.
-  int iterations = 0;  ///< That led to it.
+  int iterations = 0;  ///< The iterations that led to the displacement.
   /// Whether the error is down to the rounding of the displacement, which no iteration lowers.
   bool is_at_rounding = false;
 
-  /// From the arguments of `error_bound`.
+  /// Sets the two bounds and `is_at_rounding`, from the arguments of `error_bound`.
   void set(const Measures& measures, double eta_squared, double remainder);
   /// Whoever checks a result against an assembled matrix sees that code's rounding too. This leaves room for it, as far
   /// as the tolerance allows.

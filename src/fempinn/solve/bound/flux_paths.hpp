@@ -6,9 +6,9 @@
 
 namespace fempinn::detail {
 
-/// What LoadPaths is for a scalar. Each element conducts at least as well as a star of resistors from its first node
-/// to its others, and each film as a resistor from each of its nodes to the ground. A tree of those carries any sources
-/// to the ground, and its dissipation is at least f . inv(K) f.
+/// The counterpart of LoadPaths for a scalar. Each element conducts at least as well as a star of resistors from its
+/// first node to its others, and each film as a resistor from each of its nodes to the ground. A tree of those carries
+/// any sources to the ground, and its dissipation is at least f . inv(K) f.
 class FluxPaths {
  public:
   /// `fixed` is [N, 3], and with the films it grounds every part.
@@ -40,7 +40,7 @@ class FluxPaths {
   std::vector<float> flexibilities_;   ///< By element: the resistance of its star's rays, for a conductivity of one.
   std::vector<LooseGrounding> loose_;  ///< By node, or empty.
   std::vector<Link> links_;
-  std::vector<std::int32_t> order_;  ///< Of the nodes, each after its parent.
+  std::vector<std::int32_t> order_;  ///< The nodes, each after its parent.
   std::vector<double> values_;       ///< By node: its resistance along the tree, or the flow that it hands on.
   std::vector<std::pair<double, std::int32_t>> frontier_;
   bool is_measured_ = false;

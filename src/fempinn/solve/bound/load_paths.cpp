@@ -96,7 +96,7 @@ void LoadPaths::enqueue(std::int32_t element, std::span<const double> young) {
   queue_tails_[own] = element;
 }
 
-/// Breadth first, which makes short paths, and through the stiffest class of elements that has been reached.
+/// Grows the tree breadth first, which makes short paths, through the stiffest class of elements that it has reached.
 void LoadPaths::grow(std::span<const double> young) {
   while (true) {
     const auto head = std::ranges::find_if(queue_heads_, [](std::int32_t element) { return element >= 0; });
@@ -111,7 +111,7 @@ void LoadPaths::grow(std::span<const double> young) {
   }
 }
 
-/// Of any piece, if `piece` is negative.
+/// The stiffest element of a piece at a node, or -1. A negative `piece` stands for any.
 std::int32_t LoadPaths::stiffest_at(Index node, std::int32_t piece, std::span<const double> young) const {
   std::int32_t best = -1;
   for (Index k = at_.offsets[node]; k < at_.offsets[node + 1]; ++k) {
@@ -175,7 +175,7 @@ inline void LoadPaths::add_force(Index element, Index node, const Point& force) 
   resultant.size += norm(force);
 }
 
-/// Those of the supports and of the other pieces, on the pieces that have no clamped face.
+/// Adds the forces that the supports and the other pieces put on the pieces that have no clamped face.
 void LoadPaths::add_reactions(std::span<const double> forces) {
   std::ranges::fill(piece_loads_, RigidPieces::Motion{});
   for (Index node = 0; node < body_.node_count(); ++node) {

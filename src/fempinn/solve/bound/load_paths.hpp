@@ -31,7 +31,7 @@ class LoadPaths {
   struct Link {
     static constexpr std::int32_t none = -1;
     std::int32_t parent = none;
-    std::int32_t node = 0;  ///< One of those, about which the element's moments are taken.
+    std::int32_t node = 0;  ///< One of those nodes, about which the element's moments are taken.
     float couple = 0;       ///< Bounds the norm of the forces at those nodes that make a unit moment.
   };
   struct Resultant {
@@ -56,8 +56,8 @@ class LoadPaths {
   /// By element: bounds f . inv(K_e) f over |f|^2, for forces in equilibrium and a modulus of one.
   std::vector<float> flexibilities_;
   std::vector<Link> links_;
-  std::vector<std::int32_t> stiffest_;  ///< By piece: an element.
-  std::vector<std::int32_t> order_;     ///< Of the elements, each after its parent.
+  std::vector<std::int32_t> stiffest_;  ///< By piece: its stiffest element.
+  std::vector<std::int32_t> order_;     ///< The elements, each after its parent.
   std::vector<std::int32_t> carriers_;  ///< By node: the element that takes its force, or -1.
   std::vector<std::array<std::int32_t, 2>> spring_carriers_;
   std::vector<Resultant> resultants_;
@@ -66,7 +66,7 @@ class LoadPaths {
   std::array<std::int32_t, class_count> queue_heads_{}, queue_tails_{};
   std::vector<std::int32_t> next_in_queue_;
   double least_compliance_ = 0;
-  /// The shared nodes of the last link, from one of them. Most links of a regular mesh have the same.
+  /// The offsets of the last link's shared nodes from the first of them. Most links of a regular mesh repeat these.
   std::array<Point, most_cell_nodes> last_arms_{};
   std::size_t last_count_ = 0;
   float last_couple_ = 0;

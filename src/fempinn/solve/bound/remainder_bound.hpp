@@ -34,7 +34,7 @@ class RemainderBound {
     if (loads_) loads_->finish();
   }
 
-  /// For forces [N, 3], which it may change, and any moduli [E].
+  /// Returns the bound for forces [N, 3], which it may change, and any moduli [E].
   double operator()(std::span<double> forces, std::span<const double> young) {
     if (motions_ && !motions_->pins().empty()) return INFINITY;
     if (motions_) motions_->balance(forces);

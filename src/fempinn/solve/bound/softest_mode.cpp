@@ -38,8 +38,8 @@ double least_eigenvalue_bound(const FaceMass& mass, int size) {
   return 0;
 }
 
-/// Holding six degrees of freedom can only lower that eigenvalue, and leaves a regular matrix. A scalar is held at its
-/// first node, so the bound is on the energy over the sum of the squared differences from that node.
+/// Holding six degrees of freedom can only lower the least eigenvalue, and leaves a regular matrix. A scalar is held at
+/// its first node, so the bound is on the energy over the sum of the squared differences from that node.
 double SoftestMode::lower_bound(const ElementMatrices& stiffness, const ElementNodes& nodes) {
   const int width = stiffness.width();
   const std::array<int, 6> held = width == 1 ? std::array<int, 6>{} : determinate_supports(nodes);

@@ -16,7 +16,7 @@ class SoftestMode {
   double lower_bound(const ElementMatrices& stiffness, const ElementNodes& nodes);
 
  private:
-  double share_ = 0.125;  ///< Of the mean of the diagonal.
+  double share_ = 0.125;  ///< The guess, as a share of the mean of the diagonal.
   std::vector<double> factor_;
 };
 

@@ -185,7 +185,7 @@ Tensor Linearisation::longest_multiple(const Tensor& direction) const {
   return largest_buckling_gradient / reshape(max(abs(point_gradient(solid_.body(), direction))), {1, 1, 1});
 }
 
-/// That of the base.
+/// The deformation at the base displacement.
 Deformation Linearisation::deformation(Tape& tape, DType dtype) const {
   const auto& stored = dtype == DType::float64 ? deformation_ : rounded_deformation_;
   Deformation state;
@@ -203,7 +203,7 @@ Tensor Linearisation::applied_at(const Tensor& u) const {
   return trial_value(tape, trial_forces) * (follower_ ? forces + follower_.forces(tape.read(pressure_), u) : forces);
 }
 
-/// Its symmetric part.
+/// The symmetric part of the tangent stiffness, times v.
 Tensor Linearisation::tangent(const Tensor& v) const {
   Tape& tape = v.tape();
   const DType dtype = reference_.suits_float32_products() ? DType::float32 : DType::float64;

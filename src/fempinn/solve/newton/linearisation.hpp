@@ -27,18 +27,18 @@ class Linearisation {
     double strain_energy, potential, potential_rounding;
     double residual, residual_rounding;  ///< Norms over the free unknowns.
     double load;           ///< The norm of the forces, and with them of the reactions if any support is displaced.
-    double least_volume;   ///< J.
-    double pressure_work;  ///< On the way from the base. It depends on that way, so it is no part of `potential`.
+    double least_volume;   ///< The least volume ratio J at any Gauss point.
+    double pressure_work;  ///< The work since the base. It depends on the path, so `potential` leaves it out.
 
     bool is_inverted() const { return !(least_volume > Solid::least_volume); }
     /// Whether nothing strains the body beyond rounding.
     bool is_rigid() const { return residual + load <= 100 * residual_rounding; }
   };
 
-  /// All have to outlive it.
+  /// The arguments have to outlive it.
   Linearisation(const Solid& solid, const FollowerPressure& follower, const ReferenceSolve& reference);
 
-  /// With a batch of one. `error_density` is of the error that `accept` gives.
+  /// These hold a batch of one. `error_density` belongs to the error that `accept` gives.
   const LinearSolver::Samples& samples() const { return samples_; }
   const LinearSolver::Fields& fields() const { return fields_; }
 
@@ -57,7 +57,7 @@ class Linearisation {
   void save() { engine_.run(save_); }
   void save_undeformed() { engine_.run(save_undeformed_); }
 
-  /// Sets the displacement.
+  /// Sets the displacement to a trial's, and returns the state there.
   State evaluate(const Trial& trial);
   /// Makes the latest trial the base, and estimates the energy norm of its error.
   double accept();
@@ -75,9 +75,9 @@ class Linearisation {
   std::optional<double> step_size(double reduction);
   /// Whether random forces bring out negative curvature. They do if more than `reduction` of them lies in such a mode.
   bool is_unstable(double reduction);
-  /// Once either of those two has met negative curvature: makes its direction the step.
+  /// After `step_size` or `is_unstable` has met negative curvature, this makes its direction the step.
   void choose_buckling_step() { engine_.run(buckle_); }
-  /// The iterations of all these since the last call.
+  /// The number of linear iterations since the last call.
   int take_iterations() { return std::exchange(iterations_, 0); }
 
   /// The element with the least J in the latest trial.

@@ -8,9 +8,9 @@
 namespace fempinn::detail {
 namespace {
 
-/// A strip of 20:1 at a Poisson's ratio of 0.499 takes about 110 to turn through a right angle, however it is stepped.
+/// A strip of 20:1 at a Poisson's ratio of 0.499 takes about 110 iterations to turn a right angle, in any load steps.
 constexpr int most_iterations_a_load_step = 250;
-/// A load step that takes no more than this many is doubled.
+/// A load step that takes no more than this many iterations is doubled.
 constexpr int few_iterations = 20;
 /// A load step is given up once so many of its Newton steps have been cut to under this length.
 constexpr int most_short_steps = 10;
@@ -26,7 +26,7 @@ constexpr double load_step_error = 1e-2;
 /// miss the soft modes of a slender part. These and the bend's were fitted to rubber cantilevers of 12:1 to 60:1.
 constexpr double loosest_reduction = 0.2, tightening = 0.7, tight_reduction = 0.01;
 constexpr double bend_reduction = 3e-3;
-/// With this one, a mode that is 20 times softer than it was counts in the error unless it holds under a tenth of that.
+/// With this reduction, a mode that has become 20 times softer counts in the error unless it is under a tenth of it.
 constexpr double estimate_reduction = 5e-3;
 /// A buckling mode is among the softest, so it takes a far larger share of random forces than this.
 constexpr double probe_reduction = 1e-4;

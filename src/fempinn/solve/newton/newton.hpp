@@ -8,7 +8,7 @@ namespace fempinn::detail {
 /// search on the potential energy, and load steps where the whole load is too much.
 class Newton {
  public:
-  /// Either ends the iterations.
+  /// The iterations end when either figure is met.
   struct Goal {
     double residual = 0;
     double error_estimate = 0;
@@ -17,12 +17,12 @@ class Newton {
   struct Outcome {
     double residual = 0;        ///< The norm of the unbalanced forces over that of the load.
     double error = 0;           ///< An estimate of the error's energy norm.
-    double error_estimate = 0;  ///< That over the displacement's, and at most 1.
+    double error_estimate = 0;  ///< `error` over the displacement's energy norm, and at most 1.
     int iterations = 0, linear_iterations = 0, load_steps = 0;
     bool buckled = false;  ///< Whether it came upon an unstable equilibrium, and left that for a stable one.
   };
 
-  /// All have to outlive it.
+  /// The arguments have to outlive it.
   Newton(const Solid& solid, const FollowerPressure& follower, const ReferenceSolve& reference);
 
   Linearisation& linearisation() { return system_; }
@@ -30,9 +30,9 @@ class Newton {
 
   /// Gives the displacement its prescribed values, and says whether that leaves every element uninverted.
   bool start();
-  /// The same, and it estimates the error. That of an inverted or an unstable state is 1.
+  /// Does what `start` does, and estimates the error. The estimate for an inverted or an unstable state is 1.
   bool assess();
-  /// From the undeformed body. Failure is an Error with Failure::computation that names `sample` and an element.
+  /// Solves from the undeformed body. Failure is an Error with Failure::computation that names `sample` and an element.
   void solve(const Goal& goal, Index sample);
   /// Goes on from a displacement that `start` or `assess` has passed, and starts afresh if that leads nowhere.
   void refine(const Goal& goal, Index sample);

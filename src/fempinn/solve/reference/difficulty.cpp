@@ -55,7 +55,7 @@ Difficulty difficulty_of(const Mesh& mesh, double largest_poisson) {
     surface += free_surface;
   }
   const double length = bounds(mesh).extent();
-  // That of a plate, half that of a bar, and a third of a cube's edge.
+  // This gives a plate's thickness, half of a bar's, and a third of a cube's edge.
   const double thickness = 2 * volume / std::max(surface, 6 * volume / length);
   const double slenderness = length / (3 * thickness);
 

@@ -6,7 +6,7 @@
 namespace fempinn::detail {
 
 struct Difficulty {
-  /// Roughly the root of K's condition number. Rounding a displacement by one part gives so many in the energy norm.
+  /// Roughly the root of K's condition number: the factor by which the energy norm magnifies a displacement's rounding.
   double rounding_gain;
   /// Roughly the condition number of K times one multigrid cycle.
   double cycle_condition;

@@ -14,8 +14,8 @@ class Multigrid {
  public:
   using Product = std::function<Tensor(const Tensor&)>;
 
-  /// The symbolic work. It coarsens until the factor of a level is `affordable`, and at least once. `product` is that
-  /// of the matrix, for vectors [B, N, width]. Its rows at the supports are of no account.
+  /// Does the symbolic work. It coarsens until the factor of a level is `affordable`, and at least once. `product`
+  /// multiplies vectors [B, N, width] by the matrix, and its rows at the supports are ignored.
   Multigrid(const Body& body, const StiffnessRows& stiffness, Product product, DType dtype,
             FunctionRef<bool(const FactorCost&)> affordable, ThreadPool& pool);
 
@@ -35,11 +35,11 @@ class Multigrid {
   struct Level {
     Aggregation aggregation;
     std::optional<Grid> coarse;
-    BlockMatrix matrix;  ///< Not on the mesh's level.
+    BlockMatrix matrix;  ///< Empty on the mesh's level.
     /// The inverse of the block diagonal, scaled so that no eigenvalue of its product with the matrix is above 1.
     BlockMatrix smoother;
     BlockMatrix prolongator, restriction;
-    Variable start;  ///< Of the Lanczos steps.
+    Variable start;  ///< The vector that the Lanczos steps start from.
     Program lanczos;
   };
 

@@ -22,7 +22,7 @@ class StiffnessRows {
   /// Takes the regions of the mesh's nodes, which may be empty. A node of no element is a region of its own.
   void set_regions(std::vector<std::int32_t> regions);
 
-  /// Each is a RowSource. The first is of the body itself, for the moduli [E].
+  /// Each of these serves as a RowSource. The first assembles the body's own matrices, for the moduli [E].
   void assemble(std::span<const double> young, Index chunk, RowVisitor visit) const;
   void assemble(ElementSource source, Index chunk, RowVisitor visit) const;
   /// The host memory that so many threads take to assemble.
@@ -38,7 +38,7 @@ class StiffnessRows {
   bool laplacian_;
   std::vector<std::uint8_t> free_;
   Grid grid_;
-  std::vector<std::int32_t> places_;  ///< Of each node in Grid::chunks; -1 for one with no unknowns.
+  std::vector<std::int32_t> places_;  ///< Each node's place in Grid::chunks; -1 for one with no unknowns.
   Pattern chunk_elements_;
 };
 

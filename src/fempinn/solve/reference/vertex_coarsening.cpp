@@ -22,7 +22,7 @@ struct VertexProduct {
   const Pattern& coarse;
   double* result;
   std::vector<std::int32_t> places;   ///< By vertex: where it is in the row at hand of A P, or -1.
-  std::vector<std::int32_t> columns;  ///< Of that row.
+  std::vector<std::int32_t> columns;  ///< The columns of that row.
   std::vector<NodeBlock> sums;
 
   void add_row(Index node, const double* row) {

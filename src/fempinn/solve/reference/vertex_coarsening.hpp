@@ -21,7 +21,7 @@ struct VertexCoarsening {
   /// `free` is [N, width].
   VertexCoarsening(const Grid& grid, std::span<const std::uint8_t> free, const Aggregation& aggregation,
                    const Grid& coarse, RowSource matrix, ThreadPool& pool);
-  /// Bounds the host memory of one.
+  /// Bounds the host memory that the constructor takes.
   static std::size_t bytes(const Grid& grid, const Aggregation& aggregation, const Grid& coarse);
 
   std::vector<double> inverse_diagonal;   ///< [nodes, width, width]

@@ -28,8 +28,8 @@ class ResultBuffer {
   OwnedSample& values() { return values_; }
   /// Fills the corner stresses [count, width, 6] of some elements from `first` on. It is asked for all in turn.
   using CornerStresses = FunctionRef<void(Index first, std::span<double> corners)>;
-  /// Makes the sample's results of those, which last until they are filled again. `forces` [N, 3] are those that act,
-  /// and `per_error` turns the energy norm of an error into the relative figure that is reported.
+  /// Makes the sample's results from `values`. They last until that is filled again. `forces` [N, 3] are the applied
+  /// ones, and `per_error` turns the energy norm of an error into the relative figure that is reported.
   SampleResult complete(std::span<const double> forces, CornerStresses corner_stresses, const Units& units,
                         double per_error);
 

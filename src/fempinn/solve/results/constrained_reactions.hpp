@@ -12,7 +12,7 @@ class ConstrainedReactions {
  public:
   explicit ConstrainedReactions(const Case& problem) : is_supported_(problem.fixed), links_(links_of(problem)) {}
 
-  /// From the internal forces less the applied ones, [N, 3].
+  /// Turns the internal forces less the applied ones, [N, 3], into the reactions.
   void operator()(std::span<double> unbalanced) const {
     links_.reduce(unbalanced);
     for (std::size_t dof = 0; dof < unbalanced.size(); ++dof) {

@@ -11,13 +11,13 @@ namespace fempinn::detail {
 /// has any. It allocates only for failed samples.
 void merge(SolveReport& total, const SolveReport& more);
 
-/// The causes of the first few, and how many samples were `written` all the same.
+/// A message with the causes of the first few failures, and how many samples were `written` all the same.
 std::string failure_text(std::span<const FailedSample> failed, Index written);
 
 inline Index samples_written(const SolveReport& report) { return report.samples; }
 inline Index samples_written(const RunReport& report) { return report.samples_written; }
 
-/// Throws SamplesFailed if any has.
+/// Throws SamplesFailed if any sample has failed.
 template <class Report>
 Report require_all_samples(Report report) {
   if (report.failed_samples.empty()) return report;

@@ -5,7 +5,7 @@
 
 namespace fempinn::detail {
 
-/// Scalar and small-strain laws that are not linear, with the error estimate. It always starts from the case's history.
+/// Solves for nonlinear scalar and small-strain laws, with the error estimate. It starts from the case's history.
 class IncrementalSamples final : public MeshSamples {
  public:
   IncrementalSamples(const ScaledCase& problem, ReferenceSolve& reference);

@@ -4,7 +4,7 @@
 
 namespace fempinn::detail {
 
-/// Conjugate gradients, with the error bound.
+/// Solves linear samples by conjugate gradients, with the error bound.
 class LinearSamples : public MeshSamples {
  public:
   LinearSamples(const ScaledCase& problem, const ReferenceSolve& reference, Index batch)

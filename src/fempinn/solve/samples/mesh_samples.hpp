@@ -29,7 +29,7 @@ class MeshSamples : public SampleSolver {
   void corner_stresses(Index slot, Index first, std::span<double> corners) final;
 };
 
-/// For the case's material, linear or not. Both are borrowed. Newton's method takes one sample at a time.
+/// Chooses the solver for the case's laws. The case and the reference are borrowed. Only a linear solver has batches.
 std::unique_ptr<MeshSamples> make_sample_solver(const ScaledCase& problem, ReferenceSolve& reference, Index batch);
 
 }  // namespace fempinn::detail

@@ -5,7 +5,7 @@
 
 namespace fempinn::detail {
 
-/// Newton's method for a hyperelastic material, with the error estimate. It does not run out of patience.
+/// Newton's method for a hyperelastic material, with the error estimate. It ignores the `patience` arguments.
 class NewtonSamples final : public MeshSamples {
  public:
   NewtonSamples(const ScaledCase& problem, const ReferenceSolve& reference);
@@ -37,7 +37,7 @@ class NewtonSamples final : public MeshSamples {
   Newton newton_;
   Linearisation& system_ = newton_.linearisation();
   Start start_ = Start::rest;
-  std::string warning_;  ///< Kept, so that not even a warning allocates.
+  std::string warning_;  ///< The text's buffer is kept, so that not even a warning allocates.
 };
 
 }  // namespace fempinn::detail

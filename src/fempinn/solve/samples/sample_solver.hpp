@@ -70,7 +70,7 @@ class SampleSolver {
   SampleSolver(const ScaledCase& problem, Index batch);
 
   const ScaledCase& problem() const { return problem_; }
-  /// The number by which the user knows the sample at a place in the batch.
+  /// For a place in the batch, these give the sample's index in the case, and the number by which the user knows it.
   Index sample_at(Index slot) const { return first_ + slot; }
   Index number(Index slot) const { return problem_.source().numbers[first_ + slot]; }
   void set_failure(Index slot, std::string cause) { failures_[slot] = std::move(cause); }
@@ -86,7 +86,7 @@ class SampleSolver {
   /// Fills the buffer for one sample, and sets the forces of `sample`, the latest, to those that act in its final
   /// state.
   virtual void fetch(Index slot, ScaledSample& sample) = 0;
-  /// After `fetch`, as ResultBuffer::CornerStresses.
+  /// Serves as ResultBuffer::CornerStresses, after `fetch`.
   virtual void corner_stresses(Index slot, Index first, std::span<double> corners) = 0;
   /// Fills in the iterations and errors of a report on one sample. It returns the energy norm of the error, whose parts
   /// are the error density.
@@ -97,7 +97,7 @@ class SampleSolver {
   const ScaledCase& problem_;
   Index unknowns_;
   Index first_ = 0;
-  std::vector<Units> units_;           ///< Of each sample in the batch.
+  std::vector<Units> units_;           ///< The units of each sample in the batch.
   std::vector<std::string> failures_;  ///< By place in the batch; empty where there is none.
   ScaledSample sample_;
   ResultBuffer buffer_;

@@ -14,13 +14,13 @@ class VoxelSamples final : public SampleSolver {
   /// Up to this contrast, the rounding of a stiff part's forces in float32 is far below a soft part's own.
   static constexpr double largest_float32_contrast = 2e4;
 
-  /// There is none unless the case suits it. The case is borrowed, and `contrast` is the largest of its moduli.
-  /// They may change from sample to sample only if they `vary`.
+  /// Returns null unless the case suits this solver. The case is borrowed, and `contrast` is the largest contrast of
+  /// its moduli. They may change from sample to sample only if they `vary`.
   static std::unique_ptr<VoxelSamples> make(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
                                             double contrast, bool vary);
   ~VoxelSamples() override;
 
-  /// With all that it takes on the host.
+  /// The plan includes all that the solver takes on the host.
   MemoryPlan plan();
   /// Says that the present sample is the last, so that the solver's memory goes before that of the results comes.
   void end_with_this_sample() { is_last_ = true; }
