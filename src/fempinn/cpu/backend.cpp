@@ -52,7 +52,7 @@ class CallList final : public Executable {
   bool checking_;
 };
 
-/// Straight from the system, so that it goes straight back.
+/// The arena is mapped from the system, and not taken from the heap, so that freeing it gives the memory back at once.
 std::shared_ptr<std::byte> map_arena(std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail(Failure::memory, "the system refused an arena of {}", bytes_text(bytes));

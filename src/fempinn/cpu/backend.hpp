@@ -12,7 +12,7 @@ struct CpuOptions {
   bool reference = false;
   /// Fills memory with NaN before its first write and after its last read, and hides it from AddressSanitizer.
   bool checking = false;
-  std::span<std::byte> arena;  ///< The caller's, aligned; or empty.
+  std::span<std::byte> arena;  ///< Aligned memory that the caller lends, or empty.
 };
 
 std::shared_ptr<Backend> cpu_backend(const CpuOptions& options = {});

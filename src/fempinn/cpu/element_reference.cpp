@@ -90,7 +90,7 @@ class TextbookElement {
     return result;
   }
 
-  /// Of a corner's shape function at a point. It stands in B's row for the normal strain along that axis.
+  /// The slope of a corner's shape function at a point. It stands in B's row for the normal strain along that axis.
   double slope(int g, int corner, int axis) const { return b_[g][axis][3 * corner + axis]; }
 
  private:
@@ -186,7 +186,7 @@ class TextbookElement {
   PlainMatrix<6, 6> elasticity_{};
   PlainMatrix<27, 8> shapes_{};
   std::array<double, 27> volumes_{};
-  std::array<PlainMatrix<6, 33>, 27> b_{};  ///< Of the corners, and then of the incompatible modes.
+  std::array<PlainMatrix<6, 33>, 27> b_{};  ///< B at each point: the corners' columns, then the modes'.
 };
 
 template <class T>

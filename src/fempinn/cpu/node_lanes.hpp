@@ -33,7 +33,7 @@ struct NodeLanes {
   static constexpr int lanes = pack_bytes / sizeof(T);
   using Real = std::conditional_t<std::is_same_v<T, float>, FloatPack, DoublePack>;
 
-  /// From the nodes of `row`, one for each lane. `has_last_node` says whether the field's last may be among them.
+  /// Reads the nodes of `row`, one for each lane. `has_last_node` says whether the field's last may be among them.
   template <int width>
   HWY_INLINE static void gather(const T* field, const std::int32_t* row, bool has_last_node,
                                 SmallVector<Real, width>& values) {

@@ -18,7 +18,7 @@ template <class T>
 struct StridedAssembly {
   const NodeTiles& tiles;
   std::span<const Vec3<T>> couplings;
-  /// As the couplings are. It takes three components to six, and otherwise six go to three.
+  /// Whether the couplings are transposed. If so, three components go to six, and otherwise six go to three.
   bool transposed;
   Index samples;
   StridedField<const T> input;

@@ -14,8 +14,8 @@ struct CudaOptions {
   bool tf32 = true;  ///< Whether float32 convolutions may round their operands to TF32.
   /// Fills memory with NaN before its first write and after its last read.
   bool checking = false;
-  std::span<std::byte> arena;     ///< The caller's device memory, aligned; or empty.
-  CUstream_st* stream = nullptr;  ///< The caller's; or null.
+  std::span<std::byte> arena;     ///< Aligned device memory that the caller lends, or empty.
+  CUstream_st* stream = nullptr;  ///< A stream that the caller lends, or null.
 };
 
 /// Whether this build and this machine have a GPU at all, be it one that cannot be used.

@@ -4,7 +4,7 @@
 
 namespace fempinn::detail::cuda {
 
-/// For any of the three convolution operations.
+/// The kernel for a convolution, its input gradient or its weight gradient.
 std::unique_ptr<Kernel> convolution_kernel(const KernelRequest& request, const Gpu& gpu);
 
 /// Our own kernel where it is faster than cuDNN's engines, and otherwise null.

@@ -79,9 +79,9 @@ class Descriptor {
 /// cuDNN for one GPU, which is either here or only described.
 class Cudnn {
  public:
-  /// For the current device.
+  /// Opens cuDNN on the current device.
   explicit Cudnn(cudaStream_t stream);
-  /// From what `description` gave, for planning.
+  /// Stands for a GPU that is only planned for, from the text that `description` gave.
   explicit Cudnn(const std::string& json);
 
   /// Null if the GPU is only described.

@@ -76,7 +76,7 @@ Descriptor convolution_graph(const KernelRequest& request, const Cudnn& cudnn) {
   return graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation.finalize()).finalize();
 }
 
-/// Best first.
+/// The configurations that cuDNN's heuristic offers, best first.
 std::vector<Descriptor> engine_configurations(const Descriptor& graph, cudnnBackendHeurMode_t mode,
                                               const Cudnn& cudnn) {
   Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);

@@ -13,7 +13,7 @@
 namespace fempinn::detail::cuda {
 namespace {
 
-/// As `fempinn describe-device` gives it on one.
+/// What `fempinn describe-device` prints on an H100.
 constexpr const char* h100_description = R"({
   "deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900, "driverVer": 13000, "cudaDeviceId": 0, "pciDeviceId": 0,
   "totalGlobalMem": 85017493504, "l2CacheSize": 52428800, "smClockRateKHz": 1980000, "memClockRateKHz": 2619000,

@@ -15,7 +15,7 @@ struct Description {
 
 /// `source` starts the message that refuses bad text.
 Description parse_description(const std::string& json, const std::string& source);
-/// An H100 if no file is named.
+/// Returns the description of an H100 if no file is named.
 Description read_description(const std::string& file);
 
 }  // namespace fempinn::detail::cuda

@@ -166,7 +166,7 @@ std::unique_ptr<Kernel> with_footprint(std::unique_ptr<Kernel> kernel, const Ker
 }
 
 std::unique_ptr<Executable> capture_graph(std::vector<KernelCall> calls, const Stream& stream, bool spoil) {
-  // Relaxed, because cuDNN loads its kernels, and allocates for them, on their first call.
+  // The capture is relaxed, because cuDNN loads its kernels, and allocates for them, on their first call.
   check(cudaStreamBeginCapture(stream.handle(), cudaStreamCaptureModeRelaxed), "capturing a graph");
   std::exception_ptr failure;
   try {

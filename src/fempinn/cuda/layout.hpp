@@ -29,7 +29,7 @@ struct Gather {
   const std::int32_t* indices;
   Word* output;
   Divisor inner, count;
-  Index extent;  ///< Of the source.
+  Index extent;  ///< The source's extent along the axis.
 
   FEMPINN_PORTABLE void operator()(Index thread) const {
     Index outer = thread;

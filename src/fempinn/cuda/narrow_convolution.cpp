@@ -1,4 +1,4 @@
-// When the kernels of strips.hpp take the place of cuDNN's. The limits are where the two were equally fast on Hopper.
+// Chooses between the kernels of strips.hpp and cuDNN's. The limits are where the two were equally fast on Hopper.
 #include <algorithm>
 #include <numeric>
 

@@ -38,7 +38,7 @@ struct BlockProduct {
   SparseRows<Real> matrix;
   const Real *x, *addend;
   Real* y;
-  Divisor groups, triples;  ///< In the batch, and in a block's height.
+  Divisor groups, triples;  ///< The number of groups in the batch, and of triples in a block's height.
   int height, width;
   Index batch, rows, columns;
 

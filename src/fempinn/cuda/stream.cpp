@@ -9,7 +9,7 @@ namespace fempinn::detail::cuda {
 
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  static_cast<void>(cudaGetLastError());  // Or cuDNN would take it for its own.
+  static_cast<void>(cudaGetLastError());  // Clears the error, which cuDNN would otherwise take for its own.
   fail(status == cudaErrorMemoryAllocation ? Failure::memory : Failure::computation, "CUDA failed while {}: {}", doing,
        cudaGetErrorString(status));
 }

@@ -36,7 +36,7 @@ class StencilMarch {
     Plane arriving;
     Moduli arriving_moduli, moduli;
     Work below[rows + 2][components][2];  ///< The modes along x of the plane before.
-    Work carried[rows][components][2];    ///< Those of the forces that the voxels below put on this plane.
+    Work carried[rows][components][2];    ///< The same modes of the forces from the voxels below.
     Real b[rows][components], weights[rows][components], x[rows][components];
     Plane own;
     Forces left;

@@ -24,7 +24,7 @@ Correlation without_idle_taps(Correlation correlation) {
   return correlation;
 }
 
-/// For the image's positions that leave the remainders `phase`.
+/// The correlation for the image's positions whose remainders by the stride are `phase`.
 Correlation backward_correlation(const ConvolutionSizes& sizes, const std::array<Index, 3>& phase) {
   const Index stride = sizes.stride;
   Correlation correlation{sizes.batch, {}, sizes.outputs, sizes.inputs, 0, sizes.kernel[0] * tap_distance(sizes, 0), 1};

@@ -4,7 +4,7 @@
 
 namespace fempinn::detail::cpu {
 
-/// For all three operations of a convolution.
+/// These two serve a convolution, its input gradient and its weight gradient.
 std::unique_ptr<Kernel> tuned_convolution(const KernelRequest& request, ThreadPool& pool);
 std::unique_ptr<Kernel> reference_convolution(const KernelRequest& request, ThreadPool& pool);
 /// It only copies what the weight gradient left in its reserve.
@@ -15,7 +15,7 @@ inline Index reserve_offset(const TensorType& output) {
   return static_cast<Index>(round_up(output.bytes(), arena_alignment) / size_of(output.dtype));
 }
 
-/// For upsampling and for its adjoint.
+/// These two serve upsampling and its adjoint.
 std::unique_ptr<Kernel> tuned_upsample(const KernelRequest& request, ThreadPool& pool);
 std::unique_ptr<Kernel> reference_upsample(const KernelRequest& request, ThreadPool& pool);
 

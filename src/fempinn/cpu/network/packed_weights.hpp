@@ -46,7 +46,7 @@ class PackedWeights {
     });
   }
 
-  /// Its transpose, on the calling thread.
+  /// The transpose of `spread`, on the calling thread.
   void fold(Real* planes, Real* halfway, Real* packed) const {
     const Index size = tiling_.tap_size();
     for (Index slice = 0; slice < winograd::span; ++slice) {

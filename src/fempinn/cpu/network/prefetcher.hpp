@@ -13,7 +13,7 @@ class Prefetcher {
  public:
   explicit Prefetcher(Index steps) : steps_(steps) {}
 
-  /// Nothing for a null image.
+  /// Adds the lines of a window, unless the image is null.
   void add(const Window& window, const Real* image) {
     if (!image) return;
     window.for_each_line([&](Index offset, Index points) {

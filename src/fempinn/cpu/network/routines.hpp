@@ -28,7 +28,7 @@ struct PanelProduct {
   const std::int32_t *rows = nullptr, *terms = nullptr;
 };
 
-/// They differ in where left(r, k) lies. A constant step saves the registers and instructions for its addresses.
+/// The routines differ in where left(r, k) lies. A constant step saves registers and instructions for addresses.
 template <class Real>
 struct ProductRoutines {
   using Multiply = void (*)(const PanelProduct<Real>& product);
@@ -69,7 +69,7 @@ template <class Real>
 struct ConvolutionRoutines {
   using ToPlanes = void (*)(const Real* const* lines, Stack<Real> planes, Index length);
 
-  Index lanes;  ///< Of a vector.
+  Index lanes;  ///< The number of values in a vector.
   ProductRoutines<Real> multiply;
 
   // Along both axes of a square of `lines`, given row by row, and `length` values long:

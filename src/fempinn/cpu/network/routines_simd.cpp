@@ -66,7 +66,7 @@ HWY_INLINE Real* line_at(Stack<Real> planes, int line) {
   return planes.at(line);
 }
 
-/// For a length of at least one vector. The last vector overlaps the one before it.
+/// The length is at least one vector. The last vector overlaps the one before it.
 template <class Rule, class D, class From, class To>
 HWY_INLINE void transform_vectors(D d, From from, To to, Index length) {
   const Index lanes = hn::Lanes(d);

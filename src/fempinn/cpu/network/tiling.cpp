@@ -14,7 +14,7 @@ constexpr Index sweep_weight_bytes = 256 << 10;
 
 Index tile_extent(const Tiling& tiling) { return tiling.winograd ? winograd::tile : 1; }
 
-/// Rounded up to an odd number of cache lines, so that planes this far apart do not compete for the cache's sets.
+/// Rounds a size up to an odd number of cache lines, so that planes this far apart do not compete for the cache's sets.
 Index staggered(const Tiling& tiling, Index values) {
   const Index line = cache_line_bytes / tiling.value_bytes;
   return (divide_up(values, line) | 1) * line;
@@ -28,7 +28,7 @@ bool winograd_pays(const Workload& workload) {
     if (axis.taps != winograd::tile || axis.stride != 1 || axis.target_step != 1) return false;
     tiles *= divide_up(axis.count, winograd::tile);
   }
-  constexpr Index transform_cost = 4;  // Of a vector of a slice, in multiplications.
+  constexpr Index transform_cost = 4;  // The cost of transforming one vector of a slice, in multiplications.
   const Index vectors = divide_up(correlation.target_channels, workload.lanes);
   const Index products = correlation.source_channels * vectors;
   const Index transformed = tiles * (divide_up(correlation.source_channels, workload.lanes) + vectors) + products;

@@ -13,13 +13,13 @@ struct Workload {
   Correlation correlation;
   bool weight_gradient;
   bool activated;       ///< Whether an image is read through the activation.
-  Index bias_channels;  ///< Of a bias whose gradient comes with the weights'.
+  Index bias_channels;  ///< The channels of a bias whose gradient is computed with the weights'.
   Index value_bytes, lanes;
 };
 
 struct Box {
   Window source, target;
-  Index rows;  ///< Of its products: the points, or with Winograd's algorithm the tiles.
+  Index rows;  ///< The rows of its products: the points, or with Winograd's algorithm the tiles.
 };
 
 /// The places, in values, of the parts of one task's scratch.
@@ -44,12 +44,12 @@ struct Tiling : Workload {
 
   bool winograd;
   Index columns;                 ///< The target's channels in one sweep over the boxes: a whole number of vectors.
-  std::array<Index, 3> extents;  ///< Of the largest box.
+  std::array<Index, 3> extents;  ///< The extents of the largest box.
   /// For a weight gradient: the boxes fall into this many runs, and each run has a partial sum of its own.
   Index chunks = 1;
 
   Index box_count() const;
-  /// For the target's channels from `channel` on.
+  /// One box, for the target's channels from `channel` on.
   Box box(Index number, Index channel) const;
   BoxScratch scratch() const;
 
@@ -59,12 +59,12 @@ struct Tiling : Workload {
   Index weight_plane() const;
   /// The weights as [terms, columns], followed by the bias.
   Index weight_size() const;
-  /// What all tasks share: those and their transforms, or else the partial sums.
+  /// The memory that all tasks share: the weights and their transforms, or else the partial sums.
   std::size_t shared_bytes() const;
   std::size_t task_bytes() const { return scratch().size * value_bytes; }
 };
 
-/// The fastest whose shared memory and one task's fit in the cap, if any does.
+/// The fastest tiling whose shared memory and one task's fit in the cap, if any does.
 std::optional<Tiling> choose_tiling(const Workload& workload, std::size_t cap);
 
 }  // namespace fempinn::detail::cpu

@@ -12,9 +12,9 @@ namespace fempinn::detail::cpu {
 /// Point p of the box is the image's point first + step p. It may lie outside the image.
 struct Window {
   std::array<Index, 3> image_extents, first, step, extents;
-  Index sample, channel;  ///< The first that is copied.
+  Index sample, channel;  ///< The sample, and the first channel that is copied.
   Index image_channels;
-  Index channels;  ///< Those that are copied.
+  Index channels;  ///< The number of channels that are copied.
   Index pitch;     ///< Values from one point of the box to the next along W.
   Index line;      ///< Values from one line of the box to the next.
 

@@ -63,7 +63,7 @@ struct LoopPlan {
   static constexpr int max_values = Loop::max_inputs + Loop::max_instructions + 1;
 
   Loop loop;
-  DType dtype;    ///< Of the registers.
+  DType dtype;    ///< The type of the registers.
   Index granule;  ///< The values in granule_bytes.
 
   int axis;

@@ -63,7 +63,7 @@ void cell_update(const CellUpdate<Real>& step) {
   }
 }
 
-/// In short loops, so that the long chains of several vectors overlap.
+/// The work is split into short loops, so that the long chains of several vectors overlap.
 template <class Real>
 void cell_forward(const CellForward<Real>& step) {
   const Tag<Real> d;
@@ -102,7 +102,7 @@ void cell_backward(const CellBackward<Real>& step) {
   for (Index row = 0; row < step.rows; ++row) {
     const Real* gates = step.gates + row * 4 * H;
     Real* gradients = step.gate_gradients + row * step.gate_gradient_stride;
-    // Held where its gradient will go.
+    // tanh(cell) is kept where the output gate's gradient will go.
     Real* squashed_cell = gradients + 3 * H;
     activate<true, Real>(step.cell + row * H, nullptr, squashed_cell, H);
     for (Index j = 0; j < H; j += hn::Lanes(d)) {

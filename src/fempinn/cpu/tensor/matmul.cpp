@@ -87,7 +87,7 @@ class MatmulKernel final : public Kernel {
   bool left_transposed_, right_transposed_;
   Index batches_, rows_, columns_, depth_;
   Index task_rows_, down_, across_, blocks_per_task_;
-  Index parts_;  ///< Of the sum.
+  Index parts_;  ///< The number of parts into which the sum over the depth is cut.
 };
 
 }  // namespace

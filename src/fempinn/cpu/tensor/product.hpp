@@ -23,7 +23,7 @@ struct Product {
   Real* result;
   Index result_stride;
   Index rows, columns, depth;
-  bool adds = false;  ///< To what the result holds.
+  bool adds = false;  ///< Whether the product is added to what the result holds.
 };
 
 /// Every value is summed in the same order, whatever its place and the numbers of rows and columns. So a product may

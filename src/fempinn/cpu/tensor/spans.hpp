@@ -23,7 +23,7 @@ struct SpanReduction {
 };
 
 struct SpanFunctions {
-  std::array<SpanMap, opcode_count> maps;  ///< Those of `load` and `constant` copy.
+  std::array<SpanMap, opcode_count> maps;  ///< The maps for `load` and `constant` copy their operand.
   SpanReduction sum, max;
 
   SpanMap map(Opcode opcode) const { return maps[static_cast<std::size_t>(opcode)]; }

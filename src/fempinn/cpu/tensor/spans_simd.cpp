@@ -83,7 +83,7 @@ HWY_INLINE void map_unrolled(const Real* a, const Real* b, Real* result, Index c
   }
 }
 
-/// In two loops: a processor cannot overlap the turns of one that long.
+/// The power takes two loops, since a processor cannot overlap the turns of one that long.
 [[maybe_unused]] HWY_INLINE void map_widened_power(const float* a, const float* b, float* result, Index count,
                                                    unsigned uniform) {
   const Tag<double> d;
@@ -147,7 +147,7 @@ void reduce_each(const void* source, Index count, double* totals) {
   for (; i < count; ++i) totals[i] = evaluate<double>(opcode, totals[i], values[i], 0);
 }
 
-/// Of a whole number of vectors, at least one.
+/// Reduces a whole number of vectors, at least one.
 template <Opcode opcode, class Real>
 HWY_INLINE Real reduce_vectors(const Real* values, Index count) {
   const Tag<Real> d;

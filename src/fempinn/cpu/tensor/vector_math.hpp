@@ -152,7 +152,7 @@ HWY_INLINE void silu_gates(const V (&x)[count], V (&gates)[count]) {
   }
 }
 
-/// By way of exp(2|x|) - 1, formed without cancellation.
+/// It is computed from exp(2|x|) - 1, formed without cancellation.
 template <class V>
 HWY_INLINE V tanh(V x) {
   V n;

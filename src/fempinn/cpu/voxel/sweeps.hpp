@@ -18,7 +18,7 @@ struct StencilTile {
   Index first_y, end_y, first_z, end_z;
   void* scratch;
 
-  /// In values of the arithmetic's type, which is float64 under a mean gradient.
+  /// The size is in values of the arithmetic's type, which is float64 under a mean gradient.
   static Index scratch_size(const VoxelShape& shape, int components) {
     return components * (2 * (std::min(tile_side, shape.nodes(1)) + 1) + 6) * (shape.row_packs() + 2) * pack_size;
   }

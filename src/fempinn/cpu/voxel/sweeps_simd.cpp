@@ -56,7 +56,7 @@ class NodeRows {
     return (rows_[0][pack] | rows_[1][pack] | rows_[2][pack] | rows_[3][pack]) >= 0;
   }
 
-  /// Of the voxels from one lane of a pack on. The last voxel of a row that `wraps` ends at the row's first node.
+  /// Reads the voxels from one lane of a pack on. The last voxel of a row that `wraps` ends at the row's first node.
   template <bool wraps, class Work, class Real, int components>
   HWY_INLINE void read_modes(const Real* field, Index pack, int lane, Values<Work> (&u)[components][8]) const {
     Values<Work> lane_numbers{};
