@@ -4,7 +4,6 @@
 #include <fempinn/autodiff/fusable.hpp>
 #include <fempinn/autodiff/layout.hpp>
 #include <fempinn/autodiff/tape.hpp>
-#include <fempinn/core/fail.hpp>
 
 namespace fempinn {
 namespace {

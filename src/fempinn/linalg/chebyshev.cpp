@@ -1,8 +1,5 @@
 #include <fempinn/linalg/chebyshev.hpp>
 
-#include <algorithm>
-#include <cmath>
-
 #include <fempinn/autodiff/autodiff.hpp>
 
 namespace fempinn::detail {

@@ -28,8 +28,6 @@ class NodalStress {
 
   /// Finds the sides for these moduli [E].
   void set_moduli(std::span<const double> young);
-  /// Whether any node has more than one side.
-  bool has_sides() const { return has_sides_; }
   /// The number of the side that a position in Mesh::elements is on, at its node.
   int side_of(Index corner) const { return has_sides_ ? sides_[corner] : 0; }
 
@@ -63,7 +61,7 @@ class NodalStress {
   std::span<double> stress_;
   std::vector<double> others_;
   std::vector<std::int32_t> corner_sides_;
-  bool has_sides_ = false;
+  bool has_sides_ = false;  ///< Whether any node has more than one side.
 };
 
 }  // namespace fempinn::detail
