@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <fempinn/core/bisection.hpp>
+#include <fempinn/core/sorted_set.hpp>
 #include <fempinn/mesh/element_geometry.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
@@ -11,11 +12,6 @@ namespace fempinn::detail {
 namespace {
 
 constexpr std::size_t most_tile_rows = 2560;
-
-void sort_without_repeats(std::vector<std::int32_t>& nodes) {
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-}
 
 /// Entry [b][a] is g(a, b), for the nodes of one element.
 using ElementCouplings = std::array<std::array<Point, most_cell_nodes>, most_cell_nodes>;
@@ -63,13 +59,13 @@ NodeTiles::NodeTiles(const Mesh& mesh) : nodes(mesh.node_count()), offsets{0} {
         const auto corners = mesh.nodes_of(mesh.element_at(at_node.corners[k]));
         neighbours.insert(neighbours.end(), corners.begin(), corners.end());
       }
-      sort_without_repeats(neighbours);
+      neighbours = sorted_set(std::move(neighbours));
       columns.insert(columns.end(), neighbours.begin(), neighbours.end());
       offsets.push_back(std::ssize(columns));
     }
     const auto entries = columns.begin() + offsets[tile.first_row];
     neighbours.assign(entries, columns.end());
-    sort_without_repeats(neighbours);
+    neighbours = sorted_set(std::move(neighbours));
     tile.sources = neighbours;
     for (std::int32_t k = 0; k < std::ssize(tile.sources); ++k) place[tile.sources[k]] = k;
     std::transform(entries, columns.end(), entries, [&](std::int32_t node) { return place[node]; });

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <fempinn/core/fail.hpp>
+#include <fempinn/nn/weight_list.hpp>
 
 namespace fempinn {
 namespace {
@@ -36,10 +37,6 @@ Variable Parameters::find(std::string_view name) const {
   return {};
 }
 
-Index Parameters::size() const {
-  Index values = 0;
-  for (const Variable& weight : weights_) values += weight.shape().size();
-  return values;
-}
+Index Parameters::size() const { return detail::total_size(weights_); }
 
 }  // namespace fempinn

@@ -20,8 +20,6 @@ using Triplets = std::vector<Eigen::Triplet<double, Index>>;
 
 /// Constraints stop a motion whose squared violation of them is over this share of its value with no cancellation.
 constexpr double least_restraint = 1e-10;
-/// A pin may carry this share of the forces, as in `FreeMotions`.
-constexpr double pinned_share = 3e-5;
 
 SparseColumns sparse_of(Index rows, Index columns, const Triplets& entries) {
   SparseColumns matrix(rows, columns);
@@ -252,7 +250,7 @@ void ConstrainedMotions::require_balanced(std::span<const double> forces, const 
       size += std::abs(forces[entry.row()]);
       reach = std::max(reach, std::abs(entry.value()));
     }
-    if (std::abs(work) > pinned_share * size * reach)
+    if (std::abs(work) > balance_tolerance * size * reach)
       state.refuse_motion(motion, name, ", and its loads are not in balance");
   }
 }

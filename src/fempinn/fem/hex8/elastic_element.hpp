@@ -184,7 +184,7 @@ class ElasticElement {
     for (int i = 0; i < 9; ++i) {
       FEMPINN_UNROLL
       for (int j = 0; j < 9; ++j) {
-        const int entry = i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j;
+        const int entry = tensor_place(i, j);
         correction.amplitudes[i / 3][i % 3] -= properties_[property_row::compliance + entry] * force[j / 3][j % 3];
       }
     }

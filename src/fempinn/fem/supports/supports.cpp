@@ -9,9 +9,6 @@
 namespace fempinn::detail {
 namespace {
 
-/// A pin may carry this share of the forces around it: those that were typed with five digits leave less.
-constexpr double balance_tolerance = 3e-5;
-
 std::string direction_text(const double* vector) {
   const double norm = std::hypot(vector[0], vector[1], vector[2]);
   Point unit{};

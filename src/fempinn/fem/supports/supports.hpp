@@ -9,6 +9,9 @@
 
 namespace fempinn::detail {
 
+/// A pin may carry this share of the forces around it. Balanced loads that were typed with five digits leave less.
+inline constexpr double balance_tolerance = 3e-5;
+
 /// The motions of a mesh that strain nothing and that its supports allow.
 class FreeMotions {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/core/disjoint_sets.hpp>
+#include <fempinn/core/sorted_set.hpp>
 #include <fempinn/mesh/topology.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 
@@ -38,11 +39,6 @@ std::vector<std::int32_t> regions_between_jumps(const Mesh& mesh, std::span<cons
   return regions;
 }
 
-Index distinct_regions(std::vector<std::int32_t> regions) {
-  std::sort(regions.begin(), regions.end());
-  return std::unique(regions.begin(), regions.end()) - regions.begin();
-}
-
 }  // namespace
 
 std::vector<std::int32_t> stiff_regions(const Mesh& mesh, std::span<const double> young) {
@@ -53,7 +49,7 @@ std::vector<std::int32_t> stiff_regions(const Mesh& mesh, std::span<const double
   const Pattern neighbours = face_neighbours(mesh, at);
   for (double jump = least_region_jump; jump * softest <= stiffest; jump *= 30) {
     std::vector<std::int32_t> regions = regions_between_jumps(mesh, young, jump, at, neighbours);
-    const Index count = distinct_regions(regions);
+    const Index count = std::ssize(sorted_set(regions));
     if (count == 1) break;
     if (count <= std::max<Index>(mesh.node_count() / least_nodes_a_region, 500)) return regions;
   }
