@@ -86,7 +86,11 @@ struct DifferentiableSolve::Hyperelastic {
       displacement.write(own_unknowns);
       const bool has_start = std::ranges::any_of(own_unknowns, [](double value) { return value != 0; });
       try {
-        has_start&& newton.start() ? newton.refine({tolerance}, sample) : newton.solve({tolerance}, sample);
+        if (has_start && newton.start()) {
+          newton.refine({tolerance}, sample);
+        } else {
+          newton.solve({tolerance}, sample);
+        }
       } catch (const Error& error) {
         if (error.failure() != Failure::computation) throw;
         return false;

@@ -127,9 +127,10 @@ struct VoxelPaths<components>::State {
         image |= (unwrapped < 0 ? 1 : 0) << axis;
       }
       const auto voxel = static_cast<std::int32_t>(number_of(at));
-      const std::pair site(pieces[voxel], image);
-      if (site.first < 0 || std::find(met.begin(), met.begin() + count, site) != met.begin() + count) continue;
-      met[count++] = site;
+      const std::pair piece_image(pieces[voxel], image);
+      if (piece_image.first < 0 || std::find(met.begin(), met.begin() + count, piece_image) != met.begin() + count)
+        continue;
+      met[count++] = piece_image;
       const JointEnd end{voxel, static_cast<std::int32_t>(ends.size() / 2), static_cast<std::int8_t>(corner), 1};
       if (count == 1) {
         first = end;

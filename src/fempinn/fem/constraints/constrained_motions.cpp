@@ -190,7 +190,11 @@ ConstrainedMotions::ConstrainedMotions(const Mesh& mesh, const Elimination& elim
   };
   for (Index motion = 0; motion < count; ++motion) {
     const double size = sizes.rows() > 0 ? sizes.col(motion).norm() : 0;
-    size > 0 ? void(scaling.emplace_back(motion, std::ssize(scaling), 1 / size)) : leave(motion);
+    if (size > 0) {
+      scaling.emplace_back(motion, std::ssize(scaling), 1 / size);
+    } else {
+      leave(motion);
+    }
   }
   if (std::ssize(scaling) > limits::constrained_motions) {
     refuse("the constraints have to stop {} rigid motions, and the limit is {}", scaling.size(),

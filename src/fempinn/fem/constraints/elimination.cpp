@@ -80,8 +80,10 @@ class Elimination::Solver {
     Equation result{.value = equation.value};
     for (const auto& [dof, coefficient] : equation.terms) {
       const Dependent* row = result_.dependent(dof);
-      if (!row) add_term(dof, coefficient);
-      if (!row) continue;
+      if (!row) {
+        add_term(dof, coefficient);
+        continue;
+      }
       for (const Equation::Term& term : row->terms) add_term(term.dof, coefficient * term.coefficient);
       result.value -= coefficient * row->offset;
       work_ += std::ssize(row->terms);
