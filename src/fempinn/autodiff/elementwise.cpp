@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fempinn/autodiff/fusable.hpp>
-#include <fempinn/autodiff/layout.hpp>
 #include <fempinn/autodiff/loop.hpp>
 #include <fempinn/autodiff/tape.hpp>
 #include <fempinn/core/fail.hpp>

@@ -1,8 +1,5 @@
 #include <fempinn/fem/element_strains.hpp>
 
-#include <algorithm>
-
-#include <fempinn/linalg/condensation.hpp>
 #include <fempinn/linalg/lanes.hpp>
 #include <fempinn/mesh/element_kinds.hpp>
 

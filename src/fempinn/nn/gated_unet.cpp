@@ -2,7 +2,6 @@
 
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/autodiff/tape.hpp>
-#include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/upsample.hpp>
 

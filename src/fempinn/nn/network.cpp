@@ -6,7 +6,6 @@
 
 #include <fempinn/autodiff/elementwise.hpp>
 #include <fempinn/core/fail.hpp>
-#include <fempinn/nn/convolution.hpp>
 #include <fempinn/nn/convolution_layer.hpp>
 #include <fempinn/nn/convolution_operation.hpp>
 #include <fempinn/nn/upsample.hpp>

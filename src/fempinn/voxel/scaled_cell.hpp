@@ -16,8 +16,7 @@ struct ScaledCell {
   explicit ScaledCell(const VoxelCell& cell);
 
   int components() const { return source.materials.unknown == Unknown::scalar ? 1 : 3; }
-  /// The mean gradient of a load, [3, 3]: a solid has six, and a scalar three. Row i is that of the unknown's component
-  /// i.
+  /// The mean gradient [3, 3] of one of a solid's six loads or a scalar's three. Row i is the gradient of component i.
   std::array<double, 9> gradient_of(int load) const;
   Index number_of(const GridPosition& at) const { return (at[2] * shape.voxels[1] + at[1]) * shape.voxels[0] + at[0]; }
   VoxelLayout layout() const;

@@ -7,8 +7,8 @@
 
 namespace fempinn::detail {
 
-/// Summarises each block of element_block elements. `poisson` is [E], one value for all, or empty. It takes four bytes
-/// a node while it works.
+/// Summarises each block of element_block elements. `poisson` is [E], one value for all, or empty. Its scratch is four
+/// bytes a node.
 std::vector<BlockSummary> block_summaries(const Mesh& mesh, std::span<const double> poisson);
 
 }  // namespace fempinn::detail
