@@ -113,6 +113,7 @@ def test_a_mask_of_bits_and_ranges_of_values():
         ),
         ([[3, np.nan]], "", GREY, "the voxel at x = 1, y = 0, z = 0 is nan"),
         ([[3, 4]], "void = [3, 4]", GREY, "every voxel is void"),
+        ([[3, 4]], "void = 4", f"{GREY}region = [3, 4]\n[settings]\nelement = 'bbar'", "is also 'void'"),
         ([[3, -4]], "", GREY, "must not be negative"),
         ([[3, 4]], "spacing = [1, 0, 1]", GREY, "positive lengths"),
         (np.ones((2, 2, 2, 3)), "", GREY, "has 4 axes"),

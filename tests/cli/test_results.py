@@ -5,7 +5,7 @@ from pathlib import Path
 import meshio
 import numpy as np
 import pytest
-from support import TINY, beam, fempinn, read, refusal, summary, write
+from support import TINY, assert_same, beam, fempinn, read, refusal, summary, write
 
 FAULTS = Path(__file__).parent / "faults"
 STRAIN = 1e-3
@@ -262,3 +262,21 @@ def test_no_false_alarm_of_theory():
     assert not outside_theory(solved(moved)[1])
     squeezed = stretched(block((2, 1, 1)), strain=-0.3) | {"material@model": "st-venant-kirchhoff"}
     assert not outside_theory(solved(squeezed)[1])
+
+
+def test_compressed_files_are_smaller_and_hold_the_same_numbers():
+    write(beam((12, 10, 10)))
+    for name, flags in (("plain", []), ("packed", ["--compress", "true"])):
+        fempinn("import", "case.h5", f"{name}.h5", *flags)
+        fempinn("solve", f"{name}.h5")
+        fempinn("run", "case.h5", "--steps", 1, "-o", f"{name}.results.h5", *flags)
+        fempinn("export", f"{name}.solution.h5", f"{name}.vtu")
+    for kind in ("h5", "solution.h5", "results.h5"):
+        plain, packed = (
+            {key: values for key, values in read(f"{name}.{kind}").items() if not key.startswith("history")}
+            for name in ("plain", "packed")
+        )
+        assert_same(packed, plain)
+        assert Path(f"packed.{kind}").stat().st_size < 0.9 * Path(f"plain.{kind}").stat().st_size
+    assert Path("packed.vtu").read_bytes() == Path("plain.vtu").read_bytes()
+    fempinn("predict", "packed.results.h5", "packed.h5")

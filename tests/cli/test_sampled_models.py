@@ -149,27 +149,42 @@ def test_a_shape_at_large_deformation_is_left_to_the_solver():
     assert "fempinn solve PROBLEM --points" in refusal("run", write_study(RUBBER + SHAPE))
 
 
+def kill_a_run(flags, journal):
+    with subprocess.Popen([FEMPINN, *flags, "-o", "again.h5"], stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None and not (journal.exists() and journal.stat().st_size > 100_000):
+            time.sleep(0.0005)
+        run.kill()
+    journal.write_bytes(journal.read_bytes()[:-5])
+
+
+@pytest.mark.parametrize("is_given", [True, False], ids=["a given temperature", "a heat source"])
+def test_the_solves_of_a_killed_run_are_not_used_for_other_temperatures(is_given):
+    text = 'mesh = "block.inp"\n[parameters]\nwarm = [80, 120]\nratio = [0.1, 0.4]\n'
+    text += '[[material]]\nyoung = 100\npoisson = "ratio"\nexpansion = 1e-4\n'
+    heat = 'conductivity = 1\n[[support]]\non = { x = "min" }\ntemperature = 0\n[[load]]\nsource = "warm * z^2"\n'
+    text += '[[load]]\ntemperature = "warm * z^2"\n' if is_given else heat
+    text += ROLLERS + output("peak", "von_mises", 'reduce = "max"')
+    flags = ["run", write_study(text, (20,))]
+    for power, resumes in (("z^2", True), ("z^3", False)):
+        kill_a_run(flags, Path("again.solves"))
+        Path("study.toml").write_text(text.replace("z^2", power))
+        assert any("going on from" in note for note in summary(*flags, "-o", "again.h5")["notes"]) == resumes
+
+
 @pytest.mark.parametrize("text", [STUDY, LINEAR["a shape"]], ids=["affine", "shape"])
 def test_a_run_that_was_killed_goes_on_from_its_solves(text):
     write_study(text, (20,))
     flags, journal = ["run", "study.toml", "--tolerance", "0.002"], Path("again.solves")
     fempinn(*flags, "-o", "whole.h5")
 
-    def kill_a_run():
-        with subprocess.Popen([FEMPINN, *flags, "-o", "again.h5"], stdout=subprocess.DEVNULL) as run:
-            while run.poll() is None and not (journal.exists() and journal.stat().st_size > 100_000):
-                time.sleep(0.0005)
-            run.kill()
-        journal.write_bytes(journal.read_bytes()[:-5])
-
-    kill_a_run()
+    kill_a_run(flags, journal)
     assert any("going on from" in note for note in summary(*flags, "-o", "again.h5")["notes"])
     whole, again = read("whole.h5"), read("again.h5")
     modes = next(name for name in whole if name.endswith("modes"))
     np.testing.assert_array_equal(again[modes], whole[modes])
     assert not journal.exists()
 
-    kill_a_run()
+    kill_a_run(flags, journal)
     Path("study.toml").write_text(text.replace("0.1, 0]", "0.2, 0]"))
     assert not any("going on from" in note for note in summary(*flags, "-o", "again.h5")["notes"])
     journal.write_text("my notes")

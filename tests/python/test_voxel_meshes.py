@@ -57,3 +57,18 @@ def test_the_grid_gives_the_fields_of_the_general_path_within_its_bound(kind, co
     guess = (rough.temperature if kind == "heat" else rough.displacement)[0]
     tight = fempinn.Solver(case).solve(guess=guess, tolerance=np.inf)
     assert tight.error_bound <= rough.error_bound[0] <= 0.5
+
+
+def test_on_a_large_mesh_the_solver_answers_for_a_model_unless_its_own_fields_are_asked_for(tmp_path):
+    case = fempinn.example("cantilever", cells=(41, 20, 20), samples=3)
+    trained = fempinn.run(case, model := tmp_path / "model.h5", steps=2, batch=1, held_out=1, tolerance=np.inf)
+    assert any("never pay" in note for note in trained.summary["notes"])
+    exact = fempinn.solve(case).displacement
+
+    def error(results):
+        return np.abs(results.displacement - exact).max() / np.abs(exact).max()
+
+    answered, own = fempinn.predict(model, case), fempinn.predict(model, case, tolerance=np.inf)
+    assert any("the solver is faster" in note for note in answered.summary["notes"])
+    assert error(answered) < 1e-4 < error(own) < 0.3 and answered.error_bound.max() <= 0.05
+    np.testing.assert_array_equal(own.displacement[-1], trained.displacement[0])

@@ -77,6 +77,36 @@ TEST_CASE("the reference solve is symmetric, accurate, and zero where there is n
   }
 }
 
+TEST_CASE("on a plain block of voxels the reference solve is as accurate, and symmetric") {
+  Random random(6);
+  for (const auto& [kind, poisson] : {std::pair{ElementKind::full, 0.3}, {ElementKind::enhanced, 0.45}}) {
+    Part part = cantilever({35, 11, 11}, {3, 1, 1});
+    part.rule.kind = kind;
+    part.poisson = poisson;
+    const Values young = random_moduli(part, 10, random);
+    const Values f = random_values(part.fixed.size(), random), g = random_values(part.fixed.size(), random);
+    Rig rig(part, young, {.contrast = 10, .takes_voxels = true});
+    REQUIRE(rig.reference.is_on_voxels());
+    const Values u = rig.apply(f), v = rig.apply(g);
+    const ExactSolver exact(part, young);
+    CHECK(exact.error(u, exact.solve(f)) < 0.03);
+    CHECK(std::abs(dot(g, u) - dot(f, v)) < 1e-3 * std::sqrt(dot(f, u) * dot(g, v)));
+  }
+}
+
+TEST_CASE("a block gets the multigrid of voxels when its faces are distorted too") {
+  Random random(7);
+  Part part = cantilever({17, 16, 15}, {17, 16, 15});
+  part.jitter(0.2, random);
+  const Values young = random_moduli(part, 10, random);
+  Rig rig(part, young, {.takes_voxels = true});
+  REQUIRE(rig.reference.is_on_voxels());
+  rig.load(0, young, random_values(part.fixed.size(), random), {}, {});
+  rig.solver.reset();
+  REQUIRE(rig.solver.converge(1e-8));
+  CHECK(rig.solver.accuracy()[0].iterations <= 30);
+}
+
 TEST_CASE("multigrid on three levels gives the same bits on any number of threads", "[threads]") {
   Random random(2);
   Part part = cantilever({20, 10, 10}, {2, 1, 1});

@@ -73,7 +73,7 @@ struct PeriodicCell::State {
         notes.emplace_back("the stiffness is found. For the conductivity, give the materials that alone");
     }
     if (!given.mesh && (file.find("image") || !given.images.empty())) {
-      sources = images.emplace(file.find("image"), name, std::move(given.images)).files();
+      sources = images.emplace(file, name, std::move(given.images)).files();
       return;
     }
     const std::optional<GroupedMesh> source = mesh_of_one_sample(file, name, std::move(given));
@@ -101,7 +101,6 @@ struct PeriodicCell::State {
     if (const TomlValue* constraints = file.find("constraint"); constraints && !constraints->items.empty())
       return std::nullopt;
     Image image = images->read(sample);
-    images->check_regions(file.at("material"));
     std::optional<VoxelMaterials> materials = materials_by_value(file, name, *images, image);
     if (!materials) return std::nullopt;
     if (std::ranges::max(materials->moduli) == 0) refuse("{}: every voxel has a modulus of 0", images->name(sample));

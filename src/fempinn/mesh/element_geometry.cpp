@@ -67,14 +67,14 @@ NodeValues shape_integrals(const Mesh& mesh, Index element) {
   return integrals;
 }
 
-bool is_shifted_copy(const Mesh& mesh, Index element, Index other) {
+bool is_shifted_copy(const Mesh& mesh, Index element, Index other, double tolerance) {
   const auto own = mesh.nodes_of(element), others = mesh.nodes_of(other);
   if (own.size() != others.size()) return false;
   const Point origin = position(mesh, own[0]), other_origin = position(mesh, others[0]);
   for (std::size_t corner = 1; corner < own.size(); ++corner) {
     const Point there = position(mesh, others[corner]) - other_origin,
                 gap = position(mesh, own[corner]) - origin - there;
-    if (dot(gap, gap) > 1e-24 * dot(there, there)) return false;
+    if (dot(gap, gap) > tolerance * tolerance * dot(there, there)) return false;
   }
   return true;
 }

@@ -51,8 +51,8 @@ double element_volume(const Mesh& mesh, Index element);
 NodeValues shape_integrals(const Mesh& mesh, Index element);
 
 double centre_jacobian(const Mesh& mesh, Index element);
-/// Whether two elements have the same cell and the same edges, to about twelve digits.
-bool is_shifted_copy(const Mesh& mesh, Index element, Index other);
+/// Whether two elements have the same cell and the same edges, to this relative tolerance.
+bool is_shifted_copy(const Mesh& mesh, Index element, Index other, double tolerance = 1e-12);
 
 // The rest is for eight-node hexahedra alone.
 

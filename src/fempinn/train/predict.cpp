@@ -4,9 +4,9 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/mesh/whole_mesh.hpp>
 #include <fempinn/solve/budget.hpp>
-#include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/inference.hpp>
+#include "fempinn/train/solver_fallback.hpp"
 
 namespace fempinn::detail {
 

@@ -6,12 +6,12 @@
 #include <fempinn/core/fail.hpp>
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/solve/budget.hpp>
-#include <fempinn/solve/samples/case_solve.hpp>
 #include <fempinn/train/calibration.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/inference.hpp>
 #include <fempinn/train/trainer.hpp>
+#include "fempinn/train/solver_fallback.hpp"
 
 namespace fempinn::detail {
 namespace {

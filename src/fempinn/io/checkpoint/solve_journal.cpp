@@ -57,6 +57,11 @@ std::uint64_t checksum_of_problem(const Problem& problem) {
     sum.add(rule.value);
     if (rule.film) sum.add(rule.film->text());
   }
+  for (const TemperatureRule& rule : problem.temperatures) {
+    sum.add(rule.nodes);
+    sum.add(rule.value.text());
+  }
+  if (problem.heat) sum.add(std::array{checksum_of_problem(*problem.heat)});
   return sum.value;
 }
 

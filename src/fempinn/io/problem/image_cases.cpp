@@ -52,7 +52,6 @@ std::optional<VoxelMaterials> materials_by_value(const TomlValue& file, const st
 
 Case case_of_images(const TomlValue& file, const std::filesystem::path& path, const ImageFamily& family,
                     std::optional<Index> only) {
-  if (const TomlValue* materials = file.find("material")) family.check_regions(*materials);
   std::vector<Index> samples(only ? 1 : family.size());
   std::iota(samples.begin(), samples.end(), only.value_or(0));
   const auto images = std::make_shared<std::vector<Image>>();

@@ -25,9 +25,10 @@ std::array<double, 2> value_range(const TomlValue& item) {
   return {std::min(range[0], rounded(range[0])), std::max(range[1], rounded(range[1]))};
 }
 
-ImageFamily::ImageFamily(const TomlValue* table, const std::filesystem::path& problem, std::vector<Image> given)
+ImageFamily::ImageFamily(const TomlValue& file, const std::filesystem::path& problem, std::vector<Image> given)
     : given_(std::move(given)) {
   for (Index sample = 0; sample < size(); ++sample) validate(given_[sample], name(sample));
+  const TomlValue* table = file.find("image");
   if (!table) return;
   table->allow_keys({"file", "slices", "dataset", "shape", "type", "spacing", "void"});
   is_stack_ = table->find("slices") != nullptr;
@@ -57,6 +58,7 @@ ImageFamily::ImageFamily(const TomlValue* table, const std::filesystem::path& pr
   }
   if (const TomlValue* voids = table->find("void"))
     std::ranges::transform(voids->each(), std::back_inserter(voids_), value_range);
+  if (const TomlValue* materials = file.find("material")) check_regions(*materials);
 }
 
 /// Numbers in the names sort by their values, so that scan10 follows scan9.

@@ -10,16 +10,14 @@ namespace fempinn::detail {
 /// The images of a problem, each of which is a sample. Those in files are read when they are asked for.
 class ImageFamily {
  public:
-  /// `table` is the [image] of the problem's file, which may be null if images are `given`.
-  ImageFamily(const TomlValue* table, const std::filesystem::path& problem, std::vector<Image> given = {});
+  /// The problem's `file` needs no [image] if images are `given`.
+  ImageFamily(const TomlValue& file, const std::filesystem::path& problem, std::vector<Image> given = {});
 
   Index size() const { return is_stack_ ? 1 : std::ssize(files_) + std::ssize(given_); }
   Image read(Index sample) const;
   std::string name(Index sample) const { return files_.empty() ? fmt::format("image {}", sample) : files_[sample]; }
   const std::vector<std::string>& files() const { return files_; }
   bool is_void(double value) const;
-  /// Refuses a material whose region names a value that is void.
-  void check_regions(const TomlValue& materials) const;
 
   /// A hexahedron for each voxel that is not void in every image. `images` gets each one's labels by element.
   GroupedMesh mesh(std::span<const Index> samples, std::vector<Image>& images) const;
@@ -27,6 +25,8 @@ class ImageFamily {
  private:
   void add_files(const TomlValue& pattern, const std::filesystem::path& folder);
   Image stacked() const;
+  /// Refuses a material whose region names a value that is void.
+  void check_regions(const TomlValue& materials) const;
 
   std::vector<std::string> files_;
   bool is_stack_ = false;           ///< Whether the files are the layers of one image.

@@ -156,7 +156,7 @@ void read_rules(const TomlValue& file, const Mesh& mesh, Selector& selector, Con
 Case case_of_source(const TomlValue& file, const std::filesystem::path& path, ProblemText given) {
   if (given.mesh || (!file.find("image") && given.images.empty()))
     return case_of_file(file, path, mesh_of_one_sample(file, path, std::move(given)));
-  return case_of_images(file, path, ImageFamily(file.find("image"), path, std::move(given.images)));
+  return case_of_images(file, path, ImageFamily(file, path, std::move(given.images)));
 }
 
 }  // namespace
@@ -232,7 +232,7 @@ std::optional<GroupedMesh> mesh_of_one_sample(const TomlValue& file, const std::
     refuse("{} has both a mesh and an image", path.string());
   if (given.mesh) return grouped_mesh_of(std::move(given));
   if (!file.find("image") && given.images.empty()) return std::nullopt;
-  const ImageFamily family(file.find("image"), path, std::move(given.images));
+  const ImageFamily family(file, path, std::move(given.images));
   if (family.size() > 1)
     refuse("{}: several images are a family, so they cannot be used with [parameters] or [[output]]", path.string());
   std::vector<Image> images;

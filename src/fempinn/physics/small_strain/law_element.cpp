@@ -15,6 +15,9 @@ constexpr double least_stiffness = 1e-9;
 /// The incompatible modes are in balance once their forces are under this share of the nodes'.
 constexpr double settled_share = 1e-10;
 constexpr int most_settling_steps = 30;
+/// Elements that are this much alike share their strain matrix. Those of a fine block are, even where a deck has
+/// rounded its coordinates to twelve digits, and it is a hundredth of the default tolerance of Newton's method.
+constexpr double same_shape = 1e-10;
 
 double largest_magnitude(std::span<const double> values) {
   double largest = 0;
@@ -31,7 +34,7 @@ void LawElement::load(const Mesh& mesh, Index element, ElementKind kind, const S
   factor_ = setting.factor;
   modulus_ = setting.modulus;
   const bool is_scalar = law_->declaration.kinematics == Kinematics::scalar;
-  if (known_ < 0 || kind != known_kind_ || !is_shifted_copy(mesh, element, known_)) {
+  if (known_ < 0 || kind != known_kind_ || !is_shifted_copy(mesh, element, known_, same_shape)) {
     strains_.compute(mesh, element, kind, is_scalar);
     known_ = element;
     known_kind_ = kind;

@@ -80,6 +80,7 @@ struct ReferenceSolve::State {
   Variable young, rounded_young;
   std::optional<StiffnessRows> stiffness;
   std::optional<BlockMatrix> matrix;  ///< Where it is stored.
+  std::vector<double> blocks;         ///< Its values on the host, which are kept from one tangent matrix to the next.
   std::optional<DirectSolve> direct;
   std::optional<Multigrid> multigrid;
   std::optional<VoxelMesh> voxels;
@@ -91,7 +92,7 @@ struct ReferenceSolve::State {
   bool is_scalar() const { return body.law().unknown == Unknown::scalar; }
   void choose_method(ThreadPool& pool);
   void store_matrix();
-  void factorise(RowSource rows, bool refreshes, ThreadPool& pool) const;
+  void factorise(RowSource rows, bool refreshes, ThreadPool& pool);
   Tensor product(const Tensor& x) const;
   Tensor cycle(const Tensor& b) { return voxel_body ? voxel_body->precondition(b) : multigrid->cycle(b); }
 
@@ -119,10 +120,10 @@ Tensor ReferenceSolve::State::product(const Tensor& x) const {
   return dofs.is_plain() ? forces : dofs.reduce(forces);
 }
 
-void ReferenceSolve::State::factorise(RowSource rows, bool refreshes, ThreadPool& pool) const {
+void ReferenceSolve::State::factorise(RowSource rows, bool refreshes, ThreadPool& pool) {
   const Grid& grid = stiffness->grid();
   const Index block = grid.width * grid.width;
-  std::vector<double> blocks(matrix ? block * grid.graph.entries() : 0);
+  if (matrix) blocks.resize(block * grid.graph.entries());
   const auto stored_rows = [&](Index chunk, RowVisitor visit) {
     for (const std::int32_t node : grid.chunks[chunk]) visit(node, &blocks[block * grid.graph.starts[node]]);
   };
@@ -137,6 +138,7 @@ void ReferenceSolve::State::factorise(RowSource rows, bool refreshes, ThreadPool
   if (!refreshes) return;
   const RowSource source = matrix ? RowSource(stored_rows) : rows;
   multigrid ? multigrid->factorise(*stiffness, source, pool) : direct->factorise(grid, source, pool);
+  if (!options.takes_matrices) std::vector<double>().swap(blocks);
 }
 
 void ReferenceSolve::State::choose_method(ThreadPool& pool) {

@@ -38,14 +38,4 @@ class KeptSolve {
   std::unique_ptr<CaseSolve> solve_;
 };
 
-/// Solves samples in the place of a model: with its elements, and to the goal of its predictions.
-SolveReport solve_for_model(const Case& problem, const Model& model, SampleRange samples,
-                            const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,
-                            const Observer& observer);
-
-/// Completes the `report` of a prediction that has stopped short of the end of `samples`, by solving the rest.
-void solve_the_rest(const Case& problem, const Model& model, SampleRange samples,
-                    const std::shared_ptr<Backend>& backend, const MemoryBudget& budget, ResultSink& results,
-                    const Observer& observer, SolveReport& report);
-
 }  // namespace fempinn::detail
