@@ -111,7 +111,7 @@ class TextSummary {
     if (reduction.solved_share < 1) {
       row(reduction.errors_are_estimates ? "Error estimate" : "Error bound",
           fmt::format("at most {} at the fresh points that it answers, for a tolerance of {}",
-                      bound_text(reduction.error), bound_text(reduction.tolerance)));
+                      bound_text(std::min(reduction.error, reduction.tolerance)), bound_text(reduction.tolerance)));
     }
     if (reduction.solved_share > 0)
       row("By the solver", fmt::format("{:.3g}% of the fresh points", 100 * reduction.solved_share));

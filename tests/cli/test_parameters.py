@@ -195,6 +195,16 @@ def test_calibration_finds_the_moduli_within_their_errors(model):
             assert abs(fits[name]["value"] - truth) < 4 * fits[name]["standard_error"] < 0.2 * truth
 
 
+def test_a_crude_model_does_not_calibrate_to_a_wrong_value_with_a_small_error():
+    points = random_points(4) | {"E": np.full(4, 240.0), "soft": np.full(4, 13.0)}
+    fempinn("solve", write_study(), "--points", write_table(points), "-o", "exact.csv")
+    fempinn("run", "study.toml", "--tolerance", 0.3, "-o", "crude.h5")
+    exact = read_table("exact.csv")
+    table = write_table({name: exact[name] for name in ("E", "fx", "fz", "lift", "sag")})
+    fit = summary("calibrate", "crude.h5", table)["parameters"]["soft"]
+    assert abs(fit["value"] - 13) < 3 * fit["standard_error"] + 1e-5 < 0.5
+
+
 @pytest.mark.parametrize("is_relative", [True, False])
 def test_calibration_weighs_measurements_by_the_kind_of_their_noise(is_relative):
     text = (

@@ -54,6 +54,7 @@ TEST_CASE("every setting comes back from its text") {
                           : values == "A,B" ? "stress,modulus"
                                             : "3");
   }
+  all.set("compress", "true");  // Its last choice is its default.
   REQUIRE(all.chosen().size() == describe_settings().size());
   Settings again;
   for (const auto& [name, text] : all.chosen()) again.set(name, text);

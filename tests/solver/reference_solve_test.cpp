@@ -80,7 +80,7 @@ TEST_CASE("the reference solve is symmetric, accurate, and zero where there is n
 TEST_CASE("on a plain block of voxels the reference solve is as accurate, and symmetric") {
   Random random(6);
   for (const auto& [kind, poisson] : {std::pair{ElementKind::full, 0.3}, {ElementKind::enhanced, 0.45}}) {
-    Part part = cantilever({35, 11, 11}, {3, 1, 1});
+    Part part = cantilever({33, 12, 12}, {2.75, 1, 1});
     part.rule.kind = kind;
     part.poisson = poisson;
     const Values young = random_moduli(part, 10, random);
@@ -91,6 +91,19 @@ TEST_CASE("on a plain block of voxels the reference solve is as accurate, and sy
     const ExactSolver exact(part, young);
     CHECK(exact.error(u, exact.solve(f)) < 0.03);
     CHECK(std::abs(dot(g, u) - dot(f, v)) < 1e-3 * std::sqrt(dot(f, u) * dot(g, v)));
+  }
+}
+
+TEST_CASE("a slender beam of voxels takes about as many iterations as a cube") {
+  for (const std::array<Index, 3>& cells : {std::array<Index, 3>{17, 17, 17}, {128, 16, 16}, {60, 60, 10}}) {
+    const Part part = cantilever(cells, {1.0 * cells[0], 1.0 * cells[1], 1.0 * cells[2]});
+    const Values young(part.mesh.element_count(), 1);
+    Rig rig(part, young, {.takes_voxels = true});
+    REQUIRE(rig.reference.is_on_voxels());
+    rig.load(0, young, Values(part.fixed.size(), 1), {}, {});
+    rig.solver.reset();
+    REQUIRE(rig.solver.converge(1e-8));
+    CHECK(rig.solver.accuracy()[0].iterations <= 13);
   }
 }
 

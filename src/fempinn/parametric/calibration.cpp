@@ -73,12 +73,15 @@ class Misfit {
     return residual.cwiseQuotient(weights_.cwiseProduct(scales_));
   }
   /// Takes a model's errors at these shares out of later residuals, and says whether it did. They change slowly with
-  /// the parameters, so a fit that ends near there is the solver's.
-  bool correct(const DenseVector& shares) {
+  /// the parameters, so a fit that ends near there is the solver's. It leaves a model whose bound is under the noise
+  /// alone.
+  bool correct(const DenseVector& shares, const DenseVector& residual) {
     const PointRows points = points_at(shares);
-    if (!answerer_.model() || !answerer_.errors_are_estimates() || points.size() > most_corrected_experiments)
-      return false;
-    const Answers own = answer(shares), exact = answerer_.solve(points, observer_);
+    if (!answerer_.model() || points.size() > most_corrected_experiments) return false;
+    const Answers own = answer(shares);
+    const double noise = relative(residual).norm() / std::sqrt(residual.size());
+    if (!answerer_.errors_are_estimates() && std::ranges::max(own.errors) <= noise) return false;
+    const Answers exact = answerer_.solve(points, observer_);
     if (!exact.failed_samples.empty()) return false;
     for (Index k = 0; k < values_.size(); ++k)
       model_errors_[k] = own.outputs[measured_[k]] - exact.outputs[measured_[k]];
@@ -207,19 +210,22 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
     for (double& share : start) share = random.uniform();
     fits.push_back(descend(misfit, start));
   }
+  // The step that the solver's last correction has made is a measure of what is left of the model's own error.
+  DenseVector last_correction = DenseVector::Zero(unknowns);
   for (int round = 0;; ++round) {
     std::erase_if(fits, [](const LocalFit& fit) { return !fit.residual.allFinite(); });
     if (fits.empty())
       fail(Failure::computation, "{}: the model has no answer for these experiments", measured.string());
     std::ranges::stable_sort(fits, {}, [](const LocalFit& fit) { return fit.residual.norm(); });
     if (round == most_refits) break;
-    const DenseVector& shares = fits.front().shares;
-    const bool is_corrected = round < 2 && misfit.correct(shares);
+    const DenseVector shares = fits.front().shares;
+    const bool is_corrected = round < 2 && misfit.correct(shares, fits.front().residual);
     const DenseVector residual = is_corrected ? misfit.residual(shares) : fits.front().residual;
     const bool shows_noise = misfit.relative(residual).norm() > least_noise * std::sqrt(residual.size());
     const bool is_reweighed = shows_noise && misfit.reweigh(shares, residual);
     if (!is_corrected && !is_reweighed) break;
     for (LocalFit& fit : fits) fit = descend(misfit, fit.shares);
+    if (is_corrected) last_correction = fits.front().shares - shares;
   }
   const LocalFit& best = fits.front();
 
@@ -243,7 +249,8 @@ Calibration calibrate(Answerer& answerer, const std::filesystem::path& measured,
     });
     result.parameters.push_back({parameter.name, value});
     if (deviation < undetermined_share && !has_rival) {
-      result.parameters.back().standard_error = deviation * noise / judged_noise * parameter.span_at(value);
+      result.parameters.back().standard_error =
+          std::hypot(deviation * noise / judged_noise, last_correction[j]) * parameter.span_at(value);
     }
     if (best.shares[j] == 0 || best.shares[j] == 1) {
       observer.warn(fmt::format("{} is at an end of its range, so the measurements may call for a value beyond it",

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include "fempinn/linalg/chebyshev.hpp"
 
 namespace fempinn::detail {
 namespace {
@@ -22,6 +23,20 @@ double sweep_factor(Index components, int sweeps, int sweep) {
   const double low = (components == 1 ? 1 : 0.56) / (sweeps * sweeps);
   const int root = sweep % 2 == 0 ? sweep / 2 : sweeps - 1 - sweep / 2;
   return 2 / (stiffest_mode + low + (stiffest_mode - low) * std::cos(std::numbers::pi * (root + 0.5) / sweeps));
+}
+
+/// A grid that is coarser than a beam or a plate is thick cannot bend as that does. So coarsening ends at one voxel
+/// across, with Chebyshev's iteration down to the first bending mode, whose eigenvalue falls as the slenderness to the
+/// fourth power. This is its degree, or 0 for a grid that may be coarsened further. The factor was fitted to
+/// cantilevers of 3 to 8 times their thickness, and the limits keep the iteration's time to a part of the finest
+/// grid's.
+int bending_degree(const VoxelShape& coarse, const VoxelShape& finest) {
+  constexpr double factor = 4, fine_voxels_a_step = 100, most_steps = 400;
+  const auto [thinnest, longest] = std::ranges::minmax(coarse.voxels);
+  const double slenderness = slenderness_of(finest);
+  if (thinnest > 1 || slenderness <= 2) return 0;
+  const double affordable = std::min(static_cast<double>(finest.voxel_count()) / fine_voxels_a_step, most_steps);
+  return static_cast<int>(std::min(factor * slenderness * static_cast<double>(longest), affordable)) | 1;
 }
 
 Tensor quotient_or_zero(const Operand& top, const Tensor& bottom) { return where(less(0, bottom), top / bottom, 0); }
@@ -48,6 +63,12 @@ Tensor smoother_weights(const VoxelStiffness& stiffness, Index components, const
 
 }  // namespace
 
+double slenderness_of(const VoxelShape& shape) {
+  std::array<double, 3> lengths{};
+  for (int axis = 0; axis < 3; ++axis) lengths[axis] = shape.spacing[axis] * static_cast<double>(shape.voxels[axis]);
+  return std::ranges::max(lengths) / std::ranges::min(lengths);
+}
+
 VoxelCycle::VoxelCycle(const VoxelGrid& grid, const VoxelCycleOptions& options) : options_(options) {
   Engine& engine = grid.engine();
   const auto variable = [&](const char* name, const Shape& shape) {
@@ -58,6 +79,8 @@ VoxelCycle::VoxelCycle(const VoxelGrid& grid, const VoxelCycleOptions& options) 
                        variable("voxels' ratios of moduli", {1, options.has_ratios ? next.size() : 1}),
                        variable("smoother", {options.has_supports ? options.components : 1, next.size()})});
     if (std::ranges::max(next.shape().voxels) <= 2) break;
+    if (options.has_supports && options.components == 3) bending_degree_ = bending_degree(next.shape(), grid.shape());
+    if (bending_degree_ > 0) break;
   }
   if (options.has_supports) held_ = variable("supports", field_shape());
   boldness_ = variable("smoother's boldness", {});
@@ -101,6 +124,11 @@ Tensor VoxelCycle::cycle(std::size_t level, const Tensor& b) const {
   const Tensor weights = b.tape().read(levels_[level].weights);
   const auto factor = [&](int sweep) { return sweep_factor(options_.components, sweeps, sweep); };
 
+  if (is_coarsest && bending_degree_ > 0) {
+    return chebyshev(
+        k, [&](const Tensor& r) { return (1 / stiffest_mode) * weights * r; }, b, bending_degree_,
+        1.0 / (bending_degree_ * bending_degree_));
+  }
   Tensor x = factor(0) * weights * b;
   for (int sweep = 1; sweep < sweeps; ++sweep) x = k.relax(b, x, weights, factor(sweep));
   if (is_coarsest) return x;

@@ -6,6 +6,9 @@
 
 namespace fempinn::detail {
 
+/// The length of the longest side over that of the shortest.
+double slenderness_of(const VoxelShape& shape);
+
 struct VoxelCycleOptions {
   Index components;
   DType dtype;
@@ -57,6 +60,7 @@ class VoxelCycle {
 
   VoxelCycleOptions options_;
   std::deque<Level> levels_;
+  int bending_degree_ = 0;  ///< That of the iteration on the coarsest grid of a slender solid.
   Variable held_, boldness_;
   Program set_up_{};
 };

@@ -15,7 +15,11 @@ constexpr Index fewest_voxels = 4000;
 constexpr Index fewest_voxels_across = 6;
 constexpr double largest_voxel_poisson = 0.46, fewest_voxels_a_node = 0.65;
 constexpr double largest_voxel_aspect = 4, largest_slenderness = 30, largest_distortion = 0.35;
-constexpr double largest_plain_contrast = 10;
+/// A rotation of the voxels strains a distorted mesh, and a slender part rotates as it bends. Where the product of the
+/// distortion and the slenderness is over this, algebraic multigrid was faster on beams and plates.
+constexpr double largest_bent_distortion = 1.5;
+/// Up to this contrast, three cycles bring the error of a cantilever under 5%. A more slender one has a cheap factor.
+constexpr double largest_plain_contrast = 10, largest_plain_slenderness = 3;
 
 Index components_of(const Body& body) { return body.law().unknown == Unknown::scalar ? 1 : 3; }
 
@@ -38,20 +42,21 @@ std::optional<VoxelMesh> suitable_voxels(const Mesh& mesh, const BodyLaw& law, c
   std::optional<VoxelMesh> voxels = find_voxels(mesh);
   if (!voxels) return {};
   const VoxelShape& shape = voxels->layout.shape();
-  std::array<double, 3> lengths;
-  for (int axis = 0; axis < 3; ++axis) lengths[axis] = shape.spacing[axis] * static_cast<double>(shape.voxels[axis]);
   const auto nodes = std::ranges::count_if(voxels->node_places, [](std::int32_t place) { return place >= 0; });
   const bool is_stocky = std::ranges::min(shape.voxels) >= fewest_voxels_across &&
-                         std::ranges::max(lengths) <= largest_slenderness * std::ranges::min(lengths) &&
+                         slenderness_of(shape) <= largest_slenderness &&
                          static_cast<double>(mesh.element_count()) >= fewest_voxels_a_node * static_cast<double>(nodes);
+  const bool is_scalar = law.unknown == Unknown::scalar;
   const bool is_regular = voxels->distortion <= largest_distortion &&
+                          (is_scalar || voxels->distortion * slenderness_of(shape) <= largest_bent_distortion) &&
                           std::ranges::max(shape.spacing) <= largest_voxel_aspect * std::ranges::min(shape.spacing);
   return is_stocky && is_regular ? std::move(voxels) : std::nullopt;
 }
 
 bool is_plain_block(const VoxelMesh& voxels, double contrast) {
   const auto [x, y, z] = voxels.layout.shape().voxels;
-  return voxels.distortion == 0 && std::ssize(voxels.element_places) == x * y * z && contrast <= largest_plain_contrast;
+  return voxels.distortion == 0 && std::ssize(voxels.element_places) == x * y * z &&
+         contrast <= largest_plain_contrast && slenderness_of(voxels.layout.shape()) <= largest_plain_slenderness;
 }
 
 VoxelBody::VoxelBody(const Body& body, const Elimination& elimination, const VoxelMesh& voxels, DType dtype)

@@ -15,7 +15,8 @@ namespace fempinn::detail {
 std::optional<VoxelMesh> suitable_voxels(const Mesh& mesh, const BodyLaw& law, const ElementRule& rule,
                                          const Elimination& elimination);
 
-/// Whether they are undistorted, leave no voids and have moduli of a low contrast, as their cycle likes best.
+/// Whether they make a stocky, undistorted block with no voids and with moduli of a low contrast, as their cycle likes
+/// best.
 bool is_plain_block(const VoxelMesh& voxels, double contrast);
 
 /// Of an isotropic element, for a modulus of one. A conductivity takes the place of mu.

@@ -12,9 +12,14 @@ namespace {
 
 constexpr double least_filled_share = 0.01;
 
-/// Its spacing is near the mean distance between opposite faces. That is exact in a block, however its inner nodes are
-/// moved.
-std::optional<VoxelShape> likely_grid(const Mesh& mesh, const Bounds& box) {
+struct PlacedGrid {
+  VoxelShape shape;
+  Point origin;
+};
+
+/// Its spacing is the mean distance between opposite faces. It fills the box exactly unless that distance says that the
+/// outer nodes have been moved, and it then lies in the middle.
+std::optional<PlacedGrid> likely_grid(const Mesh& mesh, const Bounds& box) {
   const Index count = mesh.element_count(), step = count / 4096 | 1;
   Point lengths{};
   for (Index element = 0; element < count; element += step) {
@@ -22,19 +27,24 @@ std::optional<VoxelShape> likely_grid(const Mesh& mesh, const Bounds& box) {
     for (int axis = 0; axis < 3; ++axis)
       lengths[axis] += 2 * std::max({std::abs(modes[1][axis]), std::abs(modes[2][axis]), std::abs(modes[4][axis])});
   }
+  const Point spacings = 1 / static_cast<double>(divide_up(count, step)) * lengths;
   Point counts;
+  // Moved nodes can only widen the box, so it is rounded down more readily than up.
   for (int axis = 0; axis < 3; ++axis)
-    counts[axis] =
-        std::round((box.high[axis] - box.low[axis]) * static_cast<double>(divide_up(count, step)) / lengths[axis]);
+    counts[axis] = std::floor((box.high[axis] - box.low[axis]) / spacings[axis] + 0.3);
   const double voxels = counts[0] * counts[1] * counts[2], elements = static_cast<double>(count);
   if (!(voxels >= elements && least_filled_share * voxels <= elements)) return {};
-  VoxelShape shape{};
+  PlacedGrid grid{};
+  VoxelShape& shape = grid.shape;
   for (int axis = 0; axis < 3; ++axis) {
+    const double extent = box.high[axis] - box.low[axis], spare = extent - counts[axis] * spacings[axis];
+    const double margin = spare > 0.1 * spacings[axis] ? spare / 2 : 0;
     shape.voxels[axis] = static_cast<Index>(counts[axis]);
-    shape.spacing[axis] = (box.high[axis] - box.low[axis]) / counts[axis];
+    shape.spacing[axis] = (extent - 2 * margin) / counts[axis];
+    grid.origin[axis] = box.low[axis] + margin;
   }
   const bool has_small_places = shape.rows() * shape.row_packs() < std::numeric_limits<std::int32_t>::max() / 32;
-  return has_small_places ? std::optional(shape) : std::nullopt;
+  return has_small_places ? std::optional(grid) : std::nullopt;
 }
 
 using NodePosition = std::array<std::int32_t, 3>;
@@ -54,16 +64,19 @@ std::optional<NodePosition> voxel_of(const std::int32_t* nodes, const std::vecto
   return offsets == 1 && corners == 0xff ? std::optional(low) : std::nullopt;
 }
 
-/// Half the most, in spacings, by which the nodes of one element differ in how far they lie from their points.
-double largest_element_distortion(const Mesh& mesh, const VoxelShape& shape,
-                                  const std::vector<NodePosition>& positions) {
-  std::vector<Point> misses(mesh.node_count());
-  for (Index k = 0; k < 3 * mesh.node_count(); ++k)
-    misses[k / 3][k % 3] = mesh.nodes[k] / shape.spacing[k % 3] - positions[k / 3][k % 3];
-  double spread = std::numeric_limits<double>::min();
+/// Half the most, in spacings, by which the nodes of one element differ in how far they miss their points.
+double distortion_of(const Mesh& mesh, const PlacedGrid& grid, const std::vector<NodePosition>& positions) {
+  std::vector<Vec3<float>> misses(mesh.node_count());
+  for (Index node = 0; node < mesh.node_count(); ++node) {
+    for (int axis = 0; axis < 3 && positions[node][0] >= 0; ++axis) {
+      const double along = (mesh.nodes[3 * node + axis] - grid.origin[axis]) / grid.shape.spacing[axis];
+      misses[node][axis] = static_cast<float>(along - positions[node][axis]);
+    }
+  }
+  float spread = std::numeric_limits<float>::min();
   for (Index element = 0; element < mesh.element_count(); ++element) {
     for (int axis = 0; axis < 3; ++axis) {
-      double least = INFINITY, largest = -least;
+      float least = INFINITY, largest = -least;
       for (const Index node : std::span(&mesh.elements[8 * element], 8)) {
         least = std::min(least, misses[node][axis]);
         largest = std::max(largest, misses[node][axis]);
@@ -71,7 +84,7 @@ double largest_element_distortion(const Mesh& mesh, const VoxelShape& shape,
       spread = std::max(spread, largest - least);
     }
   }
-  return spread / 2;
+  return double{spread} / 2;
 }
 
 }  // namespace
@@ -79,18 +92,19 @@ double largest_element_distortion(const Mesh& mesh, const VoxelShape& shape,
 std::optional<VoxelMesh> find_voxels(const Mesh& mesh) {
   if (!is_all_hex8(mesh) || mesh.width != 8) return {};
   const Bounds box = bounds(mesh);
-  const std::optional<VoxelShape> shape = likely_grid(mesh, box);
-  if (!shape) return {};
+  const std::optional<PlacedGrid> grid = likely_grid(mesh, box);
+  if (!grid) return {};
+  const auto& [shape, origin] = *grid;
 
   constexpr NodePosition unused{-1, -1, -1};
   std::vector<NodePosition> positions(mesh.node_count(), unused);
   std::array<double, 3> misses{};
-  VoxelLayout::Builder solid(*shape);
+  VoxelLayout::Builder solid(shape);
   for (Index element = 0; element < mesh.element_count(); ++element) {
     const std::int32_t* nodes = &mesh.elements[8 * element];
     for (const Index node : std::span(nodes, 8)) {
       for (int axis = positions[node][0] < 0 ? 0 : 3; axis < 3; ++axis) {
-        const double along = (mesh.nodes[3 * node + axis] - box.low[axis]) / shape->spacing[axis];
+        const double along = (mesh.nodes[3 * node + axis] - origin[axis]) / shape.spacing[axis];
         positions[node][axis] = static_cast<std::int32_t>(std::lrint(along));
         misses[axis] = std::max(misses[axis], std::abs(along - positions[node][axis]));
       }
@@ -118,9 +132,9 @@ std::optional<VoxelMesh> find_voxels(const Mesh& mesh) {
       lowest = std::min(lowest, found.node_places[node]);
   }
   for (int axis = 0; axis < 3; ++axis) {
-    const double reach = std::max(std::abs(box.low[axis]), std::abs(box.high[axis])) / shape->spacing[axis];
+    const double reach = std::max(std::abs(box.low[axis]), std::abs(box.high[axis])) / shape.spacing[axis];
     if (misses[axis] <= 16 * std::numeric_limits<double>::epsilon() * reach) continue;
-    found.distortion = largest_element_distortion(mesh, *shape, positions);
+    found.distortion = distortion_of(mesh, *grid, positions);
     break;
   }
   return found;

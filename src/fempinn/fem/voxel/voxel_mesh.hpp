@@ -4,6 +4,7 @@
 
 #include <fempinn/fem/voxel/layout.hpp>
 #include <fempinn/mesh/mesh.hpp>
+#include "fempinn/core/small_vector.hpp"
 
 namespace fempinn::detail {
 

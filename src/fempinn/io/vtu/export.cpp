@@ -76,7 +76,10 @@ class VtuWriter {
         sources_(root_.external_files()),
         members_(root_.member_names()) {
     sources_.push_back(results.string());
-    if (samples_.empty()) detail::refuse("{} holds no samples", root_.place());
+    if (samples_.empty())
+      detail::refuse(
+          "{} holds no samples. For the fields of a reduced model, export what predict writes with -o NAME.h5",
+          root_.place());
     const auto is_number = [](double sample) { return sample >= 0 && sample < detail::limits::samples; };
     if (!std::all_of(samples_.begin(), samples_.end(), is_number) ||
         std::adjacent_find(samples_.begin(), samples_.end()) != samples_.end()) {
