@@ -1,6 +1,7 @@
 #include <fempinn/physics/law.hpp>
 
 #include <cmath>
+#include <utility>
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/physics/law_formulas.hpp>

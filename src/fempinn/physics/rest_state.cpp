@@ -1,6 +1,7 @@
 #include <fempinn/physics/rest_state.hpp>
 
 #include <cmath>
+#include <utility>
 
 #include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/element_strains.hpp>

@@ -14,6 +14,7 @@
 #include <fempinn/physics/laws/yeoh.hpp>
 #include <set>
 #include <utility>
+#include "fempinn/core/wording.hpp"
 
 namespace fempinn::detail {
 namespace {

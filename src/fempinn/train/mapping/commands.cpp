@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
+
 #include <fempinn/case/prepared_case.hpp>
 #include <fempinn/core/stopwatch.hpp>
 #include <fempinn/core/wording.hpp>
