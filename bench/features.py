@@ -195,8 +195,8 @@ def row_of(feature: Feature, command: Path, device: str, has_peers: bool) -> str
 
             if scale == max(CELLS):
                 beside = feature.peer(Path(name)) if feature.peer and has_peers else f"Floor: {times[scale][2]:.2f}"
-    by_command, in_python, _ = map(cell_text, *times.values())
-    return f"| {feature.name} | {by_command} | {in_python} | {beside} |"
+    of_command, of_python, _ = map(cell_text, *times.values())
+    return f"| {feature.name} | {of_command} | {of_python} | {beside} |"
 
 
 def main() -> None:
