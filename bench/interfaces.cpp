@@ -2,7 +2,7 @@
 //
 //     interfaces solver CASE     interfaces predictor MODEL CASE     interfaces point MODEL
 #include <algorithm>
-#include <stdexcept>
+#include <cstdlib>
 #include <vector>
 
 #include <fmt/core.h>
@@ -20,7 +20,9 @@ constexpr fempinn_options one_core{.size = sizeof(fempinn_options), .device = FE
 constexpr int timed_calls = 7;
 
 void check(int status) {
-  if (status != FEMPINN_OK) throw std::runtime_error(fempinn_last_error());
+  if (status == FEMPINN_OK) return;
+  fmt::print(stderr, "{}\n", fempinn_last_error());
+  std::exit(status);
 }
 
 /// Call 0 sets up, and is left out.
