@@ -4,7 +4,7 @@
 
 #include <fempinn/fem/body.hpp>
 #include <fempinn/fem/element_strains.hpp>
-#include "fempinn/fem/hex8/element_matrix.hpp"
+#include <fempinn/fem/hex8/element_matrix.hpp>
 
 namespace fempinn::detail {
 

@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include <fempinn/case/settings.hpp>
 #include <fempinn/io/hdf5/hdf5.hpp>
 #include <fempinn/io/staged_file.hpp>
 #include <fempinn/voxel/cell.hpp>
-#include "fempinn/case/settings.hpp"
 
 namespace fempinn::detail {
 

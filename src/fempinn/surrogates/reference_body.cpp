@@ -5,7 +5,7 @@
 
 #include <fempinn/core/fail.hpp>
 #include <fempinn/train/defaults.hpp>
-#include "fempinn/voxel/voxel_body.hpp"
+#include <fempinn/voxel/voxel_body.hpp>
 
 namespace fempinn::detail {
 namespace {

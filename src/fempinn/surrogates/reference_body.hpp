@@ -1,9 +1,9 @@
 #pragma once
 
 #include <fempinn/case/scaled_case.hpp>
+#include <fempinn/fem/voxel/voxel_mesh.hpp>
 #include <fempinn/solve/reference/reference_solve.hpp>
 #include <fempinn/train/formulation.hpp>
-#include "fempinn/fem/voxel/voxel_mesh.hpp"
 
 namespace fempinn::detail {
 

@@ -6,7 +6,7 @@
 #include <fempinn/solve/budget.hpp>
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/inference.hpp>
-#include "fempinn/train/solver_fallback.hpp"
+#include <fempinn/train/solver_fallback.hpp>
 
 namespace fempinn::detail {
 

@@ -10,8 +10,8 @@
 #include <fempinn/train/commands.hpp>
 #include <fempinn/train/defaults.hpp>
 #include <fempinn/train/inference.hpp>
+#include <fempinn/train/solver_fallback.hpp>
 #include <fempinn/train/trainer.hpp>
-#include "fempinn/train/solver_fallback.hpp"
 
 namespace fempinn::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include <fempinn/autodiff/autodiff.hpp>
-#include "fempinn/linalg/chebyshev.hpp"
+#include <fempinn/linalg/chebyshev.hpp>
 
 namespace fempinn::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <fempinn/autodiff/autodiff.hpp>
-#include "fempinn/mesh/element_kinds.hpp"
+#include <fempinn/mesh/element_kinds.hpp>
 
 namespace fempinn::detail {
 namespace {

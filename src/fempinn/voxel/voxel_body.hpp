@@ -5,8 +5,8 @@
 #include <fempinn/fem/element_law.hpp>
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/fem/voxel/voxel_mesh.hpp>
+#include <fempinn/linalg/chebyshev.hpp>
 #include <fempinn/voxel/cycle.hpp>
-#include "fempinn/linalg/chebyshev.hpp"
 
 namespace fempinn::detail {
 

@@ -4,7 +4,6 @@
 
 #include <fempinn/fem/voxel/layout.hpp>
 #include <fempinn/mesh/mesh.hpp>
-#include "fempinn/core/small_vector.hpp"
 
 namespace fempinn::detail {
 

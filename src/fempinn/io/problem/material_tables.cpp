@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fempinn/case/problem/instances.hpp>
 #include <fempinn/core/spelling.hpp>
+#include <fempinn/core/wording.hpp>
 #include <fempinn/io/problem/tables.hpp>
 #include <fempinn/physics/law_formulas.hpp>
 #include <fempinn/physics/laws/anisotropic_elasticity.hpp>
@@ -14,7 +15,6 @@
 #include <fempinn/physics/laws/yeoh.hpp>
 #include <set>
 #include <utility>
-#include "fempinn/core/wording.hpp"
 
 namespace fempinn::detail {
 namespace {

@@ -60,7 +60,7 @@ constexpr Index fewest_float32_nodes = 20'000;
 constexpr int crawling_degree = 9;
 
 /// On a plain block of voxels, the condition number of their cycle is lower than that of algebraic multigrid by this
-/// factor. It was measured on cantilevers with smooth moduli.
+/// factor. It was measured on cantilevers with uniform and with random moduli.
 constexpr double plain_block_gain = 2.5;
 
 /// The error of a Chebyshev polynomial over [lowest, 1] is 1 / cosh(degree rate), where tanh(rate / 2)^2 = lowest.
