@@ -9,7 +9,7 @@
 #include <Eigen/Geometry>
 #include <Eigen/SparseCholesky>
 
-#include <fempinn/fem/voxel/element.hpp>
+#include <fempinn/voxel/voxel_matrix.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -28,16 +28,7 @@ int corner_of_side(int side, int k) {
 /// The least eigenvalue of a voxel's stiffness for a `mu` of one and no `lambda`, its rigid motions aside.
 template <int components>
 double softest_voxel_mode(const VoxelShape& shape) {
-  const auto sign = [](int mode, int corner) {
-    return std::popcount(static_cast<unsigned>(mode & ~corner)) % 2 == 0 ? 1.0 : -1.0;
-  };
-  Eigen::MatrixXd stiffness = Eigen::MatrixXd::Zero(8 * Index{components}, 8 * Index{components});
-  for (int column = 0; column < 8 * components; ++column) {
-    double u[components][8] = {}, f[components][8];
-    for (int mode = 0; mode < 8; ++mode) u[column / 8][mode] = sign(mode, column % 8);
-    modal_forces(VoxelScales<double>(shape), VoxelModuli<double>::of<double>(ElementKind::full, 1, 0), u, f);
-    for (int k = 0; k < 64 * components; ++k) stiffness(k / 8, column) += sign(k % 8, k / 8 % 8) * f[k / 64][k % 8];
-  }
+  const Eigen::MatrixXd stiffness = voxel_matrix<components>(shape, ElementKind::full, 0);
   const Eigen::VectorXd values =
       Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(stiffness, Eigen::EigenvaluesOnly).eigenvalues();
   return std::max(values[components == 1 ? 1 : 6] - 1e-13 * values.maxCoeff(), 0.0);

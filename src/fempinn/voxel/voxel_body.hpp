@@ -32,6 +32,7 @@ class VoxelBody {
   VoxelBody(const VoxelBody&) = delete;
   VoxelBody& operator=(const VoxelBody&) = delete;
 
+  const VoxelMesh& mesh() const { return voxels_; }
   const VoxelCycle& cycle() const { return cycle_; }
 
   /// Sets the cycle up for the moduli [E]. It also writes them to any further pair of variables like the cycle's own.

@@ -9,7 +9,7 @@
 #include <fempinn/core/process_memory.hpp>
 #include <fempinn/fem/isotropic.hpp>
 #include <fempinn/fem/voxel/stress.hpp>
-#include <fempinn/solve/bound/remainder_bound.hpp>
+#include <fempinn/solve/bound/voxel_bound.hpp>
 #include <fempinn/voxel/solver.hpp>
 #include <fempinn/voxel/voxel_body.hpp>
 
@@ -21,7 +21,7 @@ struct VoxelSamples::Grid {
       : engine(std::move(own)),
         body(solid, *problem.elimination(), voxels, dtype),
         solver(body.cycle(), DType::float64),
-        remainder(solid, *problem.elimination(), problem.source().settings.threads),
+        bound(solid, *problem.elimination(), body, problem.source().settings.threads),
         unknown(solver.add_unknown(
             [&](const Tensor& u) { return solver.stiffness(u.tape()).residual(u.tape().read(solver.residual()), u); })),
         energies(engine->variable("energies", Role::solver, {2}, DType::float64)),
@@ -45,7 +45,7 @@ struct VoxelSamples::Grid {
   std::unique_ptr<Engine> engine;
   VoxelBody body;
   VoxelSolver solver;
-  RemainderBound remainder;
+  VoxelBound bound;
   VoxelSolver::Unknown unknown;  ///< Its solve starts from forces that have been written in the place of the residual.
   Variable energies, last_energies;
   Program measure{}, recover{};
@@ -84,8 +84,7 @@ MemoryPlan VoxelSamples::plan() {
 
 void VoxelSamples::upload(Index /*slot*/, const ScaledSample& sample) {
   if (sample.young == grid_->young) return;
-  grid_->remainder.route(sample.young);
-  if (!moduli_vary_) grid_->remainder.finish();
+  grid_->bound.route(sample.young, !moduli_vary_);
   if (grid_->young.empty()) {
     release_free_heap();
     grid_->engine->bind();
@@ -134,19 +133,9 @@ void VoxelSamples::iterate(double tolerance, double patience) {
     const double rounding = measures_.rounding();
     return std::max(0.99 * tolerance / (1 + tolerance) * std::sqrt(measures_.energy) - rounding, rounding / 2);
   };
-  const auto bound = [&] {
-    const std::span free = problem().elimination()->free();
-    std::vector<double>& residual = buffer().values().internal_force;
-    grid.body.read_nodes(grid.solver.residual(), residual);
-    for (std::size_t dof = 0; dof < free.size(); ++dof) residual[dof] *= free[dof];
-    return grid.remainder(residual, latest().young);
-  };
-  // A load path is as long as the grid, and in a solid it bends.
-  const auto length = static_cast<double>(std::ranges::max(voxels_.layout.shape().voxels));
-  const double looseness =
-      problem().source().unknown == Unknown::scalar ? 4 * std::sqrt(length) : 30 * std::pow(length, 1.5);
-  grid.body.write_nodes(latest().forces, grid.solver.residual());
-  const VoxelSolver::Outcome outcome = grid.solver.improve(grid.unknown, {wanted, bound, looseness, patience, measure});
+    const auto bound = [&] { return grid.bound(grid.solver.residual(), latest().young, buffer().values().internal_force); };
+grid.body.write_nodes(latest().forces, grid.solver.residual());
+  const VoxelSolver::Outcome outcome = grid.solver.improve(grid.unknown, {wanted, bound, grid.bound.looseness(), patience, measure});
   accuracy_.iterations += outcome.iterations;
   accuracy_.set(measures_, 0, outcome.bound);
   accuracy_.widen(measures_, tolerance);

@@ -8,7 +8,7 @@
 namespace fempinn::detail {
 
 /// Solves a linear case whose mesh is of voxels on their grid, with no matrix and no table of elements. Its bound is
-/// that of load paths alone, which costs a few more digits and no second solve.
+/// that of statics alone, which costs a few more digits and no second solve.
 class VoxelSamples final : public SampleSolver {
  public:
   /// Up to this contrast, the rounding of a stiff part's forces in float32 is far below a soft part's own.
