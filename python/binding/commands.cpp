@@ -64,6 +64,14 @@ class Job {
     problem_.own_network = std::make_shared<const OwnNetwork>(std::move(own));
   }
 
+  void start_from(Model model) { problem_.start = std::make_shared<const Model>(std::move(model)); }
+
+  void add_case(Case other) {
+    for (const auto& [name, text] : chosen_) other.settings.set(name, text);
+    problem_.notes.insert(problem_.notes.end(), other.notes.begin(), other.notes.end());
+    problem_.further_cases.push_back(std::make_shared<const Case>(std::move(other)));
+  }
+
   void count_samples(const nb::callable& counter) { counter_ = counter; }
 
   std::string plan() {
@@ -171,6 +179,8 @@ void bind_commands(nb::module_& module) {
            "warn"_a)
       .def("set_own_network", &Job::set_own_network, "network"_a.none(), "loss"_a.none(), "is_on_nodes"_a,
            "description"_a)
+      .def("start_from", &Job::start_from, "model"_a)
+      .def("add_case", &Job::add_case, "case"_a)
       .def("count_samples", &Job::count_samples)
       .def("plan", &Job::plan)
       .def("run", &Job::run, "resume"_a, "progress"_a.none())

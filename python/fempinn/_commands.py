@@ -1,5 +1,5 @@
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack, cast
@@ -15,6 +15,8 @@ from ._tables import Plan
 
 if TYPE_CHECKING:
     from torch.nn import Module
+
+Source = Case | Problem | Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,26 +36,29 @@ class Progress:
 
 
 def plan(
-    case: Case | Problem | Path,
+    case: Source | Sequence[Source],
     *,
+    start: Model | Results | Path | None = None,
     loss: Callable[..., Any] | None = None,
     layout: str = "lattice",
     allow_external_files: bool = False,
     **settings: Unpack[Settings],
 ) -> dict[str, Any]:
     """What `run` would need, without allocating it, as `fempinn plan --json` prints it."""
-    network = _own_network(settings)
-    if model := parametric_model(case, allow_external_files):
-        _refuse_own(network, loss)
+    network, (first, *further) = _own_network(settings), _listed(case)
+    if model := parametric_model(first, allow_external_files):
+        _refuse_for_parameters(network, loss, start, *further)
         return Plan(json.loads(_prepared(model, settings).plan(warn)))
-    job = _training_job(_job(case, None, allow_external_files, settings), network, loss, layout)
+    job = _training_job(_job(first, None, allow_external_files, settings), network, loss, layout)
+    _share_weights(job, further, start, allow_external_files)
     return Plan(json.loads(job.plan()))
 
 
 def run(
-    case: Case | Problem | Path,
+    case: Source | Sequence[Source],
     output: Path | None = None,
     *,
+    start: Model | Results | Path | None = None,
     loss: Callable[..., Any] | None = None,
     layout: str = "lattice",
     resume: bool = False,
@@ -66,6 +71,9 @@ def run(
     With `output` it also writes them there, and keeps a checkpoint that `resume` goes on from. `progress` is called
     after each step. If it returns a false value other than None, training ends there. If it raises, or on Ctrl-C, the
     checkpoint is saved and the exception goes on to the caller.
+
+    A list of cases, on any meshes, trains one model that predicts on any mesh; the fields are those of the first.
+    `start` is a model, of any mesh, whose weights training starts from.
 
     `network` may be a torch.nn.Module, which gets the trained weights. It sees images [B, C, D, H, W], or with the
     `layout` "nodes" [B, C, 1, N]. `loss` is a function of the predicted fields in PyTorch, and adds to the usual one.
@@ -80,12 +88,13 @@ def run(
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not a {type(progress).__name__}")
 
-    network = _own_network(settings)
-    if model := parametric_model(case, allow_external_files):
-        _refuse_own(network, loss)
+    network, (first, *further) = _own_network(settings), _listed(case)
+    if model := parametric_model(first, allow_external_files):
+        _refuse_for_parameters(network, loss, start, *further)
         summary = _prepared(model, settings).train(output, warn)
         return to_results(model.mesh(), {}, model, summary=json.loads(summary))
-    job = _training_job(_job(case, output, allow_external_files, settings), network, loss, layout)
+    job = _training_job(_job(first, output, allow_external_files, settings), network, loss, layout)
+    _share_weights(job, further, start, allow_external_files)
     with progress_bar("training") as bar:
 
         def goes_on(**figures: Any) -> bool:
@@ -99,7 +108,7 @@ def run(
 
 
 def solve(
-    case: Case | Problem | Path,
+    case: Source,
     output: Path | None = None,
     *,
     allow_external_files: bool = False,
@@ -112,7 +121,7 @@ def solve(
 
 def predict(
     model: Model | Results | Path,
-    case: Case | Problem | Path,
+    case: Source,
     output: Path | None = None,
     *,
     allow_external_files: bool = False,
@@ -120,11 +129,7 @@ def predict(
 ) -> Results:
     """Applies a model to every sample. It iterates on until the error bound is within `tolerance`, by default 5%."""
     source = model if isinstance(model, str | PathLike) else None
-    if isinstance(model, str | PathLike):
-        model = read_model(model, allow_external_files=allow_external_files)
-    native = model_of(model)._native
-    if not isinstance(native, _core.Model):
-        raise InputError("a reduced model takes parameters and not a case; give it to fempinn.Predictor")
+    native = _network_model(model, allow_external_files)
     job = _job(case, output, allow_external_files, settings)
     return _results(job, _counted(job, "predicting", lambda: job.predict(native, source)))
 
@@ -137,7 +142,7 @@ def _prepared(model: _core.ParametricModel, settings: Settings) -> _core.Paramet
     return model
 
 
-def _job(case: Case | Problem | Path, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
+def _job(case: Source, output: Path | None, allow_external_files: bool, settings: Settings) -> _core.Job:
     if output is not None:
         checked_path("output", output)
     return _core.Job(native_case(case, allow_external_files), to_texts(settings), output, warn)
@@ -157,9 +162,36 @@ def _own_network(settings: Settings) -> "Module | None":
     return None if network is None or isinstance(network, str) else cast("Module", settings.pop("network"))
 
 
-def _refuse_own(network: "Module | None", loss: object) -> None:
-    if network is not None or loss is not None:
-        raise InputError("a problem with parameters takes no network or loss of one's own")
+def _refuse_for_parameters(*extras: object) -> None:
+    if any(extra is not None for extra in extras):
+        raise InputError(
+            "a problem with parameters takes no network or loss of one's own, no further cases and no model to start from"
+        )
+
+
+def _listed(case: Source | Sequence[Source]) -> list[Source]:
+    cases = list(case) if isinstance(case, list | tuple) else [cast(Source, case)]
+    if not cases:
+        raise InputError("the list of cases is empty")
+    return cases
+
+
+def _share_weights(
+    job: _core.Job, further: list[Source], start: Model | Results | Path | None, allow_external_files: bool
+) -> None:
+    for case in further:
+        job.add_case(native_case(case, allow_external_files))
+    if start is not None:
+        job.start_from(_network_model(start, allow_external_files))
+
+
+def _network_model(model: Model | Results | Path, allow_external_files: bool) -> _core.Model:
+    if isinstance(model, str | PathLike):
+        model = read_model(model, allow_external_files=allow_external_files)
+    native = model_of(model)._native
+    if not isinstance(native, _core.Model):
+        raise InputError("a reduced model takes parameters and not a case; give it to fempinn.Predictor")
+    return native
 
 
 def _counted(job: _core.Job, title: str, work: Callable[[], str]) -> str:

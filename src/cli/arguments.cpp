@@ -37,6 +37,7 @@ class Grammar {
 
     CLI::App& run = add(Command::run, "run", "Train a model, and write it with the fields of the held-out samples");
     add_file(run, "CASE", arguments.case_path, case_help);
+    add_shared_training(run);
     add_output(run, "results");
     run.add_option("--log", arguments.log, "Write a line of JSON for each step")->type_name("FILE");
     run.add_flag("--resume", arguments.resume, "Go on from the checkpoint beside the output, if there is one");
@@ -45,6 +46,7 @@ class Grammar {
     // `plan` takes every option of `run`, so that one word turns a run into its plan.
     CLI::App& plan = add(Command::plan, "plan", "Say what run would need, without allocating it");
     add_file(plan, "CASE", arguments.case_path, case_help);
+    add_shared_training(plan);
     plan.add_option("-o,--output", arguments.output)->group("");
     plan.add_option("--log", arguments.log)->group("");
     plan.add_flag("--resume", arguments.resume)->group("");
@@ -147,6 +149,14 @@ class Grammar {
 
   static void add_file(CLI::App& app, const char* name, std::string& path, const char* help) {
     app.add_option(name, path, help)->required()->type_name("");
+  }
+
+  void add_shared_training(CLI::App& app) {
+    app.add_option("MORE", arguments_.further_cases, "Further cases, on any meshes, to train the same network on")
+        ->take_all()
+        ->type_name("");
+    app.add_option("--start", arguments_.start, "A model, of any mesh, whose weights training starts from")
+        ->type_name("FILE");
   }
 
   void add_output(CLI::App& app, const char* kind) {

@@ -26,6 +26,8 @@ enum class Command {
 struct Arguments {
   Command command = Command::run;
   std::string case_path;
+  std::vector<std::string> further_cases;
+  std::string start;
   std::string results_path;  ///< The file that `predict`, `calibrate` and `export` read.
   std::string output;        ///< Empty for the default.
   std::string log;

@@ -19,11 +19,20 @@ void warn_of_idle_flags(const Arguments& arguments, Console& console, const char
                               {.warning = [&](const std::string& line) { console.warn("--" + line); }});
 }
 
-Case load_case(const Arguments& arguments, Console& console) {
-  Case problem = read_case(arguments.case_path, arguments.read_options);
+Case load_one_case(const std::string& path, const Arguments& arguments, Console& console) {
+  Case problem = read_case(path, arguments.read_options);
   apply_flags(arguments, problem.settings);
   if (!problem.settings.device_description.empty()) problem.sources.push_back(problem.settings.device_description);
   console.add_notes(problem.notes);
+  return problem;
+}
+
+Case load_case(const Arguments& arguments, Console& console) {
+  Case problem = load_one_case(arguments.case_path, arguments, console);
+  for (const std::string& path : arguments.further_cases)
+    problem.further_cases.push_back(std::make_shared<const Case>(load_one_case(path, arguments, console)));
+  if (!arguments.start.empty())
+    problem.start = std::make_shared<const Model>(read_model(arguments.start, arguments.read_options));
   return problem;
 }
 

@@ -33,6 +33,9 @@ std::optional<Summary> execute_parametric(const Arguments& arguments, Console& c
       kind_of_parametric_file(source, arguments.read_options) == ParametricFile::trained) {
     throw Error(Failure::input, source + " is a trained model. Give it to predict, or give solve its problem file");
   }
+  if (!arguments.further_cases.empty() || !arguments.start.empty())
+    throw Error(Failure::input,
+                source + " has parameters, and its reduced model takes no further cases and no --start");
   ParametricModel model(source, arguments.read_options);
   for (const auto& [name, text] : arguments.settings) model.set(name, text);
   if (model.settings().threads == 0 && cluster.threads() > 0) model.set("threads", std::to_string(cluster.threads()));

@@ -105,6 +105,8 @@ TEST_CASE("a training step allocates nothing") {
   problem.settings.threads = GENERATE(1, 2);
   problem.settings.optimizer = GENERATE(OptimizerKind::adam, OptimizerKind::soap);
   problem.settings.steps = 24;
+  if (problem.young && problem.settings.threads == 2)
+    problem.further_cases = {std::make_shared<const Case>(example_case("cantilever", {{5, 4, 4}, 8}))};
   std::array<long, 24> counts{};
   KeptResults results;
   run(problem, results, {.progress = [&](const Progress& progress) {

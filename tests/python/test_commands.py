@@ -262,3 +262,17 @@ def test_fields_are_chosen_by_a_list(beam):
     results = fempinn.solve(beam, fields=["displacement", "element_energy"])
     assert results.element_energy.shape == (8, 16) and results.reaction is None and results.stress.size == 0
     assert results.summary["max_displacement"] == pytest.approx(np.linalg.norm(results.displacement, axis=2).max())
+
+
+def test_a_list_of_cases_and_a_start_share_their_weights():
+    cases = [fempinn.example("cantilever", cells=(length, 3, 3), samples=4) for length in (4, 5, 6)]
+    trained = fempinn.run(cases[:2], steps=2, channels=4)
+    assert fempinn.predict(trained, cases[2]).error_bound.max() <= 0.05
+    moved = fempinn.run(cases[2], start=trained, steps=0, held_out=0)
+    assert moved.summary["parameters"] == trained.summary["parameters"]
+    np.testing.assert_array_equal(
+        *(fempinn.predict(model, cases[2], tolerance=np.inf).displacement for model in (trained, moved))
+    )
+    assert fempinn.plan(cases, channels=4)["arena_bytes"] > fempinn.plan(cases[0], channels=4)["arena_bytes"]
+    with pytest.raises(fempinn.InputError, match="list of cases is empty"):
+        fempinn.run([])

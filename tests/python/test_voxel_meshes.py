@@ -34,6 +34,7 @@ def voxel_case(kind, contrast, has_voids):
     ("kind", "contrast", "has_voids"),
     [
         ("full", 1, False),
+        ("enhanced", 1000, False),
         ("bbar", 100, True),
         ("enhanced", 1e6, False),
         ("incompatible", 10, True),
@@ -72,3 +73,9 @@ def test_on_a_large_mesh_the_solver_answers_for_a_model_unless_its_own_fields_ar
     assert any("the solver is faster" in note for note in answered.summary["notes"])
     assert error(answered) < 1e-4 < error(own) < 0.3 and answered.error_bound.max() <= 0.05
     np.testing.assert_array_equal(own.displacement[-1], trained.displacement[0])
+
+
+def test_on_a_large_mesh_nothing_is_trained_unless_asked_for_and_the_model_serves_other_sizes():
+    trained = fempinn.run(fempinn.example("cantilever", cells=(41, 20, 20), samples=2), batch=1)
+    assert trained.summary["steps"] == 0 and any("left untrained" in line for line in trained.summary["warnings"])
+    assert fempinn.predict(trained, fempinn.example("cantilever", cells=(9, 4, 4), samples=2)).error_bound.max() <= 0.05

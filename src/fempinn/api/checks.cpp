@@ -109,8 +109,13 @@ void adopt_model_settings(const Settings& trained, Case& problem, const Observer
 
 std::optional<Case> prepared_copy(const Case& problem, const Observer& observer) {
   const bool is_mirrored = !mirrored_elements(problem.mesh).empty();
-  if (!is_mirrored && is_prepared(problem)) return std::nullopt;
+  std::vector further = problem.further_cases;
+  for (std::shared_ptr<const Case>& other : further) {
+    if (auto own = prepared_copy(*other, observer)) other = std::make_shared<const Case>(std::move(*own));
+  }
+  if (!is_mirrored && is_prepared(problem) && further == problem.further_cases) return std::nullopt;
   Case prepared = problem;
+  prepared.further_cases = std::move(further);
   reorder_mirrored(prepared);
   if (is_mirrored) observer.tell(prepared.notes.back());
   prepare(prepared);
@@ -141,6 +146,15 @@ void check_for_training(const Case& problem, const Observer& observer) {
   } else if (!problem.settings.formulation) {
     require_determined_stress(problem);
   }
+  warn_if_at_rest(problem, observer);
+  for (const auto& other : problem.further_cases) check_other_mesh(*other, "run", observer);
+}
+
+void check_other_mesh(const Case& problem, const char* command, const Observer& observer) {
+  validate(problem);
+  check_touching(problem, observer);
+  require_one_elastic_solve(problem, command);
+  require_elastic_problem(problem, "the energy formulation");
   warn_if_at_rest(problem, observer);
 }
 

@@ -13,6 +13,8 @@ namespace fempinn::detail {
 std::optional<Case> prepared_copy(const Case& problem, const Observer& observer);
 
 void check_for_training(const Case& problem, const Observer& observer);
+/// For a further case of a run, and for one that a model was not trained on.
+void check_other_mesh(const Case& problem, const char* command, const Observer& observer);
 void check_for_solving(const Case& problem, const Observer& observer);
 /// Checks the case that a Solver keeps. It needs no loads, since they come with each solve.
 void check_for_keeping(const Case& problem, const Observer& observer);

@@ -10,6 +10,7 @@
 #include <fempinn/solve/results/reports.hpp>
 #include <fempinn/solve/results/survey.hpp>
 #include <fempinn/train/commands.hpp>
+#include <fempinn/train/other_meshes.hpp>
 
 namespace fempinn {
 namespace {
@@ -59,10 +60,15 @@ SolveReport predict(const Model& model, Case problem, ResultSink& results, const
                     const Resources& resources) {
   const detail::DefaultFloatEnvironment environment;
   if (auto prepared = detail::prepared_copy(problem, observer)) problem = std::move(*prepared);
-  detail::check_for_predicting(model, problem, observer);
+  const bool is_elsewhere = detail::is_on_other_mesh(model, problem);
+  if (is_elsewhere) {
+    detail::check_other_mesh(problem, "predict", observer);
+  } else {
+    detail::check_for_predicting(model, problem, observer);
+  }
   detail::Survey survey(problem, results);
-  SolveReport report =
-      detail::predict(model, problem, open_backend(problem.settings, observer, resources), survey, observer);
+  SolveReport report = (is_elsewhere ? detail::predict_on_other_mesh : detail::predict)(
+      model, problem, open_backend(problem.settings, observer, resources), survey, observer);
   survey.conclude(report, observer);
   detail::check_predicted(report, observer);
   return detail::require_all_samples(std::move(report));

@@ -122,9 +122,17 @@ std::filesystem::path output_path(const Case& problem, const FileOptions& option
   return std::filesystem::path(problem.name).replace_extension(fmt::format("{}.h5", kind));
 }
 
+std::vector<std::string> training_sources(const Case& problem) {
+  std::vector<std::string> sources = problem.sources;
+  if (problem.start) std::ranges::copy(problem.start->sources, std::back_inserter(sources));
+  for (const auto& other : problem.further_cases) std::ranges::copy(other->sources, std::back_inserter(sources));
+  return sources;
+}
+
 RunReport FileJob::run(Case problem) const {
   const DefaultFloatEnvironment environment;
   if (auto prepared = prepared_copy(problem, observer)) problem = std::move(*prepared);
+  problem.sources = training_sources(problem);
   Output output(problem, *this, {"run", "results"});
   CheckpointFile checkpoints(output.path(), output.file());
   check_distinct(checkpoints.name(), problem.sources);

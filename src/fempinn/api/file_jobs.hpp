@@ -11,6 +11,9 @@ namespace fempinn::detail {
 /// `kind` is "results", "solution" or "prediction".
 std::filesystem::path output_path(const Case& problem, const FileOptions& options, const char* kind);
 
+/// The files of the case, of its further cases and of the model that it starts from.
+std::vector<std::string> training_sources(const Case& problem);
+
 struct FileJob {
   FileOptions options;
   const Observer& observer;

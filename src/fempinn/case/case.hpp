@@ -55,6 +55,7 @@ struct NamedSupport {
 /// A two-dimensional problem is solved on a slab: one layer of elements along z, as `slab_mesh` makes it.
 enum class Plane { none, strain, stress };
 
+struct Model;
 struct OwnNetwork;
 
 namespace detail {
@@ -128,6 +129,12 @@ struct Case {
   std::shared_ptr<detail::LoadHistory> history;
   /// Optional, for `plan` and `run`.
   std::shared_ptr<const OwnNetwork> own_network;
+  /// Optional, for `plan` and `run` in the energy formulation: a model, of any mesh, whose weights training starts
+  /// from.
+  std::shared_ptr<const Model> start;
+  /// Likewise: cases on any meshes, all of whose samples the same network trains on. Of their settings, only those of
+  /// the elements count.
+  std::vector<std::shared_ptr<const Case>> further_cases;
 
   /// The most samples that any field has.
   Index samples() const;

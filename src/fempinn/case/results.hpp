@@ -79,6 +79,8 @@ struct Model {
 namespace detail {
 /// A model has this array if it is for other physics than one isotropic material on plain supports.
 inline constexpr const char* further_physics_array = "reference/physics";
+/// A model has this array if it also predicts for meshes and supports that it was not trained on.
+inline constexpr const char* any_mesh_array = "any_mesh";
 }  // namespace detail
 
 /// Takes results as they are made, so that no command holds more than a batch of them.

@@ -23,7 +23,7 @@ SolveReport Job::predict(const Model& model, Case problem) const {
 
 void check_log(const std::string& log, const Case& problem, const FileOptions& options) {
   const std::filesystem::path output = detail::output_path(problem, options, "results");
-  detail::check_distinct(log, problem.sources);
+  detail::check_distinct(log, detail::training_sources(problem));
   detail::check_distinct(output, {&log, 1}, "the log");
   detail::check_distinct(detail::checkpoint_path(output), {&log, 1}, "the log");
 }

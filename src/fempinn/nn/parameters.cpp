@@ -22,12 +22,24 @@ void fill_uniformly(const Variable& weight, double bound, Random random) {
 }  // namespace
 
 Variable Parameters::add(std::string name, const Shape& shape, double bound) {
+  if (is_shared_) {
+    const Variable weight = find(name);
+    if (!weight || weight.shape() != shape)
+      detail::refuse("the model has no weight '{}' of {} to share", name, shape.text());
+    return weight;
+  }
   if (find(name)) detail::refuse("the model already has a weight named '{}'", name);
   const Variable weight = engine_->variable(std::move(name), Role::weights, shape, dtype_);
   const Random random(random_.bits());
   if (bound != 0) engine_->defer([=] { fill_uniformly(weight, bound, random); });
   weights_.push_back(weight);
   return weight;
+}
+
+Parameters Parameters::shared() const {
+  Parameters copy = *this;
+  copy.is_shared_ = true;
+  return copy;
 }
 
 Variable Parameters::find(std::string_view name) const {

@@ -20,6 +20,9 @@ class Parameters {
   /// A new weight, drawn uniformly from [-bound, bound). PyTorch's layers take 1 / sqrt(fan-in).
   Variable add(std::string name, const Shape& shape, double bound);
 
+  /// The same weights for another copy of the same network: there `add` gives the weight that has the name already.
+  Parameters shared() const;
+
   /// In the order of `add`, for Tape::backward and for an optimiser.
   std::span<const Variable> all() const { return weights_; }
   /// An empty handle if there is none of that name.
@@ -32,6 +35,7 @@ class Parameters {
   DType dtype_;
   Random random_;
   std::vector<Variable> weights_;
+  bool is_shared_ = false;
 };
 
 }  // namespace fempinn

@@ -7,13 +7,15 @@ namespace {
 
 void share_calibration(Model& model, Ranks& ranks) {
   std::vector<std::pair<std::string, Model::Array>> arrays(model.arrays.begin(), model.arrays.end());
-  // Calibration takes the stages away where there is nothing to learn.
+  // Calibration takes the stages away where there is nothing to learn, and the steps where learning never pays.
   struct {
     std::size_t arrays;
     std::optional<int> stages;
-  } header{arrays.size(), model.settings.stages};
+    std::optional<Index> steps;
+  } header{arrays.size(), model.settings.stages, model.settings.steps};
   ranks.broadcast(std::as_writable_bytes(std::span(&header, 1)));
   model.settings.stages = header.stages;
+  model.settings.steps = header.steps;
   arrays.resize(header.arrays);
   for (auto& [name, array] : arrays) {
     ranks.share(name);

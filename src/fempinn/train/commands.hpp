@@ -20,6 +20,10 @@ SolveReport solve(const Case& problem, const std::shared_ptr<Backend>& backend, 
 SolveReport predict(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
                     ResultSink& results, const Observer& observer);
 
+/// For a case that `is_on_other_mesh`.
+SolveReport predict_on_other_mesh(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
+                                  ResultSink& results, const Observer& observer);
+
 /// The commands call these once they have mapped the case, which then has no voids and nothing that is free to move.
 PlanReport plan_solid(const Case& problem, const std::shared_ptr<Backend>& backend, const Observer& observer);
 RunReport run_solid(const Case& problem, const std::shared_ptr<Backend>& backend, ResultSink& results,

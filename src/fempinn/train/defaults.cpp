@@ -6,6 +6,7 @@
 #include <fempinn/case/scaled_case.hpp>
 #include <fempinn/core/fail.hpp>
 #include <fempinn/solve/reference/difficulty.hpp>
+#include <fempinn/train/other_meshes.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -21,17 +22,6 @@ void drop_unused(std::optional<T>& setting, const char* name, const char* reason
   setting.reset();
 }
 
-/// The displacement of a slender part is so large beside its strain that rounding it can outweigh every other error.
-void raise_precision_if_slender(const Case& problem, Settings& settings, const Observer& observer) {
-  if (settings.precision == DType::float64) return;
-  const double poisson = *std::max_element(problem.poisson.begin(), problem.poisson.end());
-  const double error = difficulty_of(problem.mesh, poisson).float32_error();
-  if (error < 2e-3) return;
-  settings.precision = DType::float64;
-  observer.warn(
-      fmt::format("using float64: on a part this slender, float32 alone would cost an error of about {:.1g}", error));
-}
-
 void energy_defaults(const Case& problem, Settings& settings, const Observer& observer) {
   if (settings.optimizer == OptimizerKind::lbfgs) {
     refuse(
@@ -42,6 +32,7 @@ void energy_defaults(const Case& problem, Settings& settings, const Observer& ob
   drop_unused(settings.huber_delta, "huber_delta", "it belongs to the equilibrium formulation", observer);
   fill_in(settings.element, default_element(problem));
   raise_precision_if_slender(problem, settings, observer);
+  for (const auto& other : problem.further_cases) raise_precision_if_slender(*other, settings, observer);
   fill_in(settings.stages, 2);
   fill_in(settings.optimizer, OptimizerKind::soap);
 }
@@ -100,10 +91,21 @@ void inverse_defaults(const Case& problem, Settings& settings, const Observer& o
 
 }  // namespace
 
+void raise_precision_if_slender(const Case& problem, Settings& settings, const Observer& observer) {
+  if (settings.precision == DType::float64) return;
+  const double poisson = *std::max_element(problem.poisson.begin(), problem.poisson.end());
+  const double error = difficulty_of(problem.mesh, poisson).float32_error();
+  if (error < 2e-3) return;
+  settings.precision = DType::float64;
+  observer.warn(
+      fmt::format("using float64: on a part this slender, float32 alone would cost an error of about {:.1g}", error));
+}
+
 Settings with_defaults(const Case& problem, const Observer& observer) {
   Settings settings = problem.settings;
   fill_in(settings.formulation, problem.young ? Formulation::energy : Formulation::equilibrium);
   choose_own_network(problem, settings, observer);
+  choose_shared_network(problem, settings);
   if (settings.formulation == Formulation::energy) {
     energy_defaults(problem, settings, observer);
   } else if (settings.formulation == Formulation::equilibrium) {
@@ -121,11 +123,12 @@ Settings with_defaults(const Case& problem, const Observer& observer) {
   network_defaults(settings);
 
   fill_in(settings.held_out, std::min<Index>(16, problem.samples() / 4));
-  const Index trained = training_samples(problem, settings);
+  Index trained = training_samples(problem, settings);
   if (trained < 1) {
     refuse("{}: held_out is {}, which leaves none of its {} samples to train on", problem.name, *settings.held_out,
            problem.samples());
   }
+  for (const auto& other : problem.further_cases) trained = std::min(trained, other->samples());
   if (settings.batch > trained) {
     observer.warn(
         fmt::format("the batch is cut from {} to the {} samples that are trained on", *settings.batch, trained));

@@ -14,4 +14,7 @@ inline Index training_samples(const Case& problem, const Settings& settings) {
   return problem.samples() - settings.held_out.value_or(0);
 }
 
+/// The displacement of a slender part is so large beside its strain that rounding it can outweigh every other error.
+void raise_precision_if_slender(const Case& problem, Settings& settings, const Observer& observer);
+
 }  // namespace fempinn::detail

@@ -46,6 +46,7 @@ class Job {
         ranks_(*context.ranks),
         budget_(*backend, problem),
         model_(untrained_model(problem, *backend, observer, context)) {
+    for (const auto& other : problem.further_cases) further_.emplace_back(*other, model_.settings, observer);
     if (results) budget_.count_results(problem, written_samples().size(), *results);
     reject_vast_network(problem.name, model_.settings, budget_.limit());
     const Resumption* earlier = context.resumption();
@@ -71,6 +72,7 @@ class Job {
       trainer_->save(model_);
     }
     trainer_.reset();
+    further_.clear();
     if (!ranks_.leads()) return report;
     backend_->stop_requested = observer.stop_requested;  // There is nothing more to save.
     results.set_model(model_);
@@ -178,7 +180,7 @@ class Job {
         is_bound ? first.layout.batch_parts : Trainer::largest_share(model_.settings, ranks_.count());
     for (StepLayout layout = first.layout;;) {
       trainer_.reset();
-      trainer_ = std::make_unique<Trainer>(problem_, model_, backend_, layout, ranks_);
+      trainer_ = std::make_unique<Trainer>(problem_, model_, backend_, layout, ranks_, further_);
       const MemoryPlan& plan = noted(trainer_->engine().fit(first.arena_budget > 0 ? first.arena_budget : unlimited));
       if (fits(plan) || !can_be_lowered()) return plan;
       const bool split_fully = layout.batch_parts == most_parts || !another_split_pays(plan);
@@ -238,6 +240,7 @@ class Job {
   Ranks& ranks_;
   MemoryBudget budget_;
   Model model_;
+  std::deque<OtherMesh> further_;
   const char* memory_note_ = nullptr;  ///< What FormulationParts::use_less_memory did, if it was called.
   std::optional<Inference> inference_;
   std::unique_ptr<Training> trainer_;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <fempinn/autodiff/autodiff.hpp>
+#include <fempinn/core/fail.hpp>
 #include <fempinn/train/defaults.hpp>
 
 namespace fempinn::detail {
@@ -53,19 +54,33 @@ class BatchOrder {
 
 }  // namespace
 
+Trainer::TrainedCase::TrainedCase(const ModelContext& context, const std::vector<Index>& part_sizes, bool streams)
+    : sample_count(training_samples(context.problem, context.model.settings)),
+      samples(context.engine, context.model.settings.precision, part_sizes, streams ? 0 : sample_count),
+      objective(formulation_of(context.model).objective(context, samples)) {}
+
 Trainer::Trainer(const Case& problem, const Model& model, const std::shared_ptr<Backend>& backend,
-                 const StepLayout& layout, Ranks& ranks)
-    : problem_(problem),
-      settings_(model.settings),
+                 const StepLayout& layout, Ranks& ranks, const std::deque<OtherMesh>& further)
+    : settings_(model.settings),
       layout_(layout),
       ranks_(ranks),
       share_(share_of(settings_, ranks.rank(), ranks.count())),
       engine_(backend, {.workspace_cap = settings_.workspace.value_or(unlimited)}),
-      parameters_(engine_, settings_.precision, settings_.seed),
-      samples_(engine_, settings_.precision, parts_of(share_, layout.batch_parts),
-               layout.streams_samples ? 0 : training_samples(problem, settings_)),
-      objective_(formulation_of(model).objective({problem, model, engine_, parameters_}, samples_)) {
-  if (!objective_) return;
+      parameters_(engine_, settings_.precision, settings_.seed) {
+  const auto add_case = [&](const Case& own, const Model& own_model, Parameters& parameters) {
+    cases_.emplace_back(ModelContext{own, own_model, engine_, parameters}, parts_of(share_, layout.batch_parts),
+                        layout.streams_samples);
+    if (further.empty() || cases_.back().objective) return;
+    refuse(
+        "{} has nothing to learn from, so leave it out of the cases. A linear one needs samples whose moduli differ, "
+        "and any other needs two samples",
+        own.name);
+  };
+  add_case(problem, model, parameters_);
+  if (!cases_.front().objective) return;
+  shared_parameters_.emplace(parameters_.shared());
+  for (const OtherMesh& other : further) add_case(other.problem(), other.model(), *shared_parameters_);
+  if (problem.start) engine_.defer([this, start = problem.start] { load_weights(*start, parameters_); });
   // The trained weights leave through the host, in float64.
   engine_.reserve_host(parameters_.size() * sizeof(double));
   if (settings_.optimizer == OptimizerKind::lbfgs) {
@@ -88,17 +103,20 @@ Index Trainer::busy_ranks(const Case& problem, const Settings& settings) {
 void Trainer::record_step(Tape& tape) {
   const auto accumulate = [](Tensor& total, const Tensor& part) { total = total ? total + part : part; };
   const std::span<const Variable> weights = parameters_.all();
-  const auto samples = static_cast<double>(lbfgs_ ? training_samples(problem_, settings_) : *settings_.batch);
+  const auto samples =
+      static_cast<double>(lbfgs_ ? cases_.front().sample_count : *settings_.batch * std::ssize(cases_));
   Tensor loss;
   Tensor residual;
   std::vector<Tensor> gradients(weights.size());
-  for (int part = 0; part < std::ssize(samples_.part_sizes()); ++part) {
-    const BatchLoss sums = objective_->loss({tape, samples_, part});
-    const Tensor share = sums.loss / samples;
-    if (sums.residual) accumulate(residual, sums.residual / samples);
-    tape.backward(share, weights);
-    accumulate(loss, share);
-    for (std::size_t k = 0; k < weights.size(); ++k) accumulate(gradients[k], tape.gradient(weights[k]));
+  for (const TrainedCase& own : cases_) {
+    for (int part = 0; part < std::ssize(own.samples.part_sizes()); ++part) {
+      const BatchLoss sums = own.objective->loss({tape, own.samples, part});
+      const Tensor share = sums.loss / samples;
+      if (sums.residual) accumulate(residual, sums.residual / samples);
+      tape.backward(share, weights);
+      accumulate(loss, share);
+      for (std::size_t k = 0; k < weights.size(); ++k) accumulate(gradients[k], tape.gradient(weights[k]));
+    }
   }
   lbfgs_ ? lbfgs_->add(loss, gradients) : descent_->hand_over(loss, gradients, residual);
 }
@@ -117,15 +135,19 @@ void Trainer::train(StepLog& log, RunReport& report) {
 
 void Trainer::descend_by_batches(StepLog& log) {
   if (log.fraction() >= 1) return;
-  BatchOrder order(training_samples(problem_, settings_), *settings_.batch, settings_.seed);
-  BatchOrder partners(training_samples(problem_, settings_), *settings_.batch, Random(settings_.seed).bits());
-  for (Index step = 0; step < log.steps(); ++step) {  // The seed and the step fix the order, so it is not saved.
-    order.next();
-    partners.next();
+  std::vector<std::array<BatchOrder, 2>> orders;  // By case: of its samples, and of their partners.
+  for (const TrainedCase& own : cases_) {
+    orders.push_back({BatchOrder(own.sample_count, *settings_.batch, settings_.seed),
+                      BatchOrder(own.sample_count, *settings_.batch, Random(settings_.seed).bits())});
+    for (BatchOrder& order : orders.back()) {
+      // The seed and the step fix the order, so it is not saved.
+      for (Index step = 0; step < log.steps(); ++step) order.next();
+    }
   }
   const bool takes_part = share_.size() > 0;
   const auto select = [&] {
-    samples_.select(order.next().subspan(share_.first), partners.next().subspan(share_.first));
+    for (std::size_t k = 0; k < cases_.size(); ++k)
+      cases_[k].samples.select(orders[k][0].next().subspan(share_.first), orders[k][1].next().subspan(share_.first));
   };
   if (takes_part) select();
   // Weights count as sound once they have given a finite gradient, so the last ones are evaluated too.
@@ -142,13 +164,13 @@ void Trainer::descend_by_batches(StepLog& log) {
 }
 
 void Trainer::descend_by_lbfgs(StepLog& log) {
-  std::vector<Index> samples(training_samples(problem_, settings_));
+  std::vector<Index> samples(cases_.front().sample_count);
   std::iota(samples.begin(), samples.end(), 0);
   const Index size = *settings_.batch;
   const auto evaluate = [&] {
     for (Index first = ranks_.rank() * size; first < std::ssize(samples); first += ranks_.count() * size) {
       const std::span batch = std::span(samples).subspan(first, size);
-      samples_.select(batch, batch);
+      cases_.front().samples.select(batch, batch);
       engine_.run(step_);
     }
     (*lbfgs_sum_)();

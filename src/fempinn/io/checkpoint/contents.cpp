@@ -141,6 +141,11 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   add_array("the laws, films or constraints", further_physics(problem));
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);
   if (problem.own_network) fingerprint["the network or the loss"] = problem.own_network->description;
+  for (std::size_t k = 0; k < problem.further_cases.size(); ++k) {
+    std::string& whole = fingerprint[fmt::format("case {}", k + 2)];
+    for (const auto& [path, text] : fingerprint_of(*problem.further_cases[k])) whole += text + ' ';
+    whole += name_of(element_rule(*problem.further_cases[k]).kind);
+  }
   fingerprint["/material attribute model"] = problem.material ? problem.material->name() : "linear";
   return fingerprint;
 }

@@ -57,6 +57,10 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
     describe_own_network(problem, ScaledCase(problem).mesh(), Stages::own_features, 3,
                          is_scalar ? OwnNetwork::Fields{{"temperature", {nodes, 1}}} : of_solid, model);
   }
+  const bool is_on_grid =
+      !problem.own_network && problem.further_cases.empty() && large_voxel_mesh(ScaledCase(problem), model);
+  if (is_on_grid || !problem.further_cases.empty() || (problem.start && problem.start->arrays.contains(any_mesh_array)))
+    model.arrays[any_mesh_array] = {{1}, {1}};
   if (problem.material && !problem.constraints.empty()) {
     refuse("{}: at large deformation, the energy formulation takes no constraints and no plane problem; solve does",
            problem.name);
@@ -74,10 +78,14 @@ void calibrate_energy(const Case& problem, Model& model, const Observer& observe
         "every sample has the same moduli, up to a factor, so the reference solve is exact and there is nothing to "
         "learn: the results are the finite-element solution");
     model.settings.stages.reset();
-  } else if (!problem.own_network && large_voxel_mesh(ScaledCase(problem), model)) {
+  } else if (is_on_grid) {
     observer.tell(
-        "on so large a mesh of equal boxes solve is faster than a prediction, so this training will never pay for "
-        "itself");
+        "on so large a mesh of equal boxes solve is faster than a prediction, so training will never pay for itself");
+    const Settings& given = problem.settings;
+    if (given.steps || given.time_limit || problem.start || problem.observed_displacement || problem.observed_stress)
+      return;
+    observer.warn("the network is left untrained, since solve is faster here; give steps or a time limit to train it");
+    model.settings.steps = 0;
   } else if (spread <= paying) {
     observer.tell(
         fmt::format("the samples' moduli differ by at most {:.2g}%, so solve reaches 0.1% with no more work than a "

@@ -11,8 +11,10 @@
 #include <fempinn/core/wording.hpp>
 #include <fempinn/solve/results/reports.hpp>
 #include <fempinn/solve/samples/case_solve.hpp>
+#include <fempinn/train/defaults.hpp>
 #include <fempinn/train/mapping/stages.hpp>
 #include <fempinn/train/mapping/users_results.hpp>
+#include <fempinn/train/other_meshes.hpp>
 #include <fempinn/train/shared_samples.hpp>
 
 namespace fempinn::detail {
@@ -159,6 +161,20 @@ SolveReport predict(const Model& model, const Case& problem, const std::shared_p
   tell_of(solved, observer);
   UsersResults users(solved, results);
   return predict_solid(solved.model(), solved.get(), backend, users, observer);
+}
+
+/// One reference body cannot serve samples whose voids differ, so those are solved.
+SolveReport predict_on_other_mesh(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
+                                  ResultSink& results, const Observer& observer) {
+  if (samples_by_body(problem).size() > 1) return solve(problem, backend, results, observer);
+  observer.tell("the model was trained on another mesh, other supports or other laws, so it gets a new reference body");
+  Settings settings = model.settings;
+  raise_precision_if_slender(problem, settings, observer);
+  OtherMesh other(problem, settings, observer);
+  other.take_weights(model);
+  tell_of(other.solved(), observer);
+  UsersResults users(other.solved(), results);
+  return predict_solid(other.model(), other.problem(), backend, users, observer);
 }
 
 }  // namespace fempinn::detail
