@@ -6,6 +6,9 @@
 namespace fempinn::detail {
 namespace {
 
+/// Stringers cannot go round a pore as paths do. They still did as well on optimised designs at a tenth of this.
+constexpr double largest_block_contrast = 1e10;
+
 double least_ratio(const BodyLaw& law) {
   const auto [lambda, mu] = unit_material(law.poisson.empty() ? 0 : std::ranges::min(law.poisson));
   return lambda / mu;
@@ -32,12 +35,11 @@ double mean_compliance(std::span<const double> young) {
 
 }  // namespace
 
-/// Stringers cannot go round a pore as paths do, so they lose at the contrasts that call for a cycle in float64.
-VoxelBound::VoxelBound(const Body& body, const Elimination& elimination, VoxelBody& voxels, int threads)
+VoxelBound::VoxelBound(const Body& body, const Elimination& elimination, VoxelBody& voxels, double contrast, int threads)
     : elimination_(elimination), voxels_(voxels) {
   const VoxelCycleOptions& options = voxels.cycle().options();
   const VoxelLayout& layout = voxels.mesh().layout;
-  if (options.components == 3 && options.dtype == DType::float32 && BlockBound::suits(layout)) {
+  if (options.components == 3 && contrast <= largest_block_contrast && BlockBound::suits(layout)) {
     block_.emplace(layout, options.kind, least_ratio(body.law()), held_places(voxels.mesh(), elimination));
   } else {
     paths_.emplace(body, elimination, threads);

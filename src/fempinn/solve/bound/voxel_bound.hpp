@@ -10,8 +10,8 @@ namespace fempinn::detail {
 /// the paths of RemainderBound.
 class VoxelBound {
  public:
-  /// The elimination and the voxels are borrowed.
-  VoxelBound(const Body& body, const Elimination& elimination, VoxelBody& voxels, int threads);
+  /// The elimination and the voxels are borrowed. `contrast` is the largest of the moduli to come.
+  VoxelBound(const Body& body, const Elimination& elimination, VoxelBody& voxels, double contrast, int threads);
 
   /// Prepares for the moduli [E]. If they are the last, it frees what only this needs.
   void route(std::span<const double> young, bool are_last);

@@ -17,11 +17,12 @@ namespace fempinn::detail {
 
 /// All that only the solve needs.
 struct VoxelSamples::Grid {
-  Grid(const ScaledCase& problem, std::unique_ptr<Engine> own, const Body& solid, const VoxelMesh& voxels, DType dtype)
+  Grid(const ScaledCase& problem, std::unique_ptr<Engine> own, const Body& solid, const VoxelMesh& voxels, double contrast)
       : engine(std::move(own)),
+        dtype(contrast <= largest_float32_contrast ? DType::float32 : DType::float64),
         body(solid, *problem.elimination(), voxels, dtype),
         solver(body.cycle(), DType::float64),
-        bound(solid, *problem.elimination(), body, problem.source().settings.threads),
+        bound(solid, *problem.elimination(), body, contrast, problem.source().settings.threads),
         unknown(solver.add_unknown(
             [&](const Tensor& u) { return solver.stiffness(u.tape()).residual(u.tape().read(solver.residual()), u); })),
         energies(engine->variable("energies", Role::solver, {2}, DType::float64)),
@@ -43,6 +44,7 @@ struct VoxelSamples::Grid {
   }
 
   std::unique_ptr<Engine> engine;
+  DType dtype;  ///< That of the cycle.
   VoxelBody body;
   VoxelSolver solver;
   VoxelBound bound;
@@ -60,19 +62,18 @@ std::unique_ptr<VoxelSamples> VoxelSamples::make(const ScaledCase& problem, cons
   const Body body(Internal(), *engine, problem.mesh(), element_rule(source), problem.law());
   std::optional<VoxelMesh> voxels = suitable_voxels(body.mesh(), body.law(), body.rule(), *problem.elimination());
   if (!voxels || voxels->distortion > 0) return {};
-  const DType dtype = contrast <= largest_float32_contrast ? DType::float32 : DType::float64;
-  std::unique_ptr<VoxelSamples> samples(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), dtype));
+  std::unique_ptr<VoxelSamples> samples(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), contrast));
   samples->moduli_vary_ = vary;
   return samples;
 }
 
 VoxelSamples::VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body,
-                           VoxelMesh voxels, DType dtype)
+                           VoxelMesh voxels, double contrast)
     : SampleSolver(problem, 1),
       voxels_(std::move(voxels)),
       kind_(body.kind(0)),
       scales_(voxels_.layout.shape()),
-      grid_(std::make_unique<Grid>(problem, std::move(engine), body, voxels_, dtype)) {}
+      grid_(std::make_unique<Grid>(problem, std::move(engine), body, voxels_, contrast)) {}
 
 VoxelSamples::~VoxelSamples() = default;
 

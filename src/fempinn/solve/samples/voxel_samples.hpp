@@ -11,10 +11,9 @@ namespace fempinn::detail {
 /// that of statics alone, which costs a few more digits and no second solve.
 class VoxelSamples final : public SampleSolver {
  public:
-  /// Up to this contrast, the rounding of a stiff part's forces in float32 is far below a soft part's own.
-  static constexpr double largest_float32_contrast = 2e4;
-
-  /// Returns null unless the case suits this solver. The case is borrowed, and `contrast` is the largest contrast of
+  /// Up to this contrast the cycle is in float32, where it takes half the time. Optimised designs then take hardly more
+  /// iterations, and cubes of two phases up to twice as many.
+  static constexpr double largest_float32_contrast = 4e6;/// Returns null unless the case suits this solver. The case is borrowed, and `contrast` is the largest contrast of
   /// its moduli. They may change from sample to sample only if they `vary`.
   static std::unique_ptr<VoxelSamples> make(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
                                             double contrast, bool vary);
@@ -35,7 +34,7 @@ class VoxelSamples final : public SampleSolver {
   struct Grid;
 
   VoxelSamples(const ScaledCase& problem, std::unique_ptr<Engine> engine, const Body& body, VoxelMesh voxels,
-               DType dtype);
+               double contrast);
 
   void upload(Index slot, const ScaledSample& sample) override;
   void recover() override;
