@@ -22,8 +22,7 @@ struct VoxelCycleOptions {
 ///
 ///     record, bind  ->  write mu, ratio and held  ->  set_up  ->  run the programs that apply it
 ///
-/// It has no learned part. Networks that gave its coarse moduli, interpolation or smoother, trained on small cells,
-/// took no fewer iterations on large ones than its tuned constants do.
+/// It has no learned part, for the reasons in docs/theory/solver.md.
 class VoxelCycle {
  public:
   VoxelCycle(const VoxelGrid& grid, const VoxelCycleOptions& options);
