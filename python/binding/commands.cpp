@@ -68,6 +68,8 @@ class Job {
 
   void add_case(Case other) {
     for (const auto& [name, text] : chosen_) other.settings.set(name, text);
+    if (other.sources.empty())
+      other.name = "case " + std::to_string(problem_.further_cases.size() + 2) + " of the list";
     problem_.notes.insert(problem_.notes.end(), other.notes.begin(), other.notes.end());
     problem_.further_cases.push_back(std::make_shared<const Case>(std::move(other)));
   }

@@ -63,13 +63,31 @@ def test_what_cannot_share_weights_is_refused():
     write(beam(samples=1), "single.h5")
     fempinn("run", "inputs.h5", "--steps", 1)
     for words, cause in {
-        f"b.h5 --start {MODEL} --channels 4": "another number of channels",
+        f"b.h5 --start {MODEL} --channels 4": "'channels' differs from that of a.results.h5",
         "b.h5 --start inputs.results.h5": "inputs.results.h5 has no built-in network of the energy",
         f"inputs.h5 --start {MODEL} -o new.h5": "only the energy formulation",
         "b.h5 inputs.h5": "inputs.h5: /material/young is missing",
         "b.h5 single.h5": "single.h5 has nothing to learn from",
+        f"single.h5 --start {MODEL}": "single.h5 has nothing to learn from",
         f"a.h5 --start {MODEL}": MODEL,
         "b.h5 c.h5 -o c.h5": "c.h5",
         "b.h5 c.h5 --log c.h5": "c.h5",
     }.items():
         assert cause in refusal("run", *words.split(), "--steps", 1)
+
+
+def test_a_model_for_any_mesh_takes_the_elements_that_are_asked_for():
+    fempinn("run", "a.h5", "b.h5", *SMALL, "--steps", 1)
+    for case in "a", "c":
+        fempinn("predict", MODEL, f"{case}.h5", "--element", "bbar", "--tolerance", 1e-7)
+        fempinn("solve", f"{case}.h5", "--element", "bbar")
+        found, exact = (read(f"{case}.{kind}.h5")["displacement"] for kind in ("prediction", "solution"))
+        np.testing.assert_allclose(found, exact, rtol=0, atol=1e-5 * np.abs(exact).max())
+
+
+def test_a_run_resumes_only_with_the_same_start_and_cases():
+    fempinn("run", "a.h5", *SMALL, "--steps", 1)
+    fempinn("run", "b.h5", "c.h5", "--start", MODEL, "--steps", 2)
+    assert "model to start from is gone" in refusal("run", "b.h5", "c.h5", "--steps", 4, "--resume")
+    assert "place 2 of the list has changed" in refusal("run", "b.h5", "a.h5", "--start", MODEL, "--resume")
+    assert summary("run", "b.h5", "c.h5", "--start", MODEL, "--steps", 4, "--resume")["resumed_steps"] == 2

@@ -13,6 +13,7 @@
 #include <fempinn/train/mapping/mapped_constraints.hpp>
 #include <fempinn/train/mapping/raised_case.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
+#include <fempinn/train/other_meshes.hpp>
 
 namespace fempinn::detail {
 namespace {
@@ -147,7 +148,7 @@ void check_for_training(const Case& problem, const Observer& observer) {
     require_determined_stress(problem);
   }
   warn_if_at_rest(problem, observer);
-  for (const auto& other : problem.further_cases) check_other_mesh(*other, "run", observer);
+  for (const auto& other : problem.further_cases) check_other_mesh(*other, "run", naming(*other, observer));
 }
 
 void check_other_mesh(const Case& problem, const char* command, const Observer& observer) {

@@ -22,7 +22,9 @@ void choose_for_prediction(ChosenSettings chosen, Model& model, const std::strin
   problem.settings.precision = model.settings.precision;
   for (const auto& [name, text] : chosen) {
     problem.settings.set(name, text);
-    if (!is_in_group(name, SettingGroup::network) && !is_in_group(name, SettingGroup::element)) continue;
+    const bool fixes_elements = !model.arrays.contains(any_mesh_array);
+    if (!is_in_group(name, SettingGroup::network) && !(fixes_elements && is_in_group(name, SettingGroup::element)))
+      continue;
     Settings asked = model.settings;
     asked.set(name, text);
     // A model that was trained without the setting has kept touching faces separate.

@@ -28,7 +28,6 @@ JobParts parts_of(const RankJob& job) {
                  {"the output", std::filesystem::weakly_canonical(std::filesystem::absolute(job.output)).string()}};
   if (job.resumes) parts["--resume"] = "given";
   if (job.model) parts["the model"] = model_fingerprint(*job.model);
-  if (job.problem.start) parts["the model to start from"] = model_fingerprint(*job.problem.start);
   for (const auto& [path, text] : fingerprint_of(job.problem)) parts["the case's " + path] = text;
   for (const auto& [name, text] : job.problem.settings.chosen()) {
     const bool is_of_one_rank = name == "threads" || name == "memory" || name == "device";

@@ -22,13 +22,21 @@ void choose_shared_network(const Case& problem, Settings& settings) {
     refuse("{} has no built-in network of the energy formulation to start from", name);
   const auto adopt = [&](const char* setting, auto& own, const auto& theirs) {
     if (own && own != theirs)
-      refuse("{} was trained with another {}: leave that setting out to start from it", name, setting);
+      refuse("{}: the setting '{}' differs from that of {}, so the run cannot start from it", problem.name, setting,
+             name);
     own = theirs;
   };
   adopt("network", settings.network, trained.network);
-  adopt("number of channels", settings.channels, trained.channels);
+  adopt("channels", settings.channels, trained.channels);
   adopt("depth", settings.depth, trained.depth);
   if (!settings.stages) settings.stages = trained.stages;
+}
+
+Observer naming(const Case& problem, const Observer& observer) {
+  Observer named = observer;
+  named.warning = [&](const std::string& line) { observer.warn(problem.name + ": " + line); };
+  named.note = [&](const std::string& line) { observer.tell(problem.name + ": " + line); };
+  return named;
 }
 
 OtherMesh::OtherMesh(const Case& problem, const Settings& settings, const Observer& observer)
@@ -51,6 +59,11 @@ void OtherMesh::take_weights(const Model& trained) {
 
 bool is_on_other_mesh(const Model& model, const Case& problem) {
   if (!model.arrays.contains(any_mesh_array)) return false;
+  const Settings &given = problem.settings, &trained = model.settings;
+  if ((given.element && given.element != trained.element) ||
+      (given.gauss_order && given.gauss_order != trained.gauss_order) ||
+      (given.touching && given.touching != trained.touching.value_or(Touching::separate)))
+    return true;
   validate(problem);
   try {
     check_same_mesh(problem, model.mesh);

@@ -9,6 +9,9 @@ namespace fempinn::detail {
 /// Gives the settings the network of the case's start model, and refuses a run whose weights cannot be shared.
 void choose_shared_network(const Case& problem, Settings& settings);
 
+/// An observer that puts the name of a further case before each warning and note. It borrows both.
+Observer naming(const Case& problem, const Observer& observer);
+
 /// A case as it is solved, with a model that has the settings of another and a reference body of its own.
 class OtherMesh {
  public:
@@ -25,7 +28,7 @@ class OtherMesh {
   Model model_;
 };
 
-/// Whether the model is one for any mesh, and the case has another mesh, other supports or other laws than its own.
+/// Whether the model is one for any mesh, and the case has another mesh, or other supports, laws or elements.
 bool is_on_other_mesh(const Model& model, const Case& problem);
 
 }  // namespace fempinn::detail

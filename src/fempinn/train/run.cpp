@@ -46,7 +46,8 @@ class Job {
         ranks_(*context.ranks),
         budget_(*backend, problem),
         model_(untrained_model(problem, *backend, observer, context)) {
-    for (const auto& other : problem.further_cases) further_.emplace_back(*other, model_.settings, observer);
+    for (const auto& other : problem.further_cases)
+      further_.emplace_back(*other, model_.settings, naming(*other, observer));
     if (results) budget_.count_results(problem, written_samples().size(), *results);
     reject_vast_network(problem.name, model_.settings, budget_.limit());
     const Resumption* earlier = context.resumption();
@@ -217,6 +218,11 @@ class Job {
     plan_.memory.workspace_bytes = std::max(training.workspace_bytes, prediction.workspace_bytes);
 
     std::vector<std::string>& notes = plan_.notes;
+    for (const OtherMesh& other : further_) {
+      notes.push_back(fmt::format("each step also takes a batch from {}, which has {} elements and {} samples",
+                                  other.problem().name, other.problem().mesh.element_count(),
+                                  other.problem().samples()));
+    }
     if (layout.batch_parts > 1) {
       notes.push_back(fmt::format("to fit the budget, gradients are accumulated over {} parts of the batch of {}",
                                   layout.batch_parts, Trainer::largest_share(model_.settings, ranks_.count())));

@@ -70,9 +70,9 @@ Trainer::Trainer(const Case& problem, const Model& model, const std::shared_ptr<
   const auto add_case = [&](const Case& own, const Model& own_model, Parameters& parameters) {
     cases_.emplace_back(ModelContext{own, own_model, engine_, parameters}, parts_of(share_, layout.batch_parts),
                         layout.streams_samples);
-    if (further.empty() || cases_.back().objective) return;
+    if ((further.empty() && !problem.start) || cases_.back().objective) return;
     refuse(
-        "{} has nothing to learn from, so leave it out of the cases. A linear one needs samples whose moduli differ, "
+        "{} has nothing to learn from, so it can share no network. A linear case needs samples whose moduli differ, "
         "and any other needs two samples",
         own.name);
   };

@@ -42,8 +42,8 @@ double stringer_flexibility(const VoxelShape& shape, ElementKind kind, double ra
     }
   }
   const Eigen::SelfAdjointEigenSolver<MatrixXd> modes(voxel_matrix<3>(shape, kind, ratio));
-  const MatrixXd scaled =
-      strains * modes.eigenvectors().rightCols(18) * modes.eigenvalues().tail(18).cwiseSqrt().cwiseInverse().asDiagonal();
+  const MatrixXd scaled = strains * modes.eigenvectors().rightCols(18) *
+                          modes.eigenvalues().tail(18).cwiseSqrt().cwiseInverse().asDiagonal();
   return Eigen::SelfAdjointEigenSolver<MatrixXd>(scaled.transpose() * scaled).eigenvalues().maxCoeff();
 }
 
@@ -86,7 +86,8 @@ struct AxisProfiles {
 
 /// The stringers along one axis.
 struct StringerLines {
-  StringerLines(Index rows, Index columns) : loads(MatrixXd::Zero(rows, columns)), axial(loads), flows_d(loads), flows_e(loads) {}
+  StringerLines(Index rows, Index columns)
+      : loads(MatrixXd::Zero(rows, columns)), axial(loads), flows_d(loads), flows_e(loads) {}
 
   MatrixXd loads;  ///< The sum of each line's forces.
   MatrixXd axial;  ///< The force in each line, as far as it has been followed.
@@ -172,7 +173,8 @@ class BlockBound::Statics {
     Motion resultant = Motion::Zero();
     for (int c = 0; c < 3; ++c) {
       const MatrixXd& loads = lines_[c].loads;
-      for (Index k = 0; k < loads.size(); ++k) resultant += loads(k) * motions_at(c, k % loads.rows(), k / loads.rows());
+      for (Index k = 0; k < loads.size(); ++k)
+        resultant += loads(k) * motions_at(c, k % loads.rows(), k / loads.rows());
     }
     reactions_ = -inertia_.solve(resultant);
     for (int c = 0; c < 3; ++c) {

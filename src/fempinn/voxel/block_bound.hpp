@@ -25,10 +25,11 @@ class BlockBound {
   BlockBound(const VoxelLayout& layout, ElementKind kind, double least_ratio, Supports supports);
   ~BlockBound();
 
-    /// Bounds the root of r . inv(K) r, for r [3, M] and `mu` as VoxelStiffness takes it. What r has at the supports does
+  /// Bounds the root of r . inv(K) r, for r [3, M] and `mu` as VoxelStiffness takes it. What r has at the supports does
   /// not matter. The bound is infinite if they leave the block free to move.
   double operator()(const Variable& residual, const Variable& mu);
-private:
+
+ private:
   class Statics;
   std::unique_ptr<Statics> statics_;
 };

@@ -142,9 +142,15 @@ CaseFingerprint fingerprint_of(const Case& problem) {
   for (const CaseField& field : case_fields) add_field(field.dataset, problem.*field.member);
   if (problem.own_network) fingerprint["the network or the loss"] = problem.own_network->description;
   for (std::size_t k = 0; k < problem.further_cases.size(); ++k) {
-    std::string& whole = fingerprint[fmt::format("case {}", k + 2)];
+    std::string& whole = fingerprint[fmt::format("the further case that comes in place {} of the list", k + 2)];
     for (const auto& [path, text] : fingerprint_of(*problem.further_cases[k])) whole += text + ' ';
     whole += name_of(element_rule(*problem.further_cases[k]).kind);
+  }
+  if (problem.start) {
+    std::uint64_t checksum = 0;
+    for (const auto& [name, array] : problem.start->arrays)
+      checksum = extend_checksum(checksum, std::as_bytes(std::span(array.values)));
+    fingerprint["the model to start from"] = std::to_string(checksum);
   }
   fingerprint["/material attribute model"] = problem.material ? problem.material->name() : "linear";
   return fingerprint;

@@ -35,7 +35,8 @@ double mean_compliance(std::span<const double> young) {
 
 }  // namespace
 
-VoxelBound::VoxelBound(const Body& body, const Elimination& elimination, VoxelBody& voxels, double contrast, int threads)
+VoxelBound::VoxelBound(const Body& body, const Elimination& elimination, VoxelBody& voxels, double contrast,
+                       int threads)
     : elimination_(elimination), voxels_(voxels) {
   const VoxelCycleOptions& options = voxels.cycle().options();
   const VoxelLayout& layout = voxels.mesh().layout;

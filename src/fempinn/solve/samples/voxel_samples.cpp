@@ -17,7 +17,8 @@ namespace fempinn::detail {
 
 /// All that only the solve needs.
 struct VoxelSamples::Grid {
-  Grid(const ScaledCase& problem, std::unique_ptr<Engine> own, const Body& solid, const VoxelMesh& voxels, double contrast)
+  Grid(const ScaledCase& problem, std::unique_ptr<Engine> own, const Body& solid, const VoxelMesh& voxels,
+       double contrast)
       : engine(std::move(own)),
         dtype(contrast <= largest_float32_contrast ? DType::float32 : DType::float64),
         body(solid, *problem.elimination(), voxels, dtype),
@@ -62,7 +63,8 @@ std::unique_ptr<VoxelSamples> VoxelSamples::make(const ScaledCase& problem, cons
   const Body body(Internal(), *engine, problem.mesh(), element_rule(source), problem.law());
   std::optional<VoxelMesh> voxels = suitable_voxels(body.mesh(), body.law(), body.rule(), *problem.elimination());
   if (!voxels || voxels->distortion > 0) return {};
-  std::unique_ptr<VoxelSamples> samples(new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), contrast));
+  std::unique_ptr<VoxelSamples> samples(
+      new VoxelSamples(problem, std::move(engine), body, std::move(*voxels), contrast));
   samples->moduli_vary_ = vary;
   return samples;
 }
@@ -134,9 +136,12 @@ void VoxelSamples::iterate(double tolerance, double patience) {
     const double rounding = measures_.rounding();
     return std::max(0.99 * tolerance / (1 + tolerance) * std::sqrt(measures_.energy) - rounding, rounding / 2);
   };
-    const auto bound = [&] { return grid.bound(grid.solver.residual(), latest().young, buffer().values().internal_force); };
-grid.body.write_nodes(latest().forces, grid.solver.residual());
-  const VoxelSolver::Outcome outcome = grid.solver.improve(grid.unknown, {wanted, bound, grid.bound.looseness(), patience, measure});
+  const auto bound = [&] {
+    return grid.bound(grid.solver.residual(), latest().young, buffer().values().internal_force);
+  };
+  grid.body.write_nodes(latest().forces, grid.solver.residual());
+  const VoxelSolver::Outcome outcome =
+      grid.solver.improve(grid.unknown, {wanted, bound, grid.bound.looseness(), patience, measure});
   accuracy_.iterations += outcome.iterations;
   accuracy_.set(measures_, 0, outcome.bound);
   accuracy_.widen(measures_, tolerance);

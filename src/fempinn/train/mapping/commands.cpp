@@ -167,7 +167,9 @@ SolveReport predict(const Model& model, const Case& problem, const std::shared_p
 SolveReport predict_on_other_mesh(const Model& model, const Case& problem, const std::shared_ptr<Backend>& backend,
                                   ResultSink& results, const Observer& observer) {
   if (samples_by_body(problem).size() > 1) return solve(problem, backend, results, observer);
-  observer.tell("the model was trained on another mesh, other supports or other laws, so it gets a new reference body");
+  observer.tell(
+      "the model was trained on another mesh, or with other supports, laws or elements, so it gets a new reference "
+      "body");
   Settings settings = model.settings;
   raise_precision_if_slender(problem, settings, observer);
   OtherMesh other(problem, settings, observer);
