@@ -6,6 +6,7 @@ Each figure is the mean error bound of the network alone, over 16 samples of a n
 import argparse
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from processes import BUILD, measure
 
@@ -20,7 +21,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
 
-        def fempinn(*words: object) -> dict:
+        def fempinn(*words: object) -> dict[str, Any]:
             command = (BUILD / "bin/fempinn", *words, "--json", "--quiet")
             return measure(*command, threads=1, folder=Path(name)).summary()
 

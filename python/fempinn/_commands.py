@@ -165,7 +165,7 @@ def _own_network(settings: Settings) -> "Module | None":
 def _refuse_for_parameters(*extras: object) -> None:
     if any(extra is not None for extra in extras):
         raise InputError(
-            "a problem with parameters takes no network or loss of one's own, no further cases and no model to start from"
+            "a problem with parameters takes no network or loss of one's own, no further cases and no start"
         )
 
 
