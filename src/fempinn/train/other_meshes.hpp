@@ -2,6 +2,7 @@
 // train them together, and they may predict for a new mesh, which only needs a reference body of its own.
 #pragma once
 
+#include <fempinn/case/report.hpp>
 #include <fempinn/train/mapping/solved_case.hpp>
 
 namespace fempinn::detail {
