@@ -101,6 +101,6 @@ def test_a_long_logged_run_stays_flat():
 
 def test_several_cases_stay_within_their_plan():
     for name, cells in {"a.h5": (8, 4, 4), "b.h5": (16, 8, 8)}.items():
-        fempinn("example", "cantilever", name, "--cells", *cells, "--samples", 16)
+        summary("example", "cantilever", name, "--cells", *cells, "--samples", 16)
     trained = summary("run", "a.h5", "b.h5", "--steps", 12, "--device", "cpu")
     assert trained["peak_resident_bytes"] <= trained["predicted_peak_bytes"]
