@@ -62,8 +62,7 @@ class Chords {
   std::vector<Index> chord_;
 };
 
-/// A large mesh is judged by some elements at random, which gives the share to within a few hundredths. If none
-/// of the first quarter of them locks, the share is taken to be zero.
+/// A large mesh is judged by some elements at random, which gives the share to within a few hundredths.
 double shear_locking_share(const Mesh& mesh) {
   const Index count = mesh.element_count() > 20'000 ? 256 : mesh.element_count();
   Random random(1);
@@ -71,9 +70,7 @@ double shear_locking_share(const Mesh& mesh) {
   Chords chords(mesh, unit);
   double locked = 0, total = 0;
   for (Index k = 0; k < count; ++k) {
-    const bool is_sampled = count < mesh.element_count();
-    if (is_sampled && k == count / 4 && locked == 0) break;
-    const Index element = is_sampled ? random.below(mesh.element_count()) : k;
+    const Index element = count == mesh.element_count() ? k : random.below(mesh.element_count());
     const Octet<Point> shape = element_shape(mesh, element);
     bool locks = false;
     for (int across = 0; across < 3; ++across) {

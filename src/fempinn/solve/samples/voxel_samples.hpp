@@ -13,8 +13,9 @@ class VoxelSamples final : public SampleSolver {
  public:
   /// Up to this contrast the cycle is in float32, where it takes half the time. Optimised designs then take hardly more
   /// iterations, and cubes of two phases up to twice as many.
-  static constexpr double largest_float32_contrast = 4e6;  /// Returns null unless the case suits this solver. The case
-                                                           /// is borrowed, and `contrast` is the largest contrast of
+  static constexpr double largest_float32_contrast = 4e6;
+
+  /// Returns null unless the case suits this solver. The case is borrowed, and `contrast` is the largest contrast of
   /// its moduli. They may change from sample to sample only if they `vary`.
   static std::unique_ptr<VoxelSamples> make(const ScaledCase& problem, const std::shared_ptr<Backend>& backend,
                                             double contrast, bool vary);
